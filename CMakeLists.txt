@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tutti VERSION 0.1.0 DESCRIPTION "An MPI 5.0 library" LANGUAGES C CXX)
+
+option(TUTTI_TESTS "Build the tests" OFF)
+option(TUTTI_WERROR "Treat warnings as errors" OFF)
+set(TUTTI_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them; turns assertions on")
+
+include(cmake/Compiler.cmake)
+include(cmake/Layers.cmake)
+
+foreach(layer base platform shm datatype op group message collective comm runtime front abi host
+              library cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(TUTTI_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,9 @@
+tutti_layer(base SOURCES assertion.cpp error.cpp format.cpp handle_table.cpp pool.cpp settings.cpp)
+
+# fmt is compiled in (format.cpp), without locales: its shared library would load libstdc++.so
+# into every rank.
+find_package(fmt REQUIRED)
+target_include_directories(tutti_base SYSTEM PUBLIC
+                           $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(tutti_base PUBLIC "FMT_STATIC_THOUSANDS_SEPARATOR=','"
+                           TUTTI_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,56 @@
+#include "base/handle_table.hpp"
+
+#include "base/error.hpp"
+
+namespace tutti {
+
+void Object::expire() {
+  if (table_ != nullptr) table_->retire(handle_);
+  destroy();
+}
+
+HandleTable::HandleTable(unsigned kind) : slots_(1), prefix_(lowest_handle | kind << 24) {
+  TUTTI_ASSERT(kind < 16);
+  vacate(prefix_);
+}
+
+HandleTable::~HandleTable() {
+  for (const Ref<Object>& object : held_objects()) object->release();
+  // Objects that another table's objects keep alive outlive this one.
+  for (const Slot& slot : slots_) {
+    if (slot.object != nullptr) slot.object->table_ = nullptr;
+  }
+}
+
+std::vector<Ref<Object>> HandleTable::held_objects() const {
+  std::vector<Ref<Object>> held;
+  for (const Slot& slot : slots_) {
+    if (slot.object != nullptr && slot.user_references > 0) held.emplace_back(slot.object);
+  }
+  return held;
+}
+
+void HandleTable::vacate(Handle next_handle) {
+  Slot& slot = slot_of(next_handle);
+  slot.object = nullptr;
+  slot.handle = next_handle;
+  slot.next_free = first_free_;
+  first_free_ = next_handle & mask_;
+}
+
+// Every slot is taken. Each becomes two: its object moves to the one that its handle now selects.
+void HandleTable::grow() {
+  const std::uint32_t capacity = mask_ + 1;
+  if (capacity == max_objects) {
+    fail(ErrorClass::no_mem, "{} objects of this kind are alive, which is the limit; free some",
+         max_objects);
+  }
+  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::size_t{2} * capacity));
+  mask_ = 2 * capacity - 1;
+  for (const Slot& slot : old) {
+    slot_of(slot.handle) = slot;
+    vacate(advanced(slot.handle, capacity));
+  }
+}
+
+}  // namespace tutti

@@ -1,0 +1,136 @@
+#include "base/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/error.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr std::array table{
+#define TUTTI_SETTING_ROW(kind, name, default_value, description) \
+  SettingInfo{SettingKind::kind, #name, default_value, description},
+    TUTTI_SETTINGS(TUTTI_SETTING_ROW)
+#undef TUTTI_SETTING_ROW
+};
+
+constexpr std::string_view unit_prefixes = "KMG";
+
+// By hand, because toupper follows the program's locale.
+std::string upper_case(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  return result;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+[[noreturn]] void refuse(std::string_view name, std::string_view value, const char* wanted) {
+  fail(ErrorClass::arg, "TUTTI_{} is \"{}\", but must be {}", upper_case(name), value, wanted);
+}
+
+/// Removes a leading number from `text`. Negative if there is none.
+Count take_number(std::string_view& text) {
+  Count number = -1;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return number;
+}
+
+bool parse_flag(std::string_view name, std::string_view value) {
+  const std::string word = upper_case(value);
+  if (word == "ON" || word == "1" || word == "YES" || word == "TRUE") return true;
+  if (word == "OFF" || word == "0" || word == "NO" || word == "FALSE") return false;
+  refuse(name, value, "on or off");
+}
+
+Count parse_number(std::string_view name, std::string_view value) {
+  std::string_view rest = value;
+  const Count number = take_number(rest);
+  if (number < 0 || !rest.empty()) refuse(name, value, "a whole number, 0 or more");
+  return number;
+}
+
+Count parse_bytes(std::string_view name, std::string_view value) {
+  std::string_view rest = value;
+  Count bytes = take_number(rest);
+  std::string unit = upper_case(trimmed(rest));
+  const std::size_t prefix = unit.empty() ? std::string::npos : unit_prefixes.find(unit[0]);
+  bool overflow = false;
+  if (prefix != std::string::npos) {
+    overflow = __builtin_mul_overflow(bytes, kibibyte << 10 * prefix, &bytes);
+    unit.erase(0, unit.ends_with("IB") ? 2 : 1);
+  }
+  if (bytes < 0 || overflow || !(unit.empty() || unit == "B")) {
+    refuse(name, value, "a size such as 4096, 64KiB or 2MiB");
+  }
+  return bytes;
+}
+
+std::string parse_text(std::string_view /*name*/, std::string_view value) {
+  return std::string(value);
+}
+
+std::string show_flag(bool value) { return value ? "on" : "off"; }
+std::string show_number(Count value) { return std::to_string(value); }
+std::string show_text(const std::string& value) { return value; }
+
+std::string show_bytes(Count value) {
+  std::size_t power = 0;
+  for (; value != 0 && value % kibibyte == 0 && power < unit_prefixes.size(); ++power) {
+    value /= kibibyte;
+  }
+  return power == 0 ? show_number(value) : fmt::format("{}{}iB", value, unit_prefixes[power - 1]);
+}
+
+[[noreturn]] void no_such_setting(std::string_view name) {
+  fail(ErrorClass::arg, "there is no setting named \"{}\"; `tutti info` lists them", name);
+}
+
+}  // namespace
+
+std::string SettingInfo::variable() const { return "TUTTI_" + upper_case(name); }
+
+std::span<const SettingInfo> setting_table() { return table; }
+
+Settings::Settings() {
+  for (const SettingInfo& setting : table) set(setting.name, setting.default_value);
+}
+
+Settings Settings::from_environment(const std::function<const char*(const char*)>& find) {
+  Settings settings;
+  for (const SettingInfo& setting : table) {
+    const char* value = find(setting.variable().c_str());
+    if (value != nullptr && *value != '\0') settings.set(setting.name, value);
+  }
+  return settings;
+}
+
+void Settings::set(std::string_view name, std::string_view value) {
+#define TUTTI_SETTING_SET(kind, field, default_value, description) \
+  if (name == #field) {                                            \
+    (field) = parse_##kind(name, trimmed(value));                  \
+    return;                                                        \
+  }
+  TUTTI_SETTINGS(TUTTI_SETTING_SET)
+#undef TUTTI_SETTING_SET
+  no_such_setting(name);
+}
+
+std::string Settings::get(std::string_view name) const {
+#define TUTTI_SETTING_GET(kind, field, default_value, description) \
+  if (name == #field) return show_##kind(field);
+  TUTTI_SETTINGS(TUTTI_SETTING_GET)
+#undef TUTTI_SETTING_GET
+  no_such_setting(name);
+}
+
+}  // namespace tutti

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/types.hpp"
+
+// Every setting is declared here and nowhere else, as (kind, name, default, description). The table
+// feeds the TUTTI_* variables, the launcher's flags, `tutti info` and docs/settings.md.
+// clang-format off
+#define TUTTI_SETTINGS(SETTING)                                                                    \
+  SETTING(bytes, eager_limit, "64KiB",                                                             \
+          "The largest message that is sent before its receive is posted.")                        \
+  SETTING(bytes, unexpected_limit, "32MiB",                                                        \
+          "The payload that a rank holds for receives it has not posted. Each sender gets an "     \
+          "equal share, and at least 256 KiB.")                                                    \
+  SETTING(flag, single_copy, "on",                                                                 \
+          "Copy large messages straight between processes, where the kernel allows it.")           \
+  SETTING(number, spin_microseconds, "30",                                                         \
+          "How long a waiting rank spins before it starts to yield its core.")                     \
+  SETTING(number, yield_microseconds, "20000",                                                     \
+          "How long a waiting rank yields before it sleeps.")                                      \
+  SETTING(text, algorithms, "",                                                                    \
+          "Forces collective algorithms, as in allreduce=doubling,bcast=chain.")
+// clang-format on
+
+namespace tutti {
+
+enum class SettingKind { flag, number, bytes, text };
+
+struct SettingInfo {
+  SettingKind kind;
+  std::string_view name;
+  std::string_view default_value;
+  std::string_view description;
+
+  /// As in TUTTI_EAGER_LIMIT.
+  std::string variable() const;
+};
+
+std::span<const SettingInfo> setting_table();
+
+struct Settings {
+  using flag_value = bool;
+  using number_value = Count;
+  using bytes_value = Count;
+  using text_value = std::string;
+#define TUTTI_SETTING_FIELD(kind, name, default_value, description) kind##_value name{};
+  TUTTI_SETTINGS(TUTTI_SETTING_FIELD)
+#undef TUTTI_SETTING_FIELD
+
+  /// The defaults.
+  Settings();
+
+  /// The defaults, overridden by the TUTTI_* variables. `find` works like getenv.
+  static Settings from_environment(const std::function<const char*(const char*)>& find);
+
+  /// Throws an Error that names the setting if there is none of that name, or the value is bad.
+  void set(std::string_view name, std::string_view value);
+  /// The value, in a spelling that `set` accepts.
+  std::string get(std::string_view name) const;
+};
+
+}  // namespace tutti

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/types.hpp"
+
+namespace tutti::platform {
+
+/// Where this process stands in its job.
+struct JobInfo {
+  ProcessId self;
+  int size = 1;
+  int app_number = 0;     ///< Which of the programs of `a : b` this is.
+  int universe_size = 1;  ///< How many processes could usefully run.
+  int node_rank = 0;      ///< Among the ranks that share memory with this one.
+  int node_size = 1;
+  std::string host_name;
+};
+
+/// The rank's tie to whatever started it.
+class Bootstrap {
+ public:
+  virtual ~Bootstrap() = default;
+
+  virtual const JobInfo& job() const = 0;
+
+  /// A number that is equal for processes on the same host.
+  virtual int host_of(ProcessId process) const = 0;
+  /// The process's `node_rank` if it shares memory with this one, or `undefined`.
+  virtual int node_rank_of(ProcessId process) const = 0;
+  /// The inverse of `node_rank_of`.
+  virtual ProcessId process_at(int node_rank) const = 0;
+
+  /// Maps the node's shared memory: page-aligned, zero at first, and backed only where touched.
+  /// Every rank of the node asks once, for the same size. It stays mapped while this object lives.
+  virtual std::span<std::byte> map_node_memory(std::size_t bytes) = 0;
+
+  /// Says whether MPI is initialised. A rank that exits while it is has failed.
+  virtual void set_active(bool active) = 0;
+
+  /// Ends the whole job with `status`. `message` is the one line that the user sees after "tutti:
+  /// ".
+  [[noreturn]] virtual void abort(int status, std::string_view message) = 0;
+};
+
+}  // namespace tutti::platform
