@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <forward_list>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace tutti::datatype {
+
+struct Node;
+
+/// Where some bytes lie in memory, in the order in which they are packed.
+struct Pattern {
+  Offset offset = 0;  ///< Of the byte that is packed first.
+  Count bytes = 0;
+  const Node* node = nullptr;  ///< Null for one ascending run.
+
+  Count runs() const;
+};
+
+/// A pattern of two or more parts. Its offsets count from its first byte, so that it can be shared
+/// by every type that holds it, wherever they put it.
+struct Node {
+  enum class Kind : std::uint8_t {
+    strided,  ///< `count` times `body`, `stride` apart.
+    indexed,  ///< `body` at each of `count` `offsets`.
+    list,     ///< `count` different `parts`.
+  };
+
+  Kind kind = Kind::strided;
+  Count count = 0;
+  Count runs = 0;  ///< In the whole expansion.
+  Offset stride = 0;
+  Pattern body;
+  /// In memory for an indexed node; for a list, where each part starts in the packed bytes.
+  std::vector<Offset> offsets;
+  std::vector<Pattern> parts;
+};
+
+inline Count Pattern::runs() const { return node == nullptr ? 1 : node->runs; }
+
+/// Makes patterns in their simplest form, and owns their nodes. A pattern may also point into the
+/// layouts of older types, so time and memory follow the description and not its expansion. Callers
+/// have checked, with a Shape, that sizes and distances fit 64 bits.
+class Layout {
+ public:
+  Pattern repeat(const Pattern& body, Count count, Offset stride);
+  /// None of the parts is empty.
+  Pattern concatenate(std::vector<Pattern> parts);
+
+ private:
+  Pattern repeat_at_offsets(const std::vector<Pattern>& parts);
+  Pattern list(std::vector<Pattern> parts);
+
+  std::forward_list<Node> nodes_;
+};
+
+}  // namespace tutti::datatype

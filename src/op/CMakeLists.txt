@@ -1,0 +1,1 @@
+tutti_layer(op USES datatype SOURCES kernel.cpp)
