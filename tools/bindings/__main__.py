@@ -1,0 +1,41 @@
+"""Generates mpi.h, or the entry points of some chapters of the function table, for one ABI."""
+
+import argparse
+import sys
+import tomllib
+from pathlib import Path
+
+from .entry_points import source
+from .header import header
+from .model import TableError
+from .table import read_functions, read_kinds
+
+
+def generate(api: Path, abi: str, output: Path, tables: list[str]) -> str:
+    kinds = read_kinds(api / "kinds.toml")
+    chapters = {name: read_functions(api / "functions" / f"{name}.api", kinds) for name in tables}
+    if output.suffix == ".cpp":
+        return source(abi, chapters)
+    constants = tomllib.loads((api / "abi" / f"{abi}.toml").read_text())
+    return header(constants, read_functions(api / "callbacks.api", kinds), chapters)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bindings", description=__doc__)
+    parser.add_argument("--api", type=Path, required=True, help="the folder of the tables")
+    parser.add_argument("--abi", required=True, help="the name of a table in API/abi")
+    parser.add_argument("--output", type=Path, required=True, help="a .h or a .cpp file")
+    parser.add_argument("chapters", nargs="+", help="the names of tables in API/functions")
+    arguments = parser.parse_args()
+    try:
+        text = generate(arguments.api, arguments.abi, arguments.output, arguments.chapters)
+    except TableError as error:
+        print(error, file=sys.stderr)
+        return 1
+    arguments.output.parent.mkdir(parents=True, exist_ok=True)
+    arguments.output.write_text(text)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

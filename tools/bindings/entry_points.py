@@ -1,0 +1,107 @@
+"""Writes the library's entry points.
+
+An entry point converts each argument with the method of front::Entry that its kind names, calls
+the front function, and stores the results. Every check and decision is in those C++ functions.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from .model import Function, Mode, Parameter
+from .prototypes import prototype
+
+OPENING = """\
+// Generated from the tables in api/.
+#include "abi/{abi}.hpp"
+#include "abi/process.hpp"
+#include "front/entry.hpp"
+{includes}
+
+namespace tutti::abi {{
+
+using front::Named;
+using Entry = front::Entry<{traits}>;
+
+extern "C" {{
+"""
+CLOSING = """\
+}  // extern "C"
+}  // namespace tutti::abi
+"""
+
+
+def source(abi: str, chapters: Mapping[str, Sequence[Function]]) -> str:
+    includes = "\n".join(f'#include "front/{chapter}.hpp"' for chapter in chapters)
+    opening = OPENING.format(abi=abi, traits=abi.capitalize(), includes=includes)
+    definitions = [definition(f) for functions in chapters.values() for f in functions]
+    return "\n".join([opening, *definitions, CLOSING])
+
+
+def definition(function: Function) -> str:
+    body = direct_body(function) if function.returns else checked_body(function)
+    alias = f'__attribute__((weak, alias("P{function.name}")))'
+    lines = [f"{prototype(function, 'P')} {{", *(f"  {line}" for line in body), "}"]
+    return "\n".join([*lines, f"{prototype(function)} {alias};\n"])
+
+
+def direct_body(function: Function) -> Iterator[str]:
+    """A function that returns a value has no way to report an error, and so no checks."""
+    yield f"return {function.front}({', '.join(p.name for p in function.parameters)});"
+
+
+def checked_body(function: Function) -> Iterator[str]:
+    yield f'Entry call(this_rank(), "{function.name}");'
+    yield "try {"
+    if not function.anytime:
+        yield "  call.require_running();"
+    for statement in (*conversions(function), *invocation(function)):
+        yield f"  {statement}"
+    yield "  return MPI_SUCCESS;"
+    yield "} catch (...) {"
+    yield "  return call.failed();"
+    yield "}"
+
+
+def conversions(function: Function) -> Iterator[str]:
+    parts = {part for p in function.parameters for part in p.parts}
+    lengths = {p.length for p in function.parameters}
+    own = [p for p in function.parameters if p.declared and p.name not in parts]
+    # The communicator comes first, so that its handler hears of the other arguments' faults.
+    for parameter in sorted(own, key=lambda p: (not p.kind.first, p.length is not None)):
+        if parameter.is_scalar and parameter.mode is Mode.OUT:
+            yield f"front::require_address({named(parameter.name)});"
+        elif parameter.passed or parameter.name in lengths:
+            yield f"auto&& {parameter.name}_read = {conversion(parameter)};"
+        else:
+            yield f"{conversion(parameter)};"
+
+
+def conversion(parameter: Parameter) -> str:
+    arguments = [named(name) for name in (parameter.name, *parameter.parts)]
+    if parameter.is_scalar and parameter.mode is not Mode.IN:
+        arguments[0] = f"front::pointee({arguments[0]})"
+    if length := parameter.length:
+        arguments.append(length if length.startswith("MPI_") else f"{length}_read")
+    verb = "defer" if parameter.deferred else "read"
+    suffix = "" if parameter.length is None else "_array"
+    return f"call.{verb}_{parameter.kind.convert}{suffix}({', '.join(arguments)})"
+
+
+def invocation(function: Function) -> Iterator[str]:
+    arguments = ["call", *([f"front::Form::{function.form.value}"] if function.form else [])]
+    for parameter in function.parameters:
+        if parameter.passed and not (parameter.is_scalar and parameter.mode is Mode.OUT):
+            arguments.append(f"{parameter.name}_read" if parameter.declared else "{}")
+    call = f"front::{function.front}({', '.join(arguments)});"
+    results = [f"{p.name}_result" for p in function.parameters if p.is_result]
+    if len(results) > 1:
+        yield f"auto&& [{', '.join(results)}] = {call}"
+    else:
+        yield f"auto&& {results[0]} = {call}" if results else call
+    for parameter in function.parameters:
+        if parameter.declared and (parameter.is_result or parameter.mode is Mode.FREED):
+            value = f"{parameter.name}_result" if parameter.is_result else "nullptr"
+            yield f"call.write_{parameter.kind.convert}({parameter.name}, {value});"
+
+
+def named(name: str) -> str:
+    return f'Named{{{name}, "{name}"}}'
