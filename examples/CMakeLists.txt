@@ -1,0 +1,27 @@
+foreach(example heat matrix_product lineage)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE mpi_abi m)
+endforeach()
+
+if(NOT TUTTI_TESTS)
+  return()
+endif()
+
+# example_test(NAME PROGRAM RANKS [argument...]). Each example checks its own result.
+function(example_test name program ranks)
+  add_test(NAME example.${name}
+           COMMAND ${TUTTI_BIN_DIR}/mpiexec -n ${ranks} $<TARGET_FILE:${program}> ${ARGN})
+  set_tests_properties(example.${name} PROPERTIES LABELS mpi TIMEOUT 120)
+endfunction()
+
+example_test(heat heat 4)
+example_test(heat.alone heat 1 100 50)
+example_test(heat.uneven_blocks heat 6 101 200)
+example_test(heat.more_ranks_than_rows heat 7 5 20)
+example_test(heat.512_ranks heat 512 256 10)
+example_test(heat.bad_size heat 2 12x)
+set_tests_properties(example.heat.bad_size PROPERTIES PASS_REGULAR_EXPRESSION "usage: heat")
+example_test(matrix_product matrix_product 10)
+foreach(ranks 1 2 5 8)
+  example_test(lineage.${ranks} lineage ${ranks})
+endforeach()
