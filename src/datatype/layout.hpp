@@ -36,6 +36,12 @@ struct Node {
   /// In memory for an indexed node; for a list, where each part starts in the packed bytes.
   std::vector<Offset> offsets;
   std::vector<Pattern> parts;
+
+  Pattern part(Count index) const {
+    const auto at = static_cast<std::size_t>(index);
+    if (kind == Kind::list) return parts[at];
+    return {kind == Kind::strided ? index * stride : offsets[at], body.bytes, body.node};
+  }
 };
 
 inline Count Pattern::runs() const { return node == nullptr ? 1 : node->runs; }
