@@ -1,0 +1,48 @@
+#include "comm/communicator.hpp"
+
+#include <algorithm>
+
+namespace tutti::comm {
+
+Communicator::Communicator(Factory& factory, Membership membership,
+                           Ref<const ErrorHandler> error_handler)
+    : peer_group_(membership.remote ? membership.remote.get() : membership.local.get()),
+      peer_count_(peer_group_->size()),
+      membership_(std::move(membership)),
+      factory_(factory),
+      error_handler_(std::move(error_handler)) {
+  TUTTI_ASSERT(group().at(rank()) == factory.self());
+}
+
+void Communicator::open(ContextId context) {
+  TUTTI_ASSERT(is_pending());
+  context_ = context;
+  channel_.emplace(factory_.services(), context, membership_.local, membership_.rank,
+                   membership_.remote);
+}
+
+void Communicator::set_error_handler(const ErrorHandler& error_handler) {
+  error_handler.check_suits(OwnerKind::communicator);
+  error_handler_ = &error_handler;
+}
+
+collective::Neighbours Communicator::neighbours() const {
+  if (!topology_) fail(ErrorClass::topology, "comm has no topology, and so no neighbours");
+  return topology_->neighbours();
+}
+
+void Communicator::refuse_pending() {
+  fail(ErrorClass::comm, "comm is not ready: complete the request of its MPI_Comm_idup first");
+}
+
+group::Comparison compare(const Communicator& first, const Communicator& second) {
+  using group::Comparison;
+  if (&first == &second) return Comparison::identical;
+  if (first.is_inter() != second.is_inter()) return Comparison::unequal;
+  // The enumerators go from the closest to the farthest.
+  Comparison result = std::max(Comparison::congruent, compare(first.group(), second.group()));
+  if (first.is_inter()) result = std::max(result, compare(first.peer_group(), second.peer_group()));
+  return result;
+}
+
+}  // namespace tutti::comm

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "collective/channel.hpp"
+#include "comm/attributes.hpp"
+#include "comm/error_handler.hpp"
+#include "comm/factory.hpp"
+#include "comm/hints.hpp"
+#include "comm/topology.hpp"
+#include "group/operations.hpp"
+
+namespace tutti::comm {
+
+/// Who is in a communicator.
+struct Membership {
+  Ref<const group::Group> local;
+  int rank = 0;                      ///< This process's, in `local`.
+  Ref<const group::Group> remote{};  ///< Null for an intracommunicator.
+};
+
+/// Made by a Factory or by the functions of constructors.hpp. MPI_Comm_free is `attributes().clear`
+/// and dropping the reference: ids are never used again, so it takes no communication.
+class Communicator final : public Object {
+ public:
+  /// It is pending until `open`.
+  Communicator(Factory& factory, Membership membership, Ref<const ErrorHandler> error_handler);
+  void open(ContextId context);
+  /// True from MPI_Comm_idup until its request completes. No message may use it meanwhile.
+  bool is_pending() const { return !channel_; }
+
+  int rank() const { return membership_.rank; }
+  int size() const { return membership_.local->size(); }
+  /// How many ranks a message can name: the remote size of an intercommunicator.
+  int peer_count() const { return peer_count_; }
+  bool is_inter() const { return static_cast<bool>(membership_.remote); }
+
+  const Membership& membership() const { return membership_; }
+  const group::Group& group() const { return *membership_.local; }
+  /// The remote group of an intercommunicator, or else the only one.
+  const group::Group& peer_group() const { return *peer_group_; }
+
+  /// `rank` is below `peer_count()`, or `no_process`.
+  message::Route route_to(int rank, int tag) const {
+    return {peer_at(rank), {context_, membership_.rank, tag}};
+  }
+  /// `rank` may also be `any_source`, and `tag` may be `any_tag`.
+  message::Route route_from(int rank, int tag) const {
+    return {peer_at(rank), {context_, rank, tag}};
+  }
+
+  ContextId context() const { return context_; }
+  Factory& factory() const { return factory_; }
+  /// Fails while the communicator is pending.
+  collective::Channel& channel() {
+    if (!channel_) [[unlikely]] {
+      refuse_pending();
+    }
+    return *channel_;
+  }
+
+  std::string_view name() const { return name_; }
+  void set_name(std::string_view name) { name_ = name; }
+
+  Hints& hints() { return hints_; }
+  const Hints& hints() const { return hints_; }
+  Attributes& attributes() { return attributes_; }
+  const Attributes& attributes() const { return attributes_; }
+
+  const ErrorHandler& error_handler() const { return *error_handler_; }
+  /// Fails if it was made for another kind of object.
+  void set_error_handler(const ErrorHandler& error_handler);
+
+  /// Null if there is none. See also `cartesian_of`, `graph_of` and `distributed_graph_of`.
+  const Topology* topology() const { return topology_.get(); }
+  void set_topology(Ref<const Topology> topology) { topology_ = std::move(topology); }
+  /// For the neighbourhood collectives. Fails with ErrorClass::topology if there is no topology.
+  collective::Neighbours neighbours() const;
+
+ private:
+  ProcessId peer_at(int rank) const {
+    return rank >= 0 ? peer_group_->at(rank) : ProcessId{.rank = rank};
+  }
+  [[noreturn, gnu::cold]] static void refuse_pending();
+
+  // What a message reads comes first, to share a cache line.
+  ContextId context_ = 0;
+  const group::Group* peer_group_;
+  int peer_count_;
+  Membership membership_;
+
+  Factory& factory_;
+  std::optional<collective::Channel> channel_;
+  Ref<const ErrorHandler> error_handler_;
+  Ref<const Topology> topology_;
+  Attributes attributes_{OwnerKind::communicator};
+  Hints hints_;
+  std::string name_;
+};
+
+group::Comparison compare(const Communicator& first, const Communicator& second);
+
+}  // namespace tutti::comm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "collective/call.hpp"
+#include "comm/communicator.hpp"
+
+// The steps that the constructors share.
+
+namespace tutti::comm {
+
+template <class T>
+collective::ReceiveBuffer bytes_of(T& value) {
+  return collective::ReceiveBuffer::of(std::span(&value, 1));
+}
+
+/// Each rank brings an id that it has minted, and all leave with the same one of those.
+collective::Task choose_context(collective::Peers peers, ContextId* context);
+
+/// The blocking form, over all of `parent`. Communicators that have no member in common may share
+/// the id, as no message of one can reach a member of the other.
+ContextId agree_on_context(Communicator& parent, collective::Kind kind);
+
+/// A communicator that inherits from `parent` what all new ones do.
+Ref<Communicator> derive(const Communicator& parent, ContextId context, Membership membership);
+
+/// Collective over an intracommunicator. Null on the ranks that are not in `members`.
+Ref<Communicator> derive_subset(Communicator& parent, collective::Kind kind,
+                                const group::Group& members);
+
+/// MPI_Comm_split on behalf of the call `kind`.
+Ref<Communicator> split_for(collective::Kind kind, Communicator& parent, int colour, int key);
+
+}  // namespace tutti::comm

@@ -1,0 +1,67 @@
+#include "comm/factory.hpp"
+
+#include "comm/communicator.hpp"
+
+namespace tutti::comm {
+namespace {
+
+/// Folds `value` into a hash. The steps are those that end SplitMix64: each bit of the input
+/// changes each bit of the result half of the time.
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
+  std::uint64_t bits = (hash ^ value) + 0x9e37'79b9'7f4a'7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58'476d'1ce4'e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d0'49bb'1331'11eb;
+  return bits ^ bits >> 31;
+}
+
+const platform::JobInfo& job_of(const collective::Services& services) {
+  return services.endpoint.platform().bootstrap.job();
+}
+
+}  // namespace
+
+Factory::Factory(collective::Services& services)
+    : services_(services),
+      self_(job_of(services).self),
+      job_size_(job_of(services).size),
+      salt_(mixed(0, self_.job)) {}
+
+Ref<Communicator> Factory::make_world(Ref<const ErrorHandler> error_handler) {
+  Membership everyone{group::Group::strided(self_.job, 0, job_size_), self_.rank};
+  auto world = make_ref<Communicator>(*this, std::move(everyone), std::move(error_handler));
+  world->open(context_of(0, 0));
+  world->set_name("MPI_COMM_WORLD");
+  world->channel().adopt_first_board();
+  return world;
+}
+
+Ref<Communicator> Factory::make_self(Ref<const ErrorHandler> error_handler) {
+  Membership alone{group::Group::strided(self_.job, self_.rank, 1), 0};
+  auto self = make_ref<Communicator>(*this, std::move(alone), std::move(error_handler));
+  self->open(mint_context());
+  self->set_name("MPI_COMM_SELF");
+  return self;
+}
+
+ContextId Factory::mint_context() { return context_of(self_.rank, next_serial_++); }
+
+// The ranks take turns along the 2^62 ids: even in a job of a million, each has 2^42. The salt
+// starts each job somewhere else, for when jobs connect.
+ContextId Factory::context_of(int rank, std::uint64_t serial) const {
+  const std::uint64_t place =
+      serial * static_cast<std::uint64_t>(job_size_) + static_cast<std::uint64_t>(rank);
+  return (salt_ + place) * collective::contexts_per_communicator;
+}
+
+ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& members) {
+  std::uint64_t hash = mixed(mixed(0, scope), static_cast<std::uint64_t>(tag));
+  for (const group::Run& run : members.runs()) {
+    hash = mixed(hash, run.job);
+    for (const int field : {run.first, run.stride, run.count}) {
+      hash = mixed(hash, static_cast<std::uint64_t>(field));
+    }
+  }
+  return hash * collective::contexts_per_communicator;
+}
+
+}  // namespace tutti::comm

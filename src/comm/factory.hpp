@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+#include "collective/channel.hpp"
+#include "comm/error_handler.hpp"
+
+namespace tutti::comm {
+
+class Communicator;
+
+/// A rank's source of context ids, and of the communicators that have no parent. There is one for
+/// the life of the process, and it outlives the communicators.
+///
+/// Each rank owns a share of the ids, so one rank can choose a new communicator's id and tell the
+/// others. That takes no search for an id that is free on all of them, no limit on the number of
+/// communicators, and no order between constructors that run at the same time.
+class Factory {
+ public:
+  explicit Factory(collective::Services& services);
+  Factory(const Factory&) = delete;
+  Factory& operator=(const Factory&) = delete;
+  ~Factory() = default;
+
+  collective::Services& services() const { return services_; }
+  ProcessId self() const { return self_; }
+
+  /// Every rank of the job calls it once, before any collective. It takes no communication.
+  Ref<Communicator> make_world(Ref<const ErrorHandler> error_handler);
+  Ref<Communicator> make_self(Ref<const ErrorHandler> error_handler);
+
+  /// An id that no rank of the job has had or will get.
+  ContextId mint_context();
+
+ private:
+  ContextId context_of(int rank, std::uint64_t serial) const;
+
+  collective::Services& services_;
+  ProcessId self_;
+  int job_size_;
+  std::uint64_t salt_;
+  std::uint64_t next_serial_ = 1;  ///< Rank 0's serial 0 is MPI_COMM_WORLD.
+};
+
+/// An id that the members of a group can each work out alone, for the collective in which they make
+/// their communicator. `scope` and `tag` tell apart the calls that may run at the same time. It is
+/// a hash of 62 bits, so a clash with another id is too unlikely to guard against.
+ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& members);
+
+}  // namespace tutti::comm

@@ -1,0 +1,1 @@
+tutti_layer(group SOURCES group.cpp operations.cpp USES base)
