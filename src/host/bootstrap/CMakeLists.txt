@@ -1,0 +1,3 @@
+tutti_layer(host_bootstrap
+            SOURCES cpus.cpp foreign.cpp join.cpp node_memory.cpp system.cpp wire.cpp
+            USES base platform)

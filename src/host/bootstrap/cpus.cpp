@@ -1,0 +1,120 @@
+#include "host/bootstrap/cpus.hpp"
+
+#include <algorithm>
+
+#include "host/bootstrap/system.hpp"
+
+namespace tutti::host {
+namespace {
+
+/// Rounds down, as ranks that spin on a fraction of a core get the whole job throttled.
+std::optional<int> whole_cores(long quota, long period) {
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(std::max(quota / period, 1L));
+}
+
+std::optional<int> version_1_quota(const std::string& group) {
+  const long quota = leading_number(read_file(group + "/cpu.cfs_quota_us"));
+  if (quota <= 0) return std::nullopt;
+  return whole_cores(quota, leading_number(read_file(group + "/cpu.cfs_period_us")));
+}
+
+std::optional<int> version_2_quota(const std::string& group) {
+  const std::string text = read_file(group + "/cpu.max");
+  std::string_view rest = text;
+  const long quota = leading_number(take_field(rest, ' '));
+  return whole_cores(quota, leading_number(rest));
+}
+
+bool lists_cpu(std::string_view controllers) {
+  while (!controllers.empty()) {
+    if (take_field(controllers, ',') == "cpu") return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+CpuSet CpuSet::of_this_thread() {
+  CpuSet set;
+  if (sched_getaffinity(0, sizeof set.bits_, set.bits_.data()) != 0) fail_to("read the affinity");
+  return set;
+}
+
+CpuSet CpuSet::parse(std::string_view list) {
+  constexpr long capacity = 8 * sizeof bits_;
+  CpuSet set;
+  while (!list.empty()) {
+    std::string_view range = take_field(list, ',');
+    const long first = leading_number(take_field(range, '-'));
+    const long last = std::min(std::max(first, leading_number(range)), capacity - 1);
+    for (long cpu = first; cpu >= 0 && cpu <= last; ++cpu) set.add(static_cast<int>(cpu));
+  }
+  return set;
+}
+
+CpuSet CpuSet::operator&(const CpuSet& other) const {
+  CpuSet result;
+  CPU_AND_S(sizeof bits_, result.bits_.data(), bits_.data(), other.bits_.data());
+  return result;
+}
+
+CpuSet CpuSet::operator|(const CpuSet& other) const {
+  CpuSet result;
+  CPU_OR_S(sizeof bits_, result.bits_.data(), bits_.data(), other.bits_.data());
+  return result;
+}
+
+std::vector<int> CpuSet::members() const {
+  std::vector<int> cpus;
+  for (int cpu = 0, left = count(); left > 0; ++cpu) {
+    if (!contains(cpu)) continue;
+    cpus.push_back(cpu);
+    --left;
+  }
+  return cpus;
+}
+
+std::string CpuSet::to_string() const {
+  std::string list;
+  for (const int cpu : members()) {
+    if (cpu == 0 || !contains(cpu - 1)) {
+      list.append(list.empty() ? "" : ",").append(std::to_string(cpu));
+    } else if (!contains(cpu + 1)) {
+      list.append("-").append(std::to_string(cpu));
+    }
+  }
+  return list;
+}
+
+bool CpuSet::confine_this_thread() const {
+  return sched_setaffinity(0, sizeof bits_, bits_.data()) == 0;
+}
+
+std::optional<int> core_quota(std::string_view membership, const std::string& mount) {
+  std::optional<int> tightest;
+  while (!membership.empty()) {
+    std::string_view line = take_field(membership, '\n');  // ID:CONTROLLERS:PATH
+    take_field(line, ':');
+    const std::string_view controllers = take_field(line, ':');
+    const bool version_2 = controllers.empty();
+    if (!version_2 && !lists_cpu(controllers)) continue;
+    // A container may see its own group at the mount point, but be told the host's path for it.
+    // Walking up covers that too.
+    for (std::string path(line == "/" ? "" : line);; path.resize(path.rfind('/'))) {
+      const std::optional<int> cores =
+          version_2 ? version_2_quota(mount + path) : version_1_quota((mount + "/cpu") += path);
+      if (cores) tightest = std::min(*cores, tightest.value_or(*cores));
+      if (!path.starts_with('/')) break;
+    }
+  }
+  return tightest;
+}
+
+int count_usable_cores() {
+  const int allowed = CpuSet::of_this_thread().count();
+  const std::optional<int> quota = core_quota(read_file("/proc/self/cgroup"), "/sys/fs/cgroup");
+  return std::min(allowed, quota.value_or(allowed));
+}
+
+}  // namespace tutti::host

@@ -1,0 +1,126 @@
+#include "host/bootstrap/wire.hpp"
+
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/assertion.hpp"
+
+namespace tutti::host::wire {
+namespace {
+
+constexpr std::size_t max_descriptors = 2;
+
+struct alignas(cmsghdr) ControlSpace {
+  std::array<char, CMSG_SPACE(max_descriptors * sizeof(int))> bytes{};
+};
+
+/// A leading zero byte puts the name in the abstract namespace, where it ends with its socket.
+class Address {
+ public:
+  explicit Address(std::string_view name)
+      : length_(name.copy(&address_.sun_path[1], sizeof address_.sun_path - 1)) {}
+
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }
+  socklen_t size() const {
+    return static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length_);
+  }
+
+ private:
+  sockaddr_un address_{AF_UNIX, {}};
+  std::size_t length_;
+};
+
+Descriptor make_socket(int flags) {
+  return checked_descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0),
+                            "make a Unix socket");
+}
+
+std::vector<Descriptor> attached_descriptors(const msghdr& message) {
+  std::vector<Descriptor> descriptors;
+  const cmsghdr* control = CMSG_FIRSTHDR(&message);
+  if (control == nullptr || control->cmsg_type != SCM_RIGHTS) return descriptors;
+  for (std::size_t offset = 0; CMSG_LEN(offset) < control->cmsg_len; offset += sizeof(int)) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(control) + offset, sizeof number);
+    descriptors.emplace_back(number);
+  }
+  return descriptors;
+}
+
+}  // namespace
+
+Descriptor listen_on(std::string_view name) {
+  Descriptor socket = make_socket(SOCK_NONBLOCK);
+  const Address address(name);
+  if (bind(socket.get(), address.get(), address.size()) != 0 ||
+      listen(socket.get(), SOMAXCONN) != 0) {
+    fail_to("listen on a Unix socket");
+  }
+  return socket;
+}
+
+Descriptor connect_to(std::string_view name) {
+  Descriptor socket = make_socket(0);
+  const Address address(name);
+  if (TEMP_FAILURE_RETRY(connect(socket.get(), address.get(), address.size())) != 0) socket.close();
+  return socket;
+}
+
+std::optional<pid_t> trusted_peer(const Descriptor& socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer.uid == geteuid() ? std::optional(peer.pid) : std::nullopt;
+}
+
+bool send(const Descriptor& socket, Kind kind, int value, std::string_view body,
+          std::span<const int> descriptors) {
+  TUTTI_ASSERT(descriptors.size() <= max_descriptors);
+  Header header{version, kind, value};
+  std::array parts{iovec{&header, sizeof header},
+                   iovec{const_cast<char*>(body.data()), std::min(body.size(), max_text_bytes)}};
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  ControlSpace space;
+  if (!descriptors.empty()) {
+    message.msg_control = space.bytes.data();
+    message.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
+    cmsghdr* control = CMSG_FIRSTHDR(&message);
+    control->cmsg_level = SOL_SOCKET;
+    control->cmsg_type = SCM_RIGHTS;
+    control->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+    std::memcpy(CMSG_DATA(control), descriptors.data(), descriptors.size_bytes());
+  }
+  return TEMP_FAILURE_RETRY(sendmsg(socket.get(), &message, MSG_NOSIGNAL)) >= 0;
+}
+
+Receipt receive(const Descriptor& socket, Packet& packet) {
+  // MSG_TRUNC gives the packet's whole length.
+  const ssize_t length = TEMP_FAILURE_RETRY(
+      recv(socket.get(), &packet.header, sizeof packet.header, MSG_PEEK | MSG_TRUNC));
+  if (length < 0 && errno == EAGAIN) return Receipt::nothing_yet;
+  if (length < static_cast<ssize_t>(sizeof packet.header)) return Receipt::closed;
+
+  packet.body.resize(static_cast<std::size_t>(length) - sizeof packet.header);
+  std::array parts{iovec{&packet.header, sizeof packet.header},
+                   iovec{packet.body.data(), packet.body.size()}};
+  ControlSpace space;
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  message.msg_control = space.bytes.data();
+  message.msg_controllen = space.bytes.size();
+  if (TEMP_FAILURE_RETRY(recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC)) != length) {
+    return Receipt::closed;
+  }
+  packet.descriptors = attached_descriptors(message);
+  return Receipt::packet;
+}
+
+}  // namespace tutti::host::wire

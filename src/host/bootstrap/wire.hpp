@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.hpp"
+#include "host/bootstrap/system.hpp"
+
+/// What a rank and its launcher say to each other, over a Unix socket that keeps packets apart.
+namespace tutti::host::wire {
+
+/// Raise it with any change to this file. It leads every packet, in all versions.
+inline constexpr std::uint32_t version = 1;
+
+/// Names the launcher's socket, in the abstract namespace.
+inline constexpr const char* job_variable = "TUTTI_JOB";
+inline constexpr const char* rank_variable = "TUTTI_RANK";
+inline constexpr const char* size_variable = "TUTTI_SIZE";
+
+inline constexpr std::size_t max_text_bytes = 32 * kibibyte;
+
+enum class Kind : std::uint32_t {
+  hello,    ///< From a rank: `value` is its number. It is active from here on.
+  welcome,  ///< To a rank: `body` is a Welcome; the descriptors are its memory and its lifeline.
+  refusal,  ///< To a rank: `body` says why.
+  active,   ///< From a rank: `value` says whether MPI is initialised.
+  abort,    ///< From a rank: `value` is the exit status, and `body` the message.
+};
+
+struct Welcome {
+  JobId job = 0;
+  std::int32_t size = 1;
+  std::int32_t app_number = 0;
+  std::int32_t usable_cores = 1;
+  std::int32_t home_core = -1;
+};
+
+struct Header {
+  std::uint32_t version = wire::version;
+  Kind kind = Kind::hello;
+  std::int32_t value = 0;
+};
+
+struct Packet {
+  Header header;
+  std::string body;
+  std::vector<Descriptor> descriptors;
+};
+
+/// A socket that listens on `name`, and does not block.
+Descriptor listen_on(std::string_view name);
+/// A blocking socket. Not open, with errno set, if nobody listens.
+Descriptor connect_to(std::string_view name);
+
+/// The process at the other end, if it runs as the same user. Anybody can reach an abstract
+/// socket, so both ends ask.
+std::optional<pid_t> trusted_peer(const Descriptor& socket);
+
+/// False if the other end has gone. Raises no SIGPIPE, and cuts `body` to `max_text_bytes`.
+bool send(const Descriptor& socket, Kind kind, int value, std::string_view body = {},
+          std::span<const int> descriptors = {});
+
+enum class Receipt { packet, nothing_yet, closed };
+Receipt receive(const Descriptor& socket, Packet& packet);
+
+/// The exit status for MPI_Abort's code, of which a process can return only the low byte.
+constexpr int exit_status_for(int code) {
+  const int low_byte = code & 0xff;
+  return low_byte == 0 && code != 0 ? 1 : low_byte;
+}
+
+}  // namespace tutti::host::wire
