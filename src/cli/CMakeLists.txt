@@ -1,0 +1,26 @@
+find_package(CLI11 REQUIRED)
+# Only the header: the library is loaded when a job asks for --bind-to.
+find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
+
+tutti_layer(cli
+            SOURCES command.cpp environment.cpp info.cpp installation.cpp wrapper.cpp
+                    run/binding.cpp run/descendants.cpp run/descriptor_limit.cpp run/keeper.cpp
+                    run/launcher.cpp run/options.cpp run/output.cpp run/plan.cpp run/roster.cpp
+                    run/spawn.cpp run/topology.cpp
+            USES base host_bootstrap)
+target_include_directories(tutti_cli SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
+target_link_libraries(tutti_cli PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+# This code runs once, so its size costs more than its speed; it also compiles faster.
+target_compile_options(tutti_cli PRIVATE $<$<CONFIG:Release>:-Os>)
+
+add_executable(tutti main.cpp)
+target_link_libraries(tutti PRIVATE tutti_cli)
+# Loading libstdc++.so would add a millisecond to every launch.
+target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
+                    LINKER:--as-needed)
+set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR})
+
+foreach(name mpiexec mpirun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi)
+  add_custom_command(TARGET tutti POST_BUILD VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink tutti ${TUTTI_BIN_DIR}/${name})
+endforeach()

@@ -1,0 +1,33 @@
+#include "cli/command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "host/bootstrap/system.hpp"
+
+namespace tutti::cli {
+
+CommandError cannot_run(std::string_view program, int error_number) {
+  return {error_number == ENOENT ? status_not_found : status_not_executable,
+          fmt::format("cannot run {}: {}", program, std::strerror(error_number))};
+}
+
+void print(std::string_view text) {
+  if (!host::write_all(STDOUT_FILENO, text)) host::fail_to("write to standard output");
+}
+
+std::string diagnostic(std::string_view message) { return fmt::format("tutti: {}\n", message); }
+
+void complain(std::string_view message) { host::write_all(STDERR_FILENO, diagnostic(message)); }
+
+std::vector<char*> exec_array(Arguments words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,60 @@
+#include "cli/info.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/environment.hpp"
+#include "cli/installation.hpp"
+#include "host/bootstrap/cpus.hpp"
+
+namespace tutti::cli {
+namespace {
+
+constexpr std::string_view usage = R"(Usage: tutti info [--markdown]
+
+Prints the version, the ABI and the settings in force.
+  --markdown  Print the manual's table of settings instead.
+)";
+
+std::string summary() {
+  const Environment environment = Environment::inherited();
+  warn_of_misspelt_settings(environment);
+  const Settings settings = settings_in(environment);
+  const Settings defaults;
+  std::string text = fmt::format(
+      "{}ABI:          MPI 5.0 standard ABI (libmpi_abi.so.1)\n"
+      "Folder:       {}\n"
+      "Usable cores: {}\n\nSettings:\n",
+      version_line, installation_prefix(), host::count_usable_cores());
+  for (const SettingInfo& setting : setting_table()) {
+    const std::string value = settings.get(setting.name);
+    text += fmt::format("  {}={}", setting.variable(), value);
+    if (value != defaults.get(setting.name)) {
+      text += fmt::format("  (default: {})",
+                          setting.default_value.empty() ? "none" : setting.default_value);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+std::string markdown_table() {
+  std::string text = "| Variable | Flag | Kind | Default | Meaning |\n|---|---|---|---|---|\n";
+  for (const SettingInfo& setting : setting_table()) {
+    text += fmt::format("| `{}` | `{}` | {} | {} | {} |\n", setting.variable(), flag_for(setting),
+                        kind_name(setting.kind), setting.default_value, setting.description);
+  }
+  return text;
+}
+
+}  // namespace
+
+void print_info(Arguments arguments) {
+  if (arguments.empty()) return print(summary());
+  const std::string& last = arguments.back();
+  if (last == "--help" || last == "-h") return print(usage);
+  if (last == "--markdown" && arguments.size() == 1) return print(markdown_table());
+  refuse("`tutti info` does not take \"{}\"; see `tutti info --help`",
+         last == "--markdown" ? arguments.front() : last);
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+#include "cli/info.hpp"
+#include "cli/run/launcher.hpp"
+#include "cli/run/options.hpp"
+#include "cli/run/plan.hpp"
+#include "cli/wrapper.hpp"
+
+namespace tutti::cli {
+namespace {
+
+constexpr std::string_view usage = R"(Usage: tutti COMMAND [ARGUMENTS]
+
+Commands:
+  run        Start an MPI job; the same as mpiexec and mpirun. See `tutti run --help`.
+  info       Print the version, the ABI and the settings in force.
+  --version  Print the version.
+)";
+
+int run(const std::string& name, Arguments arguments) {
+  const std::optional<RunOptions> options = parse_run_options(name, arguments);
+  return options ? launch(make_plan(*options)) : 0;
+}
+
+int run_subcommand(Arguments arguments) {
+  if (arguments.empty()) refuse("no command given; see `tutti --help`");
+  const std::string& command = arguments.front();
+  if (command == "run") return run("tutti run", arguments.subspan(1));
+  if (command == "info") {
+    print_info(arguments.subspan(1));
+  } else if (command == "--version" || command == "-V") {
+    print(version_line);
+  } else if (command == "--help" || command == "-h" || command == "help") {
+    print(usage);
+  } else {
+    refuse("there is no command \"{}\"; see `tutti --help`", command);
+  }
+  return 0;
+}
+
+/// Prefixes are enough, so that mpicc_abi and a packager's mpiexec.tutti work too.
+int dispatch(const std::string& path, Arguments arguments) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  if (name.starts_with("mpiexec") || name.starts_with("mpirun")) return run(name, arguments);
+  if (name.starts_with("mpicc")) return wrap_compiler(c_compiler, arguments);
+  if (name.starts_with("mpicxx") || name.starts_with("mpic++")) {
+    return wrap_compiler(cxx_compiler, arguments);
+  }
+  return run_subcommand(arguments);
+}
+
+}  // namespace
+}  // namespace tutti::cli
+
+int main(int count, char** words) {
+  using namespace tutti::cli;
+  if (count < 1) return status_usage;
+  try {
+    return dispatch(words[0], std::vector<std::string>(words + 1, words + count));
+  } catch (const CommandError& error) {
+    complain(error.what());
+    return error.status();
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,124 @@
+#include "cli/run/launcher.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/run/descendants.hpp"
+#include "cli/run/descriptor_limit.hpp"
+#include "cli/run/keeper.hpp"
+#include "cli/run/roster.hpp"
+
+namespace tutti::cli {
+namespace {
+
+// Any other signal that kills the launcher has the effect of SIGKILL: the keeper ends the job.
+constexpr std::array relayed_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
+// Shared with the signal handlers.
+volatile std::sig_atomic_t notice_descriptor = -1;
+volatile std::sig_atomic_t ending_signal = 0;
+volatile std::sig_atomic_t interrupted_by_keyboard = 0;
+
+void give_up_on_output(int /*signal*/) { _exit(status_for_signal(ending_signal)); }
+
+void relay(int signal, siginfo_t* details, void* /*context*/) {
+  const int saved_errno = errno;
+  // The kernel's SIGHUP may go to the leader of the session alone.
+  const bool from_terminal = details->si_code == SI_KERNEL && signal != SIGHUP;
+  const SignalNotice notice{static_cast<std::uint8_t>(signal), from_terminal};
+  [[maybe_unused]] const ssize_t written = write(notice_descriptor, &notice, sizeof notice);
+  if (signal != SIGUSR1 && signal != SIGUSR2 && ending_signal == 0) {
+    ending_signal = signal;
+    interrupted_by_keyboard = from_terminal && signal == SIGINT ? 1 : 0;
+    // A reader that has stalled must not keep the launcher alive after its job.
+    (void)std::signal(SIGALRM, give_up_on_output);
+    alarm(termination_grace.count() + 1);
+  }
+  errno = saved_errno;
+}
+
+void relay_signals_to(const host::Descriptor& notices) {
+  notice_descriptor = notices.get();
+  fcntl(notices.get(), F_SETFL, O_NONBLOCK);
+  struct sigaction action {};
+  action.sa_sigaction = relay;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigfillset(&action.sa_mask);
+  for (const int signal : relayed_signals) {
+    struct sigaction before {};
+    sigaction(signal, nullptr, &before);
+    const bool under_nohup = signal == SIGHUP && before.sa_handler == SIG_IGN;
+    if (!under_nohup) sigaction(signal, &action, nullptr);
+  }
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+/// Keeps pipes and sockets from landing on a standard stream that the caller closed.
+void fill_standard_streams() {
+  for (int stream = 0; stream < 3; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) {
+      host::fail_to("open /dev/null");
+    }
+  }
+}
+
+/// Blocks all signals: in the keeper for good, and here until the handlers are in place.
+Inheritance prepare_to_fork() {
+  fill_standard_streams();
+  adopt_orphans();
+  // If the caller ignored it, the kernel would discard exit statuses.
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  Inheritance inheritance;
+  inheritance.descriptor_limit = raise_descriptor_limit();
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &inheritance.signal_mask);
+  return inheritance;
+}
+
+int wait_for_keeper(pid_t keeper) {
+  int wait_status = 0;
+  if (waitpid(keeper, &wait_status, 0) < 0) host::fail_to("wait for the job");
+  if (WIFEXITED(wait_status)) return WEXITSTATUS(wait_status);
+  kill_descendants();
+  const int signal = WTERMSIG(wait_status);
+  complain(fmt::format("the job's keeper process was killed by {}", describe_signal(signal)));
+  return status_for_signal(signal);
+}
+
+}  // namespace
+
+int launch(const Plan& plan) {
+  const Inheritance inheritance = prepare_to_fork();
+  std::optional<Output> output(std::in_place, plan.size(), plan.tag_output);
+  host::Pipe notices = host::make_pipe();
+  host::Pipe reports = host::make_pipe();
+  KeeperLinks links{std::move(notices.reader), std::move(reports.writer),
+                    output->take_rank_streams()};
+
+  const pid_t keeper = fork();
+  if (keeper < 0) host::fail_to("start the job");
+  if (keeper == 0) {
+    output.reset();
+    notices = {};
+    reports = {};
+    _exit(keep_job(plan, inheritance, links));
+  }
+  links = {};
+  relay_signals_to(notices.writer);
+  output->forward(reports.reader);
+  const int status = wait_for_keeper(keeper);
+
+  // A shell stops its script on Ctrl-C only if the command died of the signal.
+  if (interrupted_by_keyboard != 0) {
+    (void)std::signal(SIGINT, SIG_DFL);
+    (void)std::raise(SIGINT);
+  }
+  return status == 0 && output->failed() ? 1 : status;
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,201 @@
+#include "cli/run/options.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/info.hpp"
+
+namespace tutti::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Flag {
+  const char* group;
+  const char* names;
+  int values;
+  const char* value_names;
+  const char* description;
+};
+
+constexpr const char* per_program = "For one program";
+constexpr const char* per_job = "For the job";
+constexpr const char* ignored = "Accepted for other launchers' scripts, and ignored";
+
+constexpr std::array flags{
+    Flag{per_program, "-n,-c,--np", 1, "COUNT", "Ranks to start (default: one per usable core)"},
+    Flag{per_program, "--wdir,--wd", 1, "FOLDER", "Working directory"},
+    Flag{per_program, "--env", 2, "NAME VALUE", "Set a variable"},
+    Flag{per_program, "-x", 1, "NAME[=VALUE]", "Set a variable, for the later programs too"},
+    Flag{per_program, "-H,--host,--hosts", 1, "HOST[:SLOTS],...", "Only this host can be named"},
+    Flag{per_job, "--genv", 2, "NAME VALUE", "Set a variable for every program"},
+    Flag{per_job, "--bind-to", 1, "LEVEL",
+         "hwthread, core, l1cache to l3cache, numa, socket or none"},
+    Flag{per_job, "--report-bindings", 0, "", "Print where each rank starts and may run"},
+    Flag{per_job, "-l,--tag-output,--prepend-rank", 0, "", "Start each line with its rank"},
+    Flag{per_job, "--timeout", 1, "SECONDS", "End the job after this long (or MPIEXEC_TIMEOUT)"},
+    Flag{per_job, "-V,--version", 0, "", "Print the version"},
+    Flag{per_job, "-h,--help", 0, "", "Print this help"},
+    Flag{ignored, "--oversubscribe", 0, "", "Ranks may always outnumber cores"},
+    Flag{ignored, "--allow-run-as-root", 0, "", "Root may always run"},
+    Flag{ignored, "--genvall,--envall", 0, "", "Ranks always get the whole environment"},
+    Flag{ignored, "--mca,--gmca", 2, "NAME VALUE", "A parameter of Open MPI"},
+};
+
+/// Leaves out CLI11's notes on counts, as the names of the values say it all.
+class HelpFormatter : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return " " + option->get_type_name();
+  }
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return fmt::format("Usage: {} [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM ...]\n", name);
+  }
+};
+
+/// Parses the flags before one program at a time.
+class Parser {
+ public:
+  explicit Parser(const std::string& name) : app_("Starts an MPI job on this host.", name) {
+    app_.set_help_flag();
+    app_.formatter(std::make_shared<HelpFormatter>());
+    app_.get_formatter()->column_width(36);
+    app_.footer("Every flag can be written with one dash or two.");
+    for (const Flag& flag : flags) declare(flag);
+    for (const SettingInfo& setting : setting_table()) {
+      declare({"Settings", flag_for(setting).c_str(), 1, kind_name(setting.kind),
+               std::string(setting.description).c_str()});
+    }
+  }
+
+  /// Removes the leading flags from `arguments`, and parses them.
+  void take_flags(Arguments& arguments) {
+    Words words;
+    while (!arguments.empty() && arguments.front().starts_with('-')) {
+      const std::string& flag = arguments.front();
+      arguments = arguments.subspan(1);
+      if (flag == "--") break;
+      respell(flag, arguments, words);
+    }
+    std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
+    app_.parse(words);
+  }
+
+  const Words& values(const std::string& flag) const { return app_.get_option(flag)->results(); }
+  bool given(const std::string& flag) const { return !values(flag).empty(); }
+  /// Sets `value` to the last that was given for `flag`, if any was.
+  void update(const std::string& flag, std::optional<std::string>& value) const {
+    if (given(flag)) value = values(flag).back();
+  }
+  std::string help() const { return app_.help(); }
+
+ private:
+  void declare(const Flag& flag) {
+    CLI::Option* option = app_.add_option(flag.names, CLI::callback_t(), flag.description);
+    option->group(flag.group)->type_name(flag.value_names)->type_size(flag.values)->take_all();
+  }
+
+  const CLI::Option* find(std::string_view flag) const {
+    flag.remove_prefix(flag.starts_with("--") ? 2 : 1);
+    if (flag.empty()) return nullptr;
+    return app_.get_option_no_throw(fmt::format("{}{}", flag.size() == 1 ? "-" : "--", flag));
+  }
+
+  /// Moves a flag's values from `rest` to `words`, after the flag as CLI11 spells it. CLI11 would
+  /// read -np as -n p, and only the number of values tells where the program's name is.
+  void respell(const std::string& word, Arguments& rest, Words& words) const {
+    const std::size_t equals = word.find('=');
+    const std::string flag = word.substr(0, equals);
+    const CLI::Option* option = find(flag);
+    if (option == nullptr) refuse("there is no flag {}; see `{} --help`", flag, app_.get_name());
+    const auto wanted = static_cast<std::size_t>(option->get_items_expected_max());
+    Words taken;
+    if (equals != std::string::npos) taken.push_back(word.substr(equals + 1));
+    if (taken.size() > wanted) refuse("{} takes no value", flag);
+    while (taken.size() < wanted) {
+      if (const std::size_t split = taken.empty() ? 0 : taken[0].find('=') + 1; split > 0) {
+        taken = {taken[0].substr(0, split - 1), taken[0].substr(split)};  // NAME=VALUE
+        continue;
+      }
+      if (rest.empty()) refuse("{} must be followed by {}", flag, option->get_type_name());
+      taken.push_back(rest.front());
+      rest = rest.subspan(1);
+    }
+    words.push_back(option->get_name());
+    words.insert(words.end(), taken.begin(), taken.end());
+  }
+
+  CLI::App app_;
+};
+
+void assign(Variables& variables, const std::string& name, const std::string& value) {
+  if (name.empty()) refuse("a variable with the value \"{}\" has no name", value);
+  variables[name] = value;
+}
+
+void assign_pairs(Variables& variables, const Words& pairs) {
+  for (std::size_t index = 0; index + 1 < pairs.size(); index += 2) {
+    assign(variables, pairs[index], pairs[index + 1]);
+  }
+}
+
+void assign_exports(Variables& variables, const Words& exports) {
+  for (const std::string& word : exports) {
+    const std::size_t equals = word.find('=');
+    if (equals != std::string::npos) {
+      assign(variables, word.substr(0, equals), word.substr(equals + 1));
+    } else if (std::getenv(word.c_str()) == nullptr && !word.ends_with('*')) {
+      complain(fmt::format("warning: -x names {}, which is not set", word));
+    }
+  }
+}
+
+void read_job_flags(const Parser& parser, RunOptions& options) {
+  assign_pairs(options.variables, parser.values("--genv"));
+  parser.update("--bind-to", options.bind_to);
+  parser.update("--timeout", options.timeout);
+  options.tag_output |= parser.given("--tag-output");
+  options.report_bindings |= parser.given("--report-bindings");
+  for (const SettingInfo& setting : setting_table()) {
+    for (const std::string& value : parser.values(flag_for(setting))) {
+      options.settings[setting.variable()] = value;
+    }
+  }
+}
+
+ProgramOptions read_program_flags(const Parser& parser, Variables& exported) {
+  ProgramOptions program;
+  parser.update("--np", program.ranks);
+  parser.update("--wdir", program.folder);
+  parser.update("--host", program.hosts);
+  assign_exports(exported, parser.values("-x"));
+  program.variables = exported;
+  assign_pairs(program.variables, parser.values("--env"));
+  return program;
+}
+
+}  // namespace
+
+std::optional<RunOptions> parse_run_options(const std::string& name, Arguments arguments) {
+  Parser parser(name);
+  RunOptions options;
+  Variables exported;
+  while (true) {
+    parser.take_flags(arguments);
+    if (parser.given("--help") || parser.given("--version")) {
+      print(parser.given("--help") ? parser.help() : std::string(version_line));
+      return std::nullopt;
+    }
+    read_job_flags(parser, options);
+    ProgramOptions& program = options.programs.emplace_back(read_program_flags(parser, exported));
+    const auto colon = std::find(arguments.begin(), arguments.end(), ":");
+    program.command.assign(arguments.begin(), colon);
+    if (program.command.empty()) refuse("a program to run is missing; see `{} --help`", name);
+    if (colon == arguments.end()) return options;
+    arguments = arguments.subspan(program.command.size() + 1);
+  }
+}
+
+}  // namespace tutti::cli

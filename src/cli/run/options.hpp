@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "cli/environment.hpp"
+
+namespace tutti::cli {
+
+/// One of the programs of `a : b`.
+struct ProgramOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> ranks;
+  std::optional<std::string> folder;
+  std::optional<std::string> hosts;
+  Variables variables;
+};
+
+/// The command line of `tutti run`, sorted by meaning. Values are still as the user typed them.
+struct RunOptions {
+  std::vector<ProgramOptions> programs;
+  Variables variables;  ///< For every program, unless it has its own.
+  Variables settings;   ///< From the settings' flags, by variable.
+  std::optional<std::string> bind_to;
+  std::optional<std::string> timeout;
+  bool tag_output = false;
+  bool report_bindings = false;
+};
+
+/// Nothing if the user asked for the help or the version, which is then printed. Throws a
+/// CommandError on bad usage. `name` is what the user called this command.
+std::optional<RunOptions> parse_run_options(const std::string& name, Arguments arguments);
+
+}  // namespace tutti::cli

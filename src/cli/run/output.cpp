@@ -1,0 +1,217 @@
+#include "cli/run/output.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <pty.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <optional>
+
+#include "cli/command.hpp"
+
+namespace tutti::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// What a pipe holds, so one read can empty it.
+constexpr std::size_t buffer_bytes = 65536;
+/// How long an unfinished line waits for its end. Only rank 0 has input to prompt for.
+constexpr auto prompt_delay = 20ms;
+constexpr auto fragment_delay = 250ms;
+/// How long a line waits for another rank to finish its own.
+constexpr auto patience = 1s;
+/// A holder that writes this much at once is busy with a long line, and keeps its hold.
+constexpr std::size_t bulk_bytes = 1024;
+/// The whole system has 4,096 terminals by default.
+constexpr int max_terminals = 256;
+
+bool same_file(int first, int second) {
+  struct stat one {};
+  struct stat other {};
+  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+/// A pseudo-terminal of the size of `model` that leaves bytes as they are. Through a pipe, a rank's
+/// stdio would hold its lines back from a user who is watching.
+std::optional<host::Pipe> open_terminal(int model) {
+  winsize size{};
+  termios modes{};
+  if (ioctl(model, TIOCGWINSZ, &size) != 0 || tcgetattr(model, &modes) != 0) return std::nullopt;
+  modes.c_oflag &= ~static_cast<tcflag_t>(OPOST);
+  int reader = -1;
+  int writer = -1;
+  if (openpty(&reader, &writer, nullptr, &modes, &size) != 0) return std::nullopt;
+  for (const int end : {reader, writer}) fcntl(end, F_SETFD, FD_CLOEXEC);
+  return host::Pipe{host::Descriptor(reader), host::Descriptor(writer)};
+}
+
+}  // namespace
+
+bool Output::Source::full() const { return pending.size() >= buffer_bytes; }
+
+Time Output::Source::due() const {
+  if (pending.empty()) return never;
+  const Source* holder = destination->holder;
+  if (holder == this) return at_once;
+  if (holder == nullptr || (!holder->descriptor && holder->pending.empty())) {
+    return ripe() ? at_once : waiting_since + (may_prompt ? prompt_delay : fragment_delay);
+  }
+  if (!ripe() && !may_prompt) return never;
+  return std::max(waiting_since, destination->held_since) + patience;
+}
+
+bool Output::Source::read() {
+  if (!descriptor || full()) return false;
+  std::array<char, buffer_bytes> block;
+  const ssize_t bytes = ::read(descriptor.get(), block.data(), block.size() - pending.size());
+  if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+  const bool was_empty = pending.empty();
+  const bool was_ripe = ripe();
+  if (bytes > 0) {
+    const std::string_view text(block.data(), static_cast<std::size_t>(bytes));
+    const std::size_t line_end = text.rfind('\n') + 1;
+    if (line_end > 0) whole_lines = pending.size() + line_end;
+    pending += text;
+  } else {
+    descriptor.close();  // A terminal ends with EIO.
+  }
+  if (was_empty || ripe() != was_ripe) waiting_since = Clock::now();
+  return true;
+}
+
+Output::Output(int ranks, bool tagged)
+    : destinations_{Destination{STDOUT_FILENO, "standard output"},
+                    Destination{STDERR_FILENO, "standard error"}},
+      // After 2>&1, one stream for both keeps each rank's output in the order it was written.
+      error_(&destinations_[same_file(STDOUT_FILENO, STDERR_FILENO) ? 0 : 1]) {
+  Destination& output = destinations_[0];
+  const bool watched = isatty(STDOUT_FILENO) != 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    RankStreams& streams = rank_streams_.emplace_back();
+    streams.output = add_source(rank, output, tagged, watched && rank < max_terminals);
+    if (error_ != &output) streams.error = add_source(rank, *error_, tagged, false);
+  }
+}
+
+host::Descriptor Output::add_source(int rank, Destination& destination, bool tagged,
+                                    bool terminal) {
+  std::optional<host::Pipe> ends = terminal ? open_terminal(destination.descriptor) : std::nullopt;
+  if (!ends) ends = host::make_pipe();
+  fcntl(ends->reader.get(), F_SETFL, O_NONBLOCK);
+  Source& source = sources_.emplace_back();
+  source.descriptor = std::move(ends->reader);
+  source.destination = &destination;
+  source.may_prompt = rank == 0;
+  if (tagged) source.tag = fmt::format("[{}] ", rank);
+  return std::move(ends->writer);
+}
+
+void Output::write(Destination& destination, std::string_view text) {
+  if (destination.descriptor < 0 || host::write_all(destination.descriptor, text)) return;
+  if (errno != EPIPE) {
+    complain(fmt::format("cannot write to {}: {}", destination.name, std::strerror(errno)));
+    failed_ = true;
+  }
+  // The ranks then get SIGPIPE when they write, as they would with no launcher in between.
+  destination.descriptor = -1;
+  for (Source& source : sources_) {
+    if (source.destination == &destination) source.descriptor.close();
+  }
+}
+
+/// Writes the source's whole lines or, if it has none, the fragment that it has.
+void Output::release(Source& source) {
+  Destination& destination = *source.destination;
+  const std::size_t bytes = source.whole_lines > 0 ? source.whole_lines : source.pending.size();
+  const bool continues = destination.holder == &source;
+  std::string text = destination.holder != nullptr && !continues ? "\n" : "";
+  for (std::size_t start = 0, end = 0; start < bytes; start = end) {
+    end = source.tag.empty() ? bytes : std::min(source.pending.find('\n', start), bytes - 1) + 1;
+    if (start > 0 || !continues) text += source.tag;
+    text.append(source.pending, start, end - start);
+  }
+  write(destination, text);
+
+  // Read after the write, which may have blocked: that time counts against no rank.
+  const Time now = Clock::now();
+  destination.holder = source.whole_lines > 0 ? nullptr : &source;
+  if (!continues || bytes >= bulk_bytes) destination.held_since = now;
+  source.pending.erase(0, bytes);
+  source.whole_lines = 0;
+  source.waiting_since = now;
+}
+
+/// Holders go first, as they may finish their lines, and fragments last, as they start new holds.
+void Output::release_due() {
+  const Time now = Clock::now();
+  for (Destination& destination : destinations_) {
+    if (destination.holder != nullptr && destination.holder->due() <= now) {
+      release(*destination.holder);
+    }
+  }
+  for (Source& source : sources_) {
+    if (source.whole_lines > 0 && source.due() <= now) release(source);
+  }
+  for (Source& source : sources_) {
+    if (source.due() <= now) release(source);
+  }
+}
+
+/// Forwards what the ranks have written so far. Bounded, as they may be writing still.
+void Output::catch_up() {
+  constexpr int max_rounds = 32;  // A terminal gives only 4 KiB at a time.
+  bool more = true;
+  for (int round = 0; more && round < max_rounds; ++round) {
+    more = false;
+    for (Source& source : sources_) more |= source.read();
+    release_due();
+  }
+}
+
+bool Output::forward_report(const host::Descriptor& reports) {
+  std::array<char, buffer_bytes> block;
+  const ssize_t bytes = TEMP_FAILURE_RETRY(read(reports.get(), block.data(), block.size()));
+  if (bytes <= 0) return false;
+  catch_up();
+  if (std::exchange(error_->holder, nullptr) != nullptr) write(*error_, "\n");
+  write(*error_, {block.data(), static_cast<std::size_t>(bytes)});
+  return true;
+}
+
+/// Nothing of the job is left to write, so a stream that is empty has ended, even if a process
+/// outside the job keeps it open.
+void Output::finish() {
+  for (bool more = true; more; release_due()) {
+    more = false;
+    for (Source& source : sources_) {
+      if (!source.full() && !source.read()) source.descriptor.close();
+      more |= source.descriptor || !source.pending.empty();
+    }
+  }
+}
+
+void Output::forward(const host::Descriptor& reports) {
+  std::vector<pollfd> watched;
+  do {
+    watched.clear();
+    Time deadline = never;
+    for (const Source& source : sources_) {
+      watched.push_back({source.full() ? -1 : source.descriptor.get(), POLLIN, 0});
+      deadline = std::min(deadline, source.due());
+    }
+    watched.push_back({reports.get(), POLLIN, 0});
+    wait_for(watched, deadline);
+    for (std::size_t index = 0; index < sources_.size(); ++index) {
+      if (watched[index].revents != 0) sources_[index].read();
+    }
+    release_due();
+  } while (watched.back().revents == 0 || forward_report(reports));
+  finish();
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/run/waiting.hpp"
+#include "host/bootstrap/system.hpp"
+
+namespace tutti::cli {
+
+/// What a rank writes to. `error` is not open if it is to be the same as `output`.
+struct RankStreams {
+  host::Descriptor output;
+  host::Descriptor error;
+};
+
+/// Merges the ranks' output into the launcher's, in whole lines.
+///
+/// An unfinished line is shown once it has waited a little, as it may be a prompt, or once it fills
+/// its buffer. Its rank then holds the destination, and other ranks' lines wait for the newline,
+/// though only for a second: the holder may be waiting for them. Writes block, and a full buffer is
+/// not read into, so a slow reader holds the ranks back.
+class Output {
+ public:
+  Output(int ranks, bool tagged);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+
+  /// The ranks' ends of their streams.
+  std::vector<RankStreams> take_rank_streams() { return std::move(rank_streams_); }
+
+  /// Forwards output until `reports` closes, and then what is left. What comes through `reports`
+  /// goes to standard error, after all that the ranks had written before.
+  void forward(const host::Descriptor& reports);
+
+  /// Whether output was lost for another reason than that its reader went away.
+  bool failed() const { return failed_; }
+
+ private:
+  struct Source;
+
+  struct Destination {
+    int descriptor = -1;
+    const char* name = "";
+    Source* holder = nullptr;  ///< Whose line is unfinished.
+    Time held_since{};
+  };
+
+  struct Source {
+    host::Descriptor descriptor;
+    Destination* destination = nullptr;
+    std::string tag;
+    bool may_prompt = false;
+    std::string pending;
+    std::size_t whole_lines = 0;  ///< The bytes of `pending` up to its last newline.
+    Time waiting_since{};
+
+    bool full() const;
+    /// Whether reading on can make `pending` no more ready to be written than it is.
+    bool ripe() const { return whole_lines > 0 || full() || !descriptor; }
+    Time due() const;
+    /// False if there was nothing to read, or no room.
+    bool read();
+  };
+
+  host::Descriptor add_source(int rank, Destination& destination, bool tagged, bool terminal);
+  void write(Destination& destination, std::string_view text);
+  void release(Source& source);
+  void release_due();
+  void catch_up();
+  void finish();
+  bool forward_report(const host::Descriptor& reports);
+
+  std::array<Destination, 2> destinations_;
+  Destination* error_;
+  std::vector<Source> sources_;
+  std::vector<RankStreams> rank_streams_;
+  bool failed_ = false;
+};
+
+}  // namespace tutti::cli

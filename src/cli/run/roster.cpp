@@ -1,0 +1,188 @@
+#include "cli/run/roster.hpp"
+
+#include <sys/epoll.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstring>
+
+#include "host/bootstrap/node_memory.hpp"
+
+namespace tutti::cli {
+namespace {
+
+namespace wire = host::wire;
+
+/// How long a wrapper gets to exit with the status of its dead program.
+constexpr std::chrono::seconds wrapper_grace{1};
+
+}  // namespace
+
+std::string describe_signal(int signal) {
+  const char* abbreviation = sigabbrev_np(signal);
+  if (abbreviation == nullptr) return fmt::format("signal {}", signal);
+  return fmt::format("SIG{} ({})", abbreviation, sigdescr_np(signal));
+}
+
+Roster::Roster(const Plan& plan, std::function<void(const Failure&)> on_failure)
+    : plan_(plan),
+      on_failure_(std::move(on_failure)),
+      identity_(host::random_bits()),
+      socket_name_(fmt::format("tutti-{:016x}", identity_)),
+      listener_(wire::listen_on(socket_name_)),
+      events_(host::checked_descriptor(epoll_create1(EPOLL_CLOEXEC), "watch the ranks")),
+      seats_(plan.ranks.size()) {
+  watch(listener_.get());
+}
+
+void Roster::watch(int socket) {
+  epoll_event event{EPOLLIN, {.fd = socket}};
+  if (epoll_ctl(events_.get(), EPOLL_CTL_ADD, socket, &event) != 0) host::fail_to("watch a rank");
+}
+
+void Roster::serve() {
+  std::array<epoll_event, 64> events;
+  const int count = epoll_wait(events_.get(), events.data(), events.size(), 0);
+  for (int index = 0; index < count; ++index) {
+    const int socket = events[index].data.fd;
+    if (socket == listener_.get()) {
+      accept_connections();
+    } else if (const auto found = connections_.find(socket); found != connections_.end()) {
+      read_from(found->second);
+    }
+  }
+  if (lost_ && Clock::now() >= lost_->deadline) {
+    on_failure_({1, fmt::format("rank {} left the job without calling MPI_Finalize", lost_->rank)});
+    lost_.reset();
+  }
+}
+
+void Roster::accept_connections() {
+  while (true) {
+    host::Descriptor socket(
+        accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!socket && (errno == EAGAIN || errno == ECONNABORTED)) return;
+    if (!socket) host::fail_to("accept a rank's connection");
+    const std::optional<pid_t> process = wire::trusted_peer(socket);
+    if (!process) continue;
+    const int number = socket.get();
+    watch(number);
+    read_from(connections_[number] = {std::move(socket), *process, std::nullopt});
+  }
+}
+
+void Roster::read_from(Connection& connection) {
+  wire::Packet packet;
+  while (true) {
+    const wire::Receipt receipt = wire::receive(connection.socket, packet);
+    if (receipt == wire::Receipt::nothing_yet) return;
+    if (receipt == wire::Receipt::closed || !handle(connection, packet)) return drop(connection);
+  }
+}
+
+/// False if the connection is to be closed.
+bool Roster::handle(Connection& connection, const wire::Packet& packet) {
+  const auto [version, kind, value] = packet.header;
+  if (!connection.rank) {
+    const bool understood = version == wire::version && kind == wire::Kind::hello;
+    const std::string obstacle = understood ? obstacle_to(value) : "the request is not understood";
+    if (obstacle.empty()) {
+      admit(connection, value);
+    } else {
+      wire::send(connection.socket, wire::Kind::refusal, 0, obstacle);
+    }
+    return obstacle.empty();
+  }
+  if (kind == wire::Kind::active) seats_[*connection.rank].active = value != 0;
+  if (kind == wire::Kind::abort) on_failure_({wire::exit_status_for(value), packet.body});
+  return true;
+}
+
+/// Why a process cannot join as `rank`. Empty if it can.
+std::string Roster::obstacle_to(int rank) {
+  if (rank < 0 || rank >= plan_.size()) {
+    return fmt::format("{} is {}, but the job's ranks are 0 to {}", wire::rank_variable, rank,
+                       plan_.size() - 1);
+  }
+  const Seat& seat = seats_[rank];
+  // The last member's departure may be waiting to be read.
+  if (seat.connection != nullptr) read_from(*seat.connection);
+  if (seat.connection != nullptr) {
+    return fmt::format(
+        "rank {} of this job is taken by process {}; start another MPI program with an mpiexec of "
+        "its own, or without the variable {}",
+        rank, seat.connection->process, wire::job_variable);
+  }
+  if (seat.active) return fmt::format("rank {}'s last program did not call MPI_Finalize", rank);
+  if (seat.ended) return fmt::format("the process that was started as rank {} has ended", rank);
+  return {};
+}
+
+void Roster::admit(Connection& connection, int rank) {
+  Seat& seat = seats_[rank];
+  const bool opens_round = seat.rounds == std::ssize(rounds_);
+  if (opens_round) rounds_.push_back({host::make_node_memory_file()});
+  Round& round = rounds_[seat.rounds];
+  const wire::Welcome welcome{.job = static_cast<JobId>(identity_ + seat.rounds),
+                              .size = plan_.size(),
+                              .app_number = plan_.ranks[rank].program,
+                              .usable_cores = plan_.usable_cores,
+                              .home_core = plan_.ranks[rank].binding.home};
+  host::Pipe lifeline = host::make_pipe();
+  wire::send(connection.socket, wire::Kind::welcome, 0,
+             {reinterpret_cast<const char*>(&welcome), sizeof welcome},
+             std::array{round.memory.get(), lifeline.reader.get()});
+  if (++round.members == plan_.size()) round.memory.close();
+
+  connection.rank = rank;
+  seat.connection = &connection;
+  seat.lifeline = std::move(lifeline.writer);
+  seat.active = true;
+  ++seat.rounds;
+  for (int other = 0; opens_round && other < plan_.size(); ++other) check_attendance(other);
+}
+
+void Roster::drop(Connection& connection) {
+  if (connection.rank) {
+    Seat& seat = seats_[*connection.rank];
+    seat.connection = nullptr;
+    if (seat.active && !lost_) lost_ = Lost{*connection.rank, Clock::now() + wrapper_grace};
+  }
+  connections_.erase(connection.socket.get());
+}
+
+/// Those who have joined a round would wait for ever for a rank that has ended without doing so.
+void Roster::check_attendance(int rank) {
+  const Seat& seat = seats_[rank];
+  if (!seat.ended || seat.rounds == std::ssize(rounds_)) return;
+  on_failure_({1, fmt::format("rank {} exited without calling MPI_Init{}, which other ranks did",
+                              rank, seat.rounds > 0 ? " in a further program" : "")});
+}
+
+void Roster::process_ended(int rank, int wait_status) {
+  Seat& seat = seats_[rank];
+  if (seat.connection != nullptr) read_from(*seat.connection);
+  seat.ended = true;
+  // MPI_Finalize has a barrier, so once a rank is past it the others need nothing more from it.
+  const bool needed = seat.active || seat.rounds == 0;
+  if (WIFSIGNALED(wait_status)) {
+    const int signal = WTERMSIG(wait_status);
+    on_failure_({status_for_signal(signal),
+                 fmt::format("rank {} was killed by {}", rank, describe_signal(signal)), needed});
+  } else if (const int status = WEXITSTATUS(wait_status); status != 0 || seat.active) {
+    on_failure_({std::max(status, 1),
+                 fmt::format("rank {} exited with status {}{}", rank, status,
+                             seat.active ? " without calling MPI_Finalize" : ""),
+                 needed});
+  }
+  check_attendance(rank);
+}
+
+std::optional<pid_t> Roster::member(int rank) const {
+  const Connection* connection = seats_[rank].connection;
+  // A process outside this PID namespace shows as 0, which kill would take for the whole group.
+  if (connection == nullptr || connection->process <= 0) return std::nullopt;
+  return connection->process;
+}
+
+}  // namespace tutti::cli

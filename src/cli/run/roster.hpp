@@ -1,0 +1,95 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/run/plan.hpp"
+#include "cli/run/waiting.hpp"
+#include "host/bootstrap/wire.hpp"
+
+namespace tutti::cli {
+
+struct Failure {
+  int status = 1;
+  std::string message;
+  bool ends_job = true;  ///< False if the other ranks can finish without this one.
+};
+
+/// As in "SIGSEGV (Segmentation fault)".
+std::string describe_signal(int signal);
+
+/// The launcher's side of host::join_job: admits processes as ranks, follows each through MPI_Init
+/// and MPI_Finalize, and judges how it ends.
+///
+/// A wrapper script may run several MPI programs in turn. The n-th of every rank form round n,
+/// which has its own memory and identity.
+class Roster {
+ public:
+  Roster(const Plan& plan, std::function<void(const Failure&)> on_failure);
+
+  const std::string& socket_name() const { return socket_name_; }
+
+  /// `serve` is to be called when this descriptor is readable, or the deadline passes.
+  int descriptor() const { return events_.get(); }
+  Time deadline() const { return lost_ ? lost_->deadline : never; }
+  void serve();
+
+  /// The process that the launcher started for `rank` has ended, as waitpid described it.
+  void process_ended(int rank, int wait_status);
+
+  /// The process that holds `rank` now; behind a wrapper it is not the one that was started.
+  std::optional<pid_t> member(int rank) const;
+
+ private:
+  struct Connection {
+    host::Descriptor socket;
+    pid_t process = 0;
+    std::optional<int> rank;
+  };
+
+  struct Seat {
+    Connection* connection = nullptr;
+    host::Descriptor lifeline;  ///< Closing it kills the member.
+    int rounds = 0;             ///< That the rank has joined.
+    bool active = false;
+    bool ended = false;
+  };
+
+  struct Round {
+    host::Descriptor memory;  ///< Closed when all have joined, so that it ends with them.
+    int members = 0;
+  };
+
+  /// A member that went away while active, and whose wrapper may yet tell how.
+  struct Lost {
+    int rank = 0;
+    Time deadline;
+  };
+
+  void watch(int socket);
+  void accept_connections();
+  void read_from(Connection& connection);
+  bool handle(Connection& connection, const host::wire::Packet& packet);
+  std::string obstacle_to(int rank);
+  void admit(Connection& connection, int rank);
+  void drop(Connection& connection);
+  void check_attendance(int rank);
+
+  const Plan& plan_;
+  std::function<void(const Failure&)> on_failure_;
+  std::uint64_t identity_;
+  std::string socket_name_;
+  host::Descriptor listener_;
+  host::Descriptor events_;
+  std::map<int, Connection> connections_;  ///< By descriptor.
+  std::vector<Seat> seats_;
+  std::vector<Round> rounds_;
+  std::optional<Lost> lost_;
+};
+
+}  // namespace tutti::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/bootstrap/cpus.hpp"
+
+namespace tutti::cli {
+
+using host::CpuSet;
+
+/// A physical core. Both sets hold only the hardware threads that the job may use.
+struct Core {
+  CpuSet threads;
+  CpuSet numa_node;
+};
+
+/// The cores that have a thread in `usable`, NUMA node by NUMA node. Every launch needs these, so
+/// they come straight from `system_folder`, which is /sys/devices/system: loading hwloc would take
+/// longer than all the rest of a launch.
+std::vector<Core> read_cores(const CpuSet& usable, const std::string& system_folder);
+
+/// Splits `usable` by the objects of one level, which hwloc calls `type`: "package" or "l2cache",
+/// say. Empty if the machine has no such level.
+std::vector<CpuSet> read_domains(const CpuSet& usable, const char* type);
+
+}  // namespace tutti::cli

@@ -1,0 +1,16 @@
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+add_executable(launcher_probe probe.cpp)
+target_link_libraries(launcher_probe PRIVATE tutti_host_bootstrap)
+
+tutti_unit_test(placement SOURCES placement_test.cpp USES tutti_cli)
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script ${scripts})
+  cmake_path(GET script STEM module)
+  string(REPLACE "test_" "launcher." name ${module})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS launcher TIMEOUT 300 ENVIRONMENT
+                       "BIN_DIR=${TUTTI_BIN_DIR};PROBE=$<TARGET_FILE:launcher_probe>")
+endforeach()

@@ -1,0 +1,114 @@
+// A rank with no MPI library: it does what its arguments say, step by step, through the bootstrap.
+// A step that starts with "R:" is for rank R alone. See `perform` for the steps.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "base/error.hpp"
+#include "host/bootstrap/cpus.hpp"
+#include "host/bootstrap/join.hpp"
+#include "host/bootstrap/system.hpp"
+
+namespace {
+
+using namespace tutti;
+
+struct Shared {
+  std::atomic<int> arrivals;
+};
+
+class Probe {
+ public:
+  void perform(const std::string& step, const std::string& argument) {
+    if (step == "join") return join();
+    if (step == "barrier") return barrier();
+    if (step == "finalize") return finalize();
+    if (step == "facts") return print_facts();
+    if (step == "say") return say(argument);
+    if (step == "buffer") return void(std::fputs(argument.c_str(), stdout));
+    if (step == "exit") std::exit(std::stoi(argument));
+    if (step == "raise") return void(std::raise(std::stoi(argument)));
+    if (step == "abort") bootstrap_->abort(std::stoi(argument), "rank " + rank + " gives up");
+    if (step == "system") return say(fmt::format("status {}", run(argument)));
+    if (step == "block") return block(std::stoi(argument));
+    if (step == "await") return await();
+    if (step == "hang") return hang();
+    fail(ErrorClass::arg, "there is no step {}", step);
+  }
+
+  const std::string rank = std::getenv("TUTTI_RANK") != nullptr ? std::getenv("TUTTI_RANK") : "0";
+
+ private:
+  void join() {
+    bootstrap_ = host::join_job();
+    // Far more than the test machine has, and touched only at its end.
+    const std::span<std::byte> memory = bootstrap_->map_node_memory(std::size_t{1} << 36);
+    shared_ = reinterpret_cast<Shared*>(memory.last(cache_line).data());
+  }
+
+  void barrier() {
+    expected_arrivals_ += bootstrap_->job().size;
+    ++shared_->arrivals;
+    while (shared_->arrivals < expected_arrivals_) std::this_thread::yield();
+  }
+
+  void finalize() {
+    barrier();
+    bootstrap_->set_active(false);
+  }
+
+  void print_facts() const {
+    const platform::JobInfo& job = bootstrap_->job();
+    say(fmt::format("rank={} size={} app={} job={} host={} home={} cores={} cpus={} arrivals={}",
+                    job.self.rank, job.size, job.app_number, job.self.job, job.host_name,
+                    bootstrap_->home_core(), bootstrap_->usable_cores(),
+                    host::CpuSet::of_this_thread().to_string(), shared_->arrivals.load()));
+  }
+
+  static void say(const std::string& line) {
+    (void)std::puts(line.c_str());
+    (void)std::fflush(stdout);
+  }
+
+  static int run(const std::string& command) {
+    const int status = std::system(command.c_str());
+    return WEXITSTATUS(status);
+  }
+
+  void block(int signal) {
+    sigaddset(&blocked_, signal);
+    sigprocmask(SIG_BLOCK, &blocked_, nullptr);
+  }
+
+  void await() const { say(fmt::format("signal {}", sigwaitinfo(&blocked_, nullptr))); }
+
+  /// Bounded, so that a failed test leaves nothing behind for long.
+  static void hang() { sleep(120); }
+
+  std::unique_ptr<host::LocalBootstrap> bootstrap_;
+  Shared* shared_ = nullptr;
+  int expected_arrivals_ = 0;
+  sigset_t blocked_{};
+};
+
+}  // namespace
+
+int main(int count, char** words) {
+  Probe probe;
+  try {
+    for (std::string_view word : std::span(words + 1, words + count)) {
+      if (std::isdigit(word.front()) != 0 && host::take_field(word, ':') != probe.rank) continue;
+      const std::string step(host::take_field(word, '='));
+      probe.perform(step, std::string(word));
+    }
+  } catch (const Error& error) {
+    (void)std::fprintf(stderr, "probe: %s\n", error.what());
+    return 70;
+  }
+}
