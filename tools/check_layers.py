@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # What each layer may include, besides whatever those may.
-CORE = {
+CORE: dict[str, list[str]] = {
     "base": [],
     "platform": ["base"],
     "shm": ["platform"],

@@ -47,8 +47,8 @@ class Probe {
  private:
   void join() {
     bootstrap_ = host::join_job();
-    // Far more than the test machine has, and touched only at its end.
-    const std::span<std::byte> memory = bootstrap_->map_node_memory(std::size_t{1} << 36);
+    // Large and sparse: touched only at its end.
+    const std::span<std::byte> memory = bootstrap_->map_node_memory(std::size_t{1} << 33);
     shared_ = reinterpret_cast<Shared*>(memory.last(cache_line).data());
   }
 
