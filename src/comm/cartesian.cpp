@@ -1,6 +1,7 @@
 #include "comm/cartesian.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "comm/arrangement.hpp"
 #include "comm/derivation.hpp"
@@ -37,9 +38,9 @@ void add_subgrid(group::Builder& builder, const group::Group& grid, std::span<co
   for (int member = 0; member < size; ++member) {
     int rank = corner;
     int rest = member;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      rank += rest % axis->length * axis->stride;
-      rest /= axis->length;
+    for (const Axis& axis : std::views::reverse(axes)) {
+      rank += rest % axis.length * axis.stride;
+      rest /= axis.length;
     }
     builder.add(grid.at(rank));
   }
@@ -48,10 +49,10 @@ void add_subgrid(group::Builder& builder, const group::Group& grid, std::span<co
 }  // namespace
 
 Cartesian::Cartesian(std::vector<Axis> axes, int rank) : axes_(std::move(axes)), rank_(rank) {
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    axis->stride = size_;
-    axis->coordinate = rank / size_ % axis->length;
-    size_ *= axis->length;
+  for (Axis& axis : std::views::reverse(axes_)) {
+    axis.stride = size_;
+    axis.coordinate = rank / size_ % axis.length;
+    size_ *= axis.length;
   }
   neighbours_.reserve(2 * axes_.size());
   for (const Axis& axis : axes_) {
