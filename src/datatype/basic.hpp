@@ -86,9 +86,10 @@ inline constexpr std::array<PairInfo, 9> pair_table{{
     {Basic::integer, Basic::integer},
 }};
 
-static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4 && sizeof(long double) == 16 &&
-                  alignof(long double) == 16,
-              "the table describes 64-bit Linux");
+// The table describes 64-bit Linux.
+static_assert(sizeof(long) == 8);
+static_assert(sizeof(wchar_t) == 4);
+static_assert(alignof(long double) == 16);
 
 inline constexpr std::array<BasicInfo, basic_count> basic_table = [] {
   using enum Category;

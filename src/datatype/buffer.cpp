@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "datatype/copy_kernels.hpp"
 #include "datatype/layout.hpp"
@@ -141,7 +142,7 @@ class Mover {
   }
 
   static void tiles(const Node& row, User user, Packed packed, const Steps& rows) {
-    const Count row_bytes = std::max({rows.packed_stride, rows.user_stride, -rows.user_stride});
+    const Count row_bytes = std::max(rows.packed_stride, std::abs(rows.user_stride));
     const Count tile = std::max(least_rows, tile_bytes / row_bytes);
     for (Count first = 0; first < rows.count; first += tile) {
       columns(row, displaced(user, first * rows.user_stride), packed + first * rows.packed_stride,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <cstring>
-#include <type_traits>
 
 #include "base/types.hpp"
 
@@ -113,6 +113,16 @@ void copy_strided_as(typename Direction::User user, typename Direction::Packed p
     user = displaced(user, user_stride);
     packed = displaced(packed, packed_stride);
   };
+  // Where each run has a cache line of its own, asking early gains up to a tenth; any distance from
+  // 16 to 64 runs does as well. Where each has a page of its own, it can lose half.
+  constexpr Count ahead = 32;
+  if (count > ahead && std::abs(user_stride) >= cache_line &&
+      std::abs(user_stride) < 4 * kibibyte) {
+    for (; count > ahead; --count) {
+      Direction::prefetch(displaced(user, ahead * user_stride));
+      step();
+    }
+  }
   for (; count >= 4; count -= 4) {
     step();
     step();

@@ -1,7 +1,8 @@
 // Compiled once per instruction set, with HWY_BASELINE_TARGETS naming it and TUTTI_FIND_KERNEL the
-// entry point. The compiler's flags stay those of the baseline: only the functions between
-// HWY_BEFORE_NAMESPACE and HWY_AFTER_NAMESPACE get the wider set, and they are private to this
-// file. So whichever copy of a shared inline function the linker keeps, it runs on every processor.
+// entry point. The compiler's flags stay those of the baseline. Only the functions between
+// HWY_BEFORE_NAMESPACE and HWY_AFTER_NAMESPACE get the wider set: ours, which are private to this
+// file, and Highway's, which have a namespace per set. So whichever copy of a shared inline
+// function the linker keeps, it runs on every processor.
 
 #include <hwy/highway.h>
 

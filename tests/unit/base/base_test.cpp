@@ -113,7 +113,7 @@ TEST(Pool, GivesAlignedBlocksThatDoNotOverlap) {
 }
 
 TEST(Pool, ReusesSmallAndLargeBlocks) {
-  if (assertions_enabled) GTEST_SKIP() << "under AddressSanitizer the pool does not recycle";
+  if (assertions_enabled) GTEST_SKIP() << "a sanitizer build may bypass the pool";
   Pool pool;
   for (const std::size_t bytes : {1UL, 1024UL, 1025UL, 1UL << 25}) {
     void* first = pool.allocate(bytes);

@@ -8,7 +8,7 @@
 #include <complex>
 #include <cstdint>
 #include <limits>
-#include <set>
+#include <memory>
 #include <string>
 #include <vector>
 
