@@ -1,0 +1,20 @@
+# Not plain "benchmark", which Google Benchmark's target is called.
+add_executable(mpi_benchmark collectives.c datatypes.c main.c measure.c messages.c)
+set_target_properties(mpi_benchmark PROPERTIES OUTPUT_NAME benchmark)
+target_link_libraries(mpi_benchmark PRIVATE mpi_abi)
+# GCC vectorises the loops that write and pack data only at this level. `compare` uses it too.
+target_compile_options(mpi_benchmark PRIVATE -O3)
+
+if(TUTTI_TESTS)
+  # The cases check what they receive, so a quick run of them all is a test.
+  add_test(NAME benchmark.cases COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 3 $<TARGET_FILE:mpi_benchmark>
+                                        --sizes 0,1000,300000 --milliseconds 1)
+  add_test(NAME benchmark.idle_memory
+           COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 64 $<TARGET_FILE:mpi_benchmark> idle-memory)
+  set_tests_properties(benchmark.cases benchmark.idle_memory PROPERTIES LABELS mpi TIMEOUT 120)
+  if(NOT TUTTI_SANITIZE)
+    # Under 4,000 KiB.
+    set_tests_properties(benchmark.idle_memory
+                         PROPERTIES PASS_REGULAR_EXPRESSION "\t[1-3]?[0-9][0-9][0-9]\tKiB")
+  endif()
+endif()

@@ -1,0 +1,59 @@
+// What the cases of the benchmark share. It uses nothing but MPI, so it builds against any library.
+#pragma once
+
+#include <mpi.h>
+#include <stddef.h>
+
+/// One case at one size.
+typedef struct {
+  int size;  ///< Bytes, or for the matching cases the length of the queue.
+  int rank;
+  int ranks;
+  int partner;  ///< Ranks pair up, and an odd one out has MPI_PROC_NULL.
+  unsigned char* out;
+  unsigned char* in;
+  /// Made by a case's `prepare`, and freed for it.
+  MPI_Datatype type;
+  MPI_Request persistent;
+} Trial;
+
+typedef enum {
+  no_size,       ///< The case is run once.
+  few_sizes,     ///< 8 B to 4 MiB, in five steps.
+  all_sizes,     ///< 0 B to 16 MiB.
+  queue_lengths  ///< Numbers of messages.
+} Sweep;
+
+typedef struct {
+  const char* name;
+  const char* description;
+  Sweep sweep;
+  /// Does the operation once. `stamp` is the same on all ranks, and differs from call to call.
+  void (*step)(Trial* trial, int stamp);
+  void (*prepare)(Trial* trial);
+  /// Sizes are rounded down to a multiple of this, and 0 is then left out.
+  int unit;
+  /// The buffers hold this many times the size, or with `per_rank` one block for each rank.
+  int copies;
+  /// A step's time is divided by this, or with `per_size` by the size.
+  int operations;
+} Case;
+enum { per_rank = -1, per_size = -1 };
+
+// Each list ends with a case that has no name.
+extern const Case message_cases[];
+extern const Case datatype_cases[];
+extern const Case collective_cases[];
+
+/// Microseconds for one operation: the median over batches of the slowest rank's time. The
+/// batches take about `seconds` together. Negative if the buffers would be too large.
+double measure(const Case* chosen, int size, double seconds);
+
+/// KiB of private memory on the median rank of a job that has done nothing but one allreduce.
+double idle_memory(void);
+
+// Senders write what they send and receivers read what they get, as applications do. Otherwise a
+// library would be timed on data that never leave one core's cache.
+void write_bytes(unsigned char* data, size_t size, int stamp);
+void check_bytes(const unsigned char* data, size_t size, int stamp);
+void require(int condition, const char* complaint);

@@ -1,0 +1,116 @@
+// Timing, memory figures, and the checks on what arrives.
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "benchmark.h"
+
+enum { most_batches = 9, fewest_batches = 3, page = 4096, largest_buffer = 1 << 28 };
+
+void require(int condition, const char* complaint) {
+  if (condition) return;
+  fprintf(stderr, "benchmark: %s\n", complaint);
+  MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
+void write_bytes(unsigned char* data, size_t size, int stamp) { memset(data, stamp, size); }
+
+void check_bytes(const unsigned char* data, size_t size, int stamp) {
+  // Data that equal themselves shifted by one are all the same, and memcmp reads at full speed.
+  require(size == 0 || (data[0] == (unsigned char)stamp && memcmp(data, data + 1, size - 1) == 0),
+          "wrong bytes arrived");
+}
+
+static int ascending(const void* first, const void* second) {
+  const double difference = *(const double*)first - *(const double*)second;
+  return (difference > 0) - (difference < 0);
+}
+
+static double median(double* values, int count) {
+  qsort(values, count, sizeof(double), ascending);
+  return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/// All ranks get the same answer, so they take the same decisions from it.
+static double time_batch(const Case* chosen, Trial* trial, long steps) {
+  static int stamp;
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = MPI_Wtime();
+  for (long step = 0; step < steps; ++step) {
+    stamp = stamp % 100 + 1;
+    chosen->step(trial, stamp);
+  }
+  double seconds = MPI_Wtime() - start;
+  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return seconds;
+}
+
+static double seconds_per_step(const Case* chosen, Trial* trial, double budget) {
+  time_batch(chosen, trial, 1);  // The first step pays for page faults and connections.
+  const double target = budget / most_batches;
+  long steps = 1;
+  double times[most_batches] = {time_batch(chosen, trial, steps)};
+  while (times[0] < target / 2) {
+    steps *= times[0] < target / 16 ? 8 : 2;
+    times[0] = time_batch(chosen, trial, steps);
+  }
+  int batches = 1;
+  for (double spent = times[0];
+       batches < most_batches && (batches < fewest_batches || spent < budget); ++batches) {
+    times[batches] = time_batch(chosen, trial, steps);
+    spent += times[batches];
+  }
+  return median(times, batches) / (double)steps;
+}
+
+static unsigned char* new_buffer(size_t bytes) {
+  unsigned char* buffer = aligned_alloc(page, (bytes / page + 1) * page);
+  require(buffer != NULL, "out of memory");
+  return buffer;
+}
+
+double measure(const Case* chosen, int size, double seconds) {
+  Trial trial = {.size = size, .type = MPI_DATATYPE_NULL, .persistent = MPI_REQUEST_NULL};
+  MPI_Comm_rank(MPI_COMM_WORLD, &trial.rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &trial.ranks);
+  trial.partner = (trial.rank ^ 1) < trial.ranks ? trial.rank ^ 1 : MPI_PROC_NULL;
+  const size_t bytes = (size_t)size * (chosen->copies == per_rank ? trial.ranks : chosen->copies);
+  if (bytes > largest_buffer) return -1;
+  trial.out = new_buffer(bytes);
+  trial.in = new_buffer(bytes);
+  if (chosen->prepare != NULL) chosen->prepare(&trial);
+
+  const double step_seconds = seconds_per_step(chosen, &trial, seconds);
+
+  if (trial.type != MPI_DATATYPE_NULL) MPI_Type_free(&trial.type);
+  if (trial.persistent != MPI_REQUEST_NULL) MPI_Request_free(&trial.persistent);
+  free(trial.out);
+  free(trial.in);
+  return 1e6 * step_seconds / (chosen->operations == per_size ? size : chosen->operations);
+}
+
+static double private_kibibytes(void) {
+  FILE* file = fopen("/proc/self/smaps_rollup", "r");
+  require(file != NULL, "cannot read /proc/self/smaps_rollup");
+  double total = 0;
+  char line[256];
+  while (fgets(line, sizeof line, file) != NULL) {
+    if (strncmp(line, "Private_", strlen("Private_")) == 0)
+      total += strtod(strchr(line, ':') + 1, NULL);
+  }
+  fclose(file);
+  return total;
+}
+
+double idle_memory(void) {
+  int ranks = 1;
+  MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  const double mine = private_kibibytes();
+  MPI_Barrier(MPI_COMM_WORLD);
+  double* all = (double*)new_buffer(ranks * sizeof(double));
+  MPI_Allgather(&mine, 1, MPI_DOUBLE, all, 1, MPI_DOUBLE, MPI_COMM_WORLD);
+  const double result = median(all, ranks);
+  free(all);
+  return result;
+}
