@@ -1,0 +1,103 @@
+# Plain C programs that use the library only through mpi.h, and run as real processes.
+
+add_library(mpi_harness STATIC blocks.c buffers.c harness.c runner.c system_calls.c variants.c)
+target_compile_definitions(mpi_harness PUBLIC _GNU_SOURCE)
+target_link_libraries(mpi_harness PUBLIC mpi_abi m pthread)
+
+add_custom_target(mpi_tests)
+
+# mpi_program(NAME [ranks...]) builds NAME.c, and runs all its cases on each number of ranks.
+function(mpi_program name)
+  add_executable(mpi_${name} ${name}.c)
+  target_link_libraries(mpi_${name} PRIVATE mpi_harness)
+  add_dependencies(mpi_tests mpi_${name})
+  foreach(ranks ${ARGN})
+    mpi_run(${name} ${ranks} ${ranks})
+  endforeach()
+endfunction()
+
+function(mpi_test name)
+  add_test(NAME mpi.${name} COMMAND ${ARGN})
+  set_tests_properties(mpi.${name} PROPERTIES LABELS mpi TIMEOUT 120 SKIP_RETURN_CODE 77)
+endfunction()
+
+# mpi_run(PROGRAM VARIANT RANKS [argument...]) adds the test mpi.PROGRAM.VARIANT.
+function(mpi_run program variant ranks)
+  mpi_test(${program}.${variant}
+           ${TUTTI_BIN_DIR}/mpiexec -n ${ranks} $<TARGET_FILE:mpi_${program}> ${ARGN})
+endfunction()
+
+# Messages.
+mpi_program(send_modes 1 2 3)
+mpi_program(matching 1 2 5)
+mpi_program(completion 1 2 3)
+mpi_program(flow_control 2 5)
+mpi_program(huge_message 2)
+mpi_program(lifetimes 1 2 5)
+
+# Datatypes and operations.
+mpi_program(datatype_constructors 1 2)
+mpi_program(datatype_transfers 1 2 3)
+mpi_program(predefined_operations 1 2 5)
+mpi_program(user_operations 1 2 3 5 8)
+
+# Collectives.
+mpi_program(rooted_collectives 1 2 3 5 8)
+mpi_program(symmetric_collectives 1 2 3 5 8)
+mpi_program(reducing_collectives 1 2 3 5 8)
+mpi_program(neighborhood_collectives 1 2 3 8)
+mpi_program(concurrent_collectives 1 2 3 8)
+
+# Groups, communicators and what hangs on them.
+mpi_program(groups 5)
+mpi_program(communicators 1 2 5)
+mpi_program(attributes 1 3)
+mpi_program(topologies 1 8)
+
+# Errors.
+mpi_program(error_handlers 1 3)
+mpi_program(bad_arguments 1 3)
+mpi_program(fatal_errors)
+function(mpi_fatal_test case words)
+  mpi_test(fatal_errors.${case} ${CMAKE_COMMAND}
+           "-DCOMMAND=${TUTTI_BIN_DIR}/mpiexec|-n|3|$<TARGET_FILE:mpi_fatal_errors>|${case}"
+           "-DWORDS=${words}" -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_fatal.cmake)
+endfunction()
+mpi_fatal_test(bad_destination "rank 1|MPI_Send|dest|99")
+mpi_fatal_test(bad_count "rank 2|MPI_Bcast|count|-42")
+mpi_fatal_test(truncation "rank 1|MPI_Recv|300|200")
+
+# Threads. The locked paths are other code, so the message tests run on them too.
+mpi_program(threads)
+foreach(ranks 1 2 3)
+  mpi_run(threads multiple.${ranks} ${ranks} --threads=multiple)
+endforeach()
+foreach(level funneled serialized)
+  mpi_run(threads ${level} 2 --threads=${level} the_level_is_granted messages_on_one_communicator
+          collectives_on_a_communicator_each)
+endforeach()
+foreach(program matching completion concurrent_collectives)
+  mpi_run(${program} threads 2 --threads=multiple)
+endforeach()
+
+# The process and its surroundings.
+mpi_program(profiling 2)
+mpi_program(life_cycle)
+mpi_run(life_cycle 3 3 3)
+mpi_test(life_cycle.no_launcher mpi_life_cycle 1)
+mpi_test(send_modes.no_launcher mpi_send_modes)
+
+foreach(program send_modes matching datatype_transfers concurrent_collectives)
+  mpi_run(${program} single_copy_denied 2 --deny-single-copy)
+  mpi_run(${program} single_copy_denied_late 2 --deny-single-copy=late)
+endforeach()
+foreach(program send_modes matching huge_message)
+  mpi_run(${program} single_copy_off 2)
+  set_property(TEST mpi.${program}.single_copy_off PROPERTY ENVIRONMENT TUTTI_SINGLE_COPY=off)
+endforeach()
+
+# A sanitizer brings its own allocator, and makes system calls.
+if(NOT TUTTI_SANITIZE)
+  mpi_program(fast_path)
+  mpi_run(fast_path 2 2 --threads=serialized)
+endif()

@@ -1,0 +1,167 @@
+// The thread levels. All cases but the last adapt to the level that --threads asks for.
+
+#include <pthread.h>
+
+#include "buffers.h"
+
+enum { thread_count = 4 };
+
+typedef struct {
+  void (*body)(int thread, MPI_Comm comm);
+  int thread;
+  MPI_Comm comm;
+} Work;
+
+static void* do_work(void* argument) {
+  const Work* work = argument;
+  int is_main;
+  MPI_Is_thread_main(&is_main);
+  CHECK(!is_main);
+  work->body(work->thread, work->comm);
+  return NULL;
+}
+
+/// Gives each thread a communicator of its own. Below MPI_THREAD_MULTIPLE the threads take turns,
+/// and below MPI_THREAD_SERIALIZED the main thread does their work.
+static void run_threads(void (*body)(int thread, MPI_Comm comm)) {
+  Work work[thread_count];
+  pthread_t threads[thread_count];
+  const int level = requested_thread_level;
+  for (int thread = 0; thread < thread_count; ++thread) {
+    work[thread] = (Work){.body = body, .thread = thread};
+    MPI_Comm_dup(MPI_COMM_WORLD, &work[thread].comm);
+  }
+  for (int thread = 0; thread < thread_count; ++thread) {
+    if (level < MPI_THREAD_SERIALIZED) {
+      body(thread, work[thread].comm);
+    } else {
+      CHECK_EQUAL(pthread_create(&threads[thread], NULL, do_work, &work[thread]), 0);
+      if (level < MPI_THREAD_MULTIPLE) pthread_join(threads[thread], NULL);
+    }
+  }
+  for (int thread = 0; thread < thread_count; ++thread) {
+    if (level == MPI_THREAD_MULTIPLE) pthread_join(threads[thread], NULL);
+    MPI_Comm_free(&work[thread].comm);
+  }
+}
+
+TEST(the_level_is_granted) {
+  int level;
+  int is_main;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  CHECK(level >= requested_thread_level && is_main);
+}
+
+static void exchange_messages(int thread, MPI_Comm comm) {
+  (void)comm;
+  for (int round = 0; round < 300; ++round) {
+    const int bytes = round % 30 == 0 ? 300000 : round * 7;
+    const int seed = round * thread_count + thread;
+    unsigned char* message = new_buffer(bytes);
+    unsigned char* received = new_buffer(bytes);
+    write_pattern(message, bytes, seed);
+    MPI_Request request;
+    (round % 3 ? MPI_Isend : MPI_Issend)(message, bytes, MPI_BYTE, next_rank, thread,
+                                         MPI_COMM_WORLD, &request);
+    MPI_Recv(received, bytes, MPI_BYTE, previous_rank, thread, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_MESSAGE(received, bytes, seed);
+    free_buffer(message, bytes);
+    free_buffer(received, bytes);
+  }
+}
+
+TEST(messages_on_one_communicator) { run_threads(exchange_messages); }
+
+enum { shared_messages = 500 };
+static _Atomic int times_received[thread_count * shared_messages];
+
+static void compete_for_messages(int thread, MPI_Comm comm) {
+  (void)comm;
+  for (int round = 0; round < shared_messages; ++round) {
+    const int number = thread * shared_messages + round;
+    MPI_Request request;
+    MPI_Isend(&number, 1, MPI_INT, next_rank, number, MPI_COMM_WORLD, &request);
+    MPI_Message message;
+    MPI_Status status;
+    int received;
+    MPI_Mprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &message, &status);
+    MPI_Mrecv(&received, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(received, status.MPI_TAG);
+    ++times_received[received];
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+}
+
+TEST(matched_probes_give_each_message_to_one_thread) {
+  run_threads(compete_for_messages);
+  for (int number = 0; number < LENGTH(times_received); ++number)
+    CHECK_EQUAL(times_received[number], 1);
+}
+
+static void reduce_repeatedly(int thread, MPI_Comm comm) {
+  enum { longest = 20000 };
+  int* values = (int*)new_buffer(longest * sizeof(int));
+  for (int round = 0; round < 200; ++round) {
+    const int count = round % 20 == 0 ? longest : 1;
+    for (int index = 0; index < count; ++index) values[index] = thread + round + index;
+    MPI_Request request = MPI_REQUEST_NULL;
+    round % 3 ? MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, comm)
+              : MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, comm, &request);
+    MPI_Barrier(comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int index = 0; index < count; ++index)
+      CHECK(values[index] == (thread + round + index) * world_size);
+  }
+  free_buffer(values, longest * sizeof(int));
+}
+
+TEST(collectives_on_a_communicator_each) { run_threads(reduce_repeatedly); }
+
+static void make_and_free_objects(int thread, MPI_Comm comm) {
+  for (int round = 0; round < 100; ++round) {
+    MPI_Comm child;
+    round % 2 ? MPI_Comm_dup(comm, &child) : MPI_Comm_split(comm, 0, 0, &child);
+    MPI_Datatype type;
+    MPI_Type_vector(2, 1, 2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    int received[2];
+    MPI_Sendrecv((int[]){thread, -1, round}, 1, type, next_rank, 0, received, 2, MPI_INT,
+                 MPI_ANY_SOURCE, 0, child, MPI_STATUS_IGNORE);
+    CHECK_INTS(received, thread, round);
+    MPI_Type_free(&type);
+    MPI_Comm_free(&child);
+  }
+}
+
+TEST(communicators_and_datatypes_made_side_by_side) { run_threads(make_and_free_objects); }
+
+static MPI_Comm release_comm;
+
+/// The first threads block, each in another call, until the last has done a lot of other work.
+static void block_or_work(int thread, MPI_Comm comm) {
+  int value = -1;
+  if (thread == 0) {
+    MPI_Recv(&value, 1, MPI_INT, world_rank, 0, release_comm, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(value, world_rank);
+  } else if (thread == 1) {
+    MPI_Ssend(&world_rank, 1, MPI_INT, next_rank, 1, release_comm);
+  } else if (thread == 2) {
+    if (world_rank != 0) MPI_Bcast(&value, 1, MPI_INT, 0, release_comm);
+    if (world_rank != 0) CHECK_EQUAL(value, world_size - 1);
+  } else {
+    reduce_repeatedly(thread, comm);
+    MPI_Send(&world_rank, 1, MPI_INT, world_rank, 0, release_comm);
+    MPI_Recv(&value, 1, MPI_INT, previous_rank, 1, release_comm, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(value, previous_rank);
+    if (world_rank == 0) MPI_Bcast(&value, 1, MPI_INT, 0, release_comm);
+  }
+}
+
+TEST(a_blocked_thread_does_not_stop_the_others) {
+  CHECK_EQUAL(requested_thread_level, MPI_THREAD_MULTIPLE);
+  MPI_Comm_dup(MPI_COMM_WORLD, &release_comm);
+  run_threads(block_or_work);
+  MPI_Comm_free(&release_comm);
+}
