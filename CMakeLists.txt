@@ -8,6 +8,8 @@ set(TUTTI_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them; turns 
 include(cmake/Compiler.cmake)
 include(cmake/Layers.cmake)
 
+enable_testing()
+
 foreach(layer base platform shm datatype op group message collective comm runtime front abi host
               library cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
@@ -15,7 +17,11 @@ foreach(layer base platform shm datatype op group message collective comm runtim
   endif()
 endforeach()
 
+add_subdirectory(examples)
+if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
+endif()
+
 if(TUTTI_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()

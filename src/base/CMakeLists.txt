@@ -2,7 +2,7 @@ tutti_layer(base SOURCES assertion.cpp error.cpp format.cpp handle_table.cpp poo
 
 # fmt is compiled in (format.cpp), without locales: its shared library would load libstdc++.so
 # into every rank.
-find_package(fmt REQUIRED)
+find_package(fmt REQUIRED GLOBAL)
 target_include_directories(tutti_base SYSTEM PUBLIC
                            $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(tutti_base PUBLIC "FMT_STATIC_THOUSANDS_SEPARATOR=','"

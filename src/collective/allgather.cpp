@@ -1,0 +1,102 @@
+#include "collective/allgather.hpp"
+
+#include "collective/board_turn.hpp"
+#include "collective/inter.hpp"
+
+namespace tutti::collective {
+namespace {
+
+/// Calls `transfer` on the one or two windows that hold `count` parts from `first` on, in a circle.
+template <class Transfer>
+void for_each_arc(const ReceiveBuffer& buffer, const Partition& parts, int size, int first,
+                  int count, Transfer transfer) {
+  const int before_wrap = std::min(count, size - first);
+  for (const Range arc :
+       {parts.between(first, first + before_wrap), parts.between(0, count - before_wrap)}) {
+    if (arc.count > 0) transfer(buffer.window(arc.first, arc.count));
+  }
+}
+
+Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
+  const SendBuffer own = in ? *in : SendBuffer(out[peers.rank()]);
+  Count longest = 0;
+  for (int rank = 0; rank < peers.size(); ++rank) longest = std::max(longest, out[rank].bytes);
+  BoardTurn turn(peers, own.bytes);
+  const Count piece = turn.exchange_piece();
+  for (Count done = 0; done < longest; done += piece) {
+    const SendBuffer part = slice_of(own, done, piece);
+    co_await turn.next_round(part.bytes);
+    turn.post(part);
+    if (in) peers.copy(part, slice_of(out[peers.rank()], done, piece));
+    for (int distance = 1; distance < peers.size(); ++distance) {
+      const int rank = peers.ahead(distance);
+      co_await turn.posted(rank);
+      if (turn.total_bytes_of(rank) == out[rank].bytes) {
+        turn.read(rank, slice_of(out[rank], done, piece));
+      } else {
+        peers.note_wrong_size(rank, turn.total_bytes_of(rank), out[rank].bytes);
+      }
+    }
+  }
+}
+
+/// Bruck's algorithm on a packed copy, for blocks that are not one run of memory.
+Task packed_allgather(Peers peers, ReceiveBlocks out) {
+  std::vector<Count> starts(1, 0);
+  starts.reserve(static_cast<std::size_t>(peers.size()) + 1);
+  for (int rank = 0; rank < peers.size(); ++rank) starts.push_back(starts.back() + out[rank].bytes);
+  const Partition parts = Partition::listed(starts);
+  const Scratch packed(peers.pool(), starts.back());
+  datatype::pack(out[peers.rank()], packed.data() + parts.start(peers.rank()));
+  Task circulation = circulate(peers, ReceiveBuffer::raw(packed.data(), packed.size()), parts);
+  co_await circulation;
+  for (int rank = 0; rank < peers.size(); ++rank) {
+    if (rank != peers.rank()) datatype::unpack(packed.data() + parts.start(rank), out[rank]);
+  }
+}
+
+/// Each block goes round the circle, so every link is busy with a different one.
+Task ring_allgather(Peers peers, ReceiveBlocks out) {
+  Batch batch(peers);
+  for (int step = 0; step < peers.size() - 1; ++step) {
+    batch.exchange(peers.ahead(1), out[peers.behind(step)], peers.behind(1),
+                   out[peers.behind(step + 1)]);
+    co_await batch;
+  }
+}
+
+}  // namespace
+
+Task circulate(Peers peers, ReceiveBuffer buffer, Partition parts, int root) {
+  const int size = peers.size();
+  const int own = root == undefined ? peers.rank() : peers.behind(root);
+  Batch batch(peers);
+  for (int distance = 1; distance < size; distance *= 2) {
+    const int count = std::min(distance, size - distance);
+    if (peers.behind(distance) != root) {
+      for_each_arc(buffer, parts, size, own, count,
+                   [&](const ReceiveBuffer& arc) { batch.send(peers.behind(distance), arc); });
+    }
+    if (peers.rank() != root) {
+      for_each_arc(buffer, parts, size, (own + distance) % size, count,
+                   [&](const ReceiveBuffer& arc) { batch.receive(peers.ahead(distance), arc); });
+    }
+    co_await batch;
+  }
+}
+
+Task allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
+  if (peers.is_inter()) return inter::allgather(peers, in.value_or(SendBuffer{}), std::move(out));
+  const Count total = out.total_bytes(peers.size());
+  const Algorithm algorithm = peers.choose(Family::allgather, total / peers.size());
+  if (algorithm == Algorithm::board && total > 0) return board_allgather(peers, in, std::move(out));
+  if (in) peers.copy(*in, out[peers.rank()]);
+  if (peers.size() == 1 || total == 0) return {};
+  if (algorithm == Algorithm::ring) return ring_allgather(peers, std::move(out));
+  if (const std::optional<ReceiveBuffer> whole = out.joined(peers.size())) {
+    return circulate(peers, *whole, Partition::even(total, peers.size()));
+  }
+  return packed_allgather(peers, std::move(out));
+}
+
+}  // namespace tutti::collective

@@ -1,0 +1,134 @@
+#include "collective/board_turn.hpp"
+#include "collective/operations.hpp"
+#include "collective/partition.hpp"
+
+namespace tutti::collective {
+namespace {
+
+/// Enough to keep a network busy, and few enough that no rank is flooded.
+constexpr int exchanges_at_once = 32;
+
+SendBuffer outgoing(const std::optional<SendBlocks>& in, const ReceiveBlocks& out, int rank) {
+  return in ? (*in)[rank] : SendBuffer(out[rank]);
+}
+
+/// In each round a rank posts a piece of every block that it sends, nearest destination first.
+Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+  const Count block_bytes = out[0].bytes;
+  const int others = peers.size() - 1;
+  BoardTurn turn(peers, block_bytes);
+  const Count piece = std::max(turn.exchange_piece() / others & -cache_line, Count{1});
+  for (Count done = 0; done < block_bytes; done += piece) {
+    const Count length = std::min(piece, block_bytes - done);
+    const Count stride = length > cache_line ? round_up(length, cache_line) : length;
+    co_await turn.next_round(others * stride);
+    std::byte* post = turn.claim();
+    for (int index = 0; index < others; ++index) {
+      turn.write(post + index * stride,
+                 outgoing(in, out, peers.ahead(index + 1)).window(done, length));
+    }
+    turn.publish();
+    if (in)
+      datatype::copy((*in)[peers.rank()].window(done, length),
+                     out[peers.rank()].window(done, length));
+    for (int index = 0; index < others; ++index) {
+      const int rank = peers.behind(index + 1);
+      co_await turn.posted(rank);
+      if (!turn.totals_agree()) co_return;
+      datatype::unpack(turn.payload(rank, others * stride) + index * stride,
+                       out[rank].window(done, length));
+    }
+  }
+}
+
+/// Bruck's algorithm. Slot i holds a block that has to travel i ranks in all, and in round k the
+/// slots whose index has bit k set move 2^k ranks on.
+Task bruck_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+  const int size = peers.size();
+  const Count bytes = out[0].bytes;
+  const Scratch slots(peers.pool(), size * bytes);
+  const Scratch leaving(peers.pool(), size / 2 * bytes);
+  const Scratch coming(peers.pool(), size / 2 * bytes);
+  const auto slot = [&](const Scratch& array, int index) {
+    return ReceiveBuffer::raw(array.data() + index * bytes, bytes);
+  };
+  for (int index = 0; index < size; ++index) {
+    datatype::copy(outgoing(in, out, peers.ahead(index)), slot(slots, index));
+  }
+  Batch batch(peers);
+  for (int distance = 1; distance < size; distance *= 2) {
+    int moving = 0;
+    for (int index = distance; index < size; index = (index + 1) | distance) {
+      datatype::copy(slot(slots, index), slot(leaving, moving++));
+    }
+    batch.exchange(peers.ahead(distance), SendBuffer::raw(leaving.data(), moving * bytes),
+                   peers.behind(distance), ReceiveBuffer::raw(coming.data(), moving * bytes));
+    co_await batch;
+    moving = 0;
+    for (int index = distance; index < size; index = (index + 1) | distance) {
+      datatype::copy(slot(coming, moving++), slot(slots, index));
+    }
+  }
+  for (int index = 0; index < size; ++index) {
+    datatype::copy(slot(slots, index), out[peers.behind(index)]);
+  }
+}
+
+/// In step s a rank sends to the rank s places on, in a circle of `circle` places. Empty blocks are
+/// empty at both ends, and cost nothing.
+Task direct_alltoall(Peers peers, SendBlocks in, ReceiveBlocks out, int circle, bool skip_own) {
+  Batch batch(peers);
+  for (int step = skip_own ? 1 : 0; step < circle; ++step) {
+    const int to = (peers.rank() + step) % circle;
+    const int from = (peers.rank() + circle - step) % circle;
+    if (to < peers.size() && in[to].bytes > 0) batch.send(to, in[to]);
+    if (from < peers.size() && out[from].bytes > 0) batch.receive(from, out[from]);
+    if ((step + 1) % exchanges_at_once == 0) {
+      co_await batch;
+    }
+  }
+  if (skip_own) peers.copy(in[peers.rank()], out[peers.rank()]);
+  co_await batch;
+}
+
+/// In step s, ranks whose sum is s swap their blocks, so that one block at a time is set aside.
+Task swapping_alltoall(Peers peers, ReceiveBlocks blocks) {
+  Batch batch(peers);
+  for (int step = 0; step < peers.size(); ++step) {
+    const int partner = (step + peers.size() - peers.rank()) % peers.size();
+    const ReceiveBuffer block = blocks[partner];
+    if (partner == peers.rank() || block.bytes == 0) continue;
+    const Scratch leaving(peers.pool(), block.bytes);
+    datatype::pack(block, leaving.data());
+    batch.exchange(partner, SendBuffer::raw(leaving.data(), block.bytes), partner, block);
+    co_await batch;
+  }
+}
+
+}  // namespace
+
+Task alltoallv(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+  if (!in) return swapping_alltoall(peers, std::move(out));
+  if (!peers.is_inter()) {
+    return direct_alltoall(peers, std::move(*in), std::move(out), peers.size(), true);
+  }
+  const int circle = std::max(peers.size(), peers.remote().size());
+  return direct_alltoall(peers.remote(), std::move(*in), std::move(out), circle, false);
+}
+
+Task alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+  if (!peers.is_inter()) {
+    const Count bytes = out[0].bytes;
+    if (in && (*in)[0].bytes != bytes) {
+      peers.note_wrong_size(peers.rank(), (*in)[0].bytes, bytes);
+      return {};
+    }
+    if (bytes == 0) return {};
+    const Algorithm algorithm = peers.choose(Family::alltoall, bytes);
+    if (algorithm == Algorithm::board) return board_alltoall(peers, std::move(in), std::move(out));
+    if (algorithm == Algorithm::bruck) return bruck_alltoall(peers, std::move(in), std::move(out));
+  }
+  return alltoallv(peers, std::move(in), std::move(out));
+}
+
+}  // namespace tutti::collective

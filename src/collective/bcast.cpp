@@ -1,0 +1,90 @@
+#include "collective/allgather.hpp"
+#include "collective/binomial_tree.hpp"
+#include "collective/board_turn.hpp"
+#include "collective/inter.hpp"
+
+namespace tutti::collective {
+namespace {
+
+Task post_to_board(Peers peers, SendBuffer data) {
+  BoardTurn turn(peers, data.bytes);
+  const Count piece = turn.pipeline_piece(data.bytes);
+  for (Count done = 0; done == 0 || done < data.bytes; done += piece) {
+    const SendBuffer part = slice_of(data, done, piece);
+    co_await turn.next_round(part.bytes);
+    turn.post(part);
+  }
+}
+
+/// Goes by the root's size, so that the rounds stay in step even if this rank's size is wrong.
+Task read_from_board(Peers peers, ReceiveBuffer buffer, int root) {
+  BoardTurn turn(peers, buffer.bytes);
+  for (Count done = 0, total = 1; done < total; done += turn.pipeline_piece(total)) {
+    co_await turn.next_round();
+    co_await turn.posted(root);
+    total = turn.total_bytes_of(root);
+    if (turn.totals_agree()) turn.read(root, slice_of(buffer, done, turn.pipeline_piece(total)));
+  }
+}
+
+Task tree_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  const BinomialTree tree(peers.rank(), peers.size(), root);
+  Batch batch(peers);
+  if (!tree.is_root()) batch.receive(tree.parent(), buffer);
+  co_await batch;
+  for (int distance = tree.farthest_child(); distance > 0; distance /= 2) {
+    batch.send(tree.child(distance), buffer);
+  }
+  co_await batch;
+}
+
+/// Each rank passes one segment on while it receives the next.
+Task chain_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  Batch batch(peers);
+  for (Count done = 0; done < buffer.bytes + segment_bytes; done += segment_bytes) {
+    if (peers.ahead(1) != root && done > 0) {
+      batch.send(peers.ahead(1), slice_of(buffer, done - segment_bytes, segment_bytes));
+    }
+    if (peers.rank() != root && done < buffer.bytes) {
+      batch.receive(peers.behind(1), slice_of(buffer, done, segment_bytes));
+    }
+    co_await batch;
+  }
+}
+
+/// Van de Geijn's algorithm: scatter down a tree, then allgather.
+Task split_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  const BinomialTree tree(peers.rank(), peers.size(), root);
+  const Partition parts = Partition::even(buffer.bytes, peers.size());
+  const auto share = [&](int place, int reach) {
+    const Range range = parts.between(place, place + reach);
+    return buffer.window(range.first, range.count);
+  };
+  Batch batch(peers);
+  if (!tree.is_root()) batch.receive(tree.parent(), share(tree.place(), tree.reach()));
+  co_await batch;
+  for (int distance = tree.farthest_child(); distance > 0; distance /= 2) {
+    batch.send(tree.child(distance), share(tree.place() + distance, tree.child_reach(distance)));
+  }
+  co_await batch;
+  Task circulation = circulate(peers, buffer, parts, root);
+  co_await circulation;
+}
+
+}  // namespace
+
+Task bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  if (peers.is_inter()) return inter::bcast(peers, buffer, root);
+  if (peers.size() == 1) return {};
+  // An empty broadcast releases the ranks from a barrier, so it has to be a real message.
+  const Algorithm algorithm = peers.choose(Family::bcast, buffer.bytes);
+  if (algorithm == Algorithm::board) {
+    return peers.rank() == root ? post_to_board(peers, buffer)
+                                : read_from_board(peers, buffer, root);
+  }
+  if (algorithm == Algorithm::tree || buffer.bytes == 0) return tree_bcast(peers, buffer, root);
+  if (algorithm == Algorithm::chain) return chain_bcast(peers, buffer, root);
+  return split_bcast(peers, buffer, root);
+}
+
+}  // namespace tutti::collective

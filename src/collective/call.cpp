@@ -1,0 +1,55 @@
+#include "collective/call.hpp"
+
+#include <new>
+
+namespace tutti::collective {
+
+CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
+    : Execution(channel, kind, form,
+                form == Form::persistent ? channel.next_persistent_tag() : channel.next_tag()) {
+  if (form == Form::persistent) set_persistent();
+}
+
+void CollectiveRequest::cancel() {
+  fail(ErrorClass::request, "request belongs to a collective operation, which cannot be cancelled");
+}
+
+void CollectiveRequest::launch() {
+  task_ = begin_task(Peers(*this));
+  begin();
+  if (task_.await_ready()) conclude();
+}
+
+void CollectiveRequest::suspend(std::coroutine_handle<> frame, Condition* condition) {
+  suspended_ = frame;
+  condition_ = condition;
+  if (condition != nullptr) channel().endpoint().progress().schedule(*this);
+}
+
+void CollectiveRequest::wake() { channel().endpoint().progress().schedule(*this); }
+
+bool CollectiveRequest::advance() {
+  if (condition_ != nullptr && !condition_->holds()) {
+    wake();
+    return false;
+  }
+  Task::resume(suspended_);
+  if (task_.await_ready()) conclude();
+  return true;
+}
+
+void CollectiveRequest::conclude() {
+  try {
+    std::exchange(task_, {}).await_resume();
+    throw_noted_error();
+  } catch (const Error& error) {
+    outcome().error = error.error_class();
+    failure_ = error.what();
+  } catch (const std::bad_alloc&) {
+    outcome().error = ErrorClass::no_mem;
+    failure_ = "out of memory";
+  }
+  complete();
+}
+
+}  // namespace tutti::collective

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "collective/task.hpp"
+
+// The three forms of a collective call. `body` takes Peers and returns a Task. It is an ordinary
+// lambda, not a coroutine, and for `start` and `prepare` it captures by value.
+
+namespace tutti::collective {
+
+/// The blocking form. Throws what the operation threw or noted.
+template <class Body>
+void run(Channel& channel, Kind kind, const Body& body) {
+  channel.count_blocking_call(kind);
+  Execution execution(channel, kind, Form::blocking, channel.next_tag());
+  const Task task = body(Peers(execution));
+  TUTTI_ASSERT(task.await_ready());
+  task.await_resume();
+  execution.throw_noted_error();
+}
+
+/// A nonblocking or persistent collective. Its owner must keep the channel alive.
+class CollectiveRequest : public message::Request, Execution, message::Activity {
+ public:
+  /// Keeps a datatype or an operation alive as long as the request. There is room for three.
+  void keep(const Object& object) {
+    TUTTI_ASSERT(kept_count_ < kept_.size());
+    kept_[kept_count_++] = &object;
+  }
+
+  std::string failure() const override { return failure_; }
+  void cancel() override;
+
+ protected:
+  CollectiveRequest(Channel& channel, Kind kind, Form form);
+
+  virtual Task begin_task(Peers peers) = 0;
+
+ private:
+  void launch() override;
+  void suspend(std::coroutine_handle<> frame, Condition* condition) override;
+  void wake() override;
+  bool advance() override;
+  void conclude();
+
+  Task task_;
+  std::coroutine_handle<> suspended_;
+  Condition* condition_ = nullptr;
+  std::array<Ref<const Object>, 3> kept_;
+  std::size_t kept_count_ = 0;
+  std::string failure_;
+};
+
+template <class Body>
+class RequestWith final : public message::Pooled<RequestWith<Body>, CollectiveRequest> {
+ public:
+  RequestWith(Channel& channel, Kind kind, Form form, Body body)
+      : message::Pooled<RequestWith, CollectiveRequest>(channel.endpoint().pool(), channel, kind,
+                                                        form),
+        body_(std::move(body)) {}
+
+ private:
+  Task begin_task(Peers peers) override { return body_(peers); }
+
+  Body body_;
+};
+
+/// The nonblocking form. Errors of the operation arrive in the request's status.
+template <class Body>
+Ref<CollectiveRequest> start(Channel& channel, Kind kind, Body body) {
+  Ref<CollectiveRequest> request = channel.endpoint().pool().create<RequestWith<Body>>(
+      channel, kind, Form::nonblocking, std::move(body));
+  request->start();
+  return request;
+}
+
+/// The persistent form: an inactive request, which calls `body` at each start.
+template <class Body>
+Ref<CollectiveRequest> prepare(Channel& channel, Kind kind, Body body) {
+  return channel.endpoint().pool().create<RequestWith<Body>>(channel, kind, Form::persistent,
+                                                             std::move(body));
+}
+
+}  // namespace tutti::collective

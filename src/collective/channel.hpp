@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+
+#include "collective/kind.hpp"
+#include "collective/tuning.hpp"
+#include "group/group.hpp"
+#include "message/endpoint.hpp"
+
+namespace tutti::collective {
+
+class BoardSeat;
+
+/// A communicator's context id is a multiple of this. It uses that id for point-to-point messages,
+/// and its Channel uses the next ones.
+inline constexpr ContextId contexts_per_communicator = 4;
+
+/// What all the collectives of one rank share.
+struct Services {
+  /// Throws if the `algorithms` setting is wrong.
+  explicit Services(message::Endpoint& rank_endpoint)
+      : endpoint(rank_endpoint), tuning(rank_endpoint.settings().algorithms) {}
+
+  message::Endpoint& endpoint;
+  Tuning tuning;
+};
+
+/// The ranks that an algorithm addresses.
+struct Side {
+  Ref<const group::Group> group;
+  ContextId context = 0;
+  int size = 0;
+  int own_rank = 0;  ///< In the local group.
+};
+
+/// The collective state of one communicator. It outlives the operations on it.
+class Channel {
+ public:
+  /// `remote` is null for an intracommunicator. Making one takes no communication.
+  Channel(Services& services, ContextId context, Ref<const group::Group> local, int rank,
+          Ref<const group::Group> remote = {});
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel();
+
+  /// For the job's first MPI_COMM_WORLD, on every rank and before any other collective: lets it use
+  /// shared memory from its first operation on, where other communicators agree on that later.
+  void adopt_first_board();
+
+  Services& services() const { return services_; }
+  message::Endpoint& endpoint() const { return endpoint_; }
+  const Side& local() const { return local_; }
+  const Side& remote() const { return remote_; }
+  bool is_inter() const { return remote_.size > 0; }
+
+  /// Null unless the ranks share a board.
+  BoardSeat* seat() const { return seat_.get(); }
+
+  /// Operations are started in the same order on all ranks, so counting them gives each a tag.
+  /// Persistent ones count apart, as they keep theirs for good.
+  int next_tag() { return static_cast<int>(operations_++ % tag_range); }
+  int next_persistent_tag() { return static_cast<int>(tag_range + persistents_++ % tag_range); }
+
+  /// Precedes each blocking operation: a communicator that is used often gets a board.
+  void count_blocking_call(Kind kind) {
+    if (--calls_until_board_ == 0) [[unlikely]] {
+      agree_on_board(kind);
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t tag_range = 1U << 30;
+
+  bool could_share_board() const;
+  void agree_on_board(Kind kind);
+  void take_seat(std::span<const int> board_indices);
+
+  Services& services_;
+  message::Endpoint& endpoint_;
+  Side local_;
+  Side remote_;
+  std::unique_ptr<BoardSeat> seat_;
+  std::uint32_t operations_ = 0;
+  std::uint32_t persistents_ = 0;
+  Count calls_until_board_;
+};
+
+}  // namespace tutti::collective

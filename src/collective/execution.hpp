@@ -1,0 +1,62 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+
+#include "collective/channel.hpp"
+#include "collective/kind.hpp"
+
+namespace tutti::collective {
+
+enum class Form : std::uint8_t { blocking, nonblocking, persistent };
+
+/// One run of a collective operation on this rank: what its nested algorithms share.
+class Execution {
+ public:
+  Execution(Channel& channel, Kind kind, Form form, int tag)
+      : channel_(channel), tag_(tag), kind_(kind), form_(form) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  virtual ~Execution() = default;
+
+  Channel& channel() const { return channel_; }
+  int tag() const { return tag_; }
+  Kind kind() const { return kind_; }
+  Form form() const { return form_; }
+  /// A blocking operation waits where it is, and its coroutines never suspend.
+  bool waits_in_place() const { return form_ == Form::blocking; }
+
+  /// Notes an error and lets the algorithm go on, so that no other rank is left waiting.
+  void note_error(ErrorClass error_class, std::string message);
+  /// Ends the job: the ranks are in different calls, and nothing that follows can be trusted.
+  [[noreturn]] void report_other_call(ProcessId other, std::uint8_t label) const;
+  [[noreturn]] void end_job(std::string_view reason) const;
+  /// Throws the first error that was noted, and forgets it.
+  void throw_noted_error() {
+    if (error_) [[unlikely]] {
+      std::rethrow_exception(std::exchange(error_, nullptr));
+    }
+  }
+
+  /// What a suspended coroutine waits for, if no event will announce it.
+  class Condition {
+   public:
+    virtual bool holds() = 0;
+
+   protected:
+    ~Condition() = default;
+  };
+
+  /// Leaves `frame` suspended until `condition` holds, or if that is null until `wake`.
+  virtual void suspend(std::coroutine_handle<> frame, Condition* condition);
+  virtual void wake() {}
+
+ private:
+  Channel& channel_;
+  int tag_;
+  Kind kind_;
+  Form form_;
+  std::exception_ptr error_;
+};
+
+}  // namespace tutti::collective

@@ -1,0 +1,67 @@
+#include "collective/binomial_tree.hpp"
+#include "collective/operations.hpp"
+
+namespace tutti::collective {
+namespace {
+
+Task send_to_root(Peers peers, SendBuffer in, int root) {
+  Batch batch(peers);
+  batch.send(root, in);
+  co_await batch;
+}
+
+Task receive_from_all(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int own_rank) {
+  Batch batch(peers);
+  for (int rank = 0; rank < peers.size(); ++rank) {
+    if (rank != own_rank) batch.receive(rank, out[rank]);
+  }
+  if (in) peers.copy(*in, out[own_rank]);
+  co_await batch;
+}
+
+/// Each rank collects its subtree's blocks, packed in the order of their places.
+Task tree_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root,
+                 Count block_bytes) {
+  const BinomialTree tree(peers.rank(), peers.size(), root);
+  const Scratch packed(peers.pool(), tree.reach() * block_bytes);
+  Batch batch(peers);
+  for (int distance = 1; distance < tree.reach(); distance *= 2) {
+    batch.receive(tree.child(distance),
+                  ReceiveBuffer::raw(packed.data() + distance * block_bytes,
+                                     tree.child_reach(distance) * block_bytes));
+  }
+  if (in)
+    peers.copy(*in, tree.is_root() ? out[root] : ReceiveBuffer::raw(packed.data(), block_bytes));
+  co_await batch;
+  if (tree.is_root()) {
+    for (int place = 1; place < peers.size(); ++place) {
+      datatype::unpack(packed.data() + place * block_bytes, out[tree.rank_at(place)]);
+    }
+  } else {
+    batch.send(tree.parent(), SendBuffer::raw(packed.data(), packed.size()));
+    co_await batch;
+  }
+}
+
+}  // namespace
+
+// Only the root knows the sizes, so nothing but direct messages can be agreed on.
+Task gatherv(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root) {
+  if (root == no_process) return {};
+  if (root == root_is_here) return receive_from_all(peers.remote(), {}, std::move(out), undefined);
+  if (peers.is_inter()) return send_to_root(peers.remote(), in.value_or(SendBuffer{}), root);
+  if (peers.rank() != root) return send_to_root(peers, in.value_or(SendBuffer{}), root);
+  return receive_from_all(peers, in, std::move(out), root);
+}
+
+Task gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root) {
+  if (!peers.is_inter()) {
+    const Count bytes = peers.rank() == root ? out[0].bytes : in.value_or(SendBuffer{}).bytes;
+    if (peers.choose(Family::gather, bytes, false) == Algorithm::tree) {
+      return tree_gather(peers, in, std::move(out), root, bytes);
+    }
+  }
+  return gatherv(peers, in, std::move(out), root);
+}
+
+}  // namespace tutti::collective

@@ -1,0 +1,133 @@
+#pragma once
+
+#include "base/pool.hpp"
+#include "collective/blocks.hpp"
+#include "collective/partition.hpp"
+#include "op/reducer.hpp"
+
+// A reduction works on vectors of whole elements, each given by its origin, as in MPI.
+
+namespace tutti::collective {
+
+/// The origin of element `index`.
+template <class Void>
+Void* element(Void* origin, Count index, const op::Reducer& reducer) {
+  return displaced(origin, index * reducer.type().extent());
+}
+
+inline SendBuffer elements(const void* origin, Range range, const op::Reducer& reducer) {
+  return SendBuffer::of(element(origin, range.first, reducer), range.count, reducer.type());
+}
+
+inline ReceiveBuffer elements(void* origin, Range range, const op::Reducer& reducer) {
+  return ReceiveBuffer::of(element(origin, range.first, reducer), range.count, reducer.type());
+}
+
+inline void copy_elements(const void* from, void* to, Range range, const op::Reducer& reducer) {
+  if (from != to) datatype::copy(elements(from, range, reducer), elements(to, range, reducer));
+}
+
+/// How many elements fit in `bytes`, but at least one.
+inline Count elements_in(Count bytes, const op::Reducer& reducer) {
+  return std::max<Count>(bytes / reducer.type().size(), 1);
+}
+
+/// Room for some vectors, laid out and aligned like the user's, padding included: a user's
+/// operation may assign whole structs.
+class Temporaries {
+ public:
+  Temporaries() = default;
+  Temporaries(Pool& pool, const datatype::Datatype& type, Count count, Count vectors) {
+    if (vectors > 0) allocate(pool, type, count, vectors);
+  }
+
+  void* operator[](Count vector) const { return displaced(origin_, vector * stride_); }
+
+ private:
+  void allocate(Pool& pool, const datatype::Datatype& type, Count count, Count vectors);
+
+  Scratch memory_;
+  std::byte* origin_ = nullptr;
+  Offset stride_ = 0;
+};
+
+/// A partial result that grows by operands from other ranks. It starts as the caller's input, which
+/// is never written unless it is also `home`, and is copied only when an operation forces that.
+class Accumulator {
+ public:
+  /// `home` is where the result should end up, and `spare` is room for another vector.
+  Accumulator(const op::Reducer& reducer, const void* in, void* home, void* spare)
+      : reducer_(reducer), value_(in), home_(home), spare_(spare) {}
+
+  SendBuffer value(Range range) const { return elements(value_, range, reducer_); }
+  /// Where to receive the next operand.
+  ReceiveBuffer inbox(Range range) const { return elements(inbox(), range, reducer_); }
+  ReceiveBuffer home(Range range) const { return elements(home_, range, reducer_); }
+
+  /// Combines the operand in the inbox with the value. Elements outside `range` become undefined.
+  void absorb(Range range, bool from_lower_ranks);
+  /// Moves the value home.
+  void settle(Range range) {
+    copy_elements(value_, home_, range, reducer_);
+    value_ = home_;
+  }
+
+ private:
+  void* inbox() const { return value_ == spare_ ? home_ : spare_; }
+
+  op::Reducer reducer_;
+  const void* value_;
+  void* home_;
+  void* spare_;
+};
+
+/// Combines one vector from each rank, by the brackets of ReductionTree.
+class Folder {
+ public:
+  /// For vectors of at most `count` elements.
+  Folder(Pool& pool, const op::Reducer& reducer, int ranks, Count count);
+
+  /// Sets a rank's vector for the next fold.
+  void set(int rank, const void* origin) { operands_[rank] = origin; }
+  /// The same for a vector that is packed.
+  void set_packed(int rank, const std::byte* packed, Count count) {
+    operands_[rank] = usable_packed_ ? packed : unpacked(rank, packed, count);
+  }
+
+  /// `result` may be one of the vectors.
+  void fold(Count count, void* result) {
+    if (ranks_ == 2 && (result != operands_[0] || reducer_.is_builtin())) {
+      reducer_.combine(operands_[0], operands_[1], result, count);
+    } else {
+      fold_in_chunks(count, result);
+    }
+  }
+
+ private:
+  const void* unpacked(int rank, const std::byte* packed, Count count);
+  void fold_in_chunks(Count count, void* result);
+  const void* fold_leaves(int first, int width, Range chunk, void* target, int depth);
+
+  Pool& pool_;
+  op::Reducer reducer_;
+  int ranks_;
+  Count count_;
+  bool usable_packed_;  ///< Whether packed elements are laid out and aligned like the user's.
+  Scratch operand_memory_;
+  const void** operands_;
+  Temporaries unpacked_;
+  Temporaries partial_results_;
+  Count chunk_ = 0;
+  bool has_unpacked_ = false;
+};
+
+inline Folder::Folder(Pool& pool, const op::Reducer& reducer, int ranks, Count count)
+    : pool_(pool),
+      reducer_(reducer),
+      ranks_(ranks),
+      count_(count),
+      usable_packed_(reducer.type().is_contiguous(2) && reducer.type().true_lower_bound() == 0),
+      operand_memory_(pool, ranks * Count{sizeof(void*)}),
+      operands_(reinterpret_cast<const void**>(operand_memory_.data())) {}
+
+}  // namespace tutti::collective

@@ -1,0 +1,76 @@
+#include "collective/peers.hpp"
+
+namespace tutti::collective {
+
+void Peers::note_wrong_size(int sender, Count sent_bytes, Count expected_bytes) const {
+  const bool truncated = sent_bytes > expected_bytes;
+  execution_->note_error(
+      truncated ? ErrorClass::truncate : ErrorClass::count,
+      fmt::format("{}rank {} sent {} bytes where {} were expected. Do the ranks' counts and "
+                  "datatypes agree?",
+                  truncated ? "the data is truncated: " : "", sender, sent_bytes, expected_bytes));
+}
+
+void Batch::send(int to, const SendBuffer& data) {
+  const Side& side = peers_.side();
+  const Execution& execution = peers_.execution();
+  const message::Route route{side.group->at(to), {side.context, side.own_rank, execution.tag()}};
+  const Ref<message::Request> request = peers_.endpoint().send_or_start(
+      route, data, {.label = static_cast<std::uint8_t>(execution.kind())});
+  if (request && !request->done()) track(*request);
+}
+
+void Batch::receive(int from, const ReceiveBuffer& buffer) {
+  const Side& side = peers_.side();
+  const message::Route route{side.group->at(from), {side.context, from, peers_.execution().tag()}};
+  const Ref<message::Request> request = peers_.endpoint().start_receive(route, buffer);
+  missing_bytes_ += buffer.bytes;
+  if (request->done()) {
+    check(request->status());
+  } else {
+    track(*request);
+  }
+}
+
+void Batch::track(message::Request& request) {
+  request.set_listener(*this);
+  ++pending_;
+}
+
+void Batch::check(const message::Status& status) {
+  const Execution& execution = peers_.execution();
+  if (status.label != static_cast<std::uint8_t>(execution.kind())) {
+    execution.report_other_call(peers_.side().group->at(status.source), status.label);
+  }
+  if (status.error != ErrorClass::success) {
+    peers_.note_wrong_size(status.source, status.message_bytes, status.bytes);
+  }
+  missing_bytes_ -= status.bytes;
+}
+
+void Batch::note_missing_bytes() {
+  peers_.execution().note_error(
+      ErrorClass::count,
+      fmt::format("the other ranks sent {} bytes fewer than were expected. Do the ranks' counts "
+                  "and datatypes agree?",
+                  std::exchange(missing_bytes_, 0)));
+}
+
+void Batch::on_done(const message::Request& request) {
+  const bool is_receive = request.status().source != any_source;
+  if (is_receive) check(request.status());
+  if (--pending_ == 0 && std::exchange(awaited_, false)) peers_.execution().wake();
+}
+
+bool Batch::wait_in_place() {
+  if (!peers_.execution().waits_in_place()) return false;
+  peers_.endpoint().progress().wait_until([this] { return pending_ == 0; });
+  return true;
+}
+
+// Only an exception gets here. The messages cannot be called back, and their buffers are going.
+void Batch::abandon() const {
+  peers_.execution().end_job("the rank ran out of memory while messages were under way");
+}
+
+}  // namespace tutti::collective

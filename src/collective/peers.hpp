@@ -1,0 +1,122 @@
+#pragma once
+
+#include <coroutine>
+
+#include "collective/blocks.hpp"
+#include "collective/execution.hpp"
+
+namespace tutti::collective {
+
+/// An algorithm's view of the ranks that it works with.
+class Peers {
+ public:
+  explicit Peers(Execution& execution)
+      : execution_(&execution), side_(&execution.channel().local()) {}
+
+  int rank() const { return side_->own_rank; }
+  int size() const { return side_->size; }
+  /// The rank `distance` places on or back, round the circle. `distance` is at most `size()`.
+  int ahead(int distance) const { return wrapped(rank() - size() + distance); }
+  int behind(int distance) const { return wrapped(rank() - distance); }
+
+  /// True for a whole intercommunicator, whose `rank` and `size` are the local group's.
+  bool is_inter() const { return !confined_ && execution_->channel().is_inter(); }
+  /// This rank's own group of an intercommunicator, as if it were an intracommunicator.
+  Peers local() const { return {execution_, &execution_->channel().local()}; }
+  /// The other group of an intercommunicator, for a Batch. `rank` stays the local one.
+  Peers remote() const { return {execution_, &execution_->channel().remote()}; }
+
+  Execution& execution() const { return *execution_; }
+  message::Endpoint& endpoint() const { return execution_->channel().endpoint(); }
+  Pool& pool() const { return endpoint().pool(); }
+  const Side& side() const { return *side_; }
+
+  /// `bytes` is as for Tuning::choose. `fits_board` is false if no board algorithm can do the job.
+  Algorithm choose(Family family, Count bytes, bool fits_board = true) const {
+    return execution_->channel().services().tuning.choose(family, size(), bytes,
+                                                          fits_board && has_board());
+  }
+
+  /// Whether the operation may use the communicator's board. Operations use it in the order of
+  /// their calls, which neither a persistent one nor a later step of a nonblocking one has.
+  bool has_board() const {
+    return execution_->channel().seat() != nullptr &&
+           (execution_->waits_in_place() ||
+            (execution_->form() == Form::nonblocking && is_single_operation(execution_->kind())));
+  }
+
+  /// Copies a rank's block for itself, and notes an error if the sizes differ.
+  void copy(const SendBuffer& from, const ReceiveBuffer& to) const {
+    if (from.bytes == to.bytes) [[likely]] {
+      datatype::copy(from, to);
+    } else {
+      note_wrong_size(rank(), from.bytes, to.bytes);
+    }
+  }
+  void note_wrong_size(int sender, Count sent_bytes, Count expected_bytes) const;
+
+ private:
+  Peers(Execution* execution, const Side* side)
+      : execution_(execution), side_(side), confined_(true) {}
+  int wrapped(int rank) const { return rank < 0 ? rank + size() : rank; }
+
+  Execution* execution_;
+  const Side* side_;
+  bool confined_ = false;
+};
+
+/// Messages that are awaited together. Between two ranks, an operation's messages match in the
+/// order in which they are started. A batch can be used again once it has been awaited.
+///
+///     Batch batch(peers);
+///     batch.receive(peers.behind(1), in);
+///     batch.send(peers.ahead(1), out);
+///     co_await batch;
+class Batch final : message::Listener {
+ public:
+  explicit Batch(Peers peers) : peers_(peers) {}
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  ~Batch() {
+    if (pending_ > 0) [[unlikely]] {
+      abandon();
+    }
+  }
+
+  void send(int to, const SendBuffer& data);
+  /// Notes an error if the message is not of the buffer's size.
+  void receive(int from, const ReceiveBuffer& buffer);
+  void exchange(int to, const SendBuffer& data, int from, const ReceiveBuffer& buffer) {
+    send(to, data);
+    receive(from, buffer);
+  }
+
+  /// Awaiting goes through this, as GCC 12 may copy the operand of `co_await`.
+  struct Awaiter {
+    bool await_ready() const { return batch.pending_ == 0 || batch.wait_in_place(); }
+    void await_suspend(std::coroutine_handle<> frame) const {
+      batch.awaited_ = true;
+      batch.peers_.execution().suspend(frame, nullptr);
+    }
+    void await_resume() const {
+      if (batch.missing_bytes_ != 0) batch.note_missing_bytes();
+    }
+    Batch& batch;
+  };
+  Awaiter operator co_await() { return {*this}; }
+
+ private:
+  void track(message::Request& request);
+  void check(const message::Status& status);
+  void on_done(const message::Request& request) override;
+  bool wait_in_place();
+  void note_missing_bytes();
+  [[noreturn]] void abandon() const;
+
+  Peers peers_;
+  Count missing_bytes_ = 0;
+  int pending_ = 0;
+  bool awaited_ = false;
+};
+
+}  // namespace tutti::collective

@@ -1,0 +1,108 @@
+#include <numeric>
+
+#include "collective/board_turn.hpp"
+#include "collective/inter.hpp"
+#include "collective/reduce_parts.hpp"
+
+namespace tutti::collective {
+namespace {
+
+/// For vectors that fit in one post.
+Task board_reduce_scatter(Peers peers, const void* in, void* out, Partition parts,
+                          op::Reducer reducer) {
+  const SendBuffer vector = elements(in, parts.between(0, peers.size()), reducer);
+  const Range own = parts[peers.rank()];
+  BoardTurn turn(peers, vector.bytes);
+  co_await turn.next_round(vector.bytes);
+  turn.post(vector);
+  co_await turn.all_posted();
+  if (!turn.totals_agree() || own.count == 0) co_return;
+  Folder folder(peers.pool(), reducer, peers.size(), own.count);
+  // This rank's own operand too, since in place `out` may overlap it.
+  for (int rank = 0; rank < peers.size(); ++rank) {
+    folder.set_packed(rank, turn.payload(rank, vector.bytes) + own.first * reducer.type().size(),
+                      own.count);
+  }
+  folder.fold(own.count, out);
+}
+
+Task direct_reduce_scatter(Peers peers, const void* in, void* out, Partition parts,
+                           op::Reducer reducer) {
+  const Count count = parts[peers.rank()].count;
+  // In place, the result would overwrite parts that have yet to be sent.
+  const bool staged = in == out && parts.start(peers.rank()) > 0;
+  const Temporaries room(peers.pool(), reducer.type(), count, staged ? 1 : 0);
+  Task reduction = reduce_own_part(peers, in, staged ? room[0] : out, parts, reducer);
+  co_await reduction;
+  if (staged) copy_elements(room[0], out, {0, count}, reducer);
+}
+
+/// Recursive halving leaves equal pieces on the leaves, which then go to the ranks that own them.
+Task halving_reduce_scatter(Peers peers, const void* in, void* out, Partition parts,
+                            op::Reducer reducer) {
+  const ReductionTree tree(peers.size());
+  const int leaf = tree.leaf_of(peers.rank());
+  const bool holding = tree.holder(leaf, 1, everyone) == peers.rank();
+  const Count count = parts.start(peers.size());
+  const Partition pieces = Partition::even(count, tree.leaves());
+  const Temporaries room(peers.pool(), reducer.type(), count, holding ? 2 : 0);
+  Accumulator sum(reducer, in, room[0], room[1]);
+  Task step = fold_pairs(peers, &sum, count, everyone);
+  co_await step;
+  Batch batch(peers);
+  if (holding) {
+    step = halve(peers, &sum, count, everyone);
+    co_await step;
+    const Range reduced = pieces[part_of_leaf(leaf, tree.leaves())];
+    for (int rank = 0; rank < peers.size(); ++rank) {
+      const Range theirs = reduced.overlap(parts[rank]);
+      if (theirs.count > 0) batch.send(rank, sum.value(theirs));
+    }
+  }
+  const Range own = parts[peers.rank()];
+  for (int piece = 0; piece < tree.leaves(); ++piece) {
+    const Range mine = own.overlap(pieces[piece]);
+    if (mine.count == 0) continue;
+    // Reversing the bits is its own inverse.
+    batch.receive(tree.holder(part_of_leaf(piece, tree.leaves()), 1, everyone),
+                  elements(out, {mine.first - own.first, mine.count}, reducer));
+  }
+  co_await batch;
+}
+
+Task reduce_scatter_parts(Peers peers, const void* in, void* out, Partition parts,
+                          op::Reducer reducer) {
+  const Count count = parts.start(peers.size());
+  const Count bytes = count * reducer.type().size();
+  if (bytes == 0) return {};
+  if (peers.is_inter()) return inter::reduce_scatter(peers, in, out, parts, reducer);
+  if (peers.size() == 1) {
+    copy_elements(in, out, {0, count}, reducer);
+    return {};
+  }
+  // Two ranks would post twice what they have to send, which matters beyond a few lines.
+  const Count board_limit = peers.size() == 2 ? 2 * kibibyte : shm::Board::max_payload;
+  switch (peers.choose(Family::reduce_scatter, bytes, bytes <= board_limit)) {
+    case Algorithm::board: return board_reduce_scatter(peers, in, out, parts, reducer);
+    case Algorithm::halving: return halving_reduce_scatter(peers, in, out, parts, reducer);
+    default: return direct_reduce_scatter(peers, in, out, parts, reducer);
+  }
+}
+
+}  // namespace
+
+Task reduce_scatter(Peers peers, const void* in, void* out, std::vector<Count> counts,
+                    op::Reducer reducer) {
+  counts.push_back(0);
+  std::exclusive_scan(counts.begin(), counts.end(), counts.begin(), Count{0});
+  Task reduction = reduce_scatter_parts(peers, in, out, Partition::listed(counts), reducer);
+  co_await reduction;
+}
+
+Task reduce_scatter_block(Peers peers, const void* in, void* out, Count count,
+                          op::Reducer reducer) {
+  return reduce_scatter_parts(peers, in, out, Partition::even(count * peers.size(), peers.size()),
+                              reducer);
+}
+
+}  // namespace tutti::collective

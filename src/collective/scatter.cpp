@@ -1,0 +1,67 @@
+#include "collective/binomial_tree.hpp"
+#include "collective/operations.hpp"
+
+namespace tutti::collective {
+namespace {
+
+Task receive_from_root(Peers peers, ReceiveBuffer out, int root) {
+  Batch batch(peers);
+  batch.receive(root, out);
+  co_await batch;
+}
+
+Task send_to_all(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int own_rank) {
+  Batch batch(peers);
+  for (int rank = 0; rank < peers.size(); ++rank) {
+    if (rank != own_rank) batch.send(rank, in[rank]);
+  }
+  if (out) peers.copy(in[own_rank], *out);
+  co_await batch;
+}
+
+/// Each rank gets its subtree's blocks, packed in the order of their places.
+Task tree_scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root,
+                  Count block_bytes) {
+  const BinomialTree tree(peers.rank(), peers.size(), root);
+  const Scratch packed(peers.pool(), tree.reach() * block_bytes);
+  Batch batch(peers);
+  if (tree.is_root()) {
+    for (int place = 1; place < peers.size(); ++place) {
+      datatype::pack(in[tree.rank_at(place)], packed.data() + place * block_bytes);
+    }
+  } else {
+    batch.receive(tree.parent(), ReceiveBuffer::raw(packed.data(), packed.size()));
+    co_await batch;
+  }
+  for (int distance = tree.farthest_child(); distance > 0; distance /= 2) {
+    batch.send(tree.child(distance), SendBuffer::raw(packed.data() + distance * block_bytes,
+                                                     tree.child_reach(distance) * block_bytes));
+  }
+  if (out)
+    peers.copy(tree.is_root() ? in[root] : SendBuffer::raw(packed.data(), block_bytes), *out);
+  co_await batch;
+}
+
+}  // namespace
+
+// Only the root knows the sizes, so nothing but direct messages can be agreed on.
+Task scatterv(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root) {
+  if (root == no_process) return {};
+  if (root == root_is_here) return send_to_all(peers.remote(), std::move(in), {}, undefined);
+  const ReceiveBuffer block = out.value_or(ReceiveBuffer{});
+  if (peers.is_inter()) return receive_from_root(peers.remote(), block, root);
+  if (peers.rank() != root) return receive_from_root(peers, block, root);
+  return send_to_all(peers, std::move(in), out, root);
+}
+
+Task scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root) {
+  if (!peers.is_inter()) {
+    const Count bytes = peers.rank() == root ? in[0].bytes : out.value_or(ReceiveBuffer{}).bytes;
+    if (peers.choose(Family::scatter, bytes, false) == Algorithm::tree) {
+      return tree_scatter(peers, std::move(in), out, root, bytes);
+    }
+  }
+  return scatterv(peers, std::move(in), out, root);
+}
+
+}  // namespace tutti::collective

@@ -1,0 +1,121 @@
+#include "collective/tuning.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/types.hpp"
+
+namespace tutti::collective {
+namespace {
+
+using enum Algorithm;
+
+struct FamilyInfo {
+  std::string_view name;
+  std::array<Algorithm, 4> algorithms;  ///< Padded with `automatic`.
+};
+
+constexpr std::array<FamilyInfo, family_count> families{{
+    {"barrier", {board, dissemination}},
+    {"bcast", {board, tree, chain, split}},
+    {"gather", {tree, direct}},
+    {"scatter", {tree, direct}},
+    {"allgather", {board, bruck, ring}},
+    {"alltoall", {board, bruck, direct}},
+    {"reduce", {board, tree, halving, split}},
+    {"allreduce", {board, doubling, halving, split}},
+    {"reduce_scatter", {board, halving, direct}},
+    {"scan", {doubling, chain}},
+}};
+
+constexpr std::array<std::string_view, 11> algorithm_names{
+    "auto",   "board", "dissemination", "tree",     "chain",  "split",
+    "direct", "bruck", "ring",          "doubling", "halving"};
+
+/// From this size on, a message's bytes cost more than its latency, so more messages do no harm.
+constexpr Count long_message = 16 * kibibyte;
+/// Up to here, a root talks to everyone in less time than a tree's extra hops take.
+constexpr int few_ranks = 8;
+
+// Halving pays for a rank count that is no power of two with two more transfers of the whole
+// vector.
+Algorithm long_reduction(int ranks, Count bytes) {
+  const bool power_of_two = std::has_single_bit(static_cast<unsigned>(ranks));
+  return !power_of_two && bytes / ranks >= long_message ? split : halving;
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::size_t end = std::min(text.find(separator), text.size());
+  std::string_view word = text.substr(0, end);
+  text.remove_prefix(std::min(end + 1, text.size()));
+  while (word.starts_with(' ')) word.remove_prefix(1);
+  while (word.ends_with(' ')) word.remove_suffix(1);
+  return word;
+}
+
+Family family_named(std::string_view name) {
+  std::string known;
+  for (std::size_t index = 0; index < family_count; ++index) {
+    if (families[index].name == name) return static_cast<Family>(index);
+    known += fmt::format("{}{}", index == 0 ? "" : ", ", families[index].name);
+  }
+  fail(ErrorClass::arg, "TUTTI_ALGORITHMS names \"{}\", which is none of {}", name, known);
+}
+
+Algorithm algorithm_named(Family family, std::string_view name) {
+  std::string known(name_of(automatic));
+  if (name == known) return automatic;
+  for (const Algorithm algorithm : algorithms_of(family)) {
+    if (name_of(algorithm) == name) return algorithm;
+    known += fmt::format(", {}", name_of(algorithm));
+  }
+  fail(ErrorClass::arg, "TUTTI_ALGORITHMS sets {} to \"{}\", which is none of {}", name_of(family),
+       name, known);
+}
+
+}  // namespace
+
+std::string_view name_of(Family family) { return families[static_cast<std::size_t>(family)].name; }
+
+std::string_view name_of(Algorithm algorithm) {
+  return algorithm_names[static_cast<std::size_t>(algorithm)];
+}
+
+std::span<const Algorithm> algorithms_of(Family family) {
+  const auto& algorithms = families[static_cast<std::size_t>(family)].algorithms;
+  return {algorithms.begin(), std::ranges::find(algorithms, automatic)};
+}
+
+Tuning::Tuning(std::string_view forced) {
+  while (!forced.empty()) {
+    std::string_view entry = take_until(forced, ',');
+    if (entry.empty()) continue;
+    const Family family = family_named(take_until(entry, '='));
+    forced_[static_cast<std::size_t>(family)] = algorithm_named(family, take_until(entry, ','));
+  }
+}
+
+Algorithm Tuning::best_by_messages(Family family, int ranks, Count bytes) {
+  switch (family) {
+    case Family::barrier: return dissemination;
+    case Family::bcast:
+      if (ranks == 2 || bytes < 2 * long_message || bytes / ranks < 256) return tree;
+      // A chain moves the data once where `split` moves it twice, but first has to fill.
+      return bytes / ranks >= 8 * long_message ? chain : split;
+    case Family::gather:
+    case Family::scatter: return ranks <= few_ranks || bytes >= long_message / 4 ? direct : tree;
+    case Family::allgather: return bytes >= long_message ? ring : bruck;
+    case Family::alltoall: return ranks > few_ranks && bytes <= 256 ? bruck : direct;
+    case Family::reduce:
+      return ranks == 2 || bytes < 2 * long_message ? tree : long_reduction(ranks, bytes);
+    case Family::allreduce: return bytes < long_message ? doubling : long_reduction(ranks, bytes);
+    case Family::reduce_scatter:
+      return ranks <= few_ranks || bytes / ranks >= long_message ? direct : halving;
+    case Family::scan: return bytes / ranks >= long_message ? chain : doubling;
+  }
+  return automatic;
+}
+
+}  // namespace tutti::collective

@@ -1,0 +1,3 @@
+add_subdirectory(bootstrap)
+tutti_layer(host SOURCES mutex.cpp platform.cpp process_memory.cpp waiting.cpp
+            USES platform host_bootstrap)

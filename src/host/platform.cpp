@@ -1,0 +1,31 @@
+#include "host/platform.hpp"
+
+#include "host/bootstrap/join.hpp"
+#include "host/clock.hpp"
+#include "host/mutex.hpp"
+#include "host/process_memory.hpp"
+#include "host/waiting.hpp"
+
+namespace tutti::host {
+
+struct HostPlatform::Parts {
+  explicit Parts(const Settings& settings)
+      : waiting(clock, settings, bootstrap->job().node_size > bootstrap->usable_cores()),
+        memory(std::uint64_t{bootstrap->job().self.job} << 32 |
+               static_cast<std::uint32_t>(~bootstrap->job().self.rank)) {}
+
+  std::unique_ptr<LocalBootstrap> bootstrap = join_job();
+  MonotonicClock clock;
+  CoreWaiting waiting;
+  ThreadMutex mutex;
+  CrossMemory memory;
+  platform::Platform platform{*bootstrap, clock, waiting, mutex, &memory};
+};
+
+HostPlatform::HostPlatform(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {}
+
+HostPlatform::~HostPlatform() = default;
+
+const platform::Platform& HostPlatform::platform() const { return parts_->platform; }
+
+}  // namespace tutti::host

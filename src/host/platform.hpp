@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "base/settings.hpp"
+#include "platform/platform.hpp"
+
+namespace tutti::host {
+
+/// The real machine, as the platform of this process's rank.
+class HostPlatform {
+ public:
+  /// Joins the job. Throws an Error if that fails.
+  explicit HostPlatform(const Settings& settings);
+  HostPlatform(const HostPlatform&) = delete;
+  HostPlatform& operator=(const HostPlatform&) = delete;
+  ~HostPlatform();
+
+  const platform::Platform& platform() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tutti::host

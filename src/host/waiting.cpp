@@ -1,0 +1,108 @@
+#include "host/waiting.hpp"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <ctime>
+
+namespace tutti::host {
+
+using platform::Nanoseconds;
+using platform::Patience;
+using platform::Presence;
+
+namespace {
+
+/// Reading the clock costs as much as a poll, and most waits end within this many.
+constexpr unsigned polls_per_look = 32;
+/// When ranks share cores, spinning for longer than a switch of process takes can only lose.
+constexpr Nanoseconds crowded_spin_time = 4000;
+constexpr unsigned tests_per_yield = 256;
+/// The first nap covers a missed wake-up (see Doorbell). Later ones are only a safety net.
+constexpr Nanoseconds first_nap = 1'000'000;
+constexpr unsigned max_nap_doublings = 9;
+
+Nanoseconds from_microseconds(Count microseconds) {
+  return std::min<Count>(microseconds, Count{1} << 50) * 1000;
+}
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+void yield_core(Presence& own) {
+  own.away.store(true, std::memory_order_relaxed);
+  sched_yield();
+  own.away.store(false, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+CoreWaiting::CoreWaiting(platform::Clock& clock, const Settings& settings, bool crowded)
+    : clock_(clock),
+      crowded_(crowded),
+      spin_time_(std::min<Nanoseconds>(from_microseconds(settings.spin_microseconds),
+                                       crowded ? crowded_spin_time : LLONG_MAX)),
+      yield_time_(from_microseconds(settings.yield_microseconds)) {}
+
+bool CoreWaiting::pause(Presence& own, Patience& patience) {
+  ++patience.polls;
+  if (!patience.yielding && worth_spinning(patience)) {
+    relax();
+    return false;
+  }
+  patience.yielding = true;
+  // The first yields often end the wait, and then the clock is never read.
+  if (patience.polls > 4 && elapsed(patience) >= spin_time_ + yield_time_) return true;
+  yield_core(own);
+  return false;
+}
+
+// When ranks share cores, one spins only for a rank that is running on another core just now. Two
+// that talk to each other then stay on their cores together, and seldom switch.
+bool CoreWaiting::worth_spinning(Patience& patience) {
+  const bool look = patience.polls % polls_per_look == 0;
+  if (crowded_ && patience.awaited == nullptr) return false;
+  if ((crowded_ || look) && patience.awaited != nullptr &&
+      patience.awaited->away.load(std::memory_order_relaxed)) {
+    return false;
+  }
+  return !look || elapsed(patience) < spin_time_;
+}
+
+Nanoseconds CoreWaiting::elapsed(Patience& patience) {
+  const Nanoseconds now = clock_.now();
+  if (patience.since == 0) patience.since = now;
+  return now - patience.since;
+}
+
+void CoreWaiting::sleep(Presence& own, Patience& patience) {
+  const timespec nap{0, first_nap << std::min(patience.naps++, max_nap_doublings)};
+  own.away.store(true, std::memory_order_relaxed);
+  syscall(SYS_futex, &own.doorbell.word(), FUTEX_WAIT, patience.armed_value, &nap, nullptr, 0);
+  own.away.store(false, std::memory_order_relaxed);
+  // After a ring, the doorbell is armed anew, and a wake-up can be missed again.
+  if (own.doorbell.word().load(std::memory_order_relaxed) != patience.armed_value) {
+    patience.naps = 0;
+  }
+}
+
+void CoreWaiting::wake(Presence& other) {
+  syscall(SYS_futex, &other.doorbell.word(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+void CoreWaiting::give_way(Presence& own) {
+  const unsigned count = failed_tests_.load(std::memory_order_relaxed) + 1;
+  failed_tests_.store(count, std::memory_order_relaxed);
+  if (crowded_ || count % tests_per_yield == 0) yield_core(own);
+}
+
+}  // namespace tutti::host

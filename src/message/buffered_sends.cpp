@@ -1,0 +1,142 @@
+#include "message/buffered_sends.hpp"
+
+namespace tutti::message {
+
+/// A packed message that has yet to leave.
+struct BufferedSends::Parcel final : ListHook<>, Listener {
+  explicit Parcel(BufferedSends& buffer) : owner(buffer), number(buffer.parcel_count_++) {}
+
+  void on_done(const Request& /*send*/) override { owner.release(*this); }
+
+  BufferedSends& owner;
+  std::uint64_t number;
+  std::byte* data = nullptr;
+  Scratch automatic;
+};
+
+class BufferedSends::Flush final : public Pooled<Flush>, public ListHook<> {
+ public:
+  explicit Flush(BufferedSends& buffer)
+      : Pooled(buffer.endpoint_.pool()), buffer_(buffer), later_(buffer.parcel_count_) {}
+
+  bool satisfied() const {
+    return buffer_.parcels_.empty() || buffer_.parcels_.front().number >= later_;
+  }
+
+ private:
+  void launch() override {
+    if (satisfied()) {
+      complete_at_once();
+      return;
+    }
+    begin();
+    buffer_.flushes_.push_back(*this);
+  }
+
+  BufferedSends& buffer_;
+  std::uint64_t later_;  ///< The first parcel that is not waited for.
+};
+
+namespace {
+
+class PersistentBufferedSend final : public Pooled<PersistentBufferedSend> {
+ public:
+  PersistentBufferedSend(Pool& pool, BufferedSends& buffer, const Route& route,
+                         const SendBuffer& data)
+      : Pooled(pool), buffer_(buffer), route_(route), data_(data), layout_(data.layout) {
+    set_persistent();
+  }
+
+ private:
+  void launch() override {
+    buffer_.send(route_, data_);
+    complete_at_once();
+  }
+
+  BufferedSends& buffer_;
+  Route route_;
+  SendBuffer data_;
+  Ref<const datatype::Datatype> layout_;
+};
+
+}  // namespace
+
+void BufferedSends::attach(Attachment attachment) {
+  if (attached_) fail(ErrorClass::buffer, "a buffer is attached already; detach it first");
+  attachment_ = attachment;
+  attached_ = true;
+}
+
+BufferedSends::Attachment BufferedSends::detach() {
+  endpoint_.progress().wait_until([&] { return parcels_.empty(); });
+  attached_ = false;
+  return std::exchange(attachment_, {});
+}
+
+void BufferedSends::send(const Route& route, const SendBuffer& data) {
+  if (route.peer.rank == no_process) return;
+  Pool& pool = endpoint_.pool();
+  Scratch automatic(pool, attachment_.automatic ? data.bytes : 0);
+  std::byte* room =
+      attachment_.automatic || data.bytes == 0 ? automatic.data() : reserve(data.bytes);
+  auto* parcel = pool.create<Parcel>(*this);
+  parcel->data = room;
+  parcel->automatic = std::move(automatic);
+  parcels_.push_back(*parcel);
+  datatype::pack(data, room);
+  const Ref<Request> send = endpoint_.send_or_start(route, SendBuffer::raw(room, data.bytes), {});
+  if (send && !send->done()) {
+    send->set_listener(*parcel);
+  } else {
+    release(*parcel);
+  }
+}
+
+Ref<Request> BufferedSends::prepare_send(const Route& route, const SendBuffer& data) {
+  return endpoint_.pool().create<PersistentBufferedSend>(endpoint_.pool(), *this, route, data);
+}
+
+Ref<Request> BufferedSends::start_flush() {
+  Ref<Request> flush = endpoint_.pool().create<Flush>(*this);
+  flush->start();
+  return flush;
+}
+
+std::byte* BufferedSends::reserve(Count bytes) {
+  if (!attached_) {
+    fail(ErrorClass::buffer, "a buffered send of {} bytes needs MPI_Buffer_attach first", bytes);
+  }
+  std::byte* room = find_room(bytes);
+  while (room == nullptr && endpoint_.progress().poll()) room = find_room(bytes);
+  if (room == nullptr) {
+    fail(ErrorClass::buffer,
+         "the attached buffer of {} bytes has no room for {} more, as it holds {} messages",
+         attachment_.memory.size(), bytes, taken_.size());
+  }
+  taken_.emplace(room, bytes);
+  cursor_ = room + bytes;
+  return room;
+}
+
+// Circular, like the standard's model, so all that fits there fits here; but any gap will do.
+std::byte* BufferedSends::find_room(Count bytes) const {
+  std::byte* const first = attachment_.memory.data();
+  std::byte* const last = first + attachment_.memory.size();
+  for (std::byte* gap : {taken_.empty() ? first : cursor_, first}) {
+    auto next = taken_.lower_bound(gap);
+    for (; next != taken_.end() && next->first - gap < bytes; ++next) {
+      gap = next->first + next->second;
+    }
+    if (last - gap >= bytes) return gap;
+  }
+  return nullptr;
+}
+
+void BufferedSends::release(Parcel& parcel) {
+  taken_.erase(parcel.data);
+  parcel.unlink();
+  endpoint_.pool().destroy(&parcel);
+  while (!flushes_.empty() && flushes_.front().satisfied()) flushes_.pop_front().complete();
+}
+
+}  // namespace tutti::message

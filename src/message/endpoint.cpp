@@ -1,0 +1,161 @@
+#include "message/endpoint.hpp"
+
+namespace tutti::message {
+
+SendRequest::SendRequest(Endpoint& endpoint, const Route& route, const SendBuffer& data,
+                         SendOptions options)
+    : Pooled(endpoint.pool()),
+      endpoint_(endpoint),
+      route_(route),
+      data_(data),
+      layout_(data.layout),
+      options_(options) {}
+
+void SendRequest::launch() { endpoint_.launch(*this); }
+
+void SendRequest::cancel() {
+  endpoint_.sender_.cancel(*this);
+  endpoint_.progress_.notify_threads();
+}
+
+ReceiveRequest::ReceiveRequest(Endpoint& endpoint, const Route& route, const ReceiveBuffer& buffer)
+    : Pooled(endpoint.pool()),
+      endpoint_(endpoint),
+      source_(route.peer),
+      buffer_(buffer),
+      layout_(buffer.layout) {
+  key = route.envelope;
+}
+
+void ReceiveRequest::launch() { endpoint_.launch(*this); }
+
+void ReceiveRequest::cancel() {
+  endpoint_.receiver_.cancel(*this);
+  endpoint_.progress_.notify_threads();
+}
+
+Endpoint::Endpoint(const platform::Platform& platform, Settings settings)
+    : platform_(platform),
+      settings_(std::move(settings)),
+      peers_(platform_, settings_),
+      sender_(peers_, pool_, settings_, platform_.waiting),
+      receiver_(peers_, sender_, pool_),
+      progress_(platform_, peers_, sender_, receiver_) {}
+
+Ref<Request> Endpoint::send_or_start(const Route& route, const SendBuffer& data,
+                                     SendOptions options) {
+  if (route.peer.rank == no_process) return {};
+  Peer& peer = peers_[route.peer];
+  if (send_at_once(peer, route.envelope, data, options)) return {};
+  const Ref<SendRequest> send = pool_.create<SendRequest>(*this, route, data, options);
+  sender_.start(*send, peer);
+  return send;
+}
+
+void Endpoint::launch(SendRequest& send) {
+  if (send.route_.peer.rank != no_process) {
+    Peer& peer = peers_[send.route_.peer];
+    if (!send_at_once(peer, send.route_.envelope, send.data_, send.options_)) {
+      sender_.start(send, peer);
+      return;
+    }
+  }
+  send.complete_at_once();
+}
+
+bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
+                            SendOptions options) {
+  progress_.expect(peer.presence);
+  if (sender_.short_of_credit(peer, data.bytes)) [[unlikely]] {
+    // A rank that only sends has not seen the credit that came back.
+    progress_.catch_up(peer);
+  }
+  return options.mode == SendMode::standard &&
+         (sender_.try_send_tiny(peer, envelope, data, options.label) ||
+          sender_.try_send_whole(peer, envelope, data, options.label));
+}
+
+void Endpoint::send_and_wait(const Route& route, const SendBuffer& data, SendMode mode) {
+  const Ref<Request> send = send_or_start(route, data, {.mode = mode, .attended = true});
+  if (send) wait(*send);
+}
+
+void Endpoint::launch(ReceiveRequest& receive) {
+  if (receive.source_.rank == no_process) {
+    receive.outcome() = Status::from_no_process();
+    receive.complete_at_once();
+    return;
+  }
+  expect(receive.source_);
+  receiver_.start(receive);
+}
+
+Ref<Request> Endpoint::start_receive(const Route& route, const ReceiveBuffer& buffer) {
+  auto* receive = pool_.create<ReceiveRequest>(*this, route, buffer);
+  Ref<Request> request = receive;
+  launch(*receive);
+  return request;
+}
+
+Ref<Request> Endpoint::start_receive(MatchedMessage& message, const ReceiveBuffer& buffer) {
+  TUTTI_ASSERT(message.held_ != nullptr);
+  auto* receive = pool_.create<ReceiveRequest>(*this, Route{}, buffer);
+  Ref<Request> request = receive;
+  receiver_.start_matched(*receive, *std::exchange(message.held_, nullptr));
+  return request;
+}
+
+Status Endpoint::receive_and_wait(const Route& route, const ReceiveBuffer& buffer) {
+  const Ref<Request> receive = start_receive(route, buffer);
+  wait(*receive);
+  return receive->status();
+}
+
+Ref<Request> Endpoint::prepare_send(const Route& route, const SendBuffer& data, SendMode mode) {
+  Ref<Request> send = pool_.create<SendRequest>(*this, route, data, SendOptions{mode});
+  send->set_persistent();
+  return send;
+}
+
+Ref<Request> Endpoint::prepare_receive(const Route& route, const ReceiveBuffer& buffer) {
+  Ref<Request> receive = pool_.create<ReceiveRequest>(*this, route, buffer);
+  receive->set_persistent();
+  return receive;
+}
+
+std::optional<Probed> Endpoint::try_probe(const Route& route, Probe kind) {
+  if (route.peer.rank == no_process) return Probed{Status::from_no_process(), {}};
+  HeldMessage* held = nullptr;
+  if (!progress_.test([&] { return (held = receiver_.probe(route.envelope)) != nullptr; })) {
+    return {};
+  }
+  return claim_probed(*held, kind);
+}
+
+Probed Endpoint::probe(const Route& route, Probe kind) {
+  if (route.peer.rank == no_process) return {Status::from_no_process(), {}};
+  expect(route.peer);
+  HeldMessage* held = nullptr;
+  progress_.wait_until([&] { return (held = receiver_.probe(route.envelope)) != nullptr; });
+  return claim_probed(*held, kind);
+}
+
+Probed Endpoint::claim_probed(HeldMessage& held, Probe kind) {
+  Probed probed{{held.key.source, held.key.tag, held.message.bytes, held.message.bytes}, {}};
+  if (kind == Probe::match) {
+    probed.message = pool_.create<MatchedMessage>(pool_, receiver_, held);
+    receiver_.take(held);
+  }
+  return probed;
+}
+
+void Endpoint::expect(ProcessId process) {
+  const Peer* peer = peers_.find_quickly(process);
+  progress_.expect(peer != nullptr ? peer->presence : nullptr);
+}
+
+void Endpoint::flush() {
+  progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); });
+}
+
+}  // namespace tutti::message

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <optional>
+
+#include "message/progress.hpp"
+
+namespace tutti::message {
+
+/// A message that a matched probe has set aside.
+class MatchedMessage final : public Pooled<MatchedMessage, Object> {
+ public:
+  MatchedMessage(Pool& pool, Receiver& receiver, HeldMessage& held)
+      : Pooled(pool), receiver_(receiver), held_(&held) {}
+  MatchedMessage(const MatchedMessage&) = delete;
+  MatchedMessage& operator=(const MatchedMessage&) = delete;
+  ~MatchedMessage() override {
+    if (held_ != nullptr) receiver_.discard(*held_);
+  }
+
+  /// The communicator, as for a Request.
+  const Object* owner() const { return owner_.get(); }
+  void set_owner(const Object& owner) { owner_ = &owner; }
+
+ private:
+  friend class Endpoint;
+
+  Receiver& receiver_;
+  HeldMessage* held_;
+  Ref<const Object> owner_;
+};
+
+/// What a probe found.
+struct Probed {
+  Status status;
+  Ref<MatchedMessage> message;  ///< From a matched probe; null for MPI_PROC_NULL.
+};
+
+/// A rank's point-to-point messaging. Every function takes a Route to MPI_PROC_NULL, and requests
+/// keep their datatypes alive. A truncated receive does not throw: it sets `Status::error`.
+///
+/// It outlives every request, and all that was made from its pool.
+class Endpoint {
+ public:
+  Endpoint(const platform::Platform& platform, Settings settings);
+
+  const platform::Platform& platform() const { return platform_; }
+  const Settings& settings() const { return settings_; }
+  Pool& pool() { return pool_; }
+  PeerTable& peers() { return peers_; }
+  Progress& progress() { return progress_; }
+
+  [[gnu::always_inline]] void send(const Route& route, const SendBuffer& data,
+                                   SendMode mode = SendMode::standard) {
+    if (mode == SendMode::standard && try_send_tiny(route, data, 0)) return;
+    send_and_wait(route, data, mode);
+  }
+
+  [[gnu::always_inline]] Status receive(const Route& route, const ReceiveBuffer& buffer) {
+    Peer* peer = peers_.find_quickly(route.peer);
+    if (peer != nullptr && peer->has_ring() && !progress_.threaded() &&
+        receiver_.nothing_precedes(route.envelope)) {
+      const platform::Packet* packet = peer->inbound.peek();
+      if (packet == nullptr) packet = progress_.watch(*peer);
+      if (packet != nullptr && is_whole_match(*packet, route.envelope, buffer)) {
+        return receive_from_ring(*peer, *packet, buffer);
+      }
+    }
+    return receive_and_wait(route, buffer);
+  }
+
+  /// MPI_Sendrecv.
+  Status exchange(const Route& to, const SendBuffer& data, const Route& from,
+                  const ReceiveBuffer& buffer);
+  /// MPI_Sendrecv_replace.
+  Status exchange_in_place(const Route& to, const Route& from, const ReceiveBuffer& buffer);
+
+  [[gnu::always_inline]] Ref<Request> start_send(const Route& route, const SendBuffer& data,
+                                                 SendMode mode = SendMode::standard) {
+    if (mode == SendMode::standard && try_send_tiny(route, data, 0)) return finished_request();
+    Ref<Request> request = send_or_start(route, data, {mode});
+    return request ? request : finished_request();
+  }
+  /// As `start_send`, but returns null if the message has gone already.
+  Ref<Request> send_or_start(const Route& route, const SendBuffer& data, SendOptions options);
+  Ref<Request> start_receive(const Route& route, const ReceiveBuffer& buffer);
+  Ref<Request> start_exchange(const Route& to, const SendBuffer& data, const Route& from,
+                              const ReceiveBuffer& buffer);
+  Ref<Request> start_exchange_in_place(const Route& to, const Route& from,
+                                       const ReceiveBuffer& buffer);
+  Ref<Request> finished_request() { return pool_.create<FinishedRequest>(pool_); }
+
+  /// Inactive persistent requests.
+  Ref<Request> prepare_send(const Route& route, const SendBuffer& data, SendMode mode);
+  Ref<Request> prepare_receive(const Route& route, const ReceiveBuffer& buffer);
+
+  enum class Probe : bool { look, match };
+  std::optional<Probed> try_probe(const Route& route, Probe kind);
+  Probed probe(const Route& route, Probe kind);
+  /// MPI_Imrecv. A message is received once.
+  Ref<Request> start_receive(MatchedMessage& message, const ReceiveBuffer& buffer);
+
+  /// For several requests, use `progress().wait_until` and `progress().test`.
+  void wait(const Request& request) {
+    progress_.wait_until([&] { return request.done(); });
+  }
+  bool test(const Request& request) {
+    return progress_.test([&] { return request.done(); });
+  }
+
+  /// Waits until every send has completed, every matched message has arrived and every reply has
+  /// left. MPI_Finalize calls it before its barrier, for freed requests, and again after it.
+  void flush();
+
+ private:
+  friend class SendRequest;
+  friend class ReceiveRequest;
+
+  [[gnu::always_inline]] bool try_send_tiny(const Route& route, const SendBuffer& data,
+                                            std::uint8_t label) {
+    Peer* peer = peers_.find_quickly(route.peer);
+    return peer != nullptr && sender_.try_send_tiny(*peer, route.envelope, data, label);
+  }
+
+  static bool is_whole_match(const platform::Packet& packet, const Envelope& wanted,
+                             const ReceiveBuffer& buffer) {
+    // The ring implies the source.
+    return packet.kind == platform::PacketKind::whole &&
+           packet.envelope.context == wanted.context &&
+           (packet.envelope.tag == wanted.tag || wanted.tag == any_tag) &&
+           packet.length <= buffer.bytes;
+  }
+
+  [[gnu::always_inline]] Status receive_from_ring(Peer& peer, const platform::Packet& packet,
+                                                  const ReceiveBuffer& buffer) {
+    const Count bytes = packet.length;
+    const Status status{packet.envelope.source, packet.envelope.tag, bytes, bytes};
+    if (packet.is_inline() && buffer.contiguous()) {
+      shm::copy_tiny(buffer.address, packet.inline_payload.data(), bytes);
+    } else {
+      datatype::unpack(peer.inbound.payload(), buffer.window(0, bytes));
+    }
+    peers_.consume_from_ring(peer);
+    receiver_.repay(peer, bytes);
+    return status;
+  }
+
+  void send_and_wait(const Route& route, const SendBuffer& data, SendMode mode);
+  Status receive_and_wait(const Route& route, const ReceiveBuffer& buffer);
+  bool send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
+                    SendOptions options);
+  void launch(SendRequest& send);
+  void launch(ReceiveRequest& receive);
+  void expect(ProcessId process);
+  Probed claim_probed(HeldMessage& held, Probe kind);
+
+  const platform::Platform platform_;
+  const Settings settings_;
+  Pool pool_;
+  PeerTable peers_;
+  Sender sender_;
+  Receiver receiver_;
+  Progress progress_;
+};
+
+}  // namespace tutti::message

@@ -1,0 +1,141 @@
+#include "message/progress.hpp"
+
+#include <new>
+
+namespace tutti::message {
+namespace {
+
+/// Packets taken from one source in one pass, so that a busy peer starves no other.
+constexpr int packets_per_turn = 64;
+
+}  // namespace
+
+Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender& sender,
+                   Receiver& receiver)
+    : platform_(platform),
+      peers_(peers),
+      sender_(sender),
+      receiver_(receiver),
+      presence_(peers.own_presence()) {}
+
+bool Progress::poll() {
+  try {
+    return poll_everything();
+  } catch (const std::bad_alloc&) {
+    // The call that polls is not the one whose message was lost, so it cannot return this.
+    platform_.bootstrap.abort(1, fmt::format("rank {} ran out of memory while receiving messages",
+                                             platform_.bootstrap.job().self.rank));
+    __builtin_unreachable();  // GCC ignores [[noreturn]] on a virtual function.
+  }
+}
+
+inline bool Progress::poll_everything() {
+  bool moved = false;
+  for (Peer* peer : peers_.neighbours()) {
+    if (peer != watched_ && peer->inbound.peek() != nullptr) {
+      drain_ring(*peer, false);
+      moved = true;
+    }
+  }
+  if (platform_.link != nullptr) moved |= drain_link();
+  if (sender_.has_backlog()) moved |= sender_.push_backlog();
+  if (!scheduled_.empty()) moved |= run_scheduled();
+  return moved;
+}
+
+void Progress::catch_up(Peer& peer) {
+  if (peer.has_ring()) {
+    drain_ring(peer, true);
+  } else {
+    while (drain_link()) {
+    }
+  }
+}
+
+// Once something has been handled the caller may be done waiting, and about to post the receive for
+// the next message. So that one stays in the ring, which saves copying it aside.
+void Progress::drain_ring(Peer& peer, bool thorough) {
+  bool may_hold = true;
+  for (int count = 0; thorough || count < packets_per_turn; ++count) {
+    const platform::Packet* packet = peer.inbound.peek();
+    if (packet == nullptr) return;
+    const Receiver::Outcome outcome =
+        receiver_.on_packet(peer, *packet, peer.inbound.payload(), may_hold);
+    if (outcome == Receiver::Outcome::left) return;
+    peers_.consume_from_ring(peer);
+    may_hold = thorough || outcome == Receiver::Outcome::held;
+  }
+}
+
+bool Progress::drain_link() {
+  int count = 0;
+  for (; count < packets_per_turn; ++count) {
+    const platform::Arrival arrival = platform_.link->peek();
+    if (arrival.packet == nullptr) break;
+    const platform::Packet& packet = *arrival.packet;
+    receiver_.on_packet(peers_[arrival.from], packet,
+                        packet.is_inline() ? packet.inline_payload.data() : arrival.bulk, true);
+    platform_.link->consume();
+  }
+  return count > 0;
+}
+
+bool Progress::run_scheduled() {
+  bool moved = false;
+  const Activity* last = &scheduled_.back();
+  for (bool more = true; more;) {
+    Activity& activity = scheduled_.pop_front();
+    more = &activity != last;
+    moved |= activity.advance();
+  }
+  return moved;
+}
+
+void Progress::step(platform::Patience& patience) {
+  if (poll()) {
+    patience = {};
+  } else {
+    idle(patience);
+  }
+}
+
+const platform::Packet* Progress::watch(Peer& peer) {
+  const shm::Position position = peer.inbound.position();
+  watched_ = &peer;
+  expect(peer.presence);
+  wait_until([&] { return peer.inbound.peek() != nullptr || peer.inbound.position() != position; });
+  watched_ = nullptr;
+  return peer.inbound.position() == position ? peer.inbound.peek() : nullptr;
+}
+
+template <class Action>
+void Progress::without_lock(Action action) {
+  if (!threaded_) {
+    action();
+    return;
+  }
+  ++idle_threads_;
+  const int depth = platform_.mutex.suspend();
+  action();
+  platform_.mutex.resume(depth);
+  --idle_threads_;
+}
+
+void Progress::idle(platform::Patience& patience) {
+  if (patience.armed_value != 0) {
+    without_lock([&] { platform_.waiting.sleep(presence_, patience); });
+    patience.armed_value = 0;
+    return;
+  }
+  patience.awaited = expected_;
+  if (idle_threads_ > 0) patience.yielding = true;
+  bool tired = false;
+  without_lock([&] { tired = platform_.waiting.pause(presence_, patience); });
+  if (tired) patience.armed_value = presence_.doorbell.arm();
+}
+
+void Progress::give_way() {
+  without_lock([&] { platform_.waiting.give_way(presence_); });
+}
+
+}  // namespace tutti::message

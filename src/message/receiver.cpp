@@ -1,0 +1,238 @@
+#include "message/receiver.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace tutti::message {
+
+using platform::Packet;
+using platform::PacketKind;
+
+namespace {
+
+std::uint64_t name_of(ReceiveRequest& receive) { return std::bit_cast<std::uintptr_t>(&receive); }
+ReceiveRequest& receive_named(std::uint64_t name) { return *std::bit_cast<ReceiveRequest*>(name); }
+
+Announcement announcement_in(const Packet& packet, Peer& peer) {
+  if (packet.kind == PacketKind::whole) {
+    return {.peer = &peer, .bytes = packet.length, .label = packet.label};
+  }
+  const bool offered = packet.kind == PacketKind::offer;
+  return {.peer = &peer,
+          .bytes = packet.transfer.bytes,
+          .send = packet.transfer.send,
+          .address = packet.transfer.address,
+          .label = packet.label,
+          .offered = offered,
+          .attended = offered && packet.transfer.position != 0};
+}
+
+}  // namespace
+
+Receiver::Receiver(PeerTable& peers, Sender& sender, Pool& pool)
+    : peers_(peers), sender_(sender), pool_(pool), repayment_(peers.share() / 4), held_(pool) {}
+
+Receiver::~Receiver() {
+  while (!held_.empty()) {
+    auto& held = static_cast<HeldMessage&>(held_.oldest());
+    take(held);
+    discard(held);
+  }
+  while (!posted_.empty()) {
+    for (EnvelopeNode* node : posted_.heads()) cancel(static_cast<ReceiveRequest&>(*node));
+  }
+}
+
+void Receiver::start(ReceiveRequest& receive) {
+  if (HeldMessage* held = probe(receive.key)) {
+    take(*held);
+    start_matched(receive, *held);
+    return;
+  }
+  posted_.add(receive);
+  receive.begin();
+}
+
+void Receiver::start_matched(ReceiveRequest& receive, HeldMessage& held) {
+  receive.begin();
+  match(receive, held.key, held.message, SendBuffer::raw(held.payload(), held.arrived));
+  discard(held);
+}
+
+void Receiver::cancel(ReceiveRequest& receive) {
+  if (!receive.linked()) return;
+  posted_.remove(receive);
+  receive.outcome().cancelled = true;
+  receive.complete();
+}
+
+void Receiver::discard(HeldMessage& held) {
+  Peer& peer = *held.message.peer;
+  if (peer.holding == &held) peer.holding = nullptr;
+  pool_.deallocate(&held, HeldMessage::size_for(held.message));
+}
+
+Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const std::byte* payload,
+                                      bool may_hold) {
+  const SendBuffer piece = SendBuffer::raw(payload, packet.length);
+  const platform::Transfer& transfer = packet.transfer;
+  switch (packet.kind) {
+    case PacketKind::whole:
+    case PacketKind::first:
+    case PacketKind::offer:
+      return on_envelope(packet.envelope, announcement_in(packet, peer), piece, may_hold);
+    case PacketKind::next: on_next(peer, transfer.position, piece); break;
+    case PacketKind::data:
+      store(receive_named(transfer.receive), transfer.position, piece);
+      account(receive_named(transfer.receive), piece.bytes);
+      break;
+    case PacketKind::written: account(receive_named(transfer.receive), transfer.bytes); break;
+    case PacketKind::withdraw: on_withdraw(peer, packet.envelope, transfer.send); break;
+    default: sender_.on_reply(peer, packet.kind, transfer);
+  }
+  return Outcome::handled;
+}
+
+Receiver::Outcome Receiver::on_envelope(const Envelope& envelope, const Announcement& message,
+                                        const SendBuffer& piece, bool may_hold) {
+  if (PostedNode* posted = posted_.find(envelope)) {
+    posted_.remove(*posted);
+    match(static_cast<ReceiveRequest&>(*posted), envelope, message, piece);
+    return Outcome::handled;
+  }
+  if (!may_hold) return Outcome::left;
+  hold(envelope, message, piece);
+  return Outcome::held;
+}
+
+void Receiver::hold(const Envelope& envelope, const Announcement& message,
+                    const SendBuffer& piece) {
+  auto* held = new (pool_.allocate(HeldMessage::size_for(message))) HeldMessage;
+  held->key = envelope;
+  held->message = message;
+  held->arrived = piece.bytes;
+  datatype::pack(piece, held->payload());
+  if (!message.offered && piece.bytes < message.bytes) message.peer->holding = held;
+  held_.add(*held);
+}
+
+void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
+  if (ReceiveRequest* receive = peer.filling) {
+    store(*receive, position, piece);
+    if (receive->missing_ == piece.bytes) peer.filling = nullptr;
+    account(*receive, piece.bytes);
+  } else if (HeldMessage* held = peer.holding) {
+    datatype::pack(piece, held->payload() + position);
+    held->arrived += piece.bytes;
+    if (held->arrived == held->message.bytes) peer.holding = nullptr;
+  }
+}
+
+// If the message is not found it has been matched, and the sender gets the usual reply instead.
+void Receiver::on_withdraw(Peer& peer, const Envelope& envelope, std::uint64_t send) {
+  HeldMessage* const oldest = probe(envelope);
+  if (oldest == nullptr) return;
+  HeldMessage* held = oldest;
+  while (held->message.send != send || held->message.peer != &peer) {
+    held = static_cast<HeldMessage*>(&held->following());
+    if (held == oldest) return;
+  }
+  if (!held->message.offered) repay(peer, held->message.bytes);
+  take(*held);
+  discard(*held);
+  sender_.send_control(peer, PacketKind::withdrawn, {.send = send});
+}
+
+void Receiver::match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
+                     const SendBuffer& arrived) {
+  Status& status = receive.outcome();
+  status.source = envelope.source;
+  status.tag = envelope.tag;
+  status.bytes = std::min(message.bytes, receive.buffer_.bytes);
+  status.message_bytes = message.bytes;
+  status.label = message.label;
+  if (status.bytes < message.bytes) status.error = ErrorClass::truncate;
+  ++arriving_;
+  if (message.offered) {
+    fetch(receive, message);
+    return;
+  }
+  Peer& peer = *message.peer;
+  if (message.send != 0) sender_.send_control(peer, PacketKind::taken, {.send = message.send});
+  store(receive, 0, arrived);
+  repay(peer, message.bytes);
+  receive.missing_ = message.bytes;
+  if (arrived.bytes < message.bytes) peer.filling = &receive;
+  account(receive, arrived.bytes);
+}
+
+/// Gets an offered message moving. What this side does not copy itself, the sender delivers.
+void Receiver::fetch(ReceiveRequest& receive, const Announcement& message) {
+  Peer& peer = *message.peer;
+  const Count wanted = receive.status().bytes;
+  Count from_sender = 0;
+  if (peers_.is_self(peer)) {
+    Sender::copy_offered(message.send, receive.buffer_.window(0, wanted));
+  } else if (const std::optional<Count> rest = copy_directly(receive, message)) {
+    from_sender = *rest;
+  } else if (wanted > 0) {
+    from_sender = wanted;
+    sender_.send_control(peer, PacketKind::accept,
+                         {.position = wanted, .send = message.send, .receive = name_of(receive)});
+  }
+  if (from_sender == 0 || from_sender < message.bytes) {
+    sender_.send_control(peer, PacketKind::taken,
+                         {.bytes = message.bytes - from_sender, .send = message.send});
+  }
+  receive.missing_ = from_sender;
+  account(receive, 0);
+}
+
+/// Reads the message from the sender's memory, or its second half while a waiting sender writes the
+/// first. Returns how much is left to the sender, or nothing if it has to send everything.
+std::optional<Count> Receiver::copy_directly(ReceiveRequest& receive, const Announcement& message) {
+  Peer& peer = *message.peer;
+  if (message.address == 0 || !receive.buffer_.contiguous()) return {};
+  platform::ProcessMemory* memory = peers_.direct_access(peer);
+  if (memory == nullptr) return {};
+  const Count wanted = receive.status().bytes;
+  const Count half = message.attended ? wanted / 2 & -cache_line : 0;
+  std::byte* buffer = receive.buffer_.address;
+  if (half > 0) {
+    sender_.send_control(peer, PacketKind::accept,
+                         {.position = half,
+                          .send = message.send,
+                          .receive = name_of(receive),
+                          .address = std::bit_cast<std::uintptr_t>(buffer)});
+  }
+  if (memory->read(peer.presence->card, message.address + static_cast<std::uintptr_t>(half),
+                   displaced(buffer, half), wanted - half)) {
+    return half;
+  }
+  peer.reach = Peer::Reach::denied;
+  return {};
+}
+
+/// Drops what lies beyond a buffer that is too short.
+void Receiver::store(ReceiveRequest& receive, Count position, const SendBuffer& piece) {
+  const Count length = std::min(piece.bytes, receive.buffer_.bytes - position);
+  if (length <= 0) return;
+  if (length <= cache_line && receive.buffer_.contiguous()) {
+    shm::copy_tiny(receive.buffer_.address + position, piece.address, length);
+  } else {
+    datatype::unpack(piece.address, receive.buffer_.window(position, length));
+  }
+}
+
+void Receiver::account(ReceiveRequest& receive, Count delivered) {
+  receive.missing_ -= delivered;
+  if (receive.missing_ > 0) return;
+  --arriving_;
+  receive.complete();
+}
+
+void Receiver::return_credit(Peer& peer) {
+  sender_.send_control(peer, PacketKind::credit, {.bytes = std::exchange(peer.owed, 0)});
+}
+
+}  // namespace tutti::message

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "message/matcher.hpp"
+#include "message/sender.hpp"
+
+namespace tutti::message {
+
+/// A message as its first packet describes it.
+struct Announcement {
+  Peer* peer = nullptr;
+  Count bytes = 0;
+  std::uint64_t send = 0;      ///< Zero if the sender wants no reply.
+  std::uintptr_t address = 0;  ///< As in the offer.
+  std::uint8_t label = 0;
+  bool offered = false;   ///< The data is still with the sender.
+  bool attended = false;  ///< The sender waits, and can do half of the copying.
+};
+
+/// A message that arrived before its receive. Unless it was offered, its payload follows it.
+struct HeldMessage : HeldNode {
+  Announcement message;
+  Count arrived = 0;
+
+  std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
+  static std::size_t size_for(const Announcement& message) {
+    return sizeof(HeldMessage) + static_cast<std::size_t>(message.offered ? 0 : message.bytes);
+  }
+};
+
+class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
+ public:
+  ReceiveRequest(Endpoint& endpoint, const Route& route, const ReceiveBuffer& buffer);
+
+  void cancel() override;
+
+ private:
+  friend class Receiver;
+  friend class Endpoint;
+
+  void launch() override;
+
+  Endpoint& endpoint_;
+  ProcessId source_;
+  ReceiveBuffer buffer_;
+  Ref<const datatype::Datatype> layout_;
+  Count missing_ = 0;  ///< Bytes that the sender has yet to deliver.
+};
+
+/// The receiving half of the protocols.
+class Receiver {
+ public:
+  Receiver(PeerTable& peers, Sender& sender, Pool& pool);
+  Receiver(const Receiver&) = delete;
+  Receiver& operator=(const Receiver&) = delete;
+  ~Receiver();
+
+  /// Whether a blocking receive may take the next matching packet straight from its ring.
+  bool nothing_precedes(const Envelope& wanted) {
+    return posted_.empty() && held_.find(wanted) == nullptr;
+  }
+
+  /// Frees the sender's credit for a message that was sent unasked.
+  void repay(Peer& peer, Count bytes) {
+    peer.owed += charge_for(bytes);
+    if (peer.owed >= repayment_) [[unlikely]] {
+      return_credit(peer);
+    }
+  }
+
+  void start(ReceiveRequest& receive);
+  /// Starts a receive of a message that `take` returned.
+  void start_matched(ReceiveRequest& receive, HeldMessage& held);
+  void cancel(ReceiveRequest& receive);
+
+  /// The earliest held message that matches, or null.
+  HeldMessage* probe(const Envelope& wanted) {
+    return static_cast<HeldMessage*>(held_.find(wanted));
+  }
+  /// Hides a held message from every other receive.
+  void take(HeldMessage& held) { held_.remove(held); }
+  void discard(HeldMessage& held);
+
+  enum class Outcome : std::uint8_t { handled, held, left };
+  /// Acts on a packet, but leaves a message that no receive wants unless `may_hold`.
+  Outcome on_packet(Peer& peer, const platform::Packet& packet, const std::byte* payload,
+                    bool may_hold);
+
+  /// True when no matched message is still arriving.
+  bool idle() const { return arriving_ == 0; }
+
+ private:
+  Outcome on_envelope(const Envelope& envelope, const Announcement& message,
+                      const SendBuffer& piece, bool may_hold);
+  void hold(const Envelope& envelope, const Announcement& message, const SendBuffer& piece);
+  void on_next(Peer& peer, Count position, const SendBuffer& piece);
+  void on_withdraw(Peer& peer, const Envelope& envelope, std::uint64_t send);
+  void match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
+             const SendBuffer& arrived);
+  void fetch(ReceiveRequest& receive, const Announcement& message);
+  std::optional<Count> copy_directly(ReceiveRequest& receive, const Announcement& message);
+  static void store(ReceiveRequest& receive, Count position, const SendBuffer& piece);
+  void account(ReceiveRequest& receive, Count delivered);
+  void return_credit(Peer& peer);
+
+  PeerTable& peers_;
+  Sender& sender_;
+  Pool& pool_;
+  Count repayment_;
+  PostedReceives posted_;
+  HeldMessages held_;
+  Count arriving_ = 0;
+};
+
+}  // namespace tutti::message

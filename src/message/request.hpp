@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/object.hpp"
+#include "base/pool.hpp"
+#include "platform/packet.hpp"
+
+namespace tutti::message {
+
+/// Where a message goes to or comes from.
+struct Route {
+  /// The other process. Its `rank` is `no_process` for MPI_PROC_NULL, or `any_source`.
+  ProcessId peer;
+  /// `source` is the sender's rank in the communicator, or `any_source`.
+  Envelope envelope;
+};
+
+/// The outcome of an operation. As constructed, it is the standard's empty status.
+struct Status {
+  int source = any_source;
+  int tag = any_tag;
+  Count bytes = 0;
+  Count message_bytes = 0;  ///< More than `bytes` if the message was truncated.
+  ErrorClass error = ErrorClass::success;
+  bool cancelled = false;
+  std::uint8_t label = 0;
+
+  static Status from_no_process() { return {.source = no_process}; }
+
+  /// Says in words why a receive failed.
+  std::string failure() const;
+};
+
+class Request;
+
+/// Is told when a request completes.
+class Listener {
+ public:
+  virtual void on_done(const Request& request) = 0;
+
+ protected:
+  ~Listener() = default;
+};
+
+/// An operation that runs while the program does something else. It keeps itself alive while it
+/// runs, so dropping the last Ref is MPI_Request_free.
+class Request : public Object {
+ public:
+  /// False from the start until the operation has completed.
+  bool done() const { return !running_; }
+  const Status& status() const { return status_; }
+  /// Says in words why `status().error` is set.
+  virtual std::string failure() const { return status_.failure(); }
+
+  bool persistent() const { return persistent_; }
+  /// False for a persistent request before `start` and after `deactivate`.
+  bool active() const { return active_; }
+
+  /// Runs an inactive request.
+  void start();
+  /// Follows the wait or test that reported a persistent request as done.
+  void deactivate() { active_ = false; }
+  /// Tries to stop the operation, which must still be completed. Throws for a collective.
+  virtual void cancel() {}
+
+  /// The communicator, which the request keeps alive, and whose handler gets its errors.
+  const Object* owner() const { return owner_.get(); }
+  void set_owner(const Object& owner) { owner_ = &owner; }
+
+  void set_persistent() { persistent_ = true; }
+  /// `listener` is told once, so the request must be running.
+  void set_listener(Listener& listener) { listener_ = &listener; }
+
+  /// For the code that runs the operation.
+  Status& outcome() { return status_; }
+  void begin() {
+    running_ = active_ = true;
+    retain();
+  }
+  void complete() {
+    TUTTI_ASSERT(running_);
+    running_ = false;
+    if (listener_ != nullptr) std::exchange(listener_, nullptr)->on_done(*this);
+    release();
+  }
+  void complete_at_once() { active_ = true; }
+
+ protected:
+  /// Calls `begin` or `complete_at_once`, unless it throws.
+  virtual void launch() = 0;
+
+ private:
+  Status status_;
+  Ref<const Object> owner_;
+  Listener* listener_ = nullptr;
+  bool running_ = false;
+  bool active_ = false;
+  bool persistent_ = false;
+};
+
+/// Makes `Derived` a kind of `Base` that is created by Pool::create and returns to its pool.
+template <class Derived, class Base = Request>
+class Pooled : public Base {
+ protected:
+  template <class... Arguments>
+  explicit Pooled(Pool& pool, Arguments&&... arguments)
+      : Base(std::forward<Arguments>(arguments)...), pool_(pool) {}
+
+ private:
+  void destroy() final { pool_.destroy(static_cast<Derived*>(this)); }
+
+  Pool& pool_;
+};
+
+/// A request that has nothing left to do.
+class FinishedRequest final : public Pooled<FinishedRequest> {
+ public:
+  explicit FinishedRequest(Pool& pool) : Pooled(pool) { complete_at_once(); }
+
+ private:
+  void launch() override { complete_at_once(); }
+};
+
+}  // namespace tutti::message

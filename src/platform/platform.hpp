@@ -1,0 +1,22 @@
+#pragma once
+
+#include "platform/bootstrap.hpp"
+#include "platform/clock.hpp"
+#include "platform/link.hpp"
+#include "platform/mutex.hpp"
+#include "platform/process_memory.hpp"
+#include "platform/waiting.hpp"
+
+namespace tutti::platform {
+
+/// All that a rank needs from outside. The parts outlive the rank.
+struct Platform {
+  Bootstrap& bootstrap;
+  Clock& clock;
+  Waiting& waiting;
+  Mutex& mutex;
+  ProcessMemory* process_memory = nullptr;  ///< Null if processes cannot reach each other's.
+  Link* link = nullptr;                     ///< Null if the whole job shares memory.
+};
+
+}  // namespace tutti::platform

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "platform/clock.hpp"
+#include "platform/presence.hpp"
+
+namespace tutti::platform {
+
+/// The state of one wait, from the last time that anything moved.
+struct Patience {
+  const Presence* awaited = nullptr;  ///< The rank that is waited for, if known and on this node.
+  std::uint32_t armed_value = 0;      ///< Not zero when the next step is to sleep.
+  std::uint32_t polls = 0;
+  std::uint32_t naps = 0;
+  Nanoseconds since = 0;
+  bool yielding = false;  ///< Spinning is over, or would keep the core from another thread.
+};
+
+/// Decides what a rank does with its core while it has nothing to do.
+class Waiting {
+ public:
+  virtual ~Waiting() = default;
+
+  /// Whether ranks outnumber the cores that they may use. Equal on all ranks of a node.
+  virtual bool crowded() const = 0;
+
+  /// Spins or yields after a poll that found nothing. True when it is time to sleep instead.
+  virtual bool pause(Presence& own, Patience& patience) = 0;
+  /// Returns when the doorbell no longer holds `patience.armed_value`, or earlier.
+  virtual void sleep(Presence& own, Patience& patience) = 0;
+  /// Follows a test or probe that failed, as the program may be calling it in a loop.
+  virtual void give_way(Presence& own) = 0;
+
+  /// Tells a rank that there is something new for it. Costs one load if it is awake.
+  void notify(Presence& other) {
+    if (other.doorbell.armed() && other.doorbell.ring()) [[unlikely]] {
+      wake(other);
+    }
+  }
+
+ protected:
+  virtual void wake(Presence& other) = 0;
+};
+
+}  // namespace tutti::platform

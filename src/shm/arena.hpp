@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/assertion.hpp"
+#include "base/types.hpp"
+
+namespace tutti::shm {
+
+/// A position in a ring. It only grows, and is reduced to an offset on use.
+using Position = std::uint64_t;
+
+/// Circular space for payloads. Each starts on a cache line and is never cut by the wrap.
+class Arena {
+ public:
+  Arena() = default;
+  /// `capacity` is a power of two.
+  Arena(std::byte* start, Count capacity)
+      : start_(start), capacity_(static_cast<Position>(capacity)) {}
+
+  /// A quarter, so that the writer fills one payload while the reader empties another.
+  Count max_payload() const { return static_cast<Count>(capacity_ / 4); }
+
+  /// Where a payload goes that follows one that ended at `end`.
+  Position place(Position end, Count bytes) const {
+    TUTTI_ASSERT(bytes <= max_payload());
+    const Position rest = capacity_ - offset_of(end);
+    return static_cast<Position>(bytes) <= rest ? end : end + rest;
+  }
+  static Position end_of(Position start, Count bytes) {
+    return (start + static_cast<Position>(bytes) + cache_line - 1) & ~Position{cache_line - 1};
+  }
+  /// Whether all before `end` can be written once all before `freed` has been read.
+  bool fits(Position end, Position freed) const { return end - freed <= capacity_; }
+
+  Position offset_of(Position position) const { return position & (capacity_ - 1); }
+  std::byte* at(Position position) const { return start_ + offset_of(position); }
+
+ private:
+  std::byte* start_ = nullptr;
+  Position capacity_ = 0;
+};
+
+}  // namespace tutti::shm

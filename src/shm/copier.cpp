@@ -1,0 +1,81 @@
+#include "shm/copier.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
+namespace tutti::shm {
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+
+namespace {
+
+constexpr int copies_between_trials = 61;  // prime, so trials visit every place in an arena
+constexpr Count largest_trial = 8 * kibibyte;
+
+void copy_around_cache(std::byte* to, const std::byte* from, Count bytes) {
+  const auto stream_line = [](std::byte* line, const std::byte* source) {
+#pragma GCC unroll 4
+    for (int part = 0; part < 4; ++part) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(line) + part,
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(source) + part));
+    }
+  };
+  for (; bytes >= cache_line; bytes -= cache_line, to += cache_line, from += cache_line) {
+    stream_line(to, from);
+  }
+  if (bytes > 0) {
+    // Part of a line would have to be merged with the rest in memory.
+    std::byte last[cache_line] = {};
+    copy_tiny(last, from, bytes);
+    stream_line(to, last);
+  }
+  _mm_sfence();
+}
+
+}  // namespace
+
+void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
+  if (--copies_until_trial_ < 0) {
+    const Count tried = std::min(bytes, largest_trial) / (2 * cache_line) * (2 * cache_line);
+    hold_trial(to, from, tried);
+    to += tried;
+    from += tried;
+    bytes -= tried;
+  }
+  if (reader_is_far()) {
+    copy_around_cache(to, from, bytes);
+  } else {
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  }
+}
+
+void Copier::hold_trial(std::byte* to, const std::byte* from, Count bytes) {
+  const Count half = bytes / 2;
+  _mm_mfence();
+  const platform::Nanoseconds start = clock_->now();
+  std::memcpy(to, from, static_cast<std::size_t>(half));
+  _mm_mfence();
+  const platform::Nanoseconds middle = clock_->now();
+  copy_around_cache(to + half, from + half, half);
+  _mm_mfence();
+  const bool far = clock_->now() - middle < middle - start;
+  votes_ = std::clamp(votes_ + (far ? 1 : -1), 1 - max_votes, max_votes);
+  const bool settled = votes_ == max_votes || reader_is_near();
+  copies_until_trial_ = settled ? copies_between_trials : copies_between_trials / 8;
+}
+
+#else
+
+void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
+  std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  votes_ = 1 - max_votes;
+  copies_until_trial_ = std::numeric_limits<int>::max();
+}
+
+#endif
+
+}  // namespace tutti::shm

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include "base/types.hpp"
+#include "platform/clock.hpp"
+
+namespace tutti::shm {
+
+/// Copies at most 64 bytes with a few overlapping moves, for less than a call to memcpy costs.
+[[gnu::always_inline]] inline void copy_tiny(std::byte* to, const std::byte* from, Count bytes) {
+  const auto both_ends = [&](std::size_t width) {
+    std::memcpy(to, from, width);
+    std::memcpy(to + bytes - width, from + bytes - width, width);
+  };
+  if (bytes > 16) {
+    bytes > 32 ? both_ends(32) : both_ends(16);
+  } else if (bytes >= 8) {
+    both_ends(8);
+  } else if (bytes >= 4) {
+    both_ends(4);
+  } else if (bytes > 0) {
+    to[bytes / 2] = from[bytes / 2];
+    both_ends(1);
+  }
+}
+
+/// Writes payloads that another core will read, through the cache or around it.
+///
+/// Between cores that share no cache, stores that bypass it move data twice as fast; between cores
+/// that do, they are slower. A virtual machine hides which is the case, and the scheduler changes
+/// it, so now and then a payload is written half each way and the halves are timed.
+class Copier {
+ public:
+  explicit Copier(platform::Clock& clock) : clock_(&clock) {}
+
+  /// `to` starts a cache line, and the rest of its last line may be overwritten.
+  void copy(std::byte* to, const std::byte* from, Count bytes) {
+    if (bytes < smallest_streamed) {
+      std::memcpy(to, from, static_cast<std::size_t>(bytes));
+    } else {
+      copy_large(to, from, bytes);
+    }
+  }
+
+  /// Whether a payload that has to be computed or packed is best written in place. If not, the
+  /// caller builds it in private memory and calls `copy`.
+  bool write_in_place(Count bytes) {
+    return bytes < smallest_streamed || (!reader_is_far() && --copies_until_trial_ >= 0);
+  }
+
+  /// Whether every recent trial has found that the reader shares a cache with this core.
+  bool reader_is_near() const { return votes_ == 1 - max_votes; }
+
+ private:
+  /// Below this, the fence that ends a bypassing copy costs more than the copy saves.
+  static constexpr Count smallest_streamed = 1 * kibibyte;
+  /// This many trials in a row change the verdict, so one that was interrupted does not.
+  static constexpr int max_votes = 3;
+
+  bool reader_is_far() const { return votes_ > 0; }
+  void copy_large(std::byte* to, const std::byte* from, Count bytes);
+  void hold_trial(std::byte* to, const std::byte* from, Count bytes);
+
+  platform::Clock* clock_;
+  int copies_until_trial_ = 0;
+  int votes_ = 0;
+};
+
+}  // namespace tutti::shm

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "platform/presence.hpp"
+#include "shm/board.hpp"
+#include "shm/ring.hpp"
+
+namespace tutti::shm {
+
+/// The layout of a node's shared memory, which depends on the number of its ranks alone. Zeros are
+/// a valid state for every part, so nothing is set up, and only what is used is ever backed.
+class NodeMemory {
+ public:
+  static constexpr int boards_per_rank = 32;
+
+  static std::size_t bytes_for(int ranks);
+  NodeMemory(std::byte* start, int ranks);
+
+  platform::Presence& presence(int rank) const { return header(rank).presence; }
+  RingMemory ring(int from, int to) const;
+  BoardMemory& board(int rank, int index) const;
+
+  /// Asks rank `to` to start polling its ring from rank `from`.
+  void announce(int from, int to) const;
+
+  /// Counts the announcements to `rank`.
+  const std::atomic<std::uint32_t>& announcements(int rank) const {
+    return header(rank).announcements;
+  }
+
+  template <class Visitor>
+  void for_each_announcer(int rank, Visitor visit) const {
+    for (int first = 0; first < ranks_; first += 64) {
+      std::uint64_t bits = announcers(rank)[first / 64].load(std::memory_order_relaxed);
+      for (; bits != 0; bits &= bits - 1) visit(first + std::countr_zero(bits));
+    }
+  }
+
+ private:
+  /// Followed by a bit for each rank of the node.
+  struct Header {
+    platform::Presence presence;
+    std::atomic<std::uint32_t> announcements;
+  };
+
+  struct Sizes {
+    explicit Sizes(int ranks);
+    Count header, slot_count, arena, ring, all_headers, segment;
+  };
+
+  Header& header(int rank) const {
+    return *reinterpret_cast<Header*>(start_ + rank * sizes_.header);
+  }
+  std::atomic<std::uint64_t>* announcers(int rank) const {
+    return reinterpret_cast<std::atomic<std::uint64_t>*>(&header(rank) + 1);
+  }
+  /// A rank's boards, and then the rings to it.
+  std::byte* segment(int rank) const { return start_ + sizes_.all_headers + rank * sizes_.segment; }
+
+  std::byte* start_;
+  int ranks_;
+  Sizes sizes_;
+};
+
+}  // namespace tutti::shm

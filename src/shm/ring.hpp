@@ -1,0 +1,118 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "platform/packet.hpp"
+#include "shm/arena.hpp"
+
+namespace tutti::shm {
+
+/// How far a ring's reader has come. The writer looks only when it seems to be out of room.
+struct alignas(2 * cache_line) RingProgress {
+  std::atomic<Position> slots;
+  std::atomic<Position> bulk;
+};
+
+/// One direction between two ranks: a slot for each packet, and an arena for larger payloads.
+///
+/// A slot's stamp is written last and tells this lap's packet from the previous lap's, so a small
+/// message costs the reader one cache miss. Payloads never touch the slots and cannot fake a stamp.
+struct RingMemory {
+  platform::Packet* slots = nullptr;
+  Position slot_count = 0;  ///< A power of two, below 2^16.
+  RingProgress* progress = nullptr;
+  Arena arena;
+
+  platform::Packet& slot(Position position) const { return slots[position & (slot_count - 1)]; }
+  static std::uint16_t stamp_for(Position position) {
+    return static_cast<std::uint16_t>(position + 1);
+  }
+};
+
+class RingWriter {
+ public:
+  RingWriter() = default;
+  explicit RingWriter(const RingMemory& memory) : memory_(memory), limit_(memory.slot_count) {}
+
+  Count max_bulk_bytes() const { return memory_.arena.max_payload(); }
+
+  /// The next slot, if it is known to be free. Never true of a writer that has no ring.
+  bool has_free_slot() const { return next_ != limit_; }
+  platform::Packet& slot() const { return memory_.slot(next_); }
+
+  /// Room for a packet and its bulk. `publish` must follow if there is.
+  platform::Outlet claim(Count bulk_bytes) {
+    if (!has_free_slot()) {
+      limit_ = memory_.progress->slots.load(std::memory_order_acquire) + memory_.slot_count;
+      if (!has_free_slot()) return {};
+    }
+    if (bulk_bytes == 0) return {&slot(), nullptr};
+    const Position start = memory_.arena.place(bulk_end_, bulk_bytes);
+    const Position end = Arena::end_of(start, bulk_bytes);
+    if (!memory_.arena.fits(end, bulk_freed_)) {
+      bulk_freed_ = memory_.progress->bulk.load(std::memory_order_acquire);
+      if (!memory_.arena.fits(end, bulk_freed_)) return {};
+    }
+    bulk_end_ = end;
+    return {&slot(), memory_.arena.at(start)};
+  }
+
+  void publish() {
+    std::atomic_ref(slot().stamp).store(RingMemory::stamp_for(next_), std::memory_order_release);
+    ++next_;
+  }
+
+ private:
+  RingMemory memory_;
+  Position next_ = 0;
+  Position limit_ = 0;
+  Position bulk_end_ = 0;
+  Position bulk_freed_ = 0;
+};
+
+class RingReader {
+ public:
+  RingReader() = default;
+  explicit RingReader(const RingMemory& memory) : memory_(memory), head_(memory.slots) {}
+
+  Position position() const { return next_; }
+
+  /// The oldest packet, or null.
+  const platform::Packet* peek() const {
+    const std::uint16_t stamp = std::atomic_ref(head_->stamp).load(std::memory_order_acquire);
+    return stamp == RingMemory::stamp_for(next_) ? head_ : nullptr;
+  }
+
+  /// The payload of the packet that `peek` returned.
+  const std::byte* payload() const {
+    if (head_->is_inline()) return head_->inline_payload.data();
+    return memory_.arena.at(memory_.arena.place(bulk_end_, head_->length));
+  }
+
+  /// Frees the oldest packet. True if the writer was told, which happens in batches for packets
+  /// with no bulk; a full ring always holds enough for one.
+  bool consume() {
+    const Count bulk_bytes = head_->bulk_bytes();
+    head_ = &memory_.slot(++next_);
+    if (bulk_bytes > 0) {
+      bulk_end_ = Arena::end_of(memory_.arena.place(bulk_end_, bulk_bytes), bulk_bytes);
+      memory_.progress->bulk.store(bulk_end_, std::memory_order_release);
+    } else if (next_ % slots_per_report != 0) {
+      return false;
+    }
+    memory_.progress->slots.store(next_, std::memory_order_release);
+    return true;
+  }
+
+  static constexpr Position slots_per_report = 16;
+
+ private:
+  RingMemory memory_;
+  platform::Packet* head_ = nullptr;
+  Position next_ = 0;
+  Position bulk_end_ = 0;
+};
+
+}  // namespace tutti::shm

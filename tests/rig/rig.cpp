@@ -1,0 +1,144 @@
+#include "rig/rig.hpp"
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <unordered_map>
+
+#include "rig/cluster.hpp"
+#include "rig/network.hpp"
+
+namespace tutti::rig {
+namespace {
+
+using platform::MemoryCard;
+using platform::Patience;
+using platform::Presence;
+
+/// The parts of the platform that all ranks share.
+class FakeMachine final : public platform::Clock,
+                          public platform::Waiting,
+                          public platform::Mutex,
+                          public platform::ProcessMemory {
+ public:
+  explicit FakeMachine(const Job& job)
+      : scheduler(job.seed),
+        cluster(job.ranks, job.ranks_per_node),
+        direct_copy_(job.direct_copy),
+        crowded_(scheduler.one_in(2)),
+        jitters_(scheduler.one_in(3)) {
+    for (int rank = 0; rank < job.ranks; ++rank) ranks_[&presence(rank)] = rank;
+  }
+
+  Presence& presence(int rank) const {
+    const int node = cluster.node_of(rank);
+    return shm::NodeMemory(cluster.memory(node).data(), cluster.node_size(node))
+        .presence(rank - cluster.first_rank(node));
+  }
+
+  // Jitter makes a Copier change its mind; without it, every reader seems near.
+  platform::Nanoseconds now() override { return ticks_ += jitters_ ? 1 + scheduler.below(9) : 1; }
+  platform::Nanoseconds resolution() override { return 1; }
+
+  bool crowded() const override { return crowded_; }
+  bool pause(Presence& /*own*/, Patience& /*patience*/) override {
+    if (scheduler.one_in(2)) scheduler.yield();
+    return scheduler.one_in(2);
+  }
+  void sleep(Presence& own, Patience& patience) override {
+    if (own.doorbell.word().load() == patience.armed_value) scheduler.block();
+  }
+  void give_way(Presence& /*own*/) override { scheduler.yield(); }
+
+  // A rank is one fiber, so there is nobody to keep out.
+  void lock() override {}
+  void unlock() override {}
+  int suspend() override { return 1; }
+  void resume(int /*depth*/) override {}
+  std::uintptr_t current_thread() const override { return 1; }
+
+  MemoryCard own_card() override { return {}; }
+  bool can_reach(const MemoryCard& /*other*/) override {
+    return direct_copy_ != DirectCopy::denied;
+  }
+  bool read(const MemoryCard& /*other*/, std::uintptr_t from, std::byte* to, Count bytes) override {
+    return copy(std::bit_cast<const std::byte*>(from), to, bytes);
+  }
+  bool write(const MemoryCard& /*other*/, const std::byte* from, std::uintptr_t to,
+             Count bytes) override {
+    return copy(from, std::bit_cast<std::byte*>(to), bytes);
+  }
+
+  Scheduler scheduler;
+  Cluster cluster;
+
+ private:
+  void wake(Presence& other) override { scheduler.unblock(ranks_.at(&other)); }
+
+  bool copy(const std::byte* from, std::byte* to, Count bytes) {
+    if (scheduler.one_in(2)) scheduler.yield();
+    const bool fails = direct_copy_ == DirectCopy::fails_at_random && scheduler.one_in(3);
+    std::memcpy(to, from, static_cast<std::size_t>(fails ? bytes / 3 : bytes));
+    return !fails;
+  }
+
+  DirectCopy direct_copy_;
+  bool crowded_;
+  bool jitters_;
+  platform::Nanoseconds ticks_ = 0;
+  std::unordered_map<const Presence*, int> ranks_;
+};
+
+void run_fibers(const Job& job, FakeMachine& machine,
+                const std::function<void(const platform::Platform&)>& body) {
+  std::deque<ClusterBootstrap> bootstraps;
+  std::deque<NetworkLink> link_storage;
+  std::vector<NetworkLink*> links;
+  const bool one_node = machine.cluster.node_size(0) == job.ranks;
+  for (int rank = 0; rank < job.ranks; ++rank) {
+    links.push_back(&link_storage.emplace_back(machine.scheduler, links, rank, [&](int other) {
+      machine.notify(machine.presence(other));
+    }));
+    const platform::Platform platform{bootstraps.emplace_back(machine.cluster, rank),
+                                      machine,
+                                      machine,
+                                      machine,
+                                      &machine,
+                                      one_node ? nullptr : links.back()};
+    machine.scheduler.spawn([&body, platform] { body(platform); });
+  }
+  const std::vector<int> stuck = machine.scheduler.run();
+  if (stuck.empty()) return;
+  fmt::print(stderr, "deadlock of {} ranks, the first being {}, with {}\n", stuck.size(), stuck[0],
+             job.describe());
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace
+
+std::string Job::describe() const {
+  return fmt::format("{} ranks, {} per node, seed {}, direct copy {}, algorithms \"{}\"", ranks,
+                     ranks_per_node, seed, static_cast<int>(direct_copy), settings.algorithms);
+}
+
+void run_on_platform(const Job& job, const std::function<void(const platform::Platform&)>& body) {
+  FakeMachine machine(job);
+  run_fibers(job, machine, body);
+}
+
+void run(const Job& job, const std::function<void(message::Endpoint&)>& body) {
+  FakeMachine machine(job);
+  int running = job.ranks;
+  run_fibers(job, machine, [&](const platform::Platform& platform) {
+    message::Endpoint endpoint(platform, job.settings);
+    body(endpoint);
+    endpoint.flush();
+    // As in MPI_Finalize, a rank keeps answering until all are done.
+    if (--running == 0) {
+      for (int rank = 0; rank < job.ranks; ++rank) machine.notify(machine.presence(rank));
+    }
+    endpoint.progress().wait_until([&] { return running == 0; });
+  });
+}
+
+}  // namespace tutti::rig

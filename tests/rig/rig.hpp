@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "message/endpoint.hpp"
+
+/// Runs a whole job in one thread: each rank is a fiber with the real library on a fake platform.
+/// A seeded scheduler delays ranks and packets, so the same Job replays the same run.
+namespace tutti::rig {
+
+enum class DirectCopy { works, denied, fails_at_random };
+
+struct Job {
+  int ranks = 2;
+  /// Consecutive ranks that share memory; zero for all. The others talk over a link.
+  int ranks_per_node = 0;
+  std::uint64_t seed = 1;
+  Settings settings;
+  DirectCopy direct_copy = DirectCopy::works;
+
+  /// For a failing test's trace.
+  std::string describe() const;
+};
+
+/// Calls `body` on every rank, and returns when all are done. An abort or a deadlock prints a line
+/// and ends the process, so expect those with a death test. A missed wake-up is a deadlock here.
+void run(const Job& job, const std::function<void(message::Endpoint&)>& body);
+
+/// The same, for a body that makes its own Endpoint and ends with a barrier.
+void run_on_platform(const Job& job, const std::function<void(const platform::Platform&)>& body);
+
+inline int rank_of(const message::Endpoint& endpoint) {
+  return endpoint.platform().bootstrap.job().self.rank;
+}
+
+}  // namespace tutti::rig
