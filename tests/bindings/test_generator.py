@@ -113,8 +113,8 @@ class EntryPoints(unittest.TestCase):
         self.assertEqual(sorted(steps, key=text.index), steps)
 
     def test_only_anytime_functions_run_outside_mpi(self) -> None:
-        self.assertIn("require_running", body("MPI_F()", "MPI_F"))
-        self.assertNotIn("require_running", body("MPI_F() anytime", "MPI_F"))
+        self.assertIn("call.enter();", body("MPI_F()", "MPI_F"))
+        self.assertIn("call.enter_anytime();", body("MPI_F() anytime", "MPI_F"))
 
 
 class Constants(unittest.TestCase):

@@ -1,4 +1,4 @@
-"""Generates mpi.h, or the entry points of some chapters of the function table, for one ABI."""
+"""Generates an ABI's mpi.h, its lists of handles (.hpp), or some of its entry points (.cpp)."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 from .entry_points import source
+from .handles import handle_lists
 from .header import header
 from .model import TableError
 from .table import read_functions, read_kinds
@@ -17,6 +18,8 @@ def generate(api: Path, abi: str, output: Path, tables: list[str]) -> str:
     if output.suffix == ".cpp":
         return source(abi, chapters)
     constants = tomllib.loads((api / "abi" / f"{abi}.toml").read_text())
+    if output.suffix == ".hpp":
+        return handle_lists(constants)
     return header(constants, read_functions(api / "callbacks.api", kinds), chapters)
 
 
@@ -24,8 +27,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="bindings", description=__doc__)
     parser.add_argument("--api", type=Path, required=True, help="the folder of the tables")
     parser.add_argument("--abi", required=True, help="the name of a table in API/abi")
-    parser.add_argument("--output", type=Path, required=True, help="a .h or a .cpp file")
-    parser.add_argument("chapters", nargs="+", help="the names of tables in API/functions")
+    parser.add_argument("--output", type=Path, required=True, help="a .h, .hpp or .cpp file")
+    parser.add_argument("chapters", nargs="*", help="the names of tables in API/functions")
     arguments = parser.parse_args()
     try:
         text = generate(arguments.api, arguments.abi, arguments.output, arguments.chapters)

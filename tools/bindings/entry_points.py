@@ -51,8 +51,7 @@ def direct_body(function: Function) -> Iterator[str]:
 def checked_body(function: Function) -> Iterator[str]:
     yield f'Entry call(this_rank(), "{function.name}");'
     yield "try {"
-    if not function.anytime:
-        yield "  call.require_running();"
+    yield "  call.enter_anytime();" if function.anytime else "  call.enter();"
     for statement in (*conversions(function), *invocation(function)):
         yield f"  {statement}"
     yield "  return MPI_SUCCESS;"

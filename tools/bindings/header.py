@@ -47,11 +47,15 @@ def header(
     return "\n".join([*lines, CLOSING])
 
 
+def members(group: Table) -> Table:
+    return {name: value for name, value in group.items() if name.startswith("MPI_")}
+
+
 def constants(group: Table) -> Iterator[str]:
-    values = {name: value for name, value in group.items() if name.startswith("MPI_")}
+    values = members(group)
     if "enum" in group:
-        members = ",\n".join(f"  {name} = {value}" for name, value in values.items())
-        yield f"typedef enum {group['enum']} {{\n{members}\n}} {group['enum']};"
+        listed = ",\n".join(f"  {name} = {value}" for name, value in values.items())
+        yield f"typedef enum {group['enum']} {{\n{listed}\n}} {group['enum']};"
         return
     for name, value in values.items():
         yield f"#define {name} {expression(value, group.get('type'))}"

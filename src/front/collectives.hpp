@@ -1,0 +1,41 @@
+#pragma once
+
+#include "front/forms.hpp"
+
+// The collectives that move data. Each checks only the arguments that are significant on its rank.
+
+namespace tutti::front {
+
+[[gnu::always_inline]] inline Ref<Request> barrier(Call& /*call*/, Form form, Communicator& comm) {
+  return perform(form, comm, Kind::barrier, {},
+                 [](Peers peers) { return collective::barrier(peers); });
+}
+
+[[gnu::always_inline]] inline Ref<Request> bcast(Call& call, Form form, const Received& argument,
+                                                 int root, Communicator& comm) {
+  collective::ReceiveBuffer buffer;
+  if (root != no_process) buffer = checked(call, argument).buffer();
+  return perform(form, comm, Kind::bcast, {buffer.layout},
+                 [=](Peers peers) { return collective::bcast(peers, buffer, root); });
+}
+
+Ref<Request> gather(Call& call, Form form, const Sent& sent, const Received& received, int root,
+                    Communicator& comm);
+Ref<Request> gatherv(Call& call, Form form, const Sent& sent, const ReceivedBlocks& received,
+                     int root, Communicator& comm);
+Ref<Request> scatter(Call& call, Form form, const Sent& sent, const Received& received, int root,
+                     Communicator& comm);
+Ref<Request> scatterv(Call& call, Form form, const SentBlocks& sent, const Received& received,
+                      int root, Communicator& comm);
+Ref<Request> allgather(Call& call, Form form, const Sent& sent, const Received& received,
+                       Communicator& comm);
+Ref<Request> allgatherv(Call& call, Form form, const Sent& sent, const ReceivedBlocks& received,
+                        Communicator& comm);
+Ref<Request> alltoall(Call& call, Form form, const Sent& sent, const Received& received,
+                      Communicator& comm);
+Ref<Request> alltoallv(Call& call, Form form, const SentBlocks& sent,
+                       const ReceivedBlocks& received, Communicator& comm);
+Ref<Request> alltoallw(Call& call, Form form, const TypedBlocksArgument<const void>& sent,
+                       const TypedBlocksArgument<void>& received, Communicator& comm);
+
+}  // namespace tutti::front

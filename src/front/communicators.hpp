@@ -1,0 +1,106 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "comm/constructors.hpp"
+#include "front/call.hpp"
+
+// Queries and constructors of communicators. A null `info` is MPI_INFO_NULL.
+
+namespace tutti::front {
+
+inline int comm_size(Call& /*call*/, const Communicator& comm) { return comm.size(); }
+inline int comm_rank(Call& /*call*/, const Communicator& comm) { return comm.rank(); }
+inline bool comm_test_inter(Call& /*call*/, const Communicator& comm) { return comm.is_inter(); }
+inline int comm_remote_size(Call& /*call*/, const Communicator& comm) { return comm.peer_count(); }
+
+inline Ref<const Group> comm_group(Call& /*call*/, const Communicator& comm) {
+  return &comm.group();
+}
+
+inline Ref<const Group> comm_remote_group(Call& /*call*/, const Communicator& comm) {
+  return &comm.peer_group();
+}
+
+inline group::Comparison comm_compare(Call& /*call*/, const Communicator& first,
+                                      const Communicator& second) {
+  return comm::compare(first, second);
+}
+
+/// No job is started by another.
+inline Ref<Communicator> comm_get_parent(Call& /*call*/) { return nullptr; }
+
+inline void comm_set_name(Call& /*call*/, Communicator& comm, std::string_view name) {
+  comm.set_name(object_name(name));
+}
+
+inline int comm_get_name(Call& /*call*/, const Communicator* comm, std::span<char> name) {
+  return copy_text(comm == nullptr ? runtime::kind_of<Communicator>.null_name : comm->name(), name);
+}
+
+inline void comm_set_info(Call& /*call*/, Communicator& comm, const comm::Info* info) {
+  comm.hints().update(info);
+}
+
+inline Ref<comm::Info> comm_get_info(Call& /*call*/, const Communicator& comm) {
+  return comm.hints().to_info();
+}
+
+inline comm::DupHandles dup_handles(Call& call, const Communicator& parent) {
+  runtime::Registry<Communicator>& registry = call.rank().registry<Communicator>();
+  return {registry.name_of(parent), registry.table()};
+}
+
+inline Ref<Communicator> comm_dup(Call& call, Communicator& comm,
+                                  const comm::Info* info = nullptr) {
+  return comm::dup(comm, dup_handles(call, comm), info);
+}
+
+inline comm::StartedDup comm_idup(Call& call, Communicator& comm,
+                                  const comm::Info* info = nullptr) {
+  return comm::start_dup(comm, dup_handles(call, comm), info);
+}
+
+inline Ref<Communicator> comm_create(Call& /*call*/, Communicator& comm, const Group& group) {
+  return comm::create(comm, group);
+}
+
+inline Ref<Communicator> comm_create_group(Call& /*call*/, Communicator& comm, const Group& group,
+                                           int tag) {
+  return comm::create_group(comm, group, tag);
+}
+
+inline Ref<Communicator> comm_split(Call& /*call*/, Communicator& comm, int colour, int key) {
+  return comm::split(comm, colour, key);
+}
+
+inline Ref<Communicator> comm_split_type(Call& /*call*/, Communicator& comm, comm::SplitType type,
+                                         int key, const comm::Info* info) {
+  return comm::split_by_type(comm, type, key, info);
+}
+
+/// Only the leader's last three arguments are significant. The core checks them, so that the rest
+/// of its group fails with it.
+inline Ref<Communicator> intercomm_create(Call& call, Communicator& local, int local_leader,
+                                          Named<Token> peer, int remote_leader, int tag) {
+  const Ref<const Communicator> bridge =
+      local.rank() == local_leader ? call.find<Communicator>(peer.value) : nullptr;
+  return comm::create_intercommunicator(local, local_leader, {bridge.get(), remote_leader, tag});
+}
+
+inline Ref<Communicator> intercomm_merge(Call& /*call*/, Communicator& comm, bool high) {
+  return comm::merge(comm, high);
+}
+
+inline void comm_free(Call& call, Communicator& comm) {
+  call.check_freeable(comm, "comm");
+  if (!comm.attributes().empty()) {
+    // A callback may free the communicator too.
+    call.keep_and_report_to(&comm);
+    comm.attributes().clear(comm.handle());
+  }
+  call.free(comm, "comm");
+}
+
+}  // namespace tutti::front

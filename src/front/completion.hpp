@@ -1,0 +1,157 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "front/entry.hpp"
+
+namespace tutti::front {
+
+/// `index` is the handle's place in `array_of_requests`, if it came in an array.
+[[noreturn, gnu::cold]] void refuse_request(Token token, std::optional<std::size_t> index);
+
+/// The first failed request of a call. It is reported once the call has dealt with them all.
+class FirstFailure {
+ public:
+  [[gnu::cold]] void note(Request& request, std::size_t index);
+  /// With the request's own error class, or with ErrorClass::in_status.
+  [[gnu::always_inline]] void report(Call& call, bool in_status) const {
+    if (request_) raise(call, in_status);
+  }
+
+ private:
+  [[noreturn, gnu::cold]] void raise(Call& call, bool in_status) const;
+
+  Ref<Request> request_;
+  std::size_t index_ = 0;
+};
+
+/// The requests of one wait or test. If `Slot` is constant, they are looked at and left alone.
+///
+/// Handles are looked up afresh at each step, so that one which is in the array twice, or which a
+/// callback has freed, is refused.
+template <class Abi, class Slot>
+class Completion {
+ public:
+  Completion(Entry<Abi>& call, std::span<Slot> slots) : call_(call), slots_(slots) {}
+  Completion(Entry<Abi>& call, Slot& slot) : call_(call), slots_(&slot, 1), in_array_(false) {}
+
+  std::size_t size() const { return slots_.size(); }
+
+  /// Null for MPI_REQUEST_NULL, and for a persistent request that has not been started.
+  [[gnu::always_inline]] Request* active(std::size_t index) const {
+    const Token token = Abi::template decode<Request>(slots_[index]);
+    if (token.row == runtime::null_row) return nullptr;
+    Request* request = call_.template find<Request>(token);
+    if (request == nullptr) refuse_request(token, in_array_ ? std::optional(index) : std::nullopt);
+    return request->active() ? request : nullptr;
+  }
+
+  struct Survey {
+    std::size_t first_done;     ///< `size()` if there is none.
+    std::size_t first_running;  ///< The same.
+    bool any_failed = false;
+  };
+
+  /// Checks every handle, so a call that is refused has changed nothing.
+  Survey survey() const {
+    Survey found{size(), size()};
+    for (std::size_t index = size(); index-- > 0;) {
+      const Request* request = active(index);
+      if (request == nullptr) continue;
+      (request->done() ? found.first_done : found.first_running) = index;
+      found.any_failed |= request->done() && has_failed(*request);
+    }
+    return found;
+  }
+
+  /// Whether all are done. It moves `found.first_running` on, so a wait visits each request once.
+  bool all_done(Survey& found) const {
+    for (; found.first_running < size(); ++found.first_running) {
+      const Request* request = active(found.first_running);
+      if (request == nullptr) continue;
+      if (!request->done()) return false;
+      found.any_failed |= has_failed(*request);
+    }
+    return true;
+  }
+
+  /// Whether one is done, or none is active.
+  bool any_done(Survey& found) const {
+    found = survey();
+    return found.first_done < size() || found.first_running == size();
+  }
+
+  /// Stores the status of a request that is done, and frees or deactivates it.
+  [[gnu::always_inline]] void finish(std::size_t index, Request& request, StatusOut<Abi> status) {
+    status.store(request.status());
+    if (has_failed(request)) [[unlikely]] {
+      failure_.note(request, index);
+    }
+    if constexpr (!std::is_const_v<Slot>) {
+      if (request.persistent()) {
+        request.deactivate();
+      } else {
+        call_.write_request(&slots_[index], nullptr);
+        call_.rank().template registry<Request>().withdraw(request);
+      }
+    }
+  }
+
+  [[gnu::always_inline]] void finish_one(std::size_t index, Request* request,
+                                         StatusOut<Abi> status) {
+    if (request == nullptr) {
+      status.store_empty();
+      return;
+    }
+    finish(index, *request, status);
+    failure_.report(call_, false);
+  }
+
+  void finish_any(const Survey& found, StatusOut<Abi> status, int& index) {
+    const bool none = found.first_done == size();
+    call_.write_amount(&index, none ? undefined : static_cast<int>(found.first_done));
+    finish_one(found.first_done, none ? nullptr : active(found.first_done), status);
+  }
+
+  void finish_all(const Survey& found, StatusOut<Abi> statuses) {
+    for (std::size_t index = 0; index < size(); ++index) {
+      Request* request = active(index);
+      if (request == nullptr) {
+        statuses[index].store_empty();
+        continue;
+      }
+      if (found.any_failed) statuses[index].store_error(request->status().error);
+      finish(index, *request, statuses[index]);
+    }
+    failure_.report(call_, true);
+  }
+
+  void finish_some(const Survey& found, int& count, std::span<int> indices,
+                   StatusOut<Abi> statuses) {
+    std::size_t finished = 0;
+    for (std::size_t index = found.first_done; index < size(); ++index) {
+      Request* request = active(index);
+      if (request == nullptr || !request->done()) continue;
+      if (found.any_failed) statuses[finished].store_error(request->status().error);
+      finish(index, *request, statuses[finished]);
+      indices[finished++] = static_cast<int>(index);
+    }
+    const bool none = found.first_done == size() && found.first_running == size();
+    call_.write_amount(&count, none ? undefined : static_cast<int>(finished));
+    failure_.report(call_, true);
+  }
+
+ private:
+  static bool has_failed(const Request& request) {
+    return request.status().error != ErrorClass::success;
+  }
+
+  Entry<Abi>& call_;
+  std::span<Slot> slots_;
+  bool in_array_ = true;
+  FirstFailure failure_;
+};
+
+}  // namespace tutti::front

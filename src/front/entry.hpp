@@ -1,0 +1,257 @@
+#pragma once
+
+#include <span>
+#include <type_traits>
+
+#include "front/arguments.hpp"
+#include "front/data.hpp"
+#include "front/scalars.hpp"
+#include "front/trampolines.hpp"
+
+namespace tutti::front {
+
+/// A Call through one ABI, with the conversions that the generated entry points use. For a kind
+/// whose `convert` is K in api/kinds.toml:
+///
+/// - `read_K` checks an argument and gives it in the core's terms;
+/// - `defer_K` only translates it, for the front function to check where it is significant;
+/// - `write_K` stores a result.
+///
+/// abi/standard.hpp shows what `Abi` provides.
+template <class Abi>
+class Entry : public Call, public Scalars<Abi> {
+  using Comm = typename Abi::Comm;
+  using Type = typename Abi::Datatype;
+  using Status = typename Abi::Status;
+
+ public:
+  using Call::Call;
+
+  [[gnu::cold, gnu::noinline]] int failed() { return Abi::to_error(report_exception()); }
+
+  template <class T, class Value>
+  [[gnu::always_inline]] static Named<Token> token(Named<Value> handle) {
+    return {Abi::template decode<T>(handle.value), handle.name};
+  }
+  /// Gives the user a reference to `object`, or the null handle.
+  template <class T>
+  [[gnu::always_inline]] auto publish(const T* object) {
+    return Abi::template encode<T>(
+        object == nullptr ? runtime::null_row : rank().template registry<T>().publish(*object));
+  }
+
+  // Communicators, and ranks in the call's communicator
+
+  [[gnu::always_inline]] Communicator& read_comm(Named<Comm> handle) {
+    return communicator(defer_comm(handle));
+  }
+  static Named<Token> defer_comm(Named<Comm> handle) { return token<Communicator>(handle); }
+  Communicator* read_comm_or_null(Named<Comm> handle) {
+    return defer_comm(handle).value.row == runtime::null_row ? nullptr : &read_comm(handle);
+  }
+  Communicator& read_intracomm(Named<Comm> handle) { return sided(defer_comm(handle), false); }
+  Communicator& read_intercomm(Named<Comm> handle) { return sided(defer_comm(handle), true); }
+  void write_comm(Comm* target, const Ref<Communicator>& made) { *target = publish(made.get()); }
+
+  [[gnu::always_inline]] int read_destination(Named<int> peer) const {
+    if (is_peer(peer.value)) [[likely]] {
+      return peer.value;
+    }
+    if (peer.value != Abi::no_process) refuse_rank(ErrorClass::rank, peer.name, peer.value);
+    return no_process;
+  }
+  [[gnu::always_inline]] int read_source(Named<int> peer) const {
+    return peer.value == Abi::any_source ? any_source : read_destination(peer);
+  }
+  [[gnu::always_inline]] int read_root(Named<int> root) const {
+    if (is_peer(root.value)) [[likely]] {
+      return root.value;
+    }
+    if (communicator().is_inter() && root.value == Abi::root_is_here) return root_is_here;
+    if (communicator().is_inter() && root.value == Abi::no_process) return no_process;
+    refuse_rank(ErrorClass::root, root.name, root.value);
+  }
+
+  // Other handles
+
+  Datatype& read_datatype(Named<Type> handle) { return object<Datatype>(defer_datatype(handle)); }
+  static Named<Token> defer_datatype(Named<Type> handle) { return token<Datatype>(handle); }
+  Datatype* read_datatype_or_null(Named<Type> handle) {
+    return defer_datatype(handle).value.row == runtime::null_row ? nullptr : &read_datatype(handle);
+  }
+  static TypesArgument read_datatype_array(Named<const Type*> types, Count /*length*/ = 0) {
+    return {{types.value, types.name}, [](const void* first, Count index) {
+              return Abi::template decode<Datatype>(static_cast<const Type*>(first)[index]);
+            }};
+  }
+  static std::span<Type> read_datatype_array(Named<Type*> types, Count length) {
+    return array_of(types, length);
+  }
+  void write_datatype(Type* target, const Ref<Datatype>& made) { *target = publish(made.get()); }
+
+  Operation& read_op(Named<typename Abi::Op> handle) { return object<Operation>(defer_op(handle)); }
+  static Named<Token> defer_op(Named<typename Abi::Op> handle) { return token<Operation>(handle); }
+  void write_op(typename Abi::Op* target, const Ref<Operation>& made) {
+    *target = publish(made.get());
+  }
+
+  const Group& read_group(Named<typename Abi::Group> handle) { return read<Group>(handle); }
+  void write_group(typename Abi::Group* target, const Ref<const Group>& made) {
+    *target = publish(made.get());
+  }
+
+  comm::Info& read_info(Named<typename Abi::Info> handle) { return read<comm::Info>(handle); }
+  const comm::Info* read_hints(Named<typename Abi::Info> handle) {
+    return token<comm::Info>(handle).value.row == runtime::null_row ? nullptr : &read_info(handle);
+  }
+  void write_info(typename Abi::Info* target, const Ref<comm::Info>& made) {
+    *target = publish(made.get());
+  }
+
+  const comm::ErrorHandler& read_errhandler(Named<typename Abi::Errhandler> handle) {
+    return read<comm::ErrorHandler>(handle);
+  }
+  void write_errhandler(typename Abi::Errhandler* target,
+                        const Ref<const comm::ErrorHandler>& made) {
+    *target = publish(made.get());
+  }
+
+  const comm::Keyval& read_keyval(Named<int> handle) { return read<comm::Keyval>(handle); }
+  AnyKeyval read_any_keyval(Named<int> handle) {
+    const std::uintptr_t row = token<comm::Keyval>(handle).value.row;
+    if (row == runtime::null_row || row >= runtime::Registry<comm::Keyval>::rows) {
+      return {.own = &read_keyval(handle)};
+    }
+    return {.predefined = static_cast<runtime::Key>(row - 1)};
+  }
+  void write_keyval(int* target, const Ref<comm::Keyval>& made) { *target = publish(made.get()); }
+
+  // Requests, messages and statuses
+
+  Request& read_request(Named<typename Abi::Request> handle) {
+    auto& request = read<Request>(handle);
+    report_to(request.owner());
+    return request;
+  }
+  template <class Slot>
+  static std::span<Slot> read_request_array(Named<Slot*> handles, Count length) {
+    return array_of(handles, length);
+  }
+  [[gnu::always_inline]] void write_request(typename Abi::Request* target,
+                                            const Ref<Request>& made) {
+    *target = publish(made.get());
+  }
+
+  MessageSlot<Abi> read_message_slot(Named<typename Abi::Message*> slot) {
+    const Named<Token> handle = token<message::MatchedMessage>(pointee(slot));
+    if (handle.value.row == runtime::no_process_row) return {*slot.value, nullptr};
+    auto& message = find_or_fail<message::MatchedMessage>(handle);
+    report_to(message.owner());
+    return {*slot.value, &message};
+  }
+  void write_message(typename Abi::Message* target, const FoundMessage& found) {
+    *target = found.from_no_process
+                  ? Abi::template encode<message::MatchedMessage>(runtime::no_process_row)
+                  : publish(found.message.get());
+  }
+
+  static StatusOut<Abi> read_status(Named<Status*> status) {
+    return StatusOut<Abi>(Abi::is_ignored(status.value) ? nullptr : status.value);
+  }
+  static StatusOut<Abi> read_statuses(Named<Status*> statuses) { return read_status(statuses); }
+  template <class MaybeConstStatus>
+  static MaybeConstStatus& read_status_fields(Named<MaybeConstStatus*> status) {
+    if (Abi::is_ignored(status.value)) refuse_null(status.name);
+    return *status.value;
+  }
+
+  // Memory
+
+  template <class Void>
+  static Named<Void*> defer_buffer(Named<Void*> address) {
+    if (!Abi::is_in_place(address.value)) return address;
+    return {displaced<Void>(nullptr, in_place_address), address.name};
+  }
+  template <class Void, class Length>
+  static DataArgument<Void> defer_data(Named<Void*> address, Named<Length> count,
+                                       Named<Type> type) {
+    return {defer_buffer(address), {count.value, count.name}, defer_datatype(type)};
+  }
+  template <class Void, class Length>
+  [[gnu::always_inline]] Data<Void> read_data(Named<Void*> address, Named<Length> count,
+                                              Named<Type> type) {
+    return checked(*this, defer_data(address, count, type));
+  }
+
+  static NumbersArgument defer_count_array(NumbersArgument counts) { return counts; }
+  template <class Void>
+  static BlocksArgument<Void> defer_blocks(Named<Void*> address, NumbersArgument counts,
+                                           NumbersArgument displacements, Named<Type> type) {
+    return {defer_buffer(address), counts, displacements, defer_datatype(type)};
+  }
+  template <class Void>
+  static TypedBlocksArgument<Void> defer_typed_blocks(Named<Void*> address, NumbersArgument counts,
+                                                      NumbersArgument displacements,
+                                                      Named<const Type*> types) {
+    return {defer_buffer(address), counts, displacements, read_datatype_array(types)};
+  }
+
+  template <class Void, class Length>
+  static Packed<Void> read_packed(Named<Void*> address, Named<Length> size) {
+    return {address, {not_negative(size, ErrorClass::arg), size.name}};
+  }
+
+  /// Nothing for MPI_BUFFER_AUTOMATIC.
+  static std::optional<void*> read_send_space(Named<void*> address) {
+    if (address.value == Abi::automatic_buffer()) return std::nullopt;
+    return address.value;
+  }
+  static void write_space_address(void* target, std::optional<void*> address) {
+    *static_cast<void**>(target) = address.value_or(Abi::automatic_buffer());
+  }
+
+  template <class Int>
+  static WeightsArgument<Int> read_weights(Named<Int*> weights) {
+    const bool unweighted = Abi::is_unweighted(weights.value);
+    const bool absent = unweighted || Abi::is_empty_weights(weights.value);
+    return {{absent ? nullptr : weights.value, weights.name}, unweighted};
+  }
+
+  // Callbacks
+
+  template <class Length>
+  static ReductionFunction read_user_function(Named<void (*)(void*, void*, Length*, Type*)> user) {
+    require_address(user);
+    return {reinterpret_cast<op::UserFunction>(user.value), &call_reduction<Abi, Length>};
+  }
+  template <class Function>
+  static ErrorFunction read_comm_errhandler_function(Named<Function> user) {
+    require_address(user);
+    return {reinterpret_cast<comm::UserFunction>(user.value),
+            &call_error_handler<Abi, Communicator, Function>};
+  }
+  static CopyFunction read_comm_copy_function(auto user) {
+    return copy_function<Abi, Communicator>(user.value);
+  }
+  static DeleteFunction read_comm_delete_function(auto user) {
+    return delete_function<Abi, Communicator>(user.value);
+  }
+  static CopyFunction read_type_copy_function(auto user) {
+    return copy_function<Abi, Datatype>(user.value);
+  }
+  static DeleteFunction read_type_delete_function(auto user) {
+    return delete_function<Abi, Datatype>(user.value);
+  }
+
+ private:
+  template <class T, class Value>
+  T& read(Named<Value> handle) {
+    return object<T>(token<T>(handle));
+  }
+
+  bool is_peer(int rank) const {
+    return static_cast<unsigned>(rank) < static_cast<unsigned>(communicator().peer_count());
+  }
+};
+
+}  // namespace tutti::front

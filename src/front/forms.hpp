@@ -1,0 +1,62 @@
+#pragma once
+
+#include <utility>
+
+#include "collective/call.hpp"
+#include "collective/operations.hpp"
+#include "front/data.hpp"
+
+// What the front functions of all collectives share.
+
+namespace tutti::front {
+
+using collective::Kind;
+using collective::Peers;
+
+using Sent = DataArgument<const void>;
+using Received = DataArgument<void>;
+using SentBlocks = BlocksArgument<const void>;
+using ReceivedBlocks = BlocksArgument<void>;
+
+/// What an operation needs to stay alive, beside its communicator. Either may be null.
+struct Kept {
+  const Object* first = nullptr;
+  const Object* second = nullptr;
+};
+
+Ref<Request> hand_over(const Ref<collective::CollectiveRequest>& request, const Communicator& comm,
+                       Kept kept);
+
+/// Carries out a collective in any form. `body` is as for `collective::run`, and captures by value.
+/// Returns the request, or null for the blocking form.
+template <class Body>
+[[gnu::always_inline]] inline Ref<Request> perform(Form form, Communicator& comm, Kind kind,
+                                                   Kept kept, Body body) {
+  collective::Channel& channel = comm.channel();
+  if (form == Form::blocking) {
+    collective::run(channel, kind, body);
+    return nullptr;
+  }
+  return hand_over(form == Form::persistent ? collective::prepare(channel, kind, std::move(body))
+                                            : collective::start(channel, kind, std::move(body)),
+                   comm, kept);
+}
+
+/// A rank's part in a collective that has a root. On an intercommunicator the root has no block of
+/// its own, and the others in its group have no part at all.
+struct Role {
+  Role(const Communicator& comm, int root)
+      : is_root(root == (comm.is_inter() ? root_is_here : comm.rank())), has_block(root >= 0) {}
+
+  bool is_root;
+  bool has_block;
+};
+
+[[noreturn, gnu::cold]] void refuse_alias(const void* address);
+
+/// Refuses one buffer for both sending and receiving, unless it is MPI_BOTTOM.
+inline void check_distinct(const void* sent, const void* received) {
+  if (sent == received && sent != nullptr) refuse_alias(sent);
+}
+
+}  // namespace tutti::front

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "front/entry.hpp"
+
+// Sends, receives, probes and the buffer for buffered sends. A function with a Form returns the
+// request, or null for the blocking form.
+
+namespace tutti::front {
+
+/// Makes the communicator the one whose handler gets the request's errors.
+[[gnu::always_inline]] inline Ref<Request> owned_by(const Communicator& comm,
+                                                    Ref<Request> request) {
+  request->set_owner(comm);
+  return request;
+}
+
+[[noreturn, gnu::cold]] void fail_receive(message::Status status);
+
+/// Ends a blocking receive. The status is stored even if the message was truncated.
+template <class Abi>
+[[gnu::always_inline]] inline Ref<Request> conclude(const message::Status& status,
+                                                    StatusOut<Abi> out) {
+  out.store(status);
+  if (status.error != ErrorClass::success) fail_receive(status);
+  return nullptr;
+}
+
+[[gnu::always_inline]] inline Ref<Request> send(
+    Call& call, Form form, const Data<const void>& data, int destination, int tag,
+    const Communicator& comm, message::SendMode mode = message::SendMode::standard) {
+  const message::Route route = comm.route_to(destination, tag);
+  if (form == Form::blocking) {
+    call.endpoint().send(route, data.buffer(), mode);
+    return nullptr;
+  }
+  if (form == Form::persistent) {
+    return owned_by(comm, call.endpoint().prepare_send(route, data.buffer(), mode));
+  }
+  Ref<Request> request = call.endpoint().start_send(route, data.buffer(), mode);
+  // One that is done has no error to report, and need not keep the communicator.
+  if (!request->done()) request->set_owner(comm);
+  return request;
+}
+
+Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
+                   const Communicator& comm);
+Ref<Request> bsend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
+                   const Communicator& comm);
+
+template <class Abi>
+[[gnu::always_inline]] inline Ref<Request> recv(Entry<Abi>& call, Form form, const Data<void>& data,
+                                                int source, int tag, const Communicator& comm,
+                                                StatusOut<Abi> status) {
+  const message::Route route = comm.route_from(source, tag);
+  message::Endpoint& endpoint = call.endpoint();
+  if (form == Form::blocking) return conclude(endpoint.receive(route, data.buffer()), status);
+  return owned_by(comm, form == Form::persistent ? endpoint.prepare_receive(route, data.buffer())
+                                                 : endpoint.start_receive(route, data.buffer()));
+}
+
+template <class Abi>
+Ref<Request> sendrecv(Entry<Abi>& call, Form form, const Data<const void>& sent, int destination,
+                      int send_tag, const Data<void>& received, int source, int receive_tag,
+                      const Communicator& comm, StatusOut<Abi> status) {
+  const message::Route to = comm.route_to(destination, send_tag);
+  const message::Route from = comm.route_from(source, receive_tag);
+  if (form == Form::blocking) {
+    return conclude(call.endpoint().exchange(to, sent.buffer(), from, received.buffer()), status);
+  }
+  return owned_by(comm, call.endpoint().start_exchange(to, sent.buffer(), from, received.buffer()));
+}
+
+template <class Abi>
+Ref<Request> sendrecv_replace(Entry<Abi>& call, Form form, const Data<void>& data, int destination,
+                              int send_tag, int source, int receive_tag, const Communicator& comm,
+                              StatusOut<Abi> status) {
+  const message::Route to = comm.route_to(destination, send_tag);
+  const message::Route from = comm.route_from(source, receive_tag);
+  if (form == Form::blocking) {
+    return conclude(call.endpoint().exchange_in_place(to, from, data.buffer()), status);
+  }
+  return owned_by(comm, call.endpoint().start_exchange_in_place(to, from, data.buffer()));
+}
+
+template <class Abi>
+void probe(Entry<Abi>& call, int source, int tag, const Communicator& comm, StatusOut<Abi> status) {
+  using enum message::Endpoint::Probe;
+  status.store(call.endpoint().probe(comm.route_from(source, tag), look).status);
+}
+
+template <class Abi>
+bool iprobe(Entry<Abi>& call, int source, int tag, const Communicator& comm,
+            StatusOut<Abi> status) {
+  using enum message::Endpoint::Probe;
+  const auto probed = call.endpoint().try_probe(comm.route_from(source, tag), look);
+  if (probed) status.store(probed->status);
+  return probed.has_value();
+}
+
+template <class Abi>
+FoundMessage matched(const message::Probed& probed, const Communicator& comm,
+                     StatusOut<Abi> status) {
+  status.store(probed.status);
+  if (probed.message) probed.message->set_owner(comm);
+  return {probed.message, !probed.message};
+}
+
+template <class Abi>
+FoundMessage mprobe(Entry<Abi>& call, int source, int tag, const Communicator& comm,
+                    StatusOut<Abi> status) {
+  using enum message::Endpoint::Probe;
+  return matched(call.endpoint().probe(comm.route_from(source, tag), match), comm, status);
+}
+
+template <class Abi>
+std::pair<bool, FoundMessage> improbe(Entry<Abi>& call, int source, int tag,
+                                      const Communicator& comm, StatusOut<Abi> status) {
+  using enum message::Endpoint::Probe;
+  const auto probed = call.endpoint().try_probe(comm.route_from(source, tag), match);
+  if (!probed) return {};
+  return {true, matched(*probed, comm, status)};
+}
+
+/// Takes the user's reference to the message. Null stands for MPI_MESSAGE_NO_PROC.
+Ref<Request> start_matched_receive(Call& call, message::MatchedMessage* message,
+                                   const Data<void>& data);
+
+template <class Abi>
+Ref<Request> mrecv(Entry<Abi>& call, Form form, const Data<void>& data, MessageSlot<Abi> slot,
+                   StatusOut<Abi> status) {
+  Ref<Request> request = start_matched_receive(call, slot.message, data);
+  call.write_message(&slot.handle, {});
+  if (form != Form::blocking) return request;
+  call.endpoint().wait(*request);
+  if (request->status().error != ErrorClass::success) call.keep_and_report_to(request->owner());
+  return conclude(request->status(), status);
+}
+
+/// An empty `address` is MPI_BUFFER_AUTOMATIC.
+void buffer_attach(Call& call, std::optional<void*> address, Count size);
+std::tuple<std::optional<void*>, Count> buffer_detach(Call& call);
+Ref<Request> buffer_flush(Call& call, Form form);
+
+}  // namespace tutti::front

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "front/arguments.hpp"
+#include "front/forms.hpp"
+
+// Reduction operations, and the collectives that apply them.
+
+namespace tutti::front {
+
+inline Ref<Operation> op_create(Call& /*call*/, ReductionFunction user, bool commutative) {
+  return op::make_user(user.function, user.trampoline, commutative);
+}
+inline bool op_commutative(Call& /*call*/, const Operation& op) { return op.commutative(); }
+inline void op_free(Call& call, const Operation& op) { call.free(op, "op"); }
+
+void reduce_local(Call& call, const Data<const void>& in, const Data<void>& inout,
+                  const Operation& op);
+
+[[gnu::always_inline]] inline op::Reducer checked_reducer(Call& call, Named<Token> type,
+                                                          Named<Token> op) {
+  const Datatype& committed = committed_type(call, type);
+  return {call.object<Operation>(op), committed};
+}
+
+inline Kept kept_by(const op::Reducer& reducer) { return {&reducer.type(), &reducer.operation()}; }
+
+/// Checks the buffers of a rank that gives `in_count` elements and gets `out_count`, and returns
+/// where its operand is: for MPI_IN_PLACE that is `out`, as the core expects.
+[[gnu::always_inline]] inline const void* operand_of(Named<const void*> in, Count in_count,
+                                                     Named<void*> out, Count out_count,
+                                                     const Datatype& type,
+                                                     const Communicator& comm) {
+  if (is_in_place(in.value) && !comm.is_inter()) {
+    check_address(out.value, out.name, in_count, type);
+    return out.value;
+  }
+  check_address(in.value, in.name, in_count, type);
+  check_address(out.value, out.name, out_count, type);
+  if (in.value == out.value && out_count > 0) [[unlikely]] {
+    check_distinct(in.value, out.value);
+  }
+  return in.value;
+}
+
+[[gnu::always_inline]] inline Ref<Request> allreduce(Call& call, Form form, Named<const void*> sent,
+                                                     Named<void*> received, Named<Count> length,
+                                                     Named<Token> type, Named<Token> op,
+                                                     Communicator& comm) {
+  const op::Reducer reducer = checked_reducer(call, type, op);
+  const Count count = checked_count(length, reducer.type());
+  const void* in = operand_of(sent, count, received, count, reducer.type(), comm);
+  return perform(form, comm, Kind::allreduce, kept_by(reducer),
+                 [=, out = received.value](Peers peers) {
+                   return collective::allreduce(peers, in, out, count, reducer);
+                 });
+}
+
+Ref<Request> reduce(Call& call, Form form, Named<const void*> sent, Named<void*> received,
+                    Named<Count> length, Named<Token> type, Named<Token> op, int root,
+                    Communicator& comm);
+Ref<Request> reduce_scatter(Call& call, Form form, Named<const void*> sent, Named<void*> received,
+                            const NumbersArgument& lengths, Named<Token> type, Named<Token> op,
+                            Communicator& comm);
+Ref<Request> reduce_scatter_block(Call& call, Form form, Named<const void*> sent,
+                                  Named<void*> received, Named<Count> length, Named<Token> type,
+                                  Named<Token> op, Communicator& comm);
+Ref<Request> scan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
+                  Named<Count> length, Named<Token> type, Named<Token> op, Communicator& comm);
+Ref<Request> exscan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
+                    Named<Count> length, Named<Token> type, Named<Token> op, Communicator& comm);
+
+}  // namespace tutti::front

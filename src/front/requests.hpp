@@ -1,0 +1,119 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "front/completion.hpp"
+
+// Starting, completing and giving up requests, and the queries of a status. The waits and tests
+// store their outputs themselves, as the user needs those most when a request has failed.
+
+namespace tutti::front {
+
+void check_startable(const Request& request);
+void start(Call& call, Request& request);
+void cancel(Call& call, Request& request);
+
+inline void request_free(Call& call, const Request& request) { call.free(request, "request"); }
+
+template <class Abi>
+void startall(Entry<Abi>& call, std::span<typename Abi::Request> handles) {
+  const auto request_at = [&](std::size_t index) -> Request& {
+    const Token token = Abi::template decode<Request>(handles[index]);
+    Request* request = call.template find<Request>(token);
+    if (request == nullptr) refuse_request(token, index);
+    call.report_to(request->owner());
+    return *request;
+  };
+  for (std::size_t index = 0; index < handles.size(); ++index) check_startable(request_at(index));
+  for (std::size_t index = 0; index < handles.size(); ++index) start(call, request_at(index));
+}
+
+template <class Abi>
+[[gnu::always_inline]] inline void wait(Entry<Abi>& call, typename Abi::Request& handle,
+                                        StatusOut<Abi> status) {
+  Completion completion(call, handle);
+  Request* request = completion.active(0);
+  if (request != nullptr && !request->done()) {
+    call.endpoint().wait(*Ref(request));
+    request = completion.active(0);
+  }
+  completion.finish_one(0, request, status);
+}
+
+template <class Abi, class Slot>
+[[gnu::always_inline]] inline void test(Entry<Abi>& call, Slot& handle, int& flag,
+                                        StatusOut<Abi> status) {
+  Completion completion(call, handle);
+  Request* request = nullptr;
+  flag = call.endpoint().progress().test([&] {
+    request = completion.active(0);
+    return request == nullptr || request->done();
+  });
+  if (flag != 0) completion.finish_one(0, request, status);
+}
+
+template <class Abi>
+void request_get_status(Entry<Abi>& call, const typename Abi::Request handle, int& flag,
+                        StatusOut<Abi> status) {
+  test(call, handle, flag, status);
+}
+
+template <class Abi, class Slot>
+void waitall(Entry<Abi>& call, std::span<Slot> handles, StatusOut<Abi> statuses) {
+  Completion completion(call, handles);
+  auto found = completion.survey();
+  call.endpoint().progress().wait_until([&] { return completion.all_done(found); });
+  completion.finish_all(found, statuses);
+}
+
+template <class Abi, class Slot>
+void testall(Entry<Abi>& call, std::span<Slot> handles, int& flag, StatusOut<Abi> statuses) {
+  Completion completion(call, handles);
+  auto found = completion.survey();
+  flag = call.endpoint().progress().test([&] { return completion.all_done(found); });
+  if (flag != 0) completion.finish_all(found, statuses);
+}
+
+template <class Abi, class Slot>
+void waitany(Entry<Abi>& call, std::span<Slot> handles, int& index, StatusOut<Abi> status) {
+  Completion completion(call, handles);
+  typename Completion<Abi, Slot>::Survey found{};
+  call.endpoint().progress().wait_until([&] { return completion.any_done(found); });
+  completion.finish_any(found, status, index);
+}
+
+template <class Abi, class Slot>
+void testany(Entry<Abi>& call, std::span<Slot> handles, int& index, int& flag,
+             StatusOut<Abi> status) {
+  Completion completion(call, handles);
+  typename Completion<Abi, Slot>::Survey found{};
+  flag = call.endpoint().progress().test([&] { return completion.any_done(found); });
+  call.write_amount(&index, undefined);
+  if (flag != 0) completion.finish_any(found, status, index);
+}
+
+// The next two poll first. Otherwise a request that is always done, such as a small persistent
+// send, would keep a program that loops on them from ever seeing another complete.
+
+template <class Abi, class Slot>
+void waitsome(Entry<Abi>& call, std::span<Slot> handles, int& count, std::span<int> indices,
+              StatusOut<Abi> statuses) {
+  Completion completion(call, handles);
+  typename Completion<Abi, Slot>::Survey found{};
+  call.endpoint().progress().poll();
+  call.endpoint().progress().wait_until([&] { return completion.any_done(found); });
+  completion.finish_some(found, count, indices, statuses);
+}
+
+template <class Abi, class Slot>
+void testsome(Entry<Abi>& call, std::span<Slot> handles, int& count, std::span<int> indices,
+              StatusOut<Abi> statuses) {
+  Completion completion(call, handles);
+  typename Completion<Abi, Slot>::Survey found{};
+  call.endpoint().progress().poll();
+  call.endpoint().progress().test([&] { return completion.any_done(found); });
+  completion.finish_some(found, count, indices, statuses);
+}
+
+}  // namespace tutti::front

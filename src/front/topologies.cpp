@@ -1,0 +1,101 @@
+#include "front/topologies.hpp"
+
+#include <algorithm>
+
+#include "comm/distributed_graph.hpp"
+#include "comm/graph.hpp"
+
+namespace tutti::front {
+namespace {
+
+void copy_what_fits(Ints from, std::span<int> to) {
+  std::copy_n(from.begin(), std::min(from.size(), to.size()), to.begin());
+}
+
+comm::GraphShape shape_of(Ints index, Named<const int*> edges) {
+  return {index, array_of(edges, comm::count_graph_edges(index))};
+}
+
+comm::Weights weights_for(Ints edges, WeightsArgument<const int> weights) {
+  if (weights.unweighted) return std::nullopt;
+  return array_of(weights.values, std::ssize(edges));
+}
+
+/// Where the weights go: nowhere if the graph has none, or the user wants none.
+std::span<int> room_for(const comm::DistributedGraph::Ends& ends, std::span<int> ranks,
+                        WeightsArgument<int> weights) {
+  if (weights.unweighted) return {};
+  return array_of(weights.values, std::min(std::ssize(ends.weights), std::ssize(ranks)));
+}
+
+}  // namespace
+
+Ref<Communicator> graph_create(Call& /*call*/, Communicator& comm, Ints index,
+                               Named<const int*> edges, bool reorder) {
+  return comm::create_graph(comm, shape_of(index, edges), reorder);
+}
+
+int graph_map(Call& /*call*/, const Communicator& comm, Ints index, Named<const int*> edges) {
+  return comm::map_graph(comm, shape_of(index, edges));
+}
+
+std::pair<Count, Count> graphdims_get(Call& /*call*/, const Communicator& comm) {
+  const comm::Graph& graph = comm::graph_of(comm);
+  return {std::ssize(graph.index()), std::ssize(graph.edges())};
+}
+
+void graph_get(Call& /*call*/, const Communicator& comm, std::span<int> index,
+               std::span<int> edges) {
+  const comm::Graph& graph = comm::graph_of(comm);
+  copy_what_fits(graph.index(), index);
+  copy_what_fits(graph.edges(), edges);
+}
+
+Count graph_neighbors_count(Call& /*call*/, const Communicator& comm, int rank) {
+  return std::ssize(comm::graph_of(comm).neighbours_of(rank));
+}
+
+void graph_neighbors(Call& /*call*/, const Communicator& comm, int rank,
+                     std::span<int> neighbours) {
+  copy_what_fits(comm::graph_of(comm).neighbours_of(rank), neighbours);
+}
+
+Ref<Communicator> dist_graph_create(Call& /*call*/, Communicator& comm, Ints sources, Ints degrees,
+                                    Named<const int*> destinations,
+                                    WeightsArgument<const int> weights, const comm::Info* info,
+                                    bool reorder) {
+  const Ints ends = array_of(destinations, comm::count_contributed_edges(degrees));
+  const comm::ContributedEdges edges{sources, degrees, ends, weights_for(ends, weights)};
+  return comm::create_distributed_graph(comm, edges, info, reorder);
+}
+
+Ref<Communicator> dist_graph_create_adjacent(Call& /*call*/, Communicator& comm, Ints sources,
+                                             WeightsArgument<const int> source_weights,
+                                             Ints destinations,
+                                             WeightsArgument<const int> destination_weights,
+                                             const comm::Info* info, bool reorder) {
+  const comm::AdjacentEdges edges{sources, weights_for(sources, source_weights), destinations,
+                                  weights_for(destinations, destination_weights)};
+  return comm::create_distributed_graph(comm, edges, info, reorder);
+}
+
+std::tuple<Count, Count, bool> dist_graph_neighbors_count(Call& /*call*/,
+                                                          const Communicator& comm) {
+  const comm::DistributedGraph& graph = comm::distributed_graph_of(comm);
+  return {std::ssize(graph.sources().ranks), std::ssize(graph.destinations().ranks),
+          graph.weighted()};
+}
+
+void dist_graph_neighbors(Call& /*call*/, const Communicator& comm, std::span<int> sources,
+                          WeightsArgument<int> source_weights, std::span<int> destinations,
+                          WeightsArgument<int> destination_weights) {
+  const comm::DistributedGraph& graph = comm::distributed_graph_of(comm);
+  const std::span<int> incoming = room_for(graph.sources(), sources, source_weights);
+  const std::span<int> outgoing = room_for(graph.destinations(), destinations, destination_weights);
+  copy_what_fits(graph.sources().ranks, sources);
+  copy_what_fits(graph.sources().weights, incoming);
+  copy_what_fits(graph.destinations().ranks, destinations);
+  copy_what_fits(graph.destinations().weights, outgoing);
+}
+
+}  // namespace tutti::front

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "comm/cartesian.hpp"
+#include "comm/dimensions.hpp"
+#include "front/arguments.hpp"
+
+namespace tutti::front {
+
+using Ints = std::span<const int>;
+
+inline std::optional<comm::Topology::Kind> topo_test(Call& /*call*/, const Communicator& comm) {
+  if (comm.topology() == nullptr) return std::nullopt;
+  return comm.topology()->kind();
+}
+
+inline void dims_create(Call& /*call*/, int nodes, std::span<int> lengths) {
+  comm::balance_dimensions(nodes, lengths);
+}
+
+inline Ref<Communicator> cart_create(Call& /*call*/, Communicator& comm, Ints lengths, Ints periods,
+                                     bool reorder) {
+  return comm::create_cartesian(comm, {lengths, periods}, reorder);
+}
+
+inline int cart_map(Call& /*call*/, const Communicator& comm, Ints lengths, Ints periods) {
+  return comm::map_cartesian(comm, {lengths, periods});
+}
+
+inline Ref<Communicator> cart_sub(Call& /*call*/, Communicator& comm, Named<const int*> remain) {
+  return comm::create_subgrid(comm, array_of(remain, comm::cartesian_of(comm).dimensions()));
+}
+
+inline int cartdim_get(Call& /*call*/, const Communicator& comm) {
+  return comm::cartesian_of(comm).dimensions();
+}
+
+inline void cart_get(Call& /*call*/, const Communicator& comm, std::span<int> lengths,
+                     std::span<int> periods, std::span<int> coordinates) {
+  comm::cartesian_of(comm).get(lengths, periods, coordinates);
+}
+
+inline int cart_rank(Call& /*call*/, const Communicator& comm, Named<const int*> coordinates) {
+  const comm::Cartesian& grid = comm::cartesian_of(comm);
+  return grid.rank_at(array_of(coordinates, grid.dimensions()));
+}
+
+inline void cart_coords(Call& /*call*/, const Communicator& comm, int rank,
+                        std::span<int> coordinates) {
+  comm::cartesian_of(comm).coordinates_of(rank, coordinates);
+}
+
+inline comm::Cartesian::Shift cart_shift(Call& /*call*/, const Communicator& comm, int direction,
+                                         int displacement) {
+  return comm::cartesian_of(comm).shift(direction, displacement);
+}
+
+// The queries of graphs fill as much of an array as there is room for.
+
+Ref<Communicator> graph_create(Call& call, Communicator& comm, Ints index, Named<const int*> edges,
+                               bool reorder);
+int graph_map(Call& call, const Communicator& comm, Ints index, Named<const int*> edges);
+std::pair<Count, Count> graphdims_get(Call& call, const Communicator& comm);
+void graph_get(Call& call, const Communicator& comm, std::span<int> index, std::span<int> edges);
+Count graph_neighbors_count(Call& call, const Communicator& comm, int rank);
+void graph_neighbors(Call& call, const Communicator& comm, int rank, std::span<int> neighbours);
+
+Ref<Communicator> dist_graph_create(Call& call, Communicator& comm, Ints sources, Ints degrees,
+                                    Named<const int*> destinations,
+                                    WeightsArgument<const int> weights, const comm::Info* info,
+                                    bool reorder);
+Ref<Communicator> dist_graph_create_adjacent(Call& call, Communicator& comm, Ints sources,
+                                             WeightsArgument<const int> source_weights,
+                                             Ints destinations,
+                                             WeightsArgument<const int> destination_weights,
+                                             const comm::Info* info, bool reorder);
+std::tuple<Count, Count, bool> dist_graph_neighbors_count(Call& call, const Communicator& comm);
+void dist_graph_neighbors(Call& call, const Communicator& comm, std::span<int> sources,
+                          WeightsArgument<int> source_weights, std::span<int> destinations,
+                          WeightsArgument<int> destination_weights);
+
+}  // namespace tutti::front

@@ -1,0 +1,14 @@
+add_library(mpi_abi SHARED process.cpp)
+target_link_libraries(mpi_abi PRIVATE tutti_abi tutti_host)
+target_include_directories(mpi_abi INTERFACE ${TUTTI_INCLUDE_DIR})
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}
+                                         LINK_DEPENDS ${exports})
+# The rank outlives any dlclose, so the code must too.
+target_link_options(mpi_abi PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
+                    LINKER:--as-needed LINKER:-z,nodelete)
+if(NOT TUTTI_SANITIZE)
+  # The C++ runtime is private: a C program pays nothing to load it, and a C++ one may bring its own.
+  target_link_options(mpi_abi PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)
+endif()

@@ -1,0 +1,83 @@
+// The one rank of this process, on the real machine.
+
+#include "abi/process.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <optional>
+
+#include "host/clock.hpp"
+#include "host/mutex.hpp"
+#include "host/platform.hpp"
+
+namespace tutti::library {
+namespace {
+
+class HostProcess final : public runtime::Surroundings {
+ public:
+  runtime::Rank& rank() { return rank_; }
+
+  Settings settings() override { return Settings::from_environment(std::getenv); }
+
+  const platform::Platform& join(const Settings& settings) override {
+    return platform_.emplace(settings).platform();
+  }
+
+  void abort_alone(int status, std::string_view message) override {
+    std::fprintf(stderr, "tutti: %.*s\n", static_cast<int>(message.size()), message.data());
+    std::fflush(nullptr);
+    std::_Exit(status);
+  }
+
+  platform::Clock& clock() override { return clock_; }
+  void lock() override { mutex_.lock(); }
+  void unlock() override { mutex_.unlock(); }
+
+  // MPI_Init need not be given the arguments.
+  std::vector<std::string> command_line() override {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+        std::fopen("/proc/self/cmdline", "re"), std::fclose);
+    std::vector<std::string> words;
+    std::string word;
+    for (int letter = 0; file && (letter = std::fgetc(file.get())) != EOF;) {
+      if (letter == '\0') {
+        words.push_back(std::exchange(word, {}));
+      } else {
+        word.push_back(static_cast<char>(letter));
+      }
+    }
+    return words;
+  }
+
+  std::string working_directory() override {
+    std::array<char, PATH_MAX> path{};
+    return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
+  }
+
+ private:
+  host::MonotonicClock clock_;
+  host::ThreadMutex mutex_;
+  std::optional<host::HostPlatform> platform_;
+  runtime::Rank rank_{*this};
+};
+
+}  // namespace
+}  // namespace tutti::library
+
+namespace tutti::abi {
+
+constinit std::atomic<runtime::Rank*> current_rank = nullptr;
+
+runtime::Rank& make_rank() noexcept {
+  // Never destroyed: exit handlers and other libraries' destructors may still call MPI.
+  static auto* const process = new library::HostProcess;
+  current_rank.store(&process->rank(), std::memory_order_release);
+  return process->rank();
+}
+
+}  // namespace tutti::abi

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "runtime/rank.hpp"
+
+namespace tutti::runtime {
+
+/// Hands a failure to the error handler of `communicator`, or if that is null of MPI_COMM_SELF.
+/// While MPI is not initialised every failure ends the job. Returns if the handler lets it.
+void raise_error(Rank& rank, const comm::Communicator* communicator, std::string_view call,
+                 ErrorCode code, std::string_view message);
+
+}  // namespace tutti::runtime

@@ -1,0 +1,123 @@
+#include "runtime/rank.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "collective/call.hpp"
+#include "collective/operations.hpp"
+#include "runtime/environment.hpp"
+
+namespace tutti::runtime {
+
+using comm::Communicator;
+using comm::ErrorHandler;
+
+Rank::Engine::Engine(const platform::Platform& platform, Settings settings)
+    : endpoint(platform, std::move(settings)) {}
+
+Rank::Rank(Surroundings& surroundings) : surroundings_(surroundings) {}
+
+Rank::~Rank() = default;
+
+void Rank::activate(ThreadLevel level) {
+  if (!engine_) {
+    Settings settings = surroundings_.settings();
+    if (!has_joined()) platform_ = &surroundings_.join(settings);
+    engine_.emplace(*platform_, std::move(settings));
+  }
+  if (users_++ == 0) platform_->bootstrap.set_active(true);
+  thread_level_ = std::max(thread_level_, level);
+  if (level == ThreadLevel::multiple) {
+    endpoint().progress().enable_threads();
+    threaded_ = true;
+  }
+  unshared_ = !threaded_;
+}
+
+void Rank::deactivate() {
+  TUTTI_ASSERT(users_ > 0);
+  if (users_ == 1) {
+    endpoint().flush();
+    platform_->bootstrap.set_active(false);
+    unshared_ = false;
+  }
+  --users_;
+}
+
+void Rank::initialize_world(ThreadLevel level) {
+  if (world_finalized()) fail(ErrorClass::other, "MPI cannot start again after MPI_Finalize");
+  if (world_initialized()) fail(ErrorClass::other, "MPI is initialised already");
+  activate(level);
+  // Under MPI_THREAD_MULTIPLE, other threads' calls now take another lock than the caller holds.
+  const Lock lock(*this);
+  const ErrorHandler* fatal =
+      predefined<ErrorHandler>(row_for(ErrorHandler::Kind::errors_are_fatal));
+  registry<Communicator>().define(world_row, *engine_->factory.make_world(fatal));
+  registry<Communicator>().define(self_row, *engine_->factory.make_self(fatal));
+  main_thread_ = platform_->mutex.current_thread();
+  world_stage_ = Stage::running;
+  if (comm::Info* info = registry<comm::Info>().predefined(environment_row)) {
+    describe_job(*this, *info);
+  }
+}
+
+void Rank::finalize_world() {
+  if (world_stage_ != Stage::running) fail(ErrorClass::other, "MPI is being finalised already");
+  delete_world_attributes();
+  buffered_sends().detach();
+  endpoint().flush();
+  // No rank may leave while another can still need it, as for the cancellation of a send.
+  collective::run(predefined<Communicator>(world_row)->channel(), collective::Kind::finalize,
+                  [](collective::Peers peers) { return collective::barrier(peers); });
+  deactivate();
+  world_stage_ = Stage::finalized;
+}
+
+// Libraries clean up in the callbacks of MPI_COMM_SELF, so those run first, with MPI fully usable.
+void Rank::delete_world_attributes() {
+  world_stage_ = Stage::finalizing;
+  try {
+    for (const unsigned row : {self_row, world_row}) {
+      predefined<Communicator>(row)->attributes().clear(row);
+    }
+    type_attributes_.clear_predefined();
+  } catch (...) {
+    world_stage_ = Stage::running;
+    throw;
+  }
+}
+
+void Rank::abort(int status, std::string_view call, std::string_view message) {
+  // Only the job knows this process's rank, and can end the others.
+  if (!has_joined()) {
+    try {
+      platform_ = &surroundings_.join(Settings());
+    } catch (const std::exception&) {
+      surroundings_.abort_alone(status, fmt::format("{}: {}", call, message));
+    }
+  }
+  platform_->bootstrap.abort(status,
+                             fmt::format("rank {}: {}: {}", job().self.rank, call, message));
+  __builtin_unreachable();  // GCC does not carry [[noreturn]] through a virtual call.
+}
+
+Rank::Lock::Lock(Rank& rank) : rank_(rank) {
+  if (!rank.threaded_) {
+    rank.surroundings_.lock();
+    if (!rank.threaded_) return;
+    // MPI_Init_thread was running meanwhile.
+    rank.surroundings_.unlock();
+  }
+  rank.platform_->mutex.lock();
+  of_platform_ = true;
+}
+
+Rank::Lock::~Lock() {
+  if (of_platform_) {
+    rank_.platform_->mutex.unlock();
+  } else {
+    rank_.surroundings_.unlock();
+  }
+}
+
+}  // namespace tutti::runtime

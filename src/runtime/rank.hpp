@@ -1,0 +1,140 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <tuple>
+
+#include "comm/communicator.hpp"
+#include "message/buffered_sends.hpp"
+#include "runtime/error_codes.hpp"
+#include "runtime/registry.hpp"
+#include "runtime/surroundings.hpp"
+#include "runtime/type_attributes.hpp"
+#include "runtime/user_memory.hpp"
+
+namespace tutti::runtime {
+
+enum class ThreadLevel : std::uint8_t { single, funneled, serialized, multiple };
+
+/// All the MPI state of one process. It exists before MPI_Init and after MPI_Finalize too.
+class Rank {
+ public:
+  explicit Rank(Surroundings& surroundings);
+  Rank(const Rank&) = delete;
+  Rank& operator=(const Rank&) = delete;
+  ~Rank();
+
+  // Starting and ending
+
+  /// Makes the rank active, until the matching `deactivate`. The world model counts as one user,
+  /// and each session will count as another. The first use joins the job.
+  void activate(ThreadLevel level);
+  void deactivate();
+
+  /// MPI_Init_thread and MPI_Finalize. Every level is provided as it is required.
+  void initialize_world(ThreadLevel level);
+  void finalize_world();
+  bool world_initialized() const { return world_stage_ != Stage::unborn; }
+  bool world_finalized() const { return world_stage_ == Stage::finalized; }
+
+  /// Ends the job with one line, which starts with the rank and the call.
+  [[noreturn]] void abort(int status, std::string_view call, std::string_view message);
+
+  // Threads
+
+  bool is_active() const { return users_ > 0; }
+  /// True if a call may go ahead without the lock: the one test on the fast path.
+  bool is_active_and_unshared() const { return unshared_.load(std::memory_order_relaxed); }
+  ThreadLevel thread_level() const { return thread_level_; }
+  bool on_main_thread() const { return platform_->mutex.current_thread() == main_thread_; }
+
+  /// Holds the platform's lock under MPI_THREAD_MULTIPLE, and otherwise that of the surroundings.
+  class Lock {
+   public:
+    explicit Lock(Rank& rank);
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
+
+   private:
+    Rank& rank_;
+    bool of_platform_ = false;
+  };
+
+  // Objects
+
+  template <class T>
+  Registry<T>& registry() {
+    return std::get<Registry<T>>(registries_);
+  }
+
+  /// The object in a row, which is made on first use. Null if the row has none.
+  template <class T>
+  T* predefined(std::uintptr_t row) {
+    T* object = registry<T>().predefined(row);
+    if (object == nullptr) [[unlikely]] {
+      object = make_predefined<T>(row);
+    }
+    return object;
+  }
+
+  /// The predefined types without names, by their constructors' arguments.
+  using UnnamedTypes = std::map<std::tuple<datatype::Combiner, int, int>, Ref<datatype::Datatype>>;
+  UnnamedTypes& unnamed_types() { return unnamed_types_; }
+  TypeAttributes& type_attributes() { return type_attributes_; }
+  ErrorCodes& error_codes() { return error_codes_; }
+  UserMemory& user_memory() { return user_memory_; }
+  /// Where the user's pointer to a predefined attribute points.
+  int& attribute_cell(Key key) { return attribute_cells_[static_cast<std::size_t>(key)]; }
+
+  // What lies below. All but the first two are there only once the rank has been active.
+
+  Surroundings& surroundings() const { return surroundings_; }
+  bool has_joined() const { return platform_ != nullptr; }
+  const platform::JobInfo& job() const { return platform_->bootstrap.job(); }
+  message::Endpoint& endpoint() { return engine_->endpoint; }
+  message::BufferedSends& buffered_sends() { return engine_->buffered_sends; }
+
+ private:
+  enum class Stage : std::uint8_t { unborn, running, finalizing, finalized };
+
+  /// A job's shared memory is laid out once, so this lasts from the first activation on.
+  struct Engine {
+    Engine(const platform::Platform& platform, Settings settings);
+
+    message::Endpoint endpoint;
+    message::BufferedSends buffered_sends{endpoint};
+    collective::Services services{endpoint};
+    comm::Factory factory{services};
+  };
+
+  template <class T>
+  [[gnu::cold]] T* make_predefined(std::uintptr_t row);
+  void delete_world_attributes();
+
+  std::atomic<bool> unshared_ = false;
+  std::atomic<bool> threaded_ = false;
+  ThreadLevel thread_level_ = ThreadLevel::single;
+  Stage world_stage_ = Stage::unborn;
+  int users_ = 0;
+  std::uintptr_t main_thread_ = 0;
+  Surroundings& surroundings_;
+  const platform::Platform* platform_ = nullptr;
+  std::optional<Engine> engine_;  // Before the objects, which return memory to its pool.
+
+  std::tuple<Registry<comm::Communicator>, Registry<group::Group>, Registry<datatype::Datatype>,
+             Registry<op::Operation>, Registry<message::Request>, Registry<message::MatchedMessage>,
+             Registry<comm::Info>, Registry<comm::ErrorHandler>, Registry<comm::Keyval>>
+      registries_;
+  UnnamedTypes unnamed_types_;
+  TypeAttributes type_attributes_;
+  ErrorCodes error_codes_;
+  UserMemory user_memory_;
+  std::array<int, Registry<comm::Keyval>::rows - 1> attribute_cells_{};
+};
+
+}  // namespace tutti::runtime
