@@ -78,8 +78,8 @@ class [[nodiscard]] Task {
     }
 
     Task get_return_object() { return Task(Frame::from_promise(*this)); }
-    static std::suspend_never initial_suspend() noexcept { return {}; }
-    static std::suspend_always final_suspend() noexcept { return {}; }
+    std::suspend_never initial_suspend() const noexcept { return {}; }
+    std::suspend_always final_suspend() const noexcept { return {}; }
     void return_void() {}
     void unhandled_exception() { exception = std::current_exception(); }
 

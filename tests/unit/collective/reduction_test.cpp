@@ -1,0 +1,222 @@
+#include <bit>
+#include <map>
+
+#include "unit/collective/world.hpp"
+
+namespace tutti::collective {
+namespace {
+
+using enum Algorithm;
+using Combine = Word (*)(Word, Word);
+
+/// Composes maps x -> a x + b on 32 bits: associative, but not commutative.
+Word compose(Word left, Word right) {
+  const Word factor = (left >> 32) * (right >> 32);
+  return factor << 32 | static_cast<std::uint32_t>((left >> 32) * right + left);
+}
+
+Word add_doubles(Word left, Word right) {
+  return std::bit_cast<Word>(std::bit_cast<double>(left) + std::bit_cast<double>(right));
+}
+
+/// An odd factor for `compose`, and as a double anything from 1 to 2^16 of either sign.
+Word operand(int rank, Count index) {
+  return (mix(rank + 1, index) & 0x80ff'ffff'ffff'ffff) | 0x4000'0001'0000'0000;
+}
+
+/// The brackets that the manual promises, written without ReductionTree.
+Word bracketed(Combine combine, int ranks, Count index) {
+  static std::vector<Word> level;
+  level.clear();
+  const int pairs = ranks - static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks)));
+  for (int rank = 0; rank < ranks; ++rank) {
+    level.push_back(operand(rank, index));
+    if (rank < 2 * pairs) level.back() = combine(level.back(), operand(++rank, index));
+  }
+  for (std::size_t width = level.size() / 2; width > 0; width /= 2) {
+    for (std::size_t at = 0; at < width; ++at)
+      level[at] = combine(level[2 * at], level[2 * at + 1]);
+  }
+  return level[0];
+}
+
+Word expected(Combine combine, int ranks, Count index) {
+  static std::map<std::pair<Combine, int>, std::vector<Word>> known;
+  std::vector<Word>& results = known[{combine, ranks}];
+  while (std::cmp_less_equal(results.size(), index)) {
+    results.push_back(bracketed(combine, ranks, static_cast<Count>(results.size())));
+  }
+  return results[static_cast<std::size_t>(index)];
+}
+
+void call_on_words(op::UserFunction user, const void* in, void* inout, Count count,
+                   const datatype::Datatype& type) {
+  for (Count index = 0; index < count; ++index) {
+    const Offset at = type.true_lower_bound() + index * type.extent();
+    Word& right = *static_cast<Word*>(displaced(inout, at));
+    right = reinterpret_cast<Combine>(user)(*static_cast<const Word*>(displaced(in, at)), right);
+  }
+}
+
+/// One way to call a reduction. `mix` is not even associative, so it shows the brackets.
+struct Variant {
+  Variant(const World& world, int number, Combine user)
+      : in_place(number % 2 == 1),
+        gapped(number / 2 == 1),
+        combine(number / 2 == 2 ? add_doubles : user),
+        operation(number / 2 == 2 ? op::make_builtin(op::Builtin::sum)
+                                  : op::make_user(reinterpret_cast<op::UserFunction>(user),
+                                                  call_on_words, false)),
+        type(number / 2 == 2 ? datatype::make_basic(datatype::Basic::c_double)
+             : gapped        ? world.gapped
+                             : world.dense),
+        reducer(*operation, *type) {}
+
+  bool in_place;
+  bool gapped;
+  Combine combine;
+  Ref<op::Operation> operation;
+  Ref<datatype::Datatype> type;
+  op::Reducer reducer;
+};
+
+/// All six variants for little data, and one that depends on the size and the ranks for more.
+std::vector<Variant> variants(const World& world, Count words, Combine user = mix) {
+  std::vector<Variant> chosen;
+  for (int number = 0; number < 6; ++number) {
+    const bool all = words * world.size < 100;
+    if (all || std::cmp_equal(mix(words, world.size) % 6, number))
+      chosen.emplace_back(world, number, user);
+  }
+  return chosen;
+}
+
+/// A rank's operand, and room for a result of `out_words`.
+struct Vectors {
+  Vectors(const World& world, const Variant& variant, Count words, Count out_words, bool in_place)
+      : in(world, in_place ? 0 : words, variant.gapped),
+        out(world, in_place ? words : out_words, variant.gapped),
+        source(
+            (in_place ? out : in).fill([&](Count at) { return operand(world.rank, at); }).origin()),
+        rank(world.rank) {}
+  Vectors(const Vectors&) = delete;
+  Vectors& operator=(const Vectors&) = delete;
+  ~Vectors() {
+    EXPECT_TRUE(in.holds([&](Count at) { return operand(rank, at); })) << "the input was written";
+  }
+
+  Words in;
+  Words out;
+  const void* source;
+  int rank;
+};
+
+void check_reduce(World& world, Count words) {
+  for (const Variant& variant : variants(world, words)) {
+    for (const int root : world.roots(words)) {
+      const bool is_root = world.rank == root;
+      Vectors vectors(world, variant, words, is_root ? words : 0, is_root && variant.in_place);
+      world.call(Kind::reduce, [&](Peers peers) {
+        return reduce(peers, vectors.source, is_root ? vectors.out.origin() : nullptr, words,
+                      variant.reducer, root);
+      });
+      EXPECT_TRUE(vectors.out.holds([&](Count at) {
+        return expected(variant.combine, world.size, at);
+      })) << words
+          << " words to " << root;
+    }
+  }
+}
+
+void check_allreduce(World& world, Count words) {
+  for (const Variant& variant : variants(world, words)) {
+    Vectors vectors(world, variant, words, words, variant.in_place);
+    world.call(Kind::allreduce, [&](Peers peers) {
+      return allreduce(peers, vectors.source, vectors.out.origin(), words, variant.reducer);
+    });
+    EXPECT_TRUE(vectors.out.holds([&](Count at) {
+      return expected(variant.combine, world.size, at);
+    })) << words;
+  }
+}
+
+void check_reduce_scatter(World& world, Count words) {
+  for (const bool ragged : {false, true}) {
+    std::vector<Count> counts;
+    Count total = 0;
+    Count first = 0;
+    for (int rank = 0; rank < world.size; ++rank) {
+      if (rank == world.rank) first = total;
+      total += counts.emplace_back(ragged ? words * ((rank + 1) % 3) / 2 : words);
+    }
+    const Count own = counts[world.rank];
+    for (const Variant& variant : variants(world, words)) {
+      Vectors vectors(world, variant, total, own, variant.in_place);
+      void* out = vectors.out.origin();
+      world.call(Kind::reduce_scatter, [&](Peers peers) {
+        return ragged ? reduce_scatter(peers, vectors.source, out, counts, variant.reducer)
+                      : reduce_scatter_block(peers, vectors.source, out, words, variant.reducer);
+      });
+      EXPECT_TRUE(vectors.out.holds([&](Count at) {
+        return at < own ? expected(variant.combine, world.size, first + at)
+                        : operand(world.rank, at);
+      })) << words;
+    }
+  }
+}
+
+void check_scans(World& world, Count words) {
+  for (const Variant& variant : variants(world, words, compose)) {
+    if (variant.combine != compose) continue;
+    for (const bool inclusive : {true, false}) {
+      Vectors vectors(world, variant, words, words, variant.in_place);
+      world.call(Kind::scan, [&](Peers peers) {
+        return (inclusive ? scan : exscan)(peers, vectors.source, vectors.out.origin(), words,
+                                           variant.reducer);
+      });
+      const int ranks = world.rank + (inclusive ? 1 : 0);
+      EXPECT_TRUE(vectors.out.holds([&](Count at) {
+        if (ranks > 0) return expected(compose, ranks, at);
+        return variant.in_place ? operand(0, at) : untouched;
+      })) << words;
+    }
+  }
+}
+
+TEST(Reduce, SetsTheSameBracketsForEveryRootAndAlgorithm) {
+  sweep(Family::reduce, 1, check_reduce);
+  at_scale(Family::reduce, {tree, halving}, 600, check_reduce);
+}
+
+TEST(Allreduce, SetsTheSameBracketsOnEveryRankAndAlgorithm) {
+  sweep(Family::allreduce, 1, check_allreduce);
+  at_scale(Family::allreduce, {doubling, halving}, 600, check_allreduce);
+}
+
+TEST(ReduceScatter, SetsTheSameBracketsForEveryBlock) {
+  sweep(Family::reduce_scatter, 2, check_reduce_scatter);
+  at_scale(Family::reduce_scatter, {halving}, 1, check_reduce_scatter);
+}
+
+TEST(Scan, CombinesInRankOrder) {
+  sweep(Family::scan, 1, check_scans);
+  at_scale(Family::scan, {doubling, chain}, 2, check_scans);
+}
+
+TEST(Allreduce, TakesElementsTooLargeForABoard) {
+  rig::run({.ranks = 3}, [](message::Endpoint& endpoint) {
+    World world(endpoint);
+    constexpr Count words = 40'000;
+    const Variant sum(world, 4, mix);
+    const Ref<datatype::Datatype> whole = datatype::make_contiguous(words, *sum.type);
+    whole->commit();
+    Vectors vectors(world, sum, words, words, false);
+    world.call(Kind::allreduce, [&](Peers peers) {
+      return allreduce(peers, vectors.source, vectors.out.origin(), 1, {*sum.operation, *whole});
+    });
+    EXPECT_TRUE(vectors.out.holds([](Count at) { return expected(add_doubles, 3, at); }));
+  });
+}
+
+}  // namespace
+}  // namespace tutti::collective

@@ -1,0 +1,340 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <deque>
+#include <random>
+
+#include "datatype/constructors.hpp"
+#include "message/buffered_sends.hpp"
+#include "rig/cluster.hpp"
+#include "rig/rig.hpp"
+
+namespace tutti::message {
+namespace {
+
+using Bytes = std::vector<unsigned char>;
+
+constexpr ContextId context = 4;
+constexpr unsigned char gap = 0xee;
+
+/// On both sides of a slot, a bypassing copy, a piece, the eager limit, a direct copy and an arena.
+constexpr std::array<Count, 16> sizes{0,    1,    40,    41,    1023,   1024,   4096,    4097,
+                                      9001, 9002, 65536, 65537, 131071, 131072, 300'001, 1'200'000};
+
+Bytes pattern(Count size, Count salt) {
+  Bytes bytes(static_cast<std::size_t>(size));
+  for (Count at = 0; unsigned char& byte : bytes) {
+    byte = static_cast<unsigned char>((at + at / 251) * 7 + salt);
+    ++at;
+  }
+  return bytes;
+}
+
+ReceiveBuffer whole(Bytes& bytes) { return ReceiveBuffer::of(std::span(bytes)); }
+
+/// One rank of a test.
+struct Side {
+  Route to(int other, int tag) const { return {{rig::job_id, other}, {context, rank, tag}}; }
+  static Route from(int other, int tag) { return {{rig::job_id, other}, {context, other, tag}}; }
+
+  void signal(int other) const { endpoint.send(to(other, 999), {}); }
+  void await_signal(int other) const { endpoint.receive(from(other, 999), {}); }
+  Status finish(const Ref<Request>& request) const {
+    endpoint.wait(*request);
+    return request->status();
+  }
+
+  Endpoint& endpoint;
+  int rank;
+};
+
+/// Runs on shared memory with each kind of direct copy, and over a link.
+void everywhere(int ranks, const std::function<void(const Side&)>& body, Settings settings = {}) {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    const rig::Job job{ranks, seed % 4 == 0 ? 1 : 0, seed, settings,
+                       static_cast<rig::DirectCopy>(seed % 3)};
+    SCOPED_TRACE(job.describe());
+    rig::run(job, [&](Endpoint& endpoint) { body({endpoint, rig::rank_of(endpoint)}); });
+    if (testing::Test::HasFailure()) return;
+  }
+}
+
+TEST(Endpoint, DeliversEverySizeInEachModeWhoeverComesFirst) {
+  everywhere(2, [](const Side& side) {
+    for (const Count size : sizes) {
+      for (const SendMode mode : {SendMode::standard, SendMode::synchronous}) {
+        Bytes sent = pattern(size, size);
+        if (side.rank == 0) {
+          side.endpoint.send(side.to(1, 5), whole(sent), mode);
+          side.endpoint.send(side.to(1, 6), whole(sent), mode);
+          continue;
+        }
+        for (const int tag : {5, 6}) {
+          if (tag == 6) {
+            EXPECT_EQ(
+                side.endpoint.probe(Side::from(0, any_tag), Endpoint::Probe::look).status.bytes,
+                size);
+          }
+          Bytes got(sent.size() + 3, gap);
+          const Status status = side.endpoint.receive(Side::from(0, any_tag), whole(got));
+          EXPECT_EQ(std::tuple(status.source, status.tag, status.bytes), std::tuple(0, tag, size));
+          EXPECT_TRUE(std::equal(sent.begin(), sent.end(), got.begin()) && got[size] == gap)
+              << size;
+        }
+      }
+    }
+  });
+}
+
+TEST(Endpoint, TruncatesWithoutWritingPastTheBuffer) {
+  everywhere(2, [](const Side& side) {
+    for (const Count size : std::span(sizes).subspan(1)) {
+      for (const Count room : {Count{0}, size * 2 / 3}) {
+        Bytes sent = pattern(size, 1);
+        if (side.rank == 0) {
+          side.endpoint.send(side.to(1, 0), whole(sent));
+          continue;
+        }
+        Bytes got(sent.size(), gap);
+        const Status status = side.endpoint.receive(Side::from(0, 0), whole(got).window(0, room));
+        EXPECT_EQ(std::tuple(status.error, status.bytes, status.message_bytes),
+                  std::tuple(ErrorClass::truncate, room, size));
+        std::fill(sent.begin() + room, sent.end(), gap);
+        EXPECT_TRUE(got == sent) << size;
+      }
+    }
+  });
+}
+
+TEST(Endpoint, ConvertsLayoutsAndOutlivesTheirTypes) {
+  everywhere(2, [](const Side& side) {
+    for (const Count runs : {1, 5, 3000, 50'000}) {
+      for (const int other : {side.rank, 1 - side.rank}) {
+        Bytes sent = pattern(runs * 5, runs);
+        Bytes got(static_cast<std::size_t>(runs * 4), gap);
+        const auto runs_of_three = [&](Bytes& bytes, Count stride) {
+          const Ref<datatype::Datatype> type =
+              datatype::make_vector(runs, 3, stride, *datatype::make_basic(datatype::Basic::byte));
+          type->commit();
+          return std::pair(ReceiveBuffer::of(bytes.data(), 1, *type), type);
+        };
+        const Ref<Request> send =
+            side.endpoint.start_send(side.to(other, 0), runs_of_three(sent, 5).first);
+        const Ref<Request> receive =
+            side.endpoint.start_receive(Side::from(other, 0), runs_of_three(got, 4).first);
+        side.finish(receive);
+        side.finish(send);
+        Bytes wanted(got.size(), gap);
+        for (Count run = 0; run < runs; ++run) std::copy_n(&sent[run * 5], 3, &wanted[run * 4]);
+        EXPECT_TRUE(got == wanted) << runs;
+      }
+    }
+  });
+}
+
+TEST(Endpoint, KeepsEachSendersOrderUnderWildcards) {
+  constexpr int ranks = 4;
+  constexpr int messages = 120;
+  const auto size_of = [](int from, int number) { return sizes[(from * 5 + number * 7) % 14]; };
+  everywhere(ranks, [&](const Side& side) {
+    std::deque<Bytes> outgoing;
+    std::vector<Ref<Request>> sends;
+    for (int number = 0; number < messages; ++number) {
+      Bytes& bytes = outgoing.emplace_back(pattern(size_of(side.rank, number), number));
+      sends.push_back(side.endpoint.start_send(side.to(number % ranks, number), whole(bytes)));
+    }
+    std::vector<int> next(ranks, side.rank);
+    for (int count = 0; count < messages; ++count) {
+      Bytes got(sizes[13]);
+      const Route any = Side::from(any_source, any_tag);
+      const Status status =
+          count % 2 == 0
+              ? side.endpoint.receive(any, whole(got))
+              : side.finish(side.endpoint.start_receive(
+                    *side.endpoint.probe(any, Endpoint::Probe::match).message, whole(got)));
+      EXPECT_EQ(status.tag, next[status.source]);
+      next[status.source] += ranks;
+      got.resize(static_cast<std::size_t>(status.bytes));
+      EXPECT_TRUE(got == pattern(size_of(status.source, status.tag), status.tag));
+    }
+    for (const Ref<Request>& send : sends) side.finish(send);
+  });
+}
+
+TEST(Endpoint, ASynchronousSendWaitsForItsMatchAndAProbeIsNone) {
+  everywhere(2, [](const Side& side) {
+    for (const Count size : {0, 8, 5000, 100'000}) {
+      Bytes bytes = pattern(size, 0);
+      if (side.rank == 0) {
+        const Ref<Request> send =
+            side.endpoint.start_send(side.to(1, 0), whole(bytes), SendMode::synchronous);
+        side.await_signal(1);
+        EXPECT_FALSE(side.endpoint.test(*send));
+        side.signal(1);
+        side.finish(send);
+      } else {
+        side.endpoint.probe(Side::from(0, 0), Endpoint::Probe::look);
+        side.signal(0);
+        side.await_signal(0);
+        side.endpoint.receive(Side::from(0, 0), whole(bytes));
+      }
+    }
+  });
+}
+
+TEST(Endpoint, AFloodStopsAtTheShareAndCanBeReceivedLastFirst) {
+  constexpr int messages = 3000;
+  constexpr Count size = 1000;
+  Settings settings;
+  settings.unexpected_limit = 1 * mebibyte;
+  everywhere(
+      2,
+      [](const Side& side) {
+        Bytes bytes = pattern(messages * size, 3);
+        Bytes got(bytes.size());
+        for (int wave = 0; wave < 2; ++wave) {
+          if (side.rank == 1) {
+            side.await_signal(0);
+            side.signal(0);
+            side.await_signal(0);
+            for (int index = messages - 1; index >= 0; --index) {
+              side.endpoint.receive(Side::from(0, 1000 + index),
+                                    whole(got).window(index * size, size));
+            }
+            EXPECT_TRUE(got == bytes);
+            side.signal(0);
+            continue;
+          }
+          std::vector<Ref<Request>> sends;
+          for (int index = 0; index < messages; ++index) {
+            sends.push_back(side.endpoint.start_send(side.to(1, 1000 + index),
+                                                     whole(bytes).window(index * size, size)));
+          }
+          side.signal(1);
+          side.await_signal(1);
+          const Count held =
+              size * std::ranges::count_if(sends, [](auto& send) { return send->done(); });
+          EXPECT_LE(held, mebibyte / 2);
+          EXPECT_GE(held, mebibyte / 4) << "credit did not come back";
+          side.signal(1);
+          for (const Ref<Request>& send : sends) side.finish(send);
+          side.await_signal(1);
+        }
+      },
+      settings);
+}
+
+TEST(Endpoint, ARankThatOnlySendsSeesItsCreditReturn) {
+  Settings settings;
+  settings.unexpected_limit = 0;
+  everywhere(
+      2,
+      [](const Side& side) {
+        // Each pair is received in reverse, which deadlocks as soon as a send has to wait for its
+        // match.
+        Bytes bytes(1000);
+        for (int pair = 0; pair < 1000; ++pair) {
+          if (side.rank == 0 && pair % 32 == 0)
+            side.endpoint.send(side.to(1, 7), {}, SendMode::synchronous);
+          if (side.rank == 1 && pair % 32 == 0) side.endpoint.receive(Side::from(0, 7), {});
+          for (int tag = 0; tag < 2; ++tag) {
+            if (side.rank == 0) side.endpoint.send(side.to(1, tag), whole(bytes));
+            if (side.rank == 1) {
+              EXPECT_EQ(side.endpoint.receive(Side::from(0, 1 - tag), whole(bytes)).bytes, 1000);
+            }
+          }
+        }
+      },
+      settings);
+}
+
+TEST(Endpoint, ASendIsEitherCancelledOrReceived) {
+  everywhere(2, [](const Side& side) {
+    for (int round = 0; round < 60; ++round) {
+      Bytes bytes = pattern(sizes[round % 15], round);
+      Bytes got(bytes.size());
+      bool cancelled = false;
+      const auto verdict = ReceiveBuffer::raw(&cancelled, sizeof cancelled);
+      if (side.rank == 0) {
+        const Ref<Request> send =
+            side.endpoint.start_send(side.to(1, 0), whole(bytes), static_cast<SendMode>(round % 2));
+        send->cancel();
+        cancelled = side.finish(send).cancelled;
+        side.endpoint.send(side.to(1, 1), verdict);
+        side.await_signal(1);
+        continue;
+      }
+      if (round % 4 < 2) side.endpoint.try_probe(Side::from(0, 0), Endpoint::Probe::look);
+      Ref<Request> receive;
+      if (round % 3 == 0) receive = side.endpoint.start_receive(Side::from(0, 0), whole(got));
+      side.endpoint.receive(Side::from(0, 1), verdict);
+      if (!receive) receive = side.endpoint.start_receive(Side::from(0, 0), whole(got));
+      receive->cancel();
+      EXPECT_EQ(side.finish(receive).cancelled, cancelled);
+      EXPECT_TRUE(cancelled || got == bytes);
+      EXPECT_TRUE(cancelled || round % 3 == 0 || round % 2 == 0) << "nothing could have matched it";
+      side.signal(0);
+    }
+  });
+}
+
+TEST(Endpoint, ExchangesInPlaceAndRestartsPersistentRequests) {
+  everywhere(3, [](const Side& side) {
+    const int left = (side.rank + 2) % 3;
+    const Route to = side.to((side.rank + 1) % 3, 0);
+    const Route from = Side::from(left, 0);
+    for (const Count size : {8, 20'000, 200'000}) {
+      Bytes bytes = pattern(size, side.rank);
+      side.endpoint.exchange_in_place(to, from, whole(bytes));
+      EXPECT_TRUE(bytes == pattern(size, left));
+      EXPECT_EQ(side.finish(side.endpoint.start_exchange_in_place(to, from, whole(bytes))).source,
+                left);
+      Bytes got(bytes.size());
+      const std::array requests{side.endpoint.prepare_send(to, whole(bytes), SendMode::standard),
+                                side.endpoint.prepare_receive(from, whole(got))};
+      for (int round = 0; round < 3; ++round) {
+        for (const Ref<Request>& request : requests) request->start();
+        for (const Ref<Request>& request : requests) {
+          side.finish(request);
+          request->deactivate();
+        }
+        EXPECT_TRUE(got == pattern(size, (side.rank + 3 - round) % 3));
+        std::ranges::copy(got, bytes.begin());
+      }
+    }
+  });
+}
+
+TEST(BufferedSends, ReturnAtOnceAndReuseTheBuffer) {
+  constexpr Count size = 100'000;
+  everywhere(2, [](const Side& side) {
+    Bytes memory(3 * size);
+    BufferedSends buffered(side.endpoint);
+    Bytes bytes(size);
+    EXPECT_THROW(buffered.send(side.to(1, 0), whole(bytes)), Error);
+    buffered.attach({std::as_writable_bytes(std::span(memory))});
+    for (int round = 0; round < 4; ++round) {
+      if (side.rank == 1) {
+        side.await_signal(0);
+        for (int tag = 2; tag >= 0; --tag) {
+          side.endpoint.receive(Side::from(0, tag), whole(bytes));
+          EXPECT_TRUE(bytes == pattern(size, round + tag));
+        }
+        continue;
+      }
+      for (int tag = 0; tag < 3; ++tag) {
+        bytes = pattern(size, round + tag);
+        buffered.send(side.to(1, tag), whole(bytes));
+      }
+      EXPECT_THROW(buffered.send(side.to(1, 3), whole(bytes)), Error);
+      const Ref<Request> flush = buffered.start_flush();
+      EXPECT_FALSE(flush->done());
+      side.signal(1);
+      side.finish(flush);
+    }
+    EXPECT_EQ(buffered.detach().memory.size(), memory.size());
+  });
+}
+
+}  // namespace
+}  // namespace tutti::message
