@@ -21,10 +21,12 @@ namespace tutti::abi {{
 using front::Named;
 using Entry = front::Entry<{traits}>;
 
+#pragma GCC visibility push(default)
 extern "C" {{
 """
 CLOSING = """\
 }  // extern "C"
+#pragma GCC visibility pop
 }  // namespace tutti::abi
 """
 
