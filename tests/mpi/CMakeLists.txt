@@ -82,6 +82,8 @@ endforeach()
 
 # The process and its surroundings.
 mpi_program(profiling 2)
+mpi_program(standard_abi 2)
+mpi_program(deprecated_calls 2)
 mpi_program(life_cycle)
 mpi_run(life_cycle 3 3 3)
 mpi_test(life_cycle.no_launcher mpi_life_cycle 1)

@@ -256,3 +256,22 @@ TEST(set_bounds_carry_into_types_built_on_them) {
   CHECK(bounds[0] == -4 && bounds[1] == 12);
   MPI_Type_free(&inner);
 }
+
+TEST(fortran_kinds) {
+  MPI_Datatype types[3];
+  MPI_Type_create_f90_integer(4, &types[0]);
+  MPI_Type_create_f90_real(15, MPI_UNDEFINED, &types[1]);
+  MPI_Type_create_f90_complex(6, 30, &types[2]);
+  int sizes[3];
+  int combiners[3];
+  for (int index = 0; index < 3; ++index) {
+    int lengths[3];
+    MPI_Type_size(types[index], &sizes[index]);
+    MPI_Type_get_envelope(types[index], &lengths[0], &lengths[1], &lengths[2], &combiners[index]);
+  }
+  CHECK_INTS(sizes, 2, 8, 8);
+  CHECK_INTS(combiners, MPI_COMBINER_F90_INTEGER, MPI_COMBINER_F90_REAL, MPI_COMBINER_F90_COMPLEX);
+  double ranks = 1;
+  MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, types[1], MPI_SUM, MPI_COMM_WORLD);
+  CHECK(ranks == world_size);
+}

@@ -235,3 +235,31 @@ TEST(pack_send_and_unpack) {
   check_particles(in, previous_rank);
   MPI_Type_free(&type);
 }
+
+TEST(external32_is_big_endian_with_no_padding) {
+  static const unsigned char expected[] = {7, 0x3f, 0xf0, 0, 0, 0, 0, 0, 0, 0xc0,
+                                           0, 0,    0,    0, 0, 0, 0, 1, 2};
+  const char* format = "external32";
+  const Particle out = {7, {1.0, -2.0}, 0x0102};
+  MPI_Datatype type = particle_type();
+  for (int large = 0; large <= 1; ++large) {
+    unsigned char packed[packed_room];
+    Particle in = {0};
+    MPI_Aint ends[3] = {0};
+    MPI_Count large_ends[3] = {0};
+    if (large) {
+      MPI_Pack_external_size_c(format, 1, type, &large_ends[0]);
+      MPI_Pack_external_c(format, &out, 1, type, packed, packed_room, &large_ends[1]);
+      MPI_Unpack_external_c(format, expected, sizeof expected, &large_ends[2], &in, 1, type);
+    } else {
+      MPI_Pack_external_size(format, 1, type, &ends[0]);
+      MPI_Pack_external(format, &out, 1, type, packed, packed_room, &ends[1]);
+      MPI_Unpack_external(format, expected, sizeof expected, &ends[2], &in, 1, type);
+    }
+    for (int index = 0; index < 3; ++index)
+      CHECK_EQUAL(large ? large_ends[index] : ends[index], sizeof expected);
+    CHECK(memcmp(packed, expected, sizeof expected) == 0);
+    CHECK(in.kind == 7 && in.position[0] == 1.0 && in.position[1] == -2.0 && in.charge == 0x0102);
+  }
+  MPI_Type_free(&type);
+}

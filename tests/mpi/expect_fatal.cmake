@@ -14,5 +14,5 @@ endforeach()
 list(LENGTH lines matches)
 
 if(NOT status MATCHES "^[1-9][0-9]*$" OR errors MATCHES "FAILED" OR NOT matches EQUAL 1)
-  message(FATAL_ERROR "Wanted a failure and one line with ${WORDS}. Got status ${status}:\n${errors}")
+  message(FATAL_ERROR "Wanted a failure and one line with ${WORDS}. Got ${status}:\n${errors}")
 endif()

@@ -37,6 +37,18 @@ static void check_environment(void) {
   MPI_Get_processor_name(name, &length);
   CHECK(length > 0 && length == (int)strlen(name));
 
+  MPI_Comm parent;
+  MPI_Comm_get_parent(&parent);
+  CHECK(parent == MPI_COMM_NULL);
+
+  MPI_Info copy;
+  int keys[2];
+  MPI_Info_create_env(0, NULL, &copy);
+  MPI_Info_get_nkeys(copy, &keys[0]);
+  MPI_Info_get_nkeys(MPI_INFO_ENV, &keys[1]);
+  CHECK_EQUAL(keys[0], keys[1]);
+  MPI_Info_free(&copy);
+
   const double start = MPI_Wtime();
   CHECK(MPI_Wtick() > 0 && MPI_Wtime() >= start);
 

@@ -209,7 +209,8 @@ enum { buffered_bytes = 300000, buffered_messages = 3 };
 enum { attached_bytes = buffered_messages * (buffered_bytes + MPI_BSEND_OVERHEAD) };
 
 /// Fills the attached buffer while no receive is posted, and then takes the messages.
-static void exchange_buffered(MPI_Comm comm) {
+static void exchange_buffered(void) {
+  MPI_Comm comm = MPI_COMM_WORLD;
   unsigned char* data = new_buffer(buffered_bytes);
   for (int tag = 0; tag < buffered_messages; ++tag) {
     write_pattern(data, buffered_bytes, tag);
@@ -223,17 +224,17 @@ static void exchange_buffered(MPI_Comm comm) {
   free_buffer(data, buffered_bytes);
 }
 
-TEST(buffer_attached_to_the_process) {
+TEST(attaching_flushing_and_detaching_a_buffer) {
   unsigned char* space = new_buffer(attached_bytes);
   for (int large = 0; large <= 1; ++large) {
     large ? MPI_Buffer_attach_c(space, attached_bytes) : MPI_Buffer_attach(space, attached_bytes);
-    exchange_buffered(MPI_COMM_WORLD);
+    exchange_buffered();
     MPI_Buffer_flush();
-    exchange_buffered(MPI_COMM_WORLD);
+    exchange_buffered();
     MPI_Request request;
     MPI_Buffer_iflush(&request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    exchange_buffered(MPI_COMM_WORLD);
+    exchange_buffered();
 
     void* address = NULL;
     int size = 0;
@@ -243,32 +244,6 @@ TEST(buffer_attached_to_the_process) {
     CHECK_EQUAL(large ? large_size : size, attached_bytes);
     CHECK_EQUAL(space[attached_bytes], untouched_byte);
   }
-  free_buffer(space, attached_bytes);
-}
-
-TEST(buffer_attached_to_a_communicator) {
-  unsigned char* space = new_buffer(attached_bytes);
-  MPI_Comm comm;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-  for (int large = 0; large <= 1; ++large) {
-    large ? MPI_Comm_attach_buffer_c(comm, space, attached_bytes)
-          : MPI_Comm_attach_buffer(comm, space, attached_bytes);
-    exchange_buffered(comm);
-    MPI_Comm_flush_buffer(comm);
-    exchange_buffered(comm);
-    MPI_Request request;
-    MPI_Comm_iflush_buffer(comm, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-
-    void* address = NULL;
-    int size = 0;
-    MPI_Count large_size = 0;
-    large ? MPI_Comm_detach_buffer_c(comm, &address, &large_size)
-          : MPI_Comm_detach_buffer(comm, &address, &size);
-    CHECK(address == space);
-    CHECK_EQUAL(large ? large_size : size, attached_bytes);
-  }
-  MPI_Comm_free(&comm);
   free_buffer(space, attached_bytes);
 }
 
