@@ -46,20 +46,30 @@ static double time_batch(const Case* chosen, Trial* trial, long steps) {
   return seconds;
 }
 
-static double seconds_per_step(const Case* chosen, Trial* trial, double budget) {
-  time_batch(chosen, trial, 1);  // The first step pays for page faults and connections.
-  const double target = budget / most_batches;
+/// It takes two long batches in a row to settle the number, as one may only have lost its core.
+static long steps_per_batch(const Case* chosen, Trial* trial, double target) {
   long steps = 1;
-  double times[most_batches] = {time_batch(chosen, trial, steps)};
-  while (times[0] < target / 2) {
-    steps *= times[0] < target / 16 ? 8 : 2;
-    times[0] = time_batch(chosen, trial, steps);
+  for (int long_batches = 0; long_batches < 2;) {
+    const double seconds = time_batch(chosen, trial, steps);
+    if (seconds >= target / 2) {
+      ++long_batches;
+    } else {
+      long_batches = 0;
+      steps *= seconds < target / 16 ? 8 : 2;
+    }
   }
-  int batches = 1;
-  for (double spent = times[0];
-       batches < most_batches && (batches < fewest_batches || spent < budget); ++batches) {
+  return steps;
+}
+
+/// Finding the number of steps is also the warm-up, which pays for page faults and connections.
+static double seconds_per_step(const Case* chosen, Trial* trial, double budget) {
+  const long steps = steps_per_batch(chosen, trial, budget / most_batches);
+  double times[most_batches];
+  double spent = 0;
+  int batches = 0;
+  while (batches < fewest_batches || (batches < most_batches && spent < budget)) {
     times[batches] = time_batch(chosen, trial, steps);
-    spent += times[batches];
+    spent += times[batches++];
   }
   return median(times, batches) / (double)steps;
 }
