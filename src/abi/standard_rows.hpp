@@ -25,7 +25,10 @@ struct Rows {
     if constexpr (span == values.size()) {
       return offset;
     } else {
-      return offset < span ? rows_by_offset[offset] : values.size();
+      if (offset >= span) [[unlikely]] {
+        return values.size();
+      }
+      return rows_by_offset[offset];
     }
   }
 

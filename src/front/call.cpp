@@ -7,22 +7,24 @@
 
 namespace tutti::front {
 
-Call::Holdings::Holdings(runtime::Rank& rank) : lock(rank) {}
-
-Call::Holdings::~Holdings() = default;
-
-void Call::enter_anytime() { holdings_.emplace(rank_); }
-
-void Call::enter_with_lock() {
-  holdings_.emplace(rank_);
-  if (rank_.is_active()) return;
-  fail(ErrorClass::other, "called {}",
-       rank_.world_finalized() ? "after MPI_Finalize" : "before MPI_Init");
+void Holdings::lock(runtime::Rank& rank) {
+  if (locked_) return;
+  new (&held_) Held(rank);
+  locked_ = true;
 }
 
-void Call::keep(const Object& object) {
-  TUTTI_ASSERT(holdings_->count < holdings_->objects.size());
-  holdings_->objects[holdings_->count++] = &object;
+void Holdings::let_go() noexcept { held_.~Held(); }
+
+void Holdings::lock_active(runtime::Rank& rank) {
+  lock(rank);
+  if (rank.is_active()) return;
+  fail(ErrorClass::other, "called {}",
+       rank.world_finalized() ? "after MPI_Finalize" : "before MPI_Init");
+}
+
+void Holdings::keep(const Object& object) {
+  TUTTI_ASSERT(locked_ && held_.count < held_.objects.size());
+  held_.objects[held_.count++] = &object;
 }
 
 Communicator& Call::sided(Named<Token> handle, bool inter) {
@@ -34,15 +36,10 @@ Communicator& Call::sided(Named<Token> handle, bool inter) {
   return found;
 }
 
-void Call::keep_and_report_to(const Object* owner) {
-  if (!holdings_) holdings_.emplace(rank_);
-  if (owner != nullptr) keep(*owner);
-  report_to(owner);
-}
-
-runtime::ErrorCode Call::report_exception() {
+runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
+                                    const Communicator* communicator) {
   const auto raise = [&](runtime::ErrorCode code, const char* message) {
-    runtime::raise_error(rank_, communicator_, name_, code, message);
+    runtime::raise_error(rank, communicator, call, code, message);
     return code;
   };
   try {
@@ -62,25 +59,26 @@ runtime::ErrorCode Call::report_exception() {
   }
 }
 
-void Call::refuse_handle(const runtime::KindInfo& kind, Token token, const char* name) {
-  if (token.row == runtime::null_row) {
+void refuse_handle(const runtime::KindInfo& kind, const char* name, std::uintptr_t bits,
+                   std::uintptr_t row) {
+  if (row == runtime::null_row) {
     fail(kind.error_class, "{} is {}, but must be a valid {}", name, kind.null_name, kind.noun);
   }
-  if (token.row < kind.rows) {
-    fail(kind.error_class, "{} is {:#x}, a predefined {} that is not allowed here", name,
-         token.bits, kind.noun);
+  if (row < kind.rows) {
+    fail(kind.error_class, "{} is {:#x}, a predefined {} that is not allowed here", name, bits,
+         kind.noun);
   }
   fail(kind.error_class, "{} is {:#x}, which is not a valid {}: it was freed, or never made", name,
-       token.bits, kind.noun);
+       bits, kind.noun);
 }
 
-void Call::refuse_pending(Token token, const char* name) {
+void refuse_pending(const char* name, std::uintptr_t bits) {
   fail(ErrorClass::comm, "{} is {:#x}, a communicator whose MPI_Comm_idup has not completed", name,
-       token.bits);
+       bits);
 }
 
-void Call::refuse_free(const runtime::KindInfo& kind, bool predefined, const Object& object,
-                       const char* name) {
+void refuse_free(const runtime::KindInfo& kind, const char* name, const Object& object,
+                 bool predefined) {
   if (predefined) {
     fail(kind.error_class, "{} is a predefined {}, which cannot be freed", name, kind.noun);
   }
@@ -88,14 +86,12 @@ void Call::refuse_free(const runtime::KindInfo& kind, bool predefined, const Obj
        kind.noun);
 }
 
-void Call::refuse_rank(ErrorClass error_class, const char* name, int rank) const {
+void refuse_rank(ErrorClass error_class, const char* name, int rank,
+                 const Communicator& communicator) {
   fail(error_class, "{} is {}, but {}{} has ranks 0 to {}", name, rank,
-       communicator_->is_inter() ? "the remote group of " : "", description_of(*communicator_),
-       communicator_->peer_count() - 1);
-}
-
-std::string_view description_of(const Communicator& communicator) {
-  return communicator.name().empty() ? "the communicator" : communicator.name();
+       communicator.is_inter() ? "the remote group of " : "",
+       communicator.name().empty() ? "the communicator" : communicator.name(),
+       communicator.peer_count() - 1);
 }
 
 }  // namespace tutti::front

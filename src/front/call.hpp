@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
+#include <cstdint>
+#include <string_view>
 
 #include "collective/execution.hpp"
+#include "front/holdings.hpp"
 #include "front/named.hpp"
 #include "runtime/rank.hpp"
 
@@ -18,11 +18,25 @@ using message::Request;
 using op::Operation;
 using runtime::Token;
 
-/// One call of an MPI function, in all that does not depend on the ABI: it holds the rank's lock,
+// The cold halves of Call. They take plain values, so that the fast path builds nothing for them.
+
+/// Hands the exception that is being handled to the error handler, and returns its code.
+[[gnu::cold]] runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
+                                                  const Communicator* communicator);
+[[noreturn, gnu::cold]] void refuse_handle(const runtime::KindInfo& kind, const char* name,
+                                           std::uintptr_t bits, std::uintptr_t row);
+[[noreturn, gnu::cold]] void refuse_pending(const char* name, std::uintptr_t bits);
+[[noreturn, gnu::cold]] void refuse_free(const runtime::KindInfo& kind, const char* name,
+                                         const Object& object, bool predefined);
+[[noreturn, gnu::cold]] void refuse_rank(ErrorClass error_class, const char* name, int rank,
+                                         const Communicator& communicator);
+
+/// One call of an MPI function, in all that does not depend on the ABI: it takes the rank's lock,
 /// finds objects by their handles, and knows whose error handler hears of a failure.
 class Call {
  public:
-  Call(runtime::Rank& rank, const char* name) : rank_(rank), name_(name) {}
+  Call(runtime::Rank& rank, const char* name, Holdings& holdings)
+      : rank_(rank), name_(name), holdings_(holdings) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() = default;
@@ -30,13 +44,10 @@ class Call {
   /// Fails unless MPI is initialised.
   [[gnu::always_inline]] void enter() {
     if (!rank_.is_active_and_unshared()) [[unlikely]] {
-      enter_with_lock();
+      holdings_.lock_active(rank_);
     }
   }
-  void enter_anytime();
-
-  /// Hands the exception that is being handled to the error handler, and returns its code.
-  [[gnu::cold]] runtime::ErrorCode report_exception();
+  void enter_anytime() { holdings_.lock(rank_); }
 
   runtime::Rank& rank() const { return rank_; }
   message::Endpoint& endpoint() const { return rank_.endpoint(); }
@@ -47,26 +58,23 @@ class Call {
   /// Null for a null handle, and for one that names no object.
   template <class T>
   [[gnu::always_inline]] T* find(Token token) const {
-    if (token.row < runtime::Registry<T>::rows) return rank_.predefined<T>(token.row);
+    constexpr unsigned rows = runtime::Registry<T>::rows;
+    if (rows > 1 && token.row < rows) [[likely]] {
+      return rank_.predefined<T>(token.row);
+    }
     return rank_.registry<T>().find(token.bits);
   }
 
-  /// Another thread may free the object as soon as this one waits.
-  template <class T>
-  [[gnu::always_inline]] T& find_or_fail(Named<Token> handle) const {
-    T* object = find<T>(handle.value);
-    if (object == nullptr) refuse_handle(runtime::kind_of<T>, handle.value, handle.name);
-    return *object;
-  }
-
-  /// The object lives to the end of the call, whatever other threads do.
+  /// The object lives to the end of the call, even if another thread frees it.
   template <class T>
   [[gnu::always_inline]] T& object(Named<Token> handle) {
-    T& found = find_or_fail<T>(handle);
-    if (handle.value.row >= runtime::Registry<T>::rows && holdings_) [[unlikely]] {
-      keep(found);
+    const auto [bits, row] = handle.value;
+    T* found = find<T>({bits, row});
+    if (found == nullptr) refuse_handle(runtime::kind_of<T>, handle.name, bits, row);
+    if (row >= runtime::Registry<T>::rows && holdings_.is_locked()) [[unlikely]] {
+      holdings_.keep(*found);
     }
-    return found;
+    return *found;
   }
 
   /// The first communicator of a call decides its error handler.
@@ -74,7 +82,7 @@ class Call {
     auto& found = object<Communicator>(handle);
     if (communicator_ == nullptr) communicator_ = &found;
     if (handle.value.row >= runtime::Registry<Communicator>::rows && found.is_pending()) {
-      refuse_pending(handle.value, handle.name);
+      refuse_pending(handle.name, handle.value.bits);
     }
     return found;
   }
@@ -85,14 +93,19 @@ class Call {
 
   /// Sends errors to the communicator of a request or a message, if it has one.
   void report_to(const Object* owner) { communicator_ = static_cast<const Communicator*>(owner); }
-  /// The same, for one that may be gone by the end of the call.
-  [[gnu::cold]] void keep_and_report_to(const Object* owner);
+  /// The same, for one that could otherwise be gone by the end of the call.
+  [[gnu::always_inline]] void keep_and_report_to(const Object* owner) {
+    holdings_.lock(rank_);
+    if (owner != nullptr) holdings_.keep(*owner);
+    report_to(owner);
+  }
 
   /// Fails unless the user holds a reference to free. `name` is the argument's.
   template <class T>
   void check_freeable(const T& object, const char* name) const {
-    if (!rank_.registry<T>().is_held(object)) {
-      refuse_free(runtime::kind_of<T>, rank_.registry<T>().is_predefined(object), object, name);
+    const runtime::Registry<T>& registry = rank_.registry<T>();
+    if (!registry.is_held(object)) {
+      refuse_free(runtime::kind_of<T>, name, object, registry.is_predefined(object));
     }
   }
   /// Takes the user's reference back. The object lives on while operations use it.
@@ -102,38 +115,16 @@ class Call {
     rank_.registry<T>().withdraw(object);
   }
 
-  [[noreturn, gnu::cold]] static void refuse_handle(const runtime::KindInfo& kind, Token token,
-                                                    const char* name);
-  /// For a rank that is not in the call's communicator.
-  [[noreturn, gnu::cold]] void refuse_rank(ErrorClass error_class, const char* name,
-                                           int rank) const;
+ protected:
+  [[gnu::always_inline]] runtime::ErrorCode report() const {
+    return report_exception(rank_, name_, communicator_);
+  }
 
  private:
-  /// What only calls under a lock, and calls that fail, have to let go of at their end.
-  struct Holdings {
-    explicit Holdings(runtime::Rank& rank);
-    Holdings(const Holdings&) = delete;
-    Holdings& operator=(const Holdings&) = delete;
-    ~Holdings();
-
-    runtime::Rank::Lock lock;
-    std::array<Ref<const Object>, 6> objects;  ///< More than any function has handle arguments.
-    std::size_t count = 0;
-  };
-
-  void enter_with_lock();
-  void keep(const Object& object);
-  [[noreturn, gnu::cold]] static void refuse_pending(Token token, const char* name);
-  [[noreturn, gnu::cold]] static void refuse_free(const runtime::KindInfo& kind, bool predefined,
-                                                  const Object& object, const char* name);
-
   runtime::Rank& rank_;
   const char* name_;
+  Holdings& holdings_;
   const Communicator* communicator_ = nullptr;
-  std::optional<Holdings> holdings_;
 };
-
-/// For a message: the communicator's name, or "the communicator".
-std::string_view description_of(const Communicator& communicator);
 
 }  // namespace tutti::front

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <type_traits>
 
@@ -8,24 +7,13 @@
 
 namespace tutti::front {
 
-/// `index` is the handle's place in `array_of_requests`, if it came in an array.
-[[noreturn, gnu::cold]] void refuse_request(Token token, std::optional<std::size_t> index);
+/// In place of an index, for a request that did not come in `array_of_requests`.
+inline constexpr std::size_t not_in_array = ~std::size_t{0};
 
-/// The first failed request of a call. It is reported once the call has dealt with them all.
-class FirstFailure {
- public:
-  [[gnu::cold]] void note(Request& request, std::size_t index);
-  /// With the request's own error class, or with ErrorClass::in_status.
-  [[gnu::always_inline]] void report(Call& call, bool in_status) const {
-    if (request_) raise(call, in_status);
-  }
-
- private:
-  [[noreturn, gnu::cold]] void raise(Call& call, bool in_status) const;
-
-  Ref<Request> request_;
-  std::size_t index_ = 0;
-};
+[[noreturn, gnu::cold]] void refuse_request(std::uintptr_t bits, std::uintptr_t row,
+                                            std::size_t index);
+/// With the request's own error class, or if it has an index with ErrorClass::in_status.
+[[noreturn, gnu::cold]] void fail_request(const Request& request, std::size_t index);
 
 /// The requests of one wait or test. If `Slot` is constant, they are looked at and left alone.
 ///
@@ -36,6 +24,9 @@ class Completion {
  public:
   Completion(Entry<Abi>& call, std::span<Slot> slots) : call_(call), slots_(slots) {}
   Completion(Entry<Abi>& call, Slot& slot) : call_(call), slots_(&slot, 1), in_array_(false) {}
+  Completion(const Completion&) = delete;
+  Completion& operator=(const Completion&) = delete;
+  [[gnu::always_inline]] ~Completion() = default;
 
   std::size_t size() const { return slots_.size(); }
 
@@ -44,7 +35,7 @@ class Completion {
     const Token token = Abi::template decode<Request>(slots_[index]);
     if (token.row == runtime::null_row) return nullptr;
     Request* request = call_.template find<Request>(token);
-    if (request == nullptr) refuse_request(token, in_array_ ? std::optional(index) : std::nullopt);
+    if (request == nullptr) refuse_request(token.bits, token.row, in_array_ ? index : not_in_array);
     return request->active() ? request : nullptr;
   }
 
@@ -55,7 +46,7 @@ class Completion {
   };
 
   /// Checks every handle, so a call that is refused has changed nothing.
-  Survey survey() const {
+  [[gnu::always_inline]] Survey survey() const {
     Survey found{size(), size()};
     for (std::size_t index = size(); index-- > 0;) {
       const Request* request = active(index);
@@ -67,7 +58,7 @@ class Completion {
   }
 
   /// Whether all are done. It moves `found.first_running` on, so a wait visits each request once.
-  bool all_done(Survey& found) const {
+  [[gnu::always_inline]] bool all_done(Survey& found) const {
     for (; found.first_running < size(); ++found.first_running) {
       const Request* request = active(found.first_running);
       if (request == nullptr) continue;
@@ -86,8 +77,9 @@ class Completion {
   /// Stores the status of a request that is done, and frees or deactivates it.
   [[gnu::always_inline]] void finish(std::size_t index, Request& request, StatusOut<Abi> status) {
     status.store(request.status());
-    if (has_failed(request)) [[unlikely]] {
-      failure_.note(request, index);
+    if (has_failed(request) && !failed_) [[unlikely]] {
+      failed_ = &request;
+      failed_index_ = index;
     }
     if constexpr (!std::is_const_v<Slot>) {
       if (request.persistent()) {
@@ -106,7 +98,7 @@ class Completion {
       return;
     }
     finish(index, *request, status);
-    failure_.report(call_, false);
+    report_failure(not_in_array);
   }
 
   void finish_any(const Survey& found, StatusOut<Abi> status, int& index) {
@@ -115,7 +107,7 @@ class Completion {
     finish_one(found.first_done, none ? nullptr : active(found.first_done), status);
   }
 
-  void finish_all(const Survey& found, StatusOut<Abi> statuses) {
+  [[gnu::always_inline]] void finish_all(const Survey& found, StatusOut<Abi> statuses) {
     for (std::size_t index = 0; index < size(); ++index) {
       Request* request = active(index);
       if (request == nullptr) {
@@ -125,7 +117,7 @@ class Completion {
       if (found.any_failed) statuses[index].store_error(request->status().error);
       finish(index, *request, statuses[index]);
     }
-    failure_.report(call_, true);
+    report_failure(failed_index_);
   }
 
   void finish_some(const Survey& found, int& count, std::span<int> indices,
@@ -140,7 +132,7 @@ class Completion {
     }
     const bool none = found.first_done == size() && found.first_running == size();
     call_.write_amount(&count, none ? undefined : static_cast<int>(finished));
-    failure_.report(call_, true);
+    report_failure(failed_index_);
   }
 
  private:
@@ -148,10 +140,19 @@ class Completion {
     return request.status().error != ErrorClass::success;
   }
 
+  [[gnu::always_inline]] void report_failure(std::size_t index) {
+    if (!failed_) [[likely]] {
+      return;
+    }
+    call_.keep_and_report_to(failed_->owner());
+    fail_request(*failed_, index);
+  }
+
   Entry<Abi>& call_;
   std::span<Slot> slots_;
   bool in_array_ = true;
-  FirstFailure failure_;
+  Ref<Request> failed_;  ///< The first. It is reported once the call has dealt with them all.
+  std::size_t failed_index_ = 0;
 };
 
 }  // namespace tutti::front

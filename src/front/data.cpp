@@ -30,7 +30,7 @@ const Datatype& TypesArgument::at(const Call& call, Count index) const {
   const Datatype* type = call.find<Datatype>(token);
   if (type == nullptr) {
     const std::string name = fmt::format("{}[{}]", first.name, index);
-    Call::refuse_handle(runtime::kind_of<Datatype>, token, name.c_str());
+    refuse_handle(runtime::kind_of<Datatype>, name.c_str(), token.bits, token.row);
   }
   return *type;
 }
@@ -40,14 +40,15 @@ void refuse_uncommitted(const Datatype& type, const char* name) {
        type.description());
 }
 
-void check_special_address(Named<const void*> address, Count count, const Datatype& type) {
+void check_special_address(const void* address, const char* name, Count count,
+                           const Datatype& type) {
   // With nothing to move any address will do. Rust, for one, gives empty arrays the address 1.
   if (count == 0 || type.size() == 0) return;
-  if (is_in_place(address.value)) {
-    fail(ErrorClass::buffer, "{} is MPI_IN_PLACE, which is not allowed here", address.name);
+  if (is_in_place(address)) {
+    fail(ErrorClass::buffer, "{} is MPI_IN_PLACE, which is not allowed here", name);
   }
   if (type.true_lower_bound() == 0) {
-    fail(ErrorClass::buffer, "{} is a null pointer, but the count is {}", address.name, count);
+    fail(ErrorClass::buffer, "{} is a null pointer, but the count is {}", name, count);
   }
 }
 

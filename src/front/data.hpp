@@ -84,7 +84,7 @@ struct Packed {
 };
 
 [[noreturn, gnu::cold]] void refuse_uncommitted(const Datatype& type, const char* name);
-[[gnu::cold]] void check_special_address(Named<const void*> address, Count count,
+[[gnu::cold]] void check_special_address(const void* address, const char* name, Count count,
                                          const Datatype& type);
 
 [[gnu::always_inline]] inline const Datatype& committed_type(Call& call, Named<Token> handle) {
@@ -97,7 +97,7 @@ struct Packed {
 [[gnu::always_inline]] inline void check_address(const void* address, const char* name, Count count,
                                                  const Datatype& type) {
   if (reinterpret_cast<std::uintptr_t>(address) <= in_place_address) [[unlikely]] {
-    check_special_address({address, name}, count, type);
+    check_special_address(address, name, count, type);
   }
 }
 

@@ -27,7 +27,8 @@ class Entry : public Call, public Scalars<Abi> {
  public:
   using Call::Call;
 
-  [[gnu::cold, gnu::noinline]] int failed() { return Abi::to_error(report_exception()); }
+  /// Reports the exception that is being handled, and gives the code to return.
+  [[gnu::always_inline]] int failed() const { return Abi::to_error(report()); }
 
   template <class T, class Value>
   [[gnu::always_inline]] static Named<Token> token(Named<Value> handle) {
@@ -57,7 +58,8 @@ class Entry : public Call, public Scalars<Abi> {
     if (is_peer(peer.value)) [[likely]] {
       return peer.value;
     }
-    if (peer.value != Abi::no_process) refuse_rank(ErrorClass::rank, peer.name, peer.value);
+    if (peer.value != Abi::no_process)
+      refuse_rank(ErrorClass::rank, peer.name, peer.value, communicator());
     return no_process;
   }
   [[gnu::always_inline]] int read_source(Named<int> peer) const {
@@ -69,7 +71,7 @@ class Entry : public Call, public Scalars<Abi> {
     }
     if (communicator().is_inter() && root.value == Abi::root_is_here) return root_is_here;
     if (communicator().is_inter() && root.value == Abi::no_process) return no_process;
-    refuse_rank(ErrorClass::root, root.name, root.value);
+    refuse_rank(ErrorClass::root, root.name, root.value, communicator());
   }
 
   // Other handles
@@ -145,7 +147,7 @@ class Entry : public Call, public Scalars<Abi> {
   MessageSlot<Abi> read_message_slot(Named<typename Abi::Message*> slot) {
     const Named<Token> handle = token<message::MatchedMessage>(pointee(slot));
     if (handle.value.row == runtime::no_process_row) return {*slot.value, nullptr};
-    auto& message = find_or_fail<message::MatchedMessage>(handle);
+    auto& message = object<message::MatchedMessage>(handle);
     report_to(message.owner());
     return {*slot.value, &message};
   }
@@ -220,12 +222,12 @@ class Entry : public Call, public Scalars<Abi> {
   // Callbacks
 
   template <class Length>
-  static ReductionFunction read_user_function(Named<void (*)(void*, void*, Length*, Type*)> user) {
+  static ReductionFunction read_reduction(Named<void (*)(void*, void*, Length*, Type*)> user) {
     require_address(user);
     return {reinterpret_cast<op::UserFunction>(user.value), &call_reduction<Abi, Length>};
   }
   template <class Function>
-  static ErrorFunction read_comm_errhandler_function(Named<Function> user) {
+  static ErrorFunction read_comm_handler(Named<Function> user) {
     require_address(user);
     return {reinterpret_cast<comm::UserFunction>(user.value),
             &call_error_handler<Abi, Communicator, Function>};
@@ -249,7 +251,7 @@ class Entry : public Call, public Scalars<Abi> {
     return object<T>(token<T>(handle));
   }
 
-  bool is_peer(int rank) const {
+  [[gnu::always_inline]] bool is_peer(int rank) const {
     return static_cast<unsigned>(rank) < static_cast<unsigned>(communicator().peer_count());
   }
 };

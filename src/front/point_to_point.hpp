@@ -58,8 +58,9 @@ template <class Abi>
   const message::Route route = comm.route_from(source, tag);
   message::Endpoint& endpoint = call.endpoint();
   if (form == Form::blocking) return conclude(endpoint.receive(route, data.buffer()), status);
-  return owned_by(comm, form == Form::persistent ? endpoint.prepare_receive(route, data.buffer())
-                                                 : endpoint.start_receive(route, data.buffer()));
+  if (form == Form::nonblocking)
+    return owned_by(comm, endpoint.start_receive(route, data.buffer()));
+  return owned_by(comm, endpoint.prepare_receive(route, data.buffer()));
 }
 
 template <class Abi>

@@ -2,21 +2,15 @@
 
 namespace tutti::front {
 
-void refuse_request(Token token, std::optional<std::size_t> index) {
-  const std::string name = index ? fmt::format("array_of_requests[{}]", *index) : "request";
-  Call::refuse_handle(runtime::kind_of<Request>, token, name.c_str());
+void refuse_request(std::uintptr_t bits, std::uintptr_t row, std::size_t index) {
+  const std::string name =
+      index == not_in_array ? "request" : fmt::format("array_of_requests[{}]", index);
+  refuse_handle(runtime::kind_of<Request>, name.c_str(), bits, row);
 }
 
-void FirstFailure::note(Request& request, std::size_t index) {
-  if (request_) return;
-  request_ = &request;
-  index_ = index;
-}
-
-void FirstFailure::raise(Call& call, bool in_status) const {
-  call.keep_and_report_to(request_->owner());
-  if (!in_status) throw Error(request_->status().error, request_->failure());
-  fail(ErrorClass::in_status, "array_of_requests[{}] failed: {}", index_, request_->failure());
+void fail_request(const Request& request, std::size_t index) {
+  if (index == not_in_array) throw Error(request.status().error, request.failure());
+  fail(ErrorClass::in_status, "array_of_requests[{}] failed: {}", index, request.failure());
 }
 
 void check_startable(const Request& request) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "front/completion.hpp"
@@ -21,7 +20,7 @@ void startall(Entry<Abi>& call, std::span<typename Abi::Request> handles) {
   const auto request_at = [&](std::size_t index) -> Request& {
     const Token token = Abi::template decode<Request>(handles[index]);
     Request* request = call.template find<Request>(token);
-    if (request == nullptr) refuse_request(token, index);
+    if (request == nullptr) refuse_request(token.bits, token.row, index);
     call.report_to(request->owner());
     return *request;
   };
@@ -45,12 +44,16 @@ template <class Abi, class Slot>
 [[gnu::always_inline]] inline void test(Entry<Abi>& call, Slot& handle, int& flag,
                                         StatusOut<Abi> status) {
   Completion completion(call, handle);
-  Request* request = nullptr;
-  flag = call.endpoint().progress().test([&] {
+  Request* request = completion.active(0);
+  if (request != nullptr && !request->done()) {
+    if (!call.endpoint().test(*Ref(request))) {
+      flag = 0;
+      return;
+    }
     request = completion.active(0);
-    return request == nullptr || request->done();
-  });
-  if (flag != 0) completion.finish_one(0, request, status);
+  }
+  flag = 1;
+  completion.finish_one(0, request, status);
 }
 
 template <class Abi>
@@ -60,10 +63,13 @@ void request_get_status(Entry<Abi>& call, const typename Abi::Request handle, in
 }
 
 template <class Abi, class Slot>
-void waitall(Entry<Abi>& call, std::span<Slot> handles, StatusOut<Abi> statuses) {
+[[gnu::always_inline]] inline void waitall(Entry<Abi>& call, std::span<Slot> handles,
+                                           StatusOut<Abi> statuses) {
   Completion completion(call, handles);
   auto found = completion.survey();
-  call.endpoint().progress().wait_until([&] { return completion.all_done(found); });
+  while (!completion.all_done(found)) {
+    call.endpoint().wait(*Ref(completion.active(found.first_running)));
+  }
   completion.finish_all(found, statuses);
 }
 

@@ -9,6 +9,6 @@ set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${
 target_link_options(mpi_abi PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
                     LINKER:--as-needed LINKER:-z,nodelete)
 if(NOT TUTTI_SANITIZE)
-  # The C++ runtime is private: a C program pays nothing to load it, and a C++ one may bring its own.
+  # A private C++ runtime: a C program does not pay to load it, and a C++ one may bring its own.
   target_link_options(mpi_abi PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)
 endif()

@@ -74,7 +74,7 @@ class Rank {
 
   /// The object in a row, which is made on first use. Null if the row has none.
   template <class T>
-  T* predefined(std::uintptr_t row) {
+  [[gnu::always_inline]] T* predefined(std::uintptr_t row) {
     T* object = registry<T>().predefined(row);
     if (object == nullptr) [[unlikely]] {
       object = make_predefined<T>(row);

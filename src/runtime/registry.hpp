@@ -95,7 +95,7 @@ class Registry {
   void define(std::uintptr_t row, const T& object) { predefined_[row] = const_cast<T*>(&object); }
 
   /// Null unless `bits` is the handle of a living object that is not predefined.
-  T* find(std::uintptr_t bits) const {
+  [[gnu::always_inline]] T* find(std::uintptr_t bits) const {
     const auto handle = static_cast<Handle>(bits);
     Object* object = handle == bits ? table_.find(handle) : nullptr;
     if (object == nullptr || !(kind_of<T>.outlives_free || is_held(*object))) return nullptr;
@@ -117,12 +117,13 @@ class Registry {
   }
 
   bool is_predefined(const T& object) const {
+    if constexpr (rows == 1) return false;
     const Handle name = name_of(object);
-    return rows > 1 && name != null_row && name < rows;
+    return name != null_row && name < rows;
   }
 
   /// Gives the user a reference to the object, and returns its name.
-  Handle publish(const T& object) {
+  [[gnu::always_inline]] Handle publish(const T& object) {
     return is_predefined(object) ? name_of(object) : table_.publish(object);
   }
   /// Whether the user has a reference left to free.

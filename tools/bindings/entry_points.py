@@ -51,7 +51,8 @@ def direct_body(function: Function) -> Iterator[str]:
 
 
 def checked_body(function: Function) -> Iterator[str]:
-    yield f'Entry call(this_rank(), "{function.name}");'
+    yield "front::Holdings holdings;"
+    yield f'Entry call(this_rank(), "{function.name}", holdings);'
     yield "try {"
     yield "  call.enter_anytime();" if function.anytime else "  call.enter();"
     for statement in (*conversions(function), *invocation(function)):

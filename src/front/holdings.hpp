@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+
+#include "runtime/rank.hpp"
+
+namespace tutti::front {
+
+/// The lock and the references that a call lets go of at its end. A call on the fast path has none.
+///
+/// It is apart from Call because its address goes to cold code, which would force all of Call out
+/// of registers and onto the stack.
+class Holdings {
+ public:
+  Holdings() {}  // NOLINT(modernize-use-equals-default): the union would delete a default one.
+  Holdings(const Holdings&) = delete;
+  Holdings& operator=(const Holdings&) = delete;
+  [[gnu::always_inline]] ~Holdings() {
+    if (locked_) [[unlikely]] {
+      let_go();
+    }
+  }
+
+  bool is_locked() const { return locked_; }
+  /// Does nothing the second time.
+  void lock(runtime::Rank& rank);
+  /// Locks, and fails unless MPI is initialised.
+  void lock_active(runtime::Rank& rank);
+  /// Needs the lock.
+  void keep(const Object& object);
+
+ private:
+  struct Held {
+    explicit Held(runtime::Rank& rank) : lock(rank) {}
+
+    runtime::Rank::Lock lock;
+    std::array<Ref<const Object>, 6> objects;  ///< More than any function has handle arguments.
+    std::size_t count = 0;
+  };
+
+  void let_go() noexcept;
+
+  bool locked_ = false;
+  // Not a std::optional, all of which GCC fills with zeros in every call.
+  union {
+    Held held_;  // NOLINT(readability-identifier-naming): private, through the union.
+  };
+};
+
+}  // namespace tutti::front
