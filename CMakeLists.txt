@@ -12,15 +12,11 @@ enable_testing()
 
 foreach(layer base platform shm datatype op group message collective comm runtime front abi host
               library cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 
 add_subdirectory(examples)
-if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
-  add_subdirectory(bench)
-endif()
+add_subdirectory(bench)
 
 if(TUTTI_TESTS)
   add_subdirectory(tests)
