@@ -119,7 +119,7 @@ class Rank {
   std::atomic<bool> unshared_ = false;
   std::atomic<bool> threaded_ = false;
   ThreadLevel thread_level_ = ThreadLevel::single;
-  Stage world_stage_ = Stage::unborn;
+  std::atomic<Stage> world_stage_ = Stage::unborn;  ///< Any thread may ask, at any level.
   int users_ = 0;
   std::uintptr_t main_thread_ = 0;
   Surroundings& surroundings_;

@@ -21,12 +21,14 @@ namespace tutti::abi {{
 using front::Named;
 using Entry = front::Entry<{traits}>;
 
+// NOLINTBEGIN(readability-static-accessed-through-instance): only some conversions need the call.
 #pragma GCC visibility push(default)
 extern "C" {{
 """
 CLOSING = """\
 }  // extern "C"
 #pragma GCC visibility pop
+// NOLINTEND(readability-static-accessed-through-instance)
 }  // namespace tutti::abi
 """
 
