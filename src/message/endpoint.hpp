@@ -52,12 +52,14 @@ class Endpoint {
   [[gnu::always_inline]] void send(const Route& route, const SendBuffer& data,
                                    SendMode mode = SendMode::standard) {
     if (mode == SendMode::standard && try_send_tiny(route, data, 0)) return;
-    send_and_wait(route, data, mode);
+    // Copies, so that only the slow path has to put them in memory.
+    send_and_wait(Route{route}, SendBuffer{data}, mode);
   }
 
   [[gnu::always_inline]] Status receive(const Route& route, const ReceiveBuffer& buffer) {
     Peer* peer = peers_.find_quickly(route.peer);
     if (peer != nullptr && peer->has_ring() && !progress_.threaded() &&
+        peer->inbound.position() % receives_per_poll != 0 &&
         receiver_.nothing_precedes(route.envelope)) {
       const platform::Packet* packet = peer->inbound.peek();
       if (packet == nullptr) packet = progress_.watch(*peer);
@@ -65,7 +67,7 @@ class Endpoint {
         return receive_from_ring(*peer, *packet, buffer);
       }
     }
-    return receive_and_wait(route, buffer);
+    return receive_and_wait(Route{route}, ReceiveBuffer{buffer});
   }
 
   /// MPI_Sendrecv.
@@ -77,7 +79,7 @@ class Endpoint {
   [[gnu::always_inline]] Ref<Request> start_send(const Route& route, const SendBuffer& data,
                                                  SendMode mode = SendMode::standard) {
     if (mode == SendMode::standard && try_send_tiny(route, data, 0)) return finished_request();
-    Ref<Request> request = send_or_start(route, data, {mode});
+    Ref<Request> request = send_or_start(Route{route}, SendBuffer{data}, {mode});
     return request ? request : finished_request();
   }
   /// As `start_send`, but returns null if the message has gone already.
@@ -115,6 +117,9 @@ class Endpoint {
   friend class SendRequest;
   friend class ReceiveRequest;
 
+  /// Now and then a receive takes the slow path, so that a steady stream holds nothing else up.
+  static constexpr shm::Position receives_per_poll = 256;
+
   [[gnu::always_inline]] bool try_send_tiny(const Route& route, const SendBuffer& data,
                                             std::uint8_t label) {
     Peer* peer = peers_.find_quickly(route.peer);
@@ -139,6 +144,7 @@ class Endpoint {
     } else {
       datatype::unpack(peer.inbound.payload(), buffer.window(0, bytes));
     }
+    peer.outbound.warm();  // A reply often follows.
     peers_.consume_from_ring(peer);
     receiver_.repay(peer, bytes);
     return status;

@@ -76,7 +76,7 @@ class PeerTable {
     return neighbours_;
   }
 
-  platform::Outlet claim(Peer& peer, Count bulk_bytes) {
+  platform::Outlet claim(Peer& peer, Count bulk_bytes) const {
     return peer.has_ring() ? peer.outbound.claim(bulk_bytes)
                            : platform_.link->claim(peer.id, bulk_bytes);
   }

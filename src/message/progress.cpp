@@ -34,6 +34,7 @@ inline bool Progress::poll_everything() {
   for (Peer* peer : peers_.neighbours()) {
     if (peer != watched_ && peer->inbound.peek() != nullptr) {
       drain_ring(*peer, false);
+      peer->outbound.warm();  // A reply often follows.
       moved = true;
     }
   }

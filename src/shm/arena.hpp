@@ -5,6 +5,8 @@
 
 #include "base/assertion.hpp"
 #include "base/types.hpp"
+#include "shm/copier.hpp"
+#include "shm/prefetch.hpp"
 
 namespace tutti::shm {
 
@@ -33,6 +35,11 @@ class Arena {
   }
   /// Whether all before `end` can be written once all before `freed` has been read.
   bool fits(Position end, Position freed) const { return end - freed <= capacity_; }
+
+  /// Prepares for a payload after `end`, unless it is so large that it may bypass the cache.
+  void warm(Position end, Count bytes) const {
+    if (bytes < Copier::smallest_streamed) prefetch_for_writing(at(place(end, bytes)), bytes);
+  }
 
   Position offset_of(Position position) const { return position & (capacity_ - 1); }
   std::byte* at(Position position) const { return start_ + offset_of(position); }

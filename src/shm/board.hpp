@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "platform/waiting.hpp"
@@ -78,6 +79,7 @@ class Board {
     claimed_ = arena_.place(arena_end_, bytes);
     arena_end_ = Arena::end_of(claimed_, bytes);
     uses_[use_count_++ % BoardMemory::notice_count] = {round, arena_end_};
+    last_arena_bytes_ = bytes;
     return arena_.at(claimed_);
   }
 
@@ -103,8 +105,10 @@ class Board {
     return memory.arena.data() + arena_.offset_of(notice.start);
   }
 
-  /// Says that this member is done with all rounds so far.
+  /// Says that this member is done with all rounds so far, and prepares for its next post.
   void finish() {
+    prefetch_for_writing(&own_notice(round_ + 1));
+    if (last_arena_bytes_ > 0) arena_.warm(arena_end_, std::exchange(last_arena_bytes_, 0));
     own_->finished.store(round_, std::memory_order_release);
     notify_all();
   }
@@ -135,6 +139,7 @@ class Board {
   Position claimed_ = 0;
   Position arena_end_ = 0;
   Position arena_freed_ = 0;
+  Count last_arena_bytes_ = 0;
   std::array<ArenaUse, BoardMemory::notice_count> uses_{};
   std::uint64_t use_count_ = 0;
   std::uint64_t freed_use_count_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #ifdef __x86_64__
 #include <emmintrin.h>
@@ -53,16 +54,23 @@ void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
   }
 }
 
+// Reading costs about what writing did, less the fence. So with a fence's cost taken from one line,
+// bypassing wins if twice its time, less that cost, is below twice the time through the cache.
 void Copier::hold_trial(std::byte* to, const std::byte* from, Count bytes) {
+  _mm_mfence();
+  platform::Nanoseconds mark = clock_->now();
+  const auto lap = [&] {
+    _mm_mfence();
+    const platform::Nanoseconds start = std::exchange(mark, clock_->now());
+    return mark - start;
+  };
   const Count half = bytes / 2;
-  _mm_mfence();
-  const platform::Nanoseconds start = clock_->now();
   std::memcpy(to, from, static_cast<std::size_t>(half));
-  _mm_mfence();
-  const platform::Nanoseconds middle = clock_->now();
-  copy_around_cache(to + half, from + half, half);
-  _mm_mfence();
-  const bool far = clock_->now() - middle < middle - start;
+  const platform::Nanoseconds through_cache = lap();
+  copy_around_cache(to + half, from + half, half - cache_line);
+  const platform::Nanoseconds around_cache = lap();
+  copy_around_cache(to + bytes - cache_line, from + bytes - cache_line, cache_line);
+  const bool far = 2 * around_cache - std::min(lap(), around_cache) < 2 * through_cache;
   votes_ = std::clamp(votes_ + (far ? 1 : -1), 1 - max_votes, max_votes);
   const bool settled = votes_ == max_votes || reader_is_near();
   copies_until_trial_ = settled ? copies_between_trials : copies_between_trials / 8;

@@ -33,6 +33,9 @@ namespace tutti::shm {
 /// it, so now and then a payload is written half each way and the halves are timed.
 class Copier {
  public:
+  /// Below this, the fence that ends a bypassing copy costs more than the copy saves.
+  static constexpr Count smallest_streamed = 2 * kibibyte;
+
   explicit Copier(platform::Clock& clock) : clock_(&clock) {}
 
   /// `to` starts a cache line, and the rest of its last line may be overwritten.
@@ -54,8 +57,6 @@ class Copier {
   bool reader_is_near() const { return votes_ == 1 - max_votes; }
 
  private:
-  /// Below this, the fence that ends a bypassing copy costs more than the copy saves.
-  static constexpr Count smallest_streamed = 1 * kibibyte;
   /// This many trials in a row change the verdict, so one that was interrupted does not.
   static constexpr int max_votes = 3;
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "platform/packet.hpp"
 #include "shm/arena.hpp"
@@ -34,13 +35,19 @@ struct RingMemory {
 class RingWriter {
  public:
   RingWriter() = default;
-  explicit RingWriter(const RingMemory& memory) : memory_(memory), limit_(memory.slot_count) {}
+  explicit RingWriter(const RingMemory& memory)
+      : memory_(memory), slot_(memory.slots), limit_(memory.slot_count) {}
 
   Count max_bulk_bytes() const { return memory_.arena.max_payload(); }
 
   /// The next slot, if it is known to be free. Never true of a writer that has no ring.
   bool has_free_slot() const { return next_ != limit_; }
-  platform::Packet& slot() const { return memory_.slot(next_); }
+  platform::Packet& slot() const { return *slot_; }
+  /// For when a packet is likely to follow soon, with a payload like the last.
+  void warm() {
+    prefetch_for_writing(slot_);
+    if (last_bulk_bytes_ > 0) memory_.arena.warm(bulk_end_, std::exchange(last_bulk_bytes_, 0));
+  }
 
   /// Room for a packet and its bulk. `publish` must follow if there is.
   platform::Outlet claim(Count bulk_bytes) {
@@ -56,20 +63,23 @@ class RingWriter {
       if (!memory_.arena.fits(end, bulk_freed_)) return {};
     }
     bulk_end_ = end;
+    last_bulk_bytes_ = bulk_bytes;
     return {&slot(), memory_.arena.at(start)};
   }
 
   void publish() {
     std::atomic_ref(slot().stamp).store(RingMemory::stamp_for(next_), std::memory_order_release);
-    ++next_;
+    slot_ = &memory_.slot(++next_);
   }
 
  private:
   RingMemory memory_;
+  platform::Packet* slot_ = nullptr;
   Position next_ = 0;
   Position limit_ = 0;
   Position bulk_end_ = 0;
   Position bulk_freed_ = 0;
+  Count last_bulk_bytes_ = 0;
 };
 
 class RingReader {

@@ -37,7 +37,7 @@ class FakeMachine final : public platform::Clock,
   }
 
   // Jitter makes a Copier change its mind; without it, every reader seems near.
-  platform::Nanoseconds now() override { return ticks_ += jitters_ ? 1 + scheduler.below(9) : 1; }
+  platform::Nanoseconds now() override { return ticks_ += jitters_ ? scheduler.below(9) : 0; }
   platform::Nanoseconds resolution() override { return 1; }
 
   bool crowded() const override { return crowded_; }

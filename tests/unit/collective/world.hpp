@@ -118,7 +118,7 @@ class Words {
 /// Word counts on both sides of the thresholds: a notice, a slot, a bypassing copy, a piece, the
 /// choices of Tuning, a segment and the eager limit, a direct copy, a post, a board's arena.
 inline constexpr std::array<Count, 20> word_counts{0,    1,    5,    6,     7,     32,    33,
-                                                   127,  128,  512,  513,   2047,  2048,  4095,
+                                                   255,  256,  512,  513,   2047,  2048,  4095,
                                                    4097, 8192, 8193, 16385, 32769, 140001};
 
 /// Runs `check(world, words)` with every algorithm of a family forced in turn, and with none. It

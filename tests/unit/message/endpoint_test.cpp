@@ -18,7 +18,7 @@ constexpr ContextId context = 4;
 constexpr unsigned char gap = 0xee;
 
 /// On both sides of a slot, a bypassing copy, a piece, the eager limit, a direct copy and an arena.
-constexpr std::array<Count, 16> sizes{0,    1,    40,    41,    1023,   1024,   4096,    4097,
+constexpr std::array<Count, 16> sizes{0,    1,    40,    41,    2047,   2048,   4096,    4097,
                                       9001, 9002, 65536, 65537, 131071, 131072, 300'001, 1'200'000};
 
 Bytes pattern(Count size, Count salt) {
