@@ -25,6 +25,13 @@ class HandleTable {
   /// Drops the references that the user still holds.
   ~HandleTable();
 
+  /// Makes sure that the next `publish` cannot fail.
+  void reserve() {
+    if (first_free_ == no_slot) [[unlikely]] {
+      grow();
+    }
+  }
+
   /// Gives the user one more reference to `object`, under the handle that it has or a new one.
   Handle publish(const Object& object) {
     if (object.table_ == nullptr) assign_handle(object);
@@ -72,7 +79,7 @@ class HandleTable {
     return prefix_ | ((handle + step) & (max_objects - 1));
   }
   void assign_handle(const Object& object) {
-    if (first_free_ == no_slot) grow();
+    reserve();
     Slot& slot = slots_[first_free_];
     first_free_ = slot.next_free;
     slot.object = const_cast<Object*>(&object);

@@ -22,7 +22,7 @@ Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks ou
   Count longest = 0;
   for (int rank = 0; rank < peers.size(); ++rank) longest = std::max(longest, out[rank].bytes);
   BoardTurn turn(peers, own.bytes);
-  const Count piece = turn.exchange_piece();
+  const Count piece = BoardTurn::exchange_piece;
   for (Count done = 0; done < longest; done += piece) {
     const SendBuffer part = slice_of(own, done, piece);
     co_await turn.next_round(part.bytes);

@@ -17,7 +17,7 @@ Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out
   const Count block_bytes = out[0].bytes;
   const int others = peers.size() - 1;
   BoardTurn turn(peers, block_bytes);
-  const Count piece = std::max(turn.exchange_piece() / others & -cache_line, Count{1});
+  const Count piece = std::max(BoardTurn::exchange_piece / others & -cache_line, Count{1});
   for (Count done = 0; done < block_bytes; done += piece) {
     const Count length = std::min(piece, block_bytes - done);
     const Count stride = length > cache_line ? round_up(length, cache_line) : length;

@@ -16,7 +16,8 @@ Task one_hop_reduce(Peers peers, const void* in, void* out, Count count, op::Red
   const bool posts = root != peers.rank();
   const bool folds = root == everyone || root == peers.rank();
   BoardTurn turn(peers, count * size);
-  const Count piece = root == everyone ? turn.exchange_piece() : turn.pipeline_piece(count * size);
+  const Count piece =
+      root == everyone ? BoardTurn::exchange_piece : turn.pipeline_piece(count * size);
   const Count step = count * size <= piece ? count : elements_in(piece, reducer);
   Folder folder(peers.pool(), reducer, peers.size(), step);
   for (Count done = 0; done < count; done += step) {
@@ -41,7 +42,7 @@ Task two_hop_reduce(Peers peers, const void* in, void* out, Count count, op::Red
   const Count size = reducer.type().size();
   const bool has_out = root == everyone || root == peers.rank();
   BoardTurn turn(peers, count * size);
-  const Count step = std::min(count, elements_in(turn.exchange_piece(), reducer));
+  const Count step = std::min(count, elements_in(BoardTurn::exchange_piece, reducer));
   const Count longest_part = divide_up(step, peers.size());
   Folder folder(peers.pool(), reducer, peers.size(), longest_part);
   const Temporaries room(peers.pool(), reducer.type(), longest_part, has_out ? 0 : 1);

@@ -58,10 +58,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
   }
 
   /// How much to post per round when every rank both posts and reads.
-  Count exchange_piece() const {
-    // Each round makes ranks that share a core switch. Otherwise, staying in cache matters more.
-    return seat_.crowded_ ? shm::Board::max_payload : 64 * kibibyte;
-  }
+  static constexpr Count exchange_piece = shm::Board::max_payload;
   /// How much of `bytes` to post per round when the readers only read, and follow close behind.
   Count pipeline_piece(Count bytes) const;
 

@@ -64,7 +64,7 @@ class Search {
     const std::size_t places = trial_.size() - position;
     if (places == 1) {
       trial_.back() = rest;
-      if (trial_.front() - rest < best_spread_) {
+      if (rest >= smallest_needed()) {
         best_spread_ = trial_.front() - rest;
         best_ = trial_;
       }
@@ -76,10 +76,15 @@ class Search {
       if (rest % *factor != 0) continue;
       trial_[position] = *factor;
       // A larger factor here would leave even less for the others.
-      const Count needed = std::max(1, trial_.front() - best_spread_ + 1);
-      if (bounded_power(needed, places - 1) > rest / *factor) return;
+      if (bounded_power(smallest_needed(), places - 1) > rest / *factor) return;
       extend(position + 1, rest / *factor);
     }
+  }
+
+  /// What the last factor must reach to win. An equal spread wins with larger sides at both ends.
+  int smallest_needed() const {
+    if (best_.empty()) return 1;
+    return std::max(1, trial_.front() - best_spread_ + (trial_.front() > best_.front() ? 0 : 1));
   }
 
   /// The largest of `places` factors of `rest` is at least its root, and at least its largest
@@ -98,7 +103,7 @@ class Search {
   std::vector<int> divisors_;
   std::vector<int> trial_;
   std::vector<int> best_;
-  int best_spread_ = std::numeric_limits<int>::max();
+  int best_spread_ = 0;
 };
 
 /// What the free lengths must multiply to.

@@ -6,7 +6,8 @@ namespace tutti::comm {
 
 /// MPI_Dims_create: replaces the zeros in `lengths`, in descending order, so that the product of
 /// all is `nodes`. The new lengths have the least possible difference between the largest and the
-/// smallest, and among such choices the smallest largest, the smallest second largest, and so on.
+/// smallest, and among such choices the largest smallest, then the smallest second largest, and so
+/// on.
 void balance_dimensions(int nodes, std::span<int> lengths);
 
 }  // namespace tutti::comm

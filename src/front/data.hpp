@@ -108,7 +108,12 @@ struct Packed {
 
 template <class Void>
 [[gnu::always_inline]] inline Data<Void> checked(Call& call, const DataArgument<Void>& argument) {
-  const Datatype& type = committed_type(call, argument.type);
+  Named<Token> handle = argument.type;
+  // Other libraries let an empty message have no type.
+  if (handle.value.row == runtime::null_row && argument.count.value == 0) [[unlikely]] {
+    handle.value.row = runtime::row_for(datatype::Basic::byte);
+  }
+  const Datatype& type = committed_type(call, handle);
   const Count count = checked_count(argument.count, type);
   check_address(argument.address.value, argument.address.name, count, type);
   return {argument.address.value, count, type};

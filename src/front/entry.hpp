@@ -139,6 +139,7 @@ class Entry : public Call, public Scalars<Abi> {
   static std::span<Slot> read_request_array(Named<Slot*> handles, Count length) {
     return array_of(handles, length);
   }
+  void reserve_request() { rank().template registry<Request>().table().reserve(); }
   [[gnu::always_inline]] void write_request(typename Abi::Request* target,
                                             const Ref<Request>& made) {
     *target = publish(made.get());

@@ -144,7 +144,7 @@ class Endpoint {
     } else {
       datatype::unpack(peer.inbound.payload(), buffer.window(0, bytes));
     }
-    peer.outbound.warm();  // A reply often follows.
+    peer.outbound.expect_reply();
     peers_.consume_from_ring(peer);
     receiver_.repay(peer, bytes);
     return status;

@@ -8,10 +8,10 @@
 
 namespace tutti::message {
 
-/// Data goes through shared memory in about four pieces, so that both cores copy at once. Smaller
+/// Data goes through shared memory in about eight pieces, so that both cores copy at once. Smaller
 /// pieces than these cost more in hand-overs than they gain, and larger ones delay the reader.
 inline Count pipeline_piece(Count total_bytes) {
-  return std::clamp(total_bytes / 4 & -cache_line, 4 * kibibyte, 32 * kibibyte);
+  return std::clamp(total_bytes / 8 & -cache_line, 4 * kibibyte, 32 * kibibyte);
 }
 
 /// Packs data for another core to read. `to` is as Copier::copy wants it.

@@ -34,7 +34,7 @@ inline bool Progress::poll_everything() {
   for (Peer* peer : peers_.neighbours()) {
     if (peer != watched_ && peer->inbound.peek() != nullptr) {
       drain_ring(*peer, false);
-      peer->outbound.warm();  // A reply often follows.
+      peer->outbound.expect_reply();
       moved = true;
     }
   }
@@ -65,6 +65,8 @@ void Progress::drain_ring(Peer& peer, bool thorough) {
     if (outcome == Receiver::Outcome::left) return;
     peers_.consume_from_ring(peer);
     may_hold = thorough || outcome == Receiver::Outcome::held;
+    // Even a look at the next slot is a cache miss if the peer is about to write it.
+    if (!may_hold && !receiver_.expects_more()) return;
   }
 }
 

@@ -88,6 +88,7 @@ class Receiver {
   Outcome on_packet(Peer& peer, const platform::Packet& packet, const std::byte* payload,
                     bool may_hold);
 
+  bool expects_more() const { return !posted_.empty() || !idle(); }
   /// True when no matched message is still arriving.
   bool idle() const { return arriving_ == 0; }
 

@@ -270,10 +270,13 @@ bool Sender::emit_offer(SendRequest& send) {
   return true;
 }
 
-// Between cores that share no cache, two copies through the ring beat one by the kernel.
+// Between cores that share no cache, two copies through the ring beat one by the kernel; but they
+// need both ranks to be running.
 bool Sender::prefers_single_copy(Peer& peer, const SendBuffer& data) const {
-  return data.contiguous() && data.bytes >= smallest_single_copy && peer.copier.reader_is_near() &&
-         ++peer.offers % offers_per_sample != 0 && peers_.direct_access(peer) != nullptr;
+  if (!data.contiguous() || data.bytes < smallest_single_copy) return false;
+  const bool faster =
+      crowded_ || (peer.copier.reader_is_near() && ++peer.offers % offers_per_sample != 0);
+  return faster && peers_.direct_access(peer) != nullptr;
 }
 
 }  // namespace tutti::message

@@ -21,9 +21,11 @@ bool allows(Builtin builtin, datatype::Category category) {
     case Builtin::band:
     case Builtin::bor:
     case Builtin::bxor: return integer || category == byte;
+    // The standard leaves out the multi-language types here, but programs use them.
     case Builtin::land:
     case Builtin::lor:
-    case Builtin::lxor: return category == c_integer || category == logical;
+    case Builtin::lxor:
+      return category == c_integer || category == multi_language || category == logical;
     case Builtin::minloc:
     case Builtin::maxloc: return category == pair;
     default: return false;

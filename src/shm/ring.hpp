@@ -43,8 +43,9 @@ class RingWriter {
   /// The next slot, if it is known to be free. Never true of a writer that has no ring.
   bool has_free_slot() const { return next_ != limit_; }
   platform::Packet& slot() const { return *slot_; }
-  /// For when a packet is likely to follow soon, with a payload like the last.
-  void warm() {
+  /// Follows a packet from the reader: a reply is likely, with a payload like the last.
+  void expect_reply() {
+    in_burst_ = false;
     prefetch_for_writing(slot_);
     if (last_bulk_bytes_ > 0) memory_.arena.warm(bulk_end_, std::exchange(last_bulk_bytes_, 0));
   }
@@ -63,6 +64,7 @@ class RingWriter {
       if (!memory_.arena.fits(end, bulk_freed_)) return {};
     }
     bulk_end_ = end;
+    memory_.arena.warm(end, bulk_bytes);
     last_bulk_bytes_ = bulk_bytes;
     return {&slot(), memory_.arena.at(start)};
   }
@@ -70,9 +72,13 @@ class RingWriter {
   void publish() {
     std::atomic_ref(slot().stamp).store(RingMemory::stamp_for(next_), std::memory_order_release);
     slot_ = &memory_.slot(++next_);
+    // In a burst, the stores would otherwise wait for their lines one after another.
+    if (std::exchange(in_burst_, true)) prefetch_for_writing(&memory_.slot(next_ + burst_lead));
   }
 
  private:
+  static constexpr Position burst_lead = 4;
+
   RingMemory memory_;
   platform::Packet* slot_ = nullptr;
   Position next_ = 0;
@@ -80,6 +86,7 @@ class RingWriter {
   Position bulk_end_ = 0;
   Position bulk_freed_ = 0;
   Count last_bulk_bytes_ = 0;
+  bool in_burst_ = false;
 };
 
 class RingReader {

@@ -308,3 +308,10 @@ TEST(truncation_is_reported_and_writes_nothing_past_the_buffer) {
   }
   MPI_Comm_free(&comm);
 }
+
+TEST(an_empty_message_needs_no_type) {
+  MPI_Status status;
+  MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, world_rank, 3, NULL, 0, MPI_DATATYPE_NULL, world_rank, 3,
+               MPI_COMM_WORLD, &status);
+  CHECK_STATUS(&status, world_rank, 3, MPI_BYTE, 0);
+}

@@ -73,6 +73,8 @@ def conversions(function: Function) -> Iterator[str]:
     for parameter in sorted(own, key=lambda p: (not p.kind.first, p.length is not None)):
         if parameter.is_scalar and parameter.mode is Mode.OUT:
             yield f"front::require_address({named(parameter.name)});"
+            if parameter.kind.reserved:
+                yield f"call.reserve_{parameter.kind.convert}();"
         elif parameter.passed or parameter.name in lengths:
             yield f"auto&& {parameter.name}_read = {conversion(parameter)};"
         else:

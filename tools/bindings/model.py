@@ -29,6 +29,7 @@ class Kind:
     convert: str = "plain"
     address: bool = False
     first: bool = False
+    reserved: bool = False
     row: int | None = None
 
 

@@ -30,7 +30,7 @@ Lengths balanced(int nodes, Lengths lengths) {
 void try_all(int rest, std::size_t count, Lengths& trial, Lengths& best) {
   if (trial.size() == count) {
     const auto merit = [](const Lengths& list) {
-      return std::pair(list.front() - list.back(), list);
+      return std::tuple(list.front() - list.back(), -list.back(), list);
     };
     if (rest == 1 && (best.empty() || merit(trial) < merit(best))) best = trial;
     return;
@@ -41,6 +41,10 @@ void try_all(int rest, std::size_t count, Lengths& trial, Lengths& best) {
     try_all(rest / factor, count, trial, best);
     trial.pop_back();
   }
+}
+
+TEST(Dimensions, PreferTheLongestShortSideAmongEqualSpreads) {
+  EXPECT_EQ(balanced(5040, {0, 0, 0}), (Lengths{21, 16, 15}));
 }
 
 TEST(Dimensions, AreTheBestOfAllFactorisations) {

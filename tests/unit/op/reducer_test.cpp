@@ -30,9 +30,9 @@ bool is_legal(Builtin builtin, Basic basic) {
     return std::ranges::count(allowed, builtin) == 1;
   };
   switch (info(basic).category) {
+    case Category::multi_language:
     case Category::c_integer: return among({sum, prod, min, max, band, bor, bxor, land, lor, lxor});
-    case Category::fortran_integer:
-    case Category::multi_language: return among({sum, prod, min, max, band, bor, bxor});
+    case Category::fortran_integer: return among({sum, prod, min, max, band, bor, bxor});
     case Category::floating: return among({sum, prod, min, max});
     case Category::complex: return among({sum, prod});
     case Category::logical: return among({land, lor, lxor});
