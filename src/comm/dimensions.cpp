@@ -47,7 +47,7 @@ std::vector<int> divisors_from(std::span<const int> primes) {
 }
 
 /// Goes through the descending lists of factors in lexicographic order, and leaves a branch as soon
-/// as it cannot beat the best spread so far. Giving each prime to the shortest side would be
+/// as it cannot match the best spread so far. Giving each prime to the shortest side would be
 /// simpler, but makes 72 into 12 x 6, not 9 x 8.
 class Search {
  public:
@@ -64,7 +64,7 @@ class Search {
     const std::size_t places = trial_.size() - position;
     if (places == 1) {
       trial_.back() = rest;
-      if (rest >= smallest_needed()) {
+      if (trial_is_better()) {
         best_spread_ = trial_.front() - rest;
         best_ = trial_;
       }
@@ -76,15 +76,17 @@ class Search {
       if (rest % *factor != 0) continue;
       trial_[position] = *factor;
       // A larger factor here would leave even less for the others.
-      if (bounded_power(smallest_needed(), places - 1) > rest / *factor) return;
+      const Count needed = std::max(1, trial_.front() - best_spread_);
+      if (bounded_power(needed, places - 1) > rest / *factor) return;
       extend(position + 1, rest / *factor);
     }
   }
 
-  /// What the last factor must reach to win. An equal spread wins with larger sides at both ends.
-  int smallest_needed() const {
-    if (best_.empty()) return 1;
-    return std::max(1, trial_.front() - best_spread_ + (trial_.front() > best_.front() ? 0 : 1));
+  bool trial_is_better() const {
+    const int spread = trial_.front() - trial_.back();
+    if (spread != best_spread_) return spread < best_spread_;
+    return std::lexicographical_compare(best_.rbegin(), best_.rend(), trial_.rbegin(),
+                                        trial_.rend());
   }
 
   /// The largest of `places` factors of `rest` is at least its root, and at least its largest
@@ -103,7 +105,7 @@ class Search {
   std::vector<int> divisors_;
   std::vector<int> trial_;
   std::vector<int> best_;
-  int best_spread_ = 0;
+  int best_spread_ = std::numeric_limits<int>::max();
 };
 
 /// What the free lengths must multiply to.

@@ -6,7 +6,7 @@ namespace tutti::comm {
 
 /// MPI_Dims_create: replaces the zeros in `lengths`, in descending order, so that the product of
 /// all is `nodes`. The new lengths have the least possible difference between the largest and the
-/// smallest, and among such choices the largest smallest, then the smallest second largest, and so
+/// smallest, and among such choices the largest smallest, the largest second smallest, and so
 /// on.
 void balance_dimensions(int nodes, std::span<int> lengths);
 

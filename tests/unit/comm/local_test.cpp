@@ -30,7 +30,9 @@ Lengths balanced(int nodes, Lengths lengths) {
 void try_all(int rest, std::size_t count, Lengths& trial, Lengths& best) {
   if (trial.size() == count) {
     const auto merit = [](const Lengths& list) {
-      return std::tuple(list.front() - list.back(), -list.back(), list);
+      Lengths shortest_first(list.rbegin(), list.rend());
+      for (int& length : shortest_first) length = -length;
+      return std::pair(list.front() - list.back(), shortest_first);
     };
     if (rest == 1 && (best.empty() || merit(trial) < merit(best))) best = trial;
     return;
@@ -45,6 +47,7 @@ void try_all(int rest, std::size_t count, Lengths& trial, Lengths& best) {
 
 TEST(Dimensions, PreferTheLongestShortSideAmongEqualSpreads) {
   EXPECT_EQ(balanced(5040, {0, 0, 0}), (Lengths{21, 16, 15}));
+  EXPECT_EQ(balanced(98784, Lengths(5)), (Lengths{14, 14, 9, 8, 7}));
 }
 
 TEST(Dimensions, AreTheBestOfAllFactorisations) {
