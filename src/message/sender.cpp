@@ -194,8 +194,9 @@ void Sender::finish(SendRequest& send) {
   send.complete();
 }
 
-Count Sender::piece_size(const Peer& peer, Count message_bytes) {
-  if (!peer.has_ring()) return peer.max_bulk_bytes;
+Count Sender::piece_size(const Peer& peer, Count message_bytes) const {
+  // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway.
+  if (!peer.has_ring() || crowded_) return peer.max_bulk_bytes;
   return std::min(pipeline_piece(message_bytes), peer.max_bulk_bytes);
 }
 

@@ -118,7 +118,7 @@ class Sender {
     packet.envelope = envelope;
   }
 
-  static Count piece_size(const Peer& peer, Count message_bytes);
+  Count piece_size(const Peer& peer, Count message_bytes) const;
   void publish(Peer& peer);
   void write_bulk(Peer& peer, const SendBuffer& piece, std::byte* bulk);
   bool emit_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data, std::uint8_t label);
