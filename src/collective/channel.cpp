@@ -17,7 +17,7 @@ constexpr Count never = 0;
 
 /// Board 0 of every rank is kept for MPI_COMM_WORLD.
 int reserve_board(const shm::NodeMemory& memory, int node_rank, int members) {
-  for (int index = 1; index < shm::NodeMemory::boards_per_rank; ++index) {
+  for (int index = 1; index < memory.boards_per_rank(); ++index) {
     shm::BoardMemory& board = memory.board(node_rank, index);
     if (board.visitors.load(std::memory_order_acquire) == 0) {
       board.reset(members);

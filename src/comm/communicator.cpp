@@ -24,6 +24,7 @@ void Communicator::open(ContextId context) {
 void Communicator::set_error_handler(const ErrorHandler& error_handler) {
   error_handler.check_suits(OwnerKind::communicator);
   error_handler_ = &error_handler;
+  error_handler_was_set_ = true;
 }
 
 collective::Neighbours Communicator::neighbours() const {

@@ -72,6 +72,8 @@ class Communicator final : public Object {
   const ErrorHandler& error_handler() const { return *error_handler_; }
   /// Fails if it was made for another kind of object.
   void set_error_handler(const ErrorHandler& error_handler);
+  /// False while it has the handler that it was made with.
+  bool error_handler_was_set() const { return error_handler_was_set_; }
 
   /// Null if there is none. See also `cartesian_of`, `graph_of` and `distributed_graph_of`.
   const Topology* topology() const { return topology_.get(); }
@@ -98,6 +100,7 @@ class Communicator final : public Object {
   Attributes attributes_{OwnerKind::communicator};
   Hints hints_;
   std::string name_;
+  bool error_handler_was_set_ = false;
 };
 
 group::Comparison compare(const Communicator& first, const Communicator& second);

@@ -21,6 +21,11 @@ namespace {
 constexpr unsigned polls_per_look = 32;
 /// When ranks share cores, spinning for longer than a switch of process takes can only lose.
 constexpr Nanoseconds crowded_spin_time = 4000;
+/// A yield that takes this long gave a whole time slice to a process that computes. A sleeper would
+/// have got the core back when its message came, so for a while the rank sleeps instead.
+constexpr Nanoseconds slow_yield = 1'500'000;
+constexpr Nanoseconds rest_per_slow_yield = 4;
+constexpr Nanoseconds longest_rest = 20'000'000;
 constexpr unsigned tests_per_yield = 256;
 /// The first nap covers a missed wake-up (see Doorbell). Later ones are only a safety net.
 constexpr Nanoseconds first_nap = 1'000'000;
@@ -60,9 +65,18 @@ bool CoreWaiting::pause(Presence& own, Patience& patience) {
     return false;
   }
   patience.yielding = true;
-  // The first yields often end the wait, and then the clock is never read.
-  if (patience.polls > 4 && elapsed(patience) >= spin_time_ + yield_time_) return true;
+  const Nanoseconds start = clock_.now();
+  if (patience.since == 0) patience.since = start;
+  if (start - patience.since >= spin_time_ + yield_time_ ||
+      start < no_yield_before_.load(std::memory_order_relaxed)) {
+    return true;
+  }
   yield_core(own);
+  const Nanoseconds lost = clock_.now() - start;
+  if (lost > slow_yield) {
+    no_yield_before_.store(start + lost + std::min(lost * rest_per_slow_yield, longest_rest),
+                           std::memory_order_relaxed);
+  }
   return false;
 }
 

@@ -26,6 +26,7 @@ class CoreWaiting final : public platform::Waiting {
   bool crowded_;
   platform::Nanoseconds spin_time_;
   platform::Nanoseconds yield_time_;
+  std::atomic<platform::Nanoseconds> no_yield_before_ = 0;
   std::atomic<unsigned> failed_tests_ = 0;
 };
 

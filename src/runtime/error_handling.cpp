@@ -16,6 +16,10 @@ void raise_error(Rank& rank, const Communicator* communicator, std::string_view 
   const Registry<Communicator>& communicators = rank.registry<Communicator>();
   if (communicator == nullptr && rank.is_active()) {
     communicator = communicators.predefined(self_row);
+    // Before MPI 4.0 such errors went to the world, which is all that older programs prepare.
+    if (communicator != nullptr && !communicator->error_handler_was_set()) {
+      communicator = communicators.predefined(world_row);
+    }
   }
   if (communicator != nullptr) {
     const ErrorHandler& handler = communicator->error_handler();

@@ -6,7 +6,12 @@ namespace tutti::shm {
 namespace {
 
 constexpr Count page = 4 * kibibyte;
-constexpr Count all_boards = NodeMemory::boards_per_rank * round_up(sizeof(BoardMemory), page);
+constexpr Count board_bytes = round_up(sizeof(BoardMemory), page);
+
+/// Every rank maps all boards, and batch systems limit address space, so large nodes get fewer.
+constexpr Count boards_per_node = 128;
+constexpr Count fewest_boards = 6;
+constexpr Count most_boards = 32;
 
 /// The arenas of all rings to one rank share this, so a node's memory grows with its ranks and not
 /// with their square.
@@ -22,11 +27,12 @@ Count power_of_two_below(Count value) {
 
 NodeMemory::Sizes::Sizes(int ranks)
     : header(round_up(Count{sizeof(Header)} + divide_up(ranks, 64) * 8, alignof(Header))),
+      boards(std::clamp(boards_per_node / ranks, fewest_boards, most_boards)),
       slot_count(ranks <= 16 ? 256 : 64),
       arena(std::clamp(power_of_two_below(arenas_per_rank / ranks), smallest_arena, largest_arena)),
       ring(Count{sizeof(RingProgress)} + slot_count * cache_line + arena),
       all_headers(round_up(ranks * header, page)),
-      segment(round_up(all_boards + ranks * ring, page)) {}
+      segment(round_up(boards * board_bytes + ranks * ring, page)) {}
 
 std::size_t NodeMemory::bytes_for(int ranks) {
   const Sizes sizes(ranks);
@@ -36,15 +42,16 @@ std::size_t NodeMemory::bytes_for(int ranks) {
 NodeMemory::NodeMemory(std::byte* start, int ranks) : start_(start), ranks_(ranks), sizes_(ranks) {}
 
 RingMemory NodeMemory::ring(int from, int to) const {
-  auto* progress = reinterpret_cast<RingProgress*>(segment(to) + all_boards + from * sizes_.ring);
+  auto* progress = reinterpret_cast<RingProgress*>(segment(to) + sizes_.boards * board_bytes +
+                                                   from * sizes_.ring);
   auto* slots = reinterpret_cast<platform::Packet*>(progress + 1);
   return {slots, static_cast<Position>(sizes_.slot_count), progress,
           Arena(reinterpret_cast<std::byte*>(slots + sizes_.slot_count), sizes_.arena)};
 }
 
 BoardMemory& NodeMemory::board(int rank, int index) const {
-  TUTTI_ASSERT(index >= 0 && index < boards_per_rank);
-  return *reinterpret_cast<BoardMemory*>(segment(rank) + index * (all_boards / boards_per_rank));
+  TUTTI_ASSERT(index >= 0 && index < boards_per_rank());
+  return *reinterpret_cast<BoardMemory*>(segment(rank) + index * board_bytes);
 }
 
 void NodeMemory::announce(int from, int to) const {

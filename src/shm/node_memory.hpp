@@ -16,13 +16,12 @@ namespace tutti::shm {
 /// a valid state for every part, so nothing is set up, and only what is used is ever backed.
 class NodeMemory {
  public:
-  static constexpr int boards_per_rank = 32;
-
   static std::size_t bytes_for(int ranks);
   NodeMemory(std::byte* start, int ranks);
 
   platform::Presence& presence(int rank) const { return header(rank).presence; }
   RingMemory ring(int from, int to) const;
+  int boards_per_rank() const { return static_cast<int>(sizes_.boards); }
   BoardMemory& board(int rank, int index) const;
 
   /// Asks rank `to` to start polling its ring from rank `from`.
@@ -50,7 +49,7 @@ class NodeMemory {
 
   struct Sizes {
     explicit Sizes(int ranks);
-    Count header, slot_count, arena, ring, all_headers, segment;
+    Count header, boards, slot_count, arena, ring, all_headers, segment;
   };
 
   Header& header(int rank) const {

@@ -68,11 +68,15 @@ TEST(a_requests_error_goes_to_its_communicator) {
   MPI_Comm_free(&comm);
 }
 
-TEST(an_error_with_no_communicator_goes_to_comm_self) {
-  set_noting_handler(MPI_COMM_SELF);
+TEST(an_error_with_no_communicator_goes_to_comm_self_once_that_has_a_handler) {
   MPI_Datatype type;
+  set_noting_handler(MPI_COMM_WORLD);
+  CHECK_ERROR(MPI_Type_contiguous(-1, MPI_INT, &type), MPI_ERR_COUNT);
+  CHECK(seen.calls == 1 && seen.comm == MPI_COMM_WORLD);
+  set_noting_handler(MPI_COMM_SELF);
   CHECK_ERROR(MPI_Type_contiguous(-1, MPI_INT, &type), MPI_ERR_COUNT);
   CHECK(seen.calls == 1 && seen.comm == MPI_COMM_SELF);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
 }
 

@@ -92,10 +92,11 @@ TEST(Boards, ARootMayRunFarAheadOfItsReaders) {
 TEST(Boards, GoToBusyCommunicatorsWhileTheyLastAndAreReused) {
   rig::run({.ranks = 3}, [](message::Endpoint& endpoint) {
     World world(endpoint);
+    const int boards = endpoint.peers().node_memory().boards_per_rank();
     ContextId context = 4;
     for (int generation = 0; generation < 2; ++generation) {
       std::deque<Channel> channels;
-      for (int index = 0; index < shm::NodeMemory::boards_per_rank + 1; ++index) {
+      for (int index = 0; index < boards + 1; ++index) {
         Channel& channel = channels.emplace_back(world.services, context += 4,
                                                  world.channel.local().group, world.rank);
         for (Word step = 0; step < 40; ++step) {
@@ -103,7 +104,7 @@ TEST(Boards, GoToBusyCommunicatorsWhileTheyLastAndAreReused) {
           run(channel, Kind::allreduce, sum.body());
           EXPECT_EQ(sum.out, sum.wanted);
         }
-        EXPECT_EQ(channel.seat() != nullptr, index < shm::NodeMemory::boards_per_rank - 1);
+        EXPECT_EQ(channel.seat() != nullptr, index < boards - 1);
       }
       channels.clear();
       run(world.channel, Kind::barrier, barrier);
