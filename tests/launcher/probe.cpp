@@ -32,6 +32,7 @@ class Probe {
     if (step == "facts") return print_facts();
     if (step == "say") return say(argument);
     if (step == "buffer") return void(std::fputs(argument.c_str(), stdout));
+    if (step == "line") return void(std::puts(argument.c_str()));
     if (step == "exit") std::exit(std::stoi(argument));
     if (step == "raise") return void(std::raise(std::stoi(argument)));
     if (step == "abort") bootstrap_->abort(std::stoi(argument), "rank " + rank + " gives up");

@@ -92,6 +92,54 @@ class Streams(LauncherTest):
         self.assertEqual(output.count("\n"), 400000)
 
 
+class Buffering(LauncherTest):
+    def until_killed(self, *steps, wrapper=()):
+        done = self.mpiexec("-n", 1, *wrapper, PROBE, *steps, f"raise={signal.SIGKILL.value}")
+        self.assertEqual(done.returncode, 128 + signal.SIGKILL)
+        return done.stdout
+
+    def test_lines_survive_a_crash(self):
+        self.assertEqual(self.until_killed("join", "line=a", "line=b", "buffer=c"), "a\nb\n")
+
+    def test_stream_that_was_used_before_joining(self):
+        self.assertEqual(self.until_killed("line=a", "join"), "a\n")
+        self.assertEqual(self.until_killed("say=a", "join", "line=b"), "a\nb\n")
+
+    def test_lines_survive_another_ranks_abort(self):
+        done = self.mpiexec("-n", 3, PROBE, "join", "line=a", "barrier", "1:abort=3", "hang")
+        self.assertEqual((done.returncode, done.stdout), (3, "a\n" * 3))
+
+    def test_unbuffered_stream_stays_so(self):
+        # stdbuf preloads a library, which AddressSanitizer refuses by default.
+        self.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+        self.assertEqual(self.until_killed("join", "buffer=a", wrapper=("stdbuf", "-o0")), "a")
+
+    def test_redirected_rank_keeps_its_full_buffer(self):
+        for redirection in (">out", "| cat >out"):
+            command = f"{PROBE} join finalize line=a raise={signal.SIGKILL.value} {redirection}"
+            self.mpiexec("-n", 1, "sh", "-c", command)
+            self.assertEqual((self.folder / "out").read_text(), "")
+
+    def test_line_cut_by_a_block_waits_for_its_end(self):
+        # Rank 1's fragment is shown later than one of rank 0 would be.
+        self.script("block", "a" * 4000 + "\n" + "b" * 95)
+        os.mkfifo(self.folder / "hold")
+        job = self.start(
+            *(MPIEXEC, "sh", "-c", "cat block; touch go; read n; echo end", ":"),
+            *("sh", "-c", "until [ -e go ]; do sleep 0.01; done; printf other; read n <hold"),
+        )
+        self.assertEqual(read_until(job.stdout.fileno(), b"other"), b"a" * 4000 + b"\nother")
+        (self.folder / "hold").write_text("\n")
+        self.assertEqual(job.communicate("\n", timeout=HUNG)[0], "\n" + "b" * 95 + "end\n")
+
+    def test_prompt_after_a_block_appears(self):
+        job = self.start(MPIEXEC, "-n", 1, "sh", "-c", "printf %4096s; printf 'n? '; read n")
+        self.assertEqual(read_until(job.stdout.fileno(), b"n? "), b" " * 4096 + b"n? ")
+
+    def test_last_block_is_not_lost(self):
+        self.assertEqual(self.output_of("-n", 1, "printf", "%8192s"), " " * 8192)
+
+
 class Terminal(LauncherTest):
     def in_terminal(self, *arguments):
         keyboard, terminal = os.openpty()

@@ -56,6 +56,7 @@ class Keeper {
   void start_ranks(const Inheritance& inheritance, std::vector<RankStreams> streams) {
     const Spawner spawner(plan_, inheritance, roster_.socket_name());
     for (int rank = 0; rank < plan_.size(); ++rank) {
+      roster_.set_output(rank, streams[rank].output);
       ranks_.emplace(spawner.spawn(rank, std::exchange(streams[rank], {})), rank);
     }
   }

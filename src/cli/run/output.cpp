@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <pty.h>
-#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -26,15 +25,10 @@ constexpr auto fragment_delay = 250ms;
 constexpr auto patience = 1s;
 /// A holder that writes this much at once is busy with a long line, and keeps its hold.
 constexpr std::size_t bulk_bytes = 1024;
+/// A runtime that buffers its output writes multiples of this until it is told to flush.
+constexpr std::size_t block_bytes = 4096;
 /// The whole system has 4,096 terminals by default.
 constexpr int max_terminals = 256;
-
-bool same_file(int first, int second) {
-  struct stat one {};
-  struct stat other {};
-  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
-         one.st_ino == other.st_ino;
-}
 
 /// A pseudo-terminal of the size of `model` that leaves bytes as they are. Through a pipe, a rank's
 /// stdio would hold its lines back from a user who is watching.
@@ -54,10 +48,15 @@ std::optional<host::Pipe> open_terminal(int model) {
 
 bool Output::Source::full() const { return pending.size() >= buffer_bytes; }
 
+bool Output::Source::ends_with_block() const {
+  return since_flush > 0 && since_flush % block_bytes == 0;
+}
+
 Time Output::Source::due() const {
   if (pending.empty()) return never;
   const Source* holder = destination->holder;
   if (holder == this) return at_once;
+  if (!ripe() && ends_with_block()) return never;
   if (holder == nullptr || (!holder->descriptor && holder->pending.empty())) {
     return ripe() ? at_once : waiting_since + (may_prompt ? prompt_delay : fragment_delay);
   }
@@ -77,6 +76,9 @@ bool Output::Source::read() {
     const std::size_t line_end = text.rfind('\n') + 1;
     if (line_end > 0) whole_lines = pending.size() + line_end;
     pending += text;
+    since_flush += text.size();
+    // A read that ran out of room says nothing of where the writer stopped.
+    if (!full() && !ends_with_block()) since_flush = 0;
   } else {
     descriptor.close();  // A terminal ends with EIO.
   }
@@ -88,7 +90,8 @@ Output::Output(int ranks, bool tagged)
     : destinations_{Destination{STDOUT_FILENO, "standard output"},
                     Destination{STDERR_FILENO, "standard error"}},
       // After 2>&1, one stream for both keeps each rank's output in the order it was written.
-      error_(&destinations_[same_file(STDOUT_FILENO, STDERR_FILENO) ? 0 : 1]) {
+      error_(
+          &destinations_[host::identify(STDOUT_FILENO) == host::identify(STDERR_FILENO) ? 0 : 1]) {
   Destination& output = destinations_[0];
   const bool watched = isatty(STDOUT_FILENO) != 0;
   for (int rank = 0; rank < ranks; ++rank) {

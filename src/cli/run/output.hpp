@@ -22,6 +22,9 @@ struct RankStreams {
 /// its buffer. Its rank then holds the destination, and other ranks' lines wait for the newline,
 /// though only for a second: the holder may be waiting for them. Writes block, and a full buffer is
 /// not read into, so a slow reader holds the ranks back.
+///
+/// A line that breaks off where a block of buffered output ends is no prompt, and waits for its
+/// end.
 class Output {
  public:
   Output(int ranks, bool tagged);
@@ -55,9 +58,12 @@ class Output {
     bool may_prompt = false;
     std::string pending;
     std::size_t whole_lines = 0;  ///< The bytes of `pending` up to its last newline.
+    std::size_t since_flush = 0;  ///< The bytes read since the writer stopped short of a block.
     Time waiting_since{};
 
     bool full() const;
+    /// Whether the writer stopped because its buffer was full, and not because it flushed.
+    bool ends_with_block() const;
     /// Whether reading on can make `pending` no more ready to be written than it is.
     bool ripe() const { return whole_lines > 0 || full() || !descriptor; }
     Time due() const;

@@ -127,7 +127,8 @@ void Roster::admit(Connection& connection, int rank) {
                               .size = plan_.size(),
                               .app_number = plan_.ranks[rank].program,
                               .usable_cores = plan_.usable_cores,
-                              .home_core = plan_.ranks[rank].binding.home};
+                              .home_core = plan_.ranks[rank].binding.home,
+                              .output = seat.output};
   host::Pipe lifeline = host::make_pipe();
   wire::send(connection.socket, wire::Kind::welcome, 0,
              {reinterpret_cast<const char*>(&welcome), sizeof welcome},
@@ -157,6 +158,10 @@ void Roster::check_attendance(int rank) {
   if (!seat.ended || seat.rounds == std::ssize(rounds_)) return;
   on_failure_({1, fmt::format("rank {} exited without calling MPI_Init{}, which other ranks did",
                               rank, seat.rounds > 0 ? " in a further program" : "")});
+}
+
+void Roster::set_output(int rank, const host::Descriptor& output) {
+  seats_[rank].output = host::identify(output.get()).value_or(host::FileIdentity{});
 }
 
 void Roster::process_ended(int rank, int wait_status) {

@@ -39,6 +39,8 @@ class Roster {
   Time deadline() const { return lost_ ? lost_->deadline : never; }
   void serve();
 
+  /// Notes what `rank` gets as its standard output, so that it can tell if that was redirected.
+  void set_output(int rank, const host::Descriptor& output);
   /// The process that the launcher started for `rank` has ended, as waitpid described it.
   void process_ended(int rank, int wait_status);
 
@@ -58,6 +60,7 @@ class Roster {
     int rounds = 0;             ///< That the rank has joined.
     bool active = false;
     bool ended = false;
+    host::FileIdentity output;
   };
 
   struct Round {

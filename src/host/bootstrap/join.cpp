@@ -1,6 +1,7 @@
 #include "host/bootstrap/join.hpp"
 
 #include <fcntl.h>
+#include <stdio_ext.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -138,6 +139,23 @@ bool move_to(int core) {
   return home.confine_this_thread() && allowed.confine_this_thread();
 }
 
+/// Lines that wait in a full buffer are lost when the job fails. A stream that has no buffer or is
+/// line-buffered already is left as it is.
+void buffer_output_by_line() {
+  const std::size_t buffer_bytes = __fbufsize(stdout);
+  const bool unbuffered = buffer_bytes == 1;
+  if (unbuffered || __flbf(stdout) != 0) return;
+  (void)std::fflush(stdout);
+  char* buffer = nullptr;
+  if (buffer_bytes > 0) {
+    // With the buffer that it has used, glibc's putc and puts would overlook the new mode. This one
+    // is never freed, as the stream outlives the library.
+    static char* const fresh = new char[BUFSIZ];
+    buffer = fresh;
+  }
+  (void)std::setvbuf(stdout, buffer, _IOLBF, BUFSIZ);
+}
+
 Admission admit_through_launcher(const char* socket_name) {
   Admission admission;
   admission.rank = rank_from_environment();
@@ -162,6 +180,7 @@ Admission admit_through_launcher(const char* socket_name) {
   admission.lifeline = std::move(reply.descriptors[1]);
   die_with(admission.lifeline);
   if (!move_to(admission.welcome.home_core)) admission.welcome.home_core = -1;
+  if (identify(fileno(stdout)) == admission.welcome.output) buffer_output_by_line();
   return admission;
 }
 

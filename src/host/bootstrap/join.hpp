@@ -16,7 +16,8 @@ class LocalBootstrap : public platform::Bootstrap {
 };
 
 /// Joins the job that the environment names, or makes a job of one rank if there is no launcher.
-/// Waits for no other rank. Throws an Error if the job cannot be joined.
+/// Waits for no other rank. Throws an Error if the job cannot be joined. If `stdout` goes to
+/// the launcher and is fully buffered, it is flushed and made line-buffered.
 ///
 /// The rank counts as active from here until `set_active(false)`, and is taken while the result
 /// lives. Joining again after that starts a new job, with fresh memory, that every rank must join.

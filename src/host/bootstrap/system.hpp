@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -33,6 +34,16 @@ struct Pipe {
   Descriptor writer;
 };
 Pipe make_pipe();
+
+/// Tells one open file, pipe or terminal from another.
+struct FileIdentity {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+
+  bool operator==(const FileIdentity&) const = default;
+};
+/// Nothing if the descriptor is not open.
+std::optional<FileIdentity> identify(int descriptor);
 
 /// Throws an Error that reads "cannot ACTION: REASON", with the reason that errno gives.
 [[noreturn]] void fail_to(std::string_view action);

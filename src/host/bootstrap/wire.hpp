@@ -16,7 +16,7 @@
 namespace tutti::host::wire {
 
 /// Raise it with any change to this file. It leads every packet, in all versions.
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 
 /// Names the launcher's socket, in the abstract namespace.
 inline constexpr const char* job_variable = "TUTTI_JOB";
@@ -39,6 +39,8 @@ struct Welcome {
   std::int32_t app_number = 0;
   std::int32_t usable_cores = 1;
   std::int32_t home_core = -1;
+  std::int32_t unused = 0;  ///< In place of padding, whose bytes would be sent unset.
+  FileIdentity output;      ///< What the launcher gave the rank as its standard output.
 };
 
 struct Header {
