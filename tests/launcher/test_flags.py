@@ -29,6 +29,33 @@ class Flags(LauncherTest):
         flags = "--oversubscribe --allow-run-as-root -genvall --mca btl self,sm -n 1"
         self.assertEqual(self.output_of(*flags.split(), *WHO), "0/1\n")
 
+    def test_more_flags_with_no_effect(self):
+        flags = "--use-hwthread-cpus -q --quiet --prtemca a b --pmixmca c d -launcher fork"
+        lists = "-genvlist A,B -envlist A"
+        self.assertEqual(self.output_of(*flags.split(), *lists.split(), "-n", 1, *WHO), "0/1\n")
+
+    def test_ranks_per_host(self):
+        for flags in (
+            "-ppn 3",
+            "-N 3",
+            "--npernode 3",
+            "--per-node=3",
+            "--map-by ppr:3:node",
+            "--map-by ppr:3:node:OVERSUBSCRIBE",
+            "-hosts localhost -ppn 3",
+            "-ppn 3 -n 3",
+            "-ppn 8 -n 3",
+        ):
+            with self.subTest(flags):
+                self.assertEqual(self.lines_of(*flags.split(), *WHO), ["0/3", "1/3", "2/3"])
+        self.assertEqual(self.lines_of("-ppn", 3, *WHO, ":", *WHO), ["0/2", "1/2"])
+
+    def test_mappings(self):
+        policies = ("slot", "core", "hwthread", "socket", "package", "NUMA", "node")
+        for mapping in (*policies, "core:OVERSUBSCRIBE", ":oversubscribe"):
+            with self.subTest(mapping):
+                self.assertEqual(self.output_of("--map-by", mapping, "-n", 1, *WHO), "0/1\n")
+
     def test_arguments_arrive_as_given(self):
         words = ["-n", "--help", "", "a b", "$(x)", "[1,2]", "--", "-np", "a:b"]
         output = self.output_of("-n", 1, "printf", r"%s\n", *words)
@@ -100,6 +127,17 @@ class Flags(LauncherTest):
             ("-wdir nowhere true", '"nowhere" as the working directory'),
             ("-host localhost,other.invalid true", 'host "other.invalid"'),
             ("-host localhost:0 true", 'slots is "0"'),
+            ("-ppn 0 true", 'ranks per host is "0"'),
+            ("-ppn 2 -n 3 true", "3 ranks at 2 per host need several hosts"),
+            ("--map-by ppr:2:node -n 2 true : true", "3 ranks at 2 per host"),
+            ("--map-by ppr:x:node true", 'ranks per host is "x"'),
+            ("--map-by ppr:2:socket true", '--map-by is "ppr:2:socket"'),
+            ("--map-by seq true", '--map-by is "seq"'),
+            ("--map-by core:PE=2 true", 'modifier "PE=2"'),
+            ("-launcher ssh true", '-launcher is "ssh"'),
+            ("--hostfile hosts true", "--hostfile cannot be used: jobs run on one host"),
+            ("-machinefile=hosts true", "-machinefile cannot be used"),
+            ("-f hosts true", "-f cannot be used"),
         ]:
             with self.subTest(arguments):
                 self.assert_fails(self.mpiexec(*arguments.split()), 2, pattern)

@@ -1,12 +1,15 @@
 #include "cli/run/options.hpp"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 
 #include "cli/info.hpp"
+#include "host/bootstrap/system.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -32,6 +35,10 @@ constexpr std::array flags{
     Flag{per_program, "-x", 1, "NAME[=VALUE]", "Set a variable, for the later programs too"},
     Flag{per_program, "-H,--host,--hosts", 1, "HOST[:SLOTS],...", "Only this host can be named"},
     Flag{per_job, "--genv", 2, "NAME VALUE", "Set a variable for every program"},
+    Flag{per_job, "-N,--ppn,--npernode,--per-node", 1, "COUNT",
+         "Ranks on this host: the default and the limit for -n"},
+    Flag{per_job, "--map-by", 1, "POLICY",
+         "ppr:COUNT:node is -N COUNT; core, socket and the like have no effect"},
     Flag{per_job, "--bind-to", 1, "LEVEL",
          "hwthread, core, l1cache to l3cache, numa, socket or none"},
     Flag{per_job, "--report-bindings", 0, "", "Print where each rank starts and may run"},
@@ -42,8 +49,19 @@ constexpr std::array flags{
     Flag{ignored, "--oversubscribe", 0, "", "Ranks may always outnumber cores"},
     Flag{ignored, "--allow-run-as-root", 0, "", "Root may always run"},
     Flag{ignored, "--genvall,--envall", 0, "", "Ranks always get the whole environment"},
-    Flag{ignored, "--mca,--gmca", 2, "NAME VALUE", "A parameter of Open MPI"},
+    Flag{ignored, "--genvlist,--envlist", 1, "NAME,...", "Ranks get these and all other variables"},
+    Flag{ignored, "--use-hwthread-cpus", 0, "", "Hardware threads always count as cores"},
+    Flag{ignored, "-q,--quiet", 0, "", "Only failures and warnings are ever printed"},
+    Flag{ignored, "--launcher", 1, "fork", "Ranks are always forked"},
+    Flag{ignored, "--mca,--gmca,--prtemca,--pmixmca", 2, "NAME VALUE", "A parameter of Open MPI"},
 };
+
+/// Other launchers' flags for a file that lists hosts, without their dashes.
+constexpr std::array host_file_flags{"hostfile", "machinefile", "f"};
+
+std::string_view without_dashes(std::string_view flag) {
+  return flag.substr(flag.starts_with("--") ? 2 : 1);
+}
 
 /// Leaves out CLI11's notes on counts, as the names of the values say it all.
 class HelpFormatter : public CLI::Formatter {
@@ -98,7 +116,7 @@ class Parser {
   }
 
   const CLI::Option* find(std::string_view flag) const {
-    flag.remove_prefix(flag.starts_with("--") ? 2 : 1);
+    flag = without_dashes(flag);
     if (flag.empty()) return nullptr;
     return app_.get_option_no_throw(fmt::format("{}{}", flag.size() == 1 ? "-" : "--", flag));
   }
@@ -108,6 +126,9 @@ class Parser {
   void respell(const std::string& word, Arguments& rest, Words& words) const {
     const std::size_t equals = word.find('=');
     const std::string flag = word.substr(0, equals);
+    if (std::ranges::count(host_file_flags, without_dashes(flag)) > 0) {
+      refuse("{} cannot be used: jobs run on one host; give the number of ranks with -n", flag);
+    }
     const CLI::Option* option = find(flag);
     if (option == nullptr) refuse("there is no flag {}; see `{} --help`", flag, app_.get_name());
     const auto wanted = static_cast<std::size_t>(option->get_items_expected_max());
@@ -152,7 +173,45 @@ void assign_exports(Variables& variables, const Words& exports) {
   }
 }
 
+bool is_one_of(std::string_view word, std::initializer_list<const char*> names) {
+  const std::string text(word);
+  return std::ranges::any_of(names,
+                             [&](const char* name) { return strcasecmp(text.c_str(), name) == 0; });
+}
+
+/// Only ppr:COUNT:node has an effect, as cores are always dealt in the same way.
+void read_mapping(const std::string& mapping, RunOptions& options) {
+  std::string_view rest = mapping;
+  const std::string_view policy = host::take_field(rest, ':');
+  bool known = is_one_of(policy, {"slot", "core", "hwthread", "socket", "package", "numa", "node"});
+  if (is_one_of(policy, {"ppr"})) {
+    options.ranks_per_host = host::take_field(rest, ':');
+    known = is_one_of(host::take_field(rest, ':'), {"node"});
+  }
+  // As in ":OVERSUBSCRIBE", which modifies the default policy.
+  known |= policy.empty() && !rest.empty();
+  if (!known) {
+    refuse(
+        "--map-by is \"{}\", but must be slot, core, hwthread, socket, package, numa, node or "
+        "ppr:COUNT:node",
+        mapping);
+  }
+  while (!rest.empty()) {
+    const std::string_view modifier = host::take_field(rest, ':');
+    if (!is_one_of(modifier, {"oversubscribe"})) {
+      refuse("--map-by has the modifier \"{}\", but takes only OVERSUBSCRIBE", modifier);
+    }
+  }
+}
+
 void read_job_flags(const Parser& parser, RunOptions& options) {
+  for (const std::string& launcher : parser.values("--launcher")) {
+    if (launcher != "fork") {
+      refuse("-launcher is \"{}\", but must be fork: jobs run on one host", launcher);
+    }
+  }
+  for (const std::string& mapping : parser.values("--map-by")) read_mapping(mapping, options);
+  parser.update("--ppn", options.ranks_per_host);
   assign_pairs(options.variables, parser.values("--genv"));
   parser.update("--bind-to", options.bind_to);
   parser.update("--timeout", options.timeout);

@@ -23,6 +23,7 @@ struct RunOptions {
   std::vector<ProgramOptions> programs;
   Variables variables;  ///< For every program, unless it has its own.
   Variables settings;   ///< From the settings' flags, by variable.
+  std::optional<std::string> ranks_per_host;
   std::optional<std::string> bind_to;
   std::optional<std::string> timeout;
   bool tag_output = false;

@@ -71,9 +71,18 @@ long count_slots(std::string_view hosts) {
   return slots;
 }
 
-long count_ranks(const ProgramOptions& program, int otherwise) {
+std::optional<int> count_ranks_per_host(const RunOptions& job) {
+  if (!job.ranks_per_host) return std::nullopt;
+  return parse_count("the number of ranks per host", *job.ranks_per_host);
+}
+
+long count_ranks(const RunOptions& job, const ProgramOptions& program, int usable_cores) {
+  const bool alone = job.programs.size() == 1;
+  const long otherwise = alone ? usable_cores : 1;
   const long slots = program.hosts ? count_slots(*program.hosts) : otherwise;
-  return program.ranks ? parse_count("the number of ranks", *program.ranks) : slots;
+  if (program.ranks) return parse_count("the number of ranks", *program.ranks);
+  const std::optional<int> per_host = count_ranks_per_host(job);
+  return alone && per_host ? *per_host : slots;
 }
 
 /// Zero if `path` is of the file type `type` and may be executed or entered, or else why not.
@@ -158,10 +167,13 @@ Plan make_plan(const RunOptions& options) {
   plan.usable_cores = host::count_usable_cores();
   plan.timeout = choose_timeout(options);
   plan.tag_output = options.tag_output;
-  const int default_ranks = options.programs.size() == 1 ? plan.usable_cores : 1;
+  const std::optional<int> per_host = count_ranks_per_host(options);
   Environment all_variables;
   for (const ProgramOptions& program : options.programs) {
-    const long size = plan.size() + count_ranks(program, default_ranks);
+    const long size = plan.size() + count_ranks(options, program, plan.usable_cores);
+    if (per_host && size > *per_host) {
+      refuse("{} ranks at {} per host need several hosts, but jobs run on one", size, *per_host);
+    }
     if (size > max_ranks) refuse("{} ranks are too many; a host takes {}", size, max_ranks);
     check_descriptor_limit(size);
     plan.ranks.resize(size, {static_cast<int>(plan.programs.size()), {}});
