@@ -15,6 +15,12 @@ CommandError cannot_run(std::string_view program, int error_number) {
           fmt::format("cannot run {}: {}", program, std::strerror(error_number))};
 }
 
+void fail_to_fork(std::string_view what) {
+  const int error = errno;
+  const char* advice = error == EAGAIN ? "; there are too many processes, see `ulimit -u`" : "";
+  throw CommandError(1, fmt::format("cannot start {}: {}{}", what, std::strerror(error), advice));
+}
+
 void print(std::string_view text) {
   if (!host::write_all(STDOUT_FILENO, text)) host::fail_to("write to standard output");
 }

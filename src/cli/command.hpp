@@ -39,6 +39,9 @@ template <class... Values>
 /// The error for a program that could not be started because of `error_number`.
 CommandError cannot_run(std::string_view program, int error_number);
 
+/// Throws the error for a fork, meant to start `what`, that failed with errno.
+[[noreturn]] void fail_to_fork(std::string_view what);
+
 /// Writes to standard output, or throws.
 void print(std::string_view text);
 /// "tutti: MESSAGE" and a newline.

@@ -96,6 +96,18 @@ std::string flag_for(const SettingInfo& setting) {
   return flag;
 }
 
+void check_flag_value(const SettingInfo& setting, const std::string& value) {
+  if (value.empty()) return;  // As an empty variable, it stands for the default.
+  try {
+    Settings().set(setting.name, value);
+  } catch (const Error& error) {
+    std::string message = error.what();
+    const std::string variable = setting.variable();
+    if (message.starts_with(variable)) message.replace(0, variable.size(), flag_for(setting));
+    throw CommandError(status_usage, message);
+  }
+}
+
 const char* kind_name(SettingKind kind) {
   switch (kind) {
     case SettingKind::flag: return "switch";

@@ -39,6 +39,8 @@ void warn_of_misspelt_settings(const Environment& environment);
 
 /// As in --eager-limit.
 std::string flag_for(const SettingInfo& setting);
+/// Throws a CommandError that names the setting's flag if `value` is bad.
+void check_flag_value(const SettingInfo& setting, const std::string& value);
 /// What the help and the manual call a value of this kind.
 const char* kind_name(SettingKind kind);
 

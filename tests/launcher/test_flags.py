@@ -110,6 +110,13 @@ class Flags(LauncherTest):
         for arguments, pattern in [
             ("", "program to run is missing"),
             ("true :", "program to run is missing"),
+            ("-n ./t", 'missing, as -n took "./t" for its value'),
+            ("-n 1 -env FOO ./t", 'missing, as -env took "./t"'),
+            ("--single-copy ./t", 'missing, as --single-copy took "./t"'),
+            ("-n ./t : true", 'missing, as -n took "./t"'),
+            ("-n 1 -l", "missing; see"),
+            ("-n 1 true :", "missing; see"),
+            ("--eager-limit 1.5M true", '--eager-limit is "1.5M"'),
             ("-n", "-n must be followed by COUNT"),
             ("-env A", "-env must be followed by NAME VALUE"),
             ("-n 0 true", 'number of ranks is "0"'),
@@ -151,6 +158,14 @@ class Flags(LauncherTest):
         self.script("orphan", "#!/absent\n")
         done = self.mpiexec("sleep", 120, ":", "-n", 4, "./orphan")
         self.assert_fails(done, 127, "interpreter of ./orphan")
+
+    def test_process_limit_is_explained(self):
+        if os.getuid() == 0:
+            self.skipTest("the limit does not bind root")
+        done = self.mpiexec(
+            "true", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NPROC, (1, 1))
+        )
+        self.assert_fails(done, 1, "cannot start the job: .*ulimit -u")
 
     def test_help_and_version(self):
         self.assertIn("--bind-to LEVEL", self.output_of("--help"))

@@ -38,8 +38,8 @@ class Settings(LauncherTest):
 
     def test_bad_value_is_reported_once(self):
         for variable, flag, _ in self.rows("switch|number|size"):
+            self.assert_fails(self.mpiexec("-n", 4, flag, "lots", "true"), 2, f'{flag} is "lots"')
             for done in (
-                self.mpiexec("-n", 4, flag, "lots", "true"),
                 self.mpiexec("true", ":", "-env", variable, "lots", "true"),
                 self.call(BIN / "tutti", "info", env={variable: "lots"}),
             ):

@@ -101,7 +101,7 @@ int launch(const Plan& plan) {
                     output->take_rank_streams()};
 
   const pid_t keeper = fork();
-  if (keeper < 0) host::fail_to("start the job");
+  if (keeper < 0) fail_to_fork("the job");
   if (keeper == 0) {
     output.reset();
     notices = {};

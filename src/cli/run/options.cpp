@@ -91,11 +91,15 @@ class Parser {
   /// Removes the leading flags from `arguments`, and parses them.
   void take_flags(Arguments& arguments) {
     Words words;
+    last_value_.reset();
     while (!arguments.empty() && arguments.front().starts_with('-')) {
       const std::string& flag = arguments.front();
       arguments = arguments.subspan(1);
       if (flag == "--") break;
+      const std::size_t words_left = arguments.size();
       respell(flag, arguments, words);
+      last_value_.reset();
+      if (arguments.size() < words_left) last_value_ = TakenWord{flag, words.back()};
     }
     std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
     app_.parse(words);
@@ -109,7 +113,20 @@ class Parser {
   }
   std::string help() const { return app_.help(); }
 
+  /// Blames the last flag if it took a word, as that may have been meant as the program.
+  [[noreturn]] void refuse_missing_program() const {
+    const std::string cause = last_value_ ? fmt::format(", as {} took \"{}\" for its value",
+                                                        last_value_->flag, last_value_->word)
+                                          : "";
+    refuse("a program to run is missing{}; see `{} --help`", cause, app_.get_name());
+  }
+
  private:
+  struct TakenWord {
+    std::string flag;
+    std::string word;
+  };
+
   void declare(const Flag& flag) {
     CLI::Option* option = app_.add_option(flag.names, CLI::callback_t(), flag.description);
     option->group(flag.group)->type_name(flag.value_names)->type_size(flag.values)->take_all();
@@ -149,6 +166,7 @@ class Parser {
   }
 
   CLI::App app_;
+  std::optional<TakenWord> last_value_;  ///< If the flags ended with a value in a word of its own.
 };
 
 void assign(Variables& variables, const std::string& name, const std::string& value) {
@@ -219,6 +237,7 @@ void read_job_flags(const Parser& parser, RunOptions& options) {
   options.report_bindings |= parser.given("--report-bindings");
   for (const SettingInfo& setting : setting_table()) {
     for (const std::string& value : parser.values(flag_for(setting))) {
+      check_flag_value(setting, value);
       options.settings[setting.variable()] = value;
     }
   }
@@ -247,11 +266,11 @@ std::optional<RunOptions> parse_run_options(const std::string& name, Arguments a
       print(parser.given("--help") ? parser.help() : std::string(version_line));
       return std::nullopt;
     }
+    const auto colon = std::find(arguments.begin(), arguments.end(), ":");
+    if (colon == arguments.begin()) parser.refuse_missing_program();
     read_job_flags(parser, options);
     ProgramOptions& program = options.programs.emplace_back(read_program_flags(parser, exported));
-    const auto colon = std::find(arguments.begin(), arguments.end(), ":");
     program.command.assign(arguments.begin(), colon);
-    if (program.command.empty()) refuse("a program to run is missing; see `{} --help`", name);
     if (colon == arguments.end()) return options;
     arguments = arguments.subspan(program.command.size() + 1);
   }

@@ -79,7 +79,7 @@ pid_t Spawner::spawn(int rank, const RankStreams& streams) const {
   launch.environment.insert(launch.environment.end() - 1, rank_assignment.data());
 
   const pid_t child = start_child(launch);
-  if (child < 0) host::fail_to(fmt::format("start rank {}", rank));
+  if (child < 0) fail_to_fork(fmt::format("rank {}", rank));
   if (launch.failed_step == nullptr) return child;
   errno = launch.error_number;
   if (*launch.failed_step != '\0') host::fail_to(launch.failed_step);
