@@ -15,6 +15,14 @@ Prints the version, the ABI and the settings in force.
   --markdown  Print the manual's table of settings instead.
 )";
 
+/// Part of the output, as the script replaces the manual's page from the table to its end.
+constexpr std::string_view table_footer = R"(
+## Adding a setting
+
+Settings are declared in `src/base/settings.hpp`. After a change there, build, and run
+`scripts/document-settings` to rewrite this page from the table on; a test fails until you do.
+)";
+
 std::string summary() {
   const Environment environment = Environment::inherited();
   warn_of_misspelt_settings(environment);
@@ -43,7 +51,7 @@ std::string markdown_table() {
     text += fmt::format("| `{}` | `{}` | {} | {} | {} |\n", setting.variable(), flag_for(setting),
                         kind_name(setting.kind), setting.default_value, setting.description);
   }
-  return text;
+  return text.append(table_footer);
 }
 
 }  // namespace
