@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "abi/process.hpp"
 #include "abi/standard_rows.hpp"
 #include "datatype/constructors.hpp"
 #include "runtime/error_codes.hpp"
@@ -50,6 +51,9 @@ struct Standard {
   static constexpr std::size_t max_error_string = MPI_MAX_ERROR_STRING;
   static constexpr std::size_t max_info_key = MPI_MAX_INFO_KEY;
   static constexpr std::size_t max_info_value = MPI_MAX_INFO_VAL;
+
+  /// For the trampolines, which are called with no Call at hand.
+  static runtime::Rank& rank() { return this_rank(); }
 
   // Handles. `T` is the core's type of the object.
 

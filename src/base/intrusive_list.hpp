@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "base/assertion.hpp"
 
 namespace tutti {
@@ -53,10 +55,15 @@ class IntrusiveList {
   ~IntrusiveList() = default;
 
   bool empty() const { return end_.next == &end_; }
+  /// Takes linear time.
+  std::size_t count() const {
+    std::size_t elements = 0;
+    for (const Hook* at = end_.next; at != &end_; at = at->next) ++elements;
+    return elements;
+  }
   T& front() { return static_cast<T&>(*end_.next); }
   T& back() { return static_cast<T&>(*end_.previous); }
   void push_back(T& element) { static_cast<Hook&>(element).link_before(end_); }
-  void push_front(T& element) { static_cast<Hook&>(element).link_before(*end_.next); }
   static void remove(T& element) { static_cast<Hook&>(element).unlink(); }
   T& pop_front() {
     T& first = front();

@@ -116,7 +116,12 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
  private:
   enum class Goal : std::uint8_t { turn, room, notices };
 
-  std::uint8_t label() const { return static_cast<std::uint8_t>(peers_.execution().kind()); }
+  /// The kind of the call and its number, so that a rank that is a call ahead is noticed too.
+  std::uint16_t label() const {
+    const Execution& execution = peers_.execution();
+    return static_cast<std::uint16_t>((execution.tag() & 0xff) << 8 |
+                                      static_cast<int>(execution.kind()));
+  }
 
   Wait await_ranks(int first, int end) {
     goal_ = Goal::notices;
@@ -143,7 +148,8 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
       const shm::Notice* notice = board_.find(awaited_, round_);
       if (notice == nullptr) return expect(awaited_);
       if (notice->label() != label()) [[unlikely]] {
-        peers_.execution().report_other_call(peers_.side().group->at(awaited_), notice->label());
+        peers_.execution().report_other_call(peers_.side().group->at(awaited_),
+                                             static_cast<std::uint8_t>(notice->label()));
       }
       if (notice->total_bytes != total_bytes_) disagreeing_rank_ = awaited_;
     }

@@ -17,7 +17,9 @@ void CollectiveRequest::cancel() {
 void CollectiveRequest::launch() {
   task_ = begin_task(Peers(*this));
   begin();
-  if (task_.await_ready()) conclude();
+  if (!task_.await_ready()) return;
+  conclude();
+  channel().endpoint().progress().keep_moving();
 }
 
 void CollectiveRequest::suspend(std::coroutine_handle<> frame, Condition* condition) {

@@ -18,6 +18,7 @@ void run(Channel& channel, Kind kind, const Body& body) {
   Execution execution(channel, kind, Form::blocking, channel.next_tag());
   const Task task = body(Peers(execution));
   TUTTI_ASSERT(task.await_ready());
+  channel.endpoint().progress().keep_moving();
   task.await_resume();
   execution.throw_noted_error();
 }

@@ -16,6 +16,11 @@ void Execution::end_job(std::string_view reason) const {
 }
 
 void Execution::report_other_call(ProcessId other, std::uint8_t label) const {
+  if (static_cast<Kind>(label) == kind_) {
+    end_job(fmt::format(
+        "rank {} is in an earlier or a later call. Did the ranks disagree on a count before?",
+        other.rank));
+  }
   end_job(
       fmt::format("rank {} called {} instead. All ranks of a communicator must make the same "
                   "collective calls in the same order",

@@ -10,6 +10,9 @@ namespace {
 
 /// Partial results of this size stay in the first-level cache.
 constexpr Count chunk_bytes = 8 * kibibyte;
+/// A sparse type can span gigabytes that are never touched, and the kernel refuses any one block
+/// that is larger than the machine's memory.
+constexpr Count widest_joined = 16 * mebibyte;
 
 }  // namespace
 
@@ -26,8 +29,12 @@ void Temporaries::allocate(Pool& pool, const datatype::Datatype& type, Count cou
   low = (low + std::min<Offset>(last_element, 0)) & -cache_line;
   high += std::max<Offset>(last_element, 0);
   stride_ = round_up(high - low, cache_line);
-  memory_ = Scratch(pool, vectors * stride_);
-  origin_ = displaced(memory_.data(), -low);
+  low_ = low;
+  if (stride_ <= widest_joined) {
+    memory_ = Scratch(pool, vectors * stride_);
+  } else {
+    while (std::cmp_less(apart_.size(), vectors)) apart_.emplace_back(pool, stride_);
+  }
 }
 
 void Accumulator::absorb(Range range, bool from_lower_ranks) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "base/pool.hpp"
 #include "collective/blocks.hpp"
 #include "collective/partition.hpp"
@@ -41,13 +43,17 @@ class Temporaries {
     if (vectors > 0) allocate(pool, type, count, vectors);
   }
 
-  void* operator[](Count vector) const { return displaced(origin_, vector * stride_); }
+  void* operator[](Count vector) const {
+    if (apart_.empty()) return displaced(memory_.data(), vector * stride_ - low_);
+    return displaced(apart_[static_cast<std::size_t>(vector)].data(), -low_);
+  }
 
  private:
   void allocate(Pool& pool, const datatype::Datatype& type, Count count, Count vectors);
 
   Scratch memory_;
-  std::byte* origin_ = nullptr;
+  std::vector<Scratch> apart_;  ///< In place of `memory_`, for very wide vectors.
+  Offset low_ = 0;
   Offset stride_ = 0;
 };
 

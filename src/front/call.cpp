@@ -68,8 +68,9 @@ void refuse_handle(const runtime::KindInfo& kind, const char* name, std::uintptr
     fail(kind.error_class, "{} is {:#x}, a predefined {} that is not allowed here", name, bits,
          kind.noun);
   }
-  fail(kind.error_class, "{} is {:#x}, which is not a valid {}: it was freed, or never made", name,
-       bits, kind.noun);
+  fail(kind.error_class,
+       "{} is {:#x}, which is not a valid {}: it was freed, never made, or is of another kind",
+       name, bits, kind.noun);
 }
 
 void refuse_pending(const char* name, std::uintptr_t bits) {

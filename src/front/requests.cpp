@@ -28,13 +28,11 @@ void start(Call& /*call*/, Request& request) {
   request.start();
 }
 
-void cancel(Call& call, Request& request) {
+void cancel(Call& /*call*/, Request& request) {
   if (!request.active()) {
     fail(ErrorClass::request, "request is {:#x}, which has not been started", request.handle());
   }
   request.cancel();
-  // Another thread may be waiting for it.
-  call.endpoint().progress().notify_threads();
 }
 
 }  // namespace tutti::front

@@ -73,18 +73,30 @@ template <class Abi, class Slot>
   completion.finish_all(found, statuses);
 }
 
+/// A survey visits every request, so about as many packets are handled between two of them.
+inline void poll_for(Call& call, std::size_t requests) {
+  for (std::size_t handled = 0; call.endpoint().progress().poll() && handled < requests;) {
+    handled += message::Progress::packets_per_turn;
+  }
+}
+
 template <class Abi, class Slot>
 void testall(Entry<Abi>& call, std::span<Slot> handles, int& flag, StatusOut<Abi> statuses) {
   Completion completion(call, handles);
+  poll_for(call, handles.size());
   auto found = completion.survey();
   flag = call.endpoint().progress().test([&] { return completion.all_done(found); });
   if (flag != 0) completion.finish_all(found, statuses);
 }
 
+// The next four poll first. Otherwise a request that is always done, such as a small persistent
+// send, would keep a program that loops on them from ever seeing another complete.
+
 template <class Abi, class Slot>
 void waitany(Entry<Abi>& call, std::span<Slot> handles, int& index, StatusOut<Abi> status) {
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
+  call.endpoint().progress().keep_moving();
   call.endpoint().progress().wait_until([&] { return completion.any_done(found); });
   completion.finish_any(found, status, index);
 }
@@ -94,20 +106,18 @@ void testany(Entry<Abi>& call, std::span<Slot> handles, int& index, int& flag,
              StatusOut<Abi> status) {
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
+  call.endpoint().progress().keep_moving();
   flag = call.endpoint().progress().test([&] { return completion.any_done(found); });
   call.write_amount(&index, undefined);
   if (flag != 0) completion.finish_any(found, status, index);
 }
-
-// The next two poll first. Otherwise a request that is always done, such as a small persistent
-// send, would keep a program that loops on them from ever seeing another complete.
 
 template <class Abi, class Slot>
 void waitsome(Entry<Abi>& call, std::span<Slot> handles, int& count, std::span<int> indices,
               StatusOut<Abi> statuses) {
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
-  call.endpoint().progress().poll();
+  poll_for(call, handles.size());
   call.endpoint().progress().wait_until([&] { return completion.any_done(found); });
   completion.finish_some(found, count, indices, statuses);
 }
@@ -117,7 +127,7 @@ void testsome(Entry<Abi>& call, std::span<Slot> handles, int& count, std::span<i
               StatusOut<Abi> statuses) {
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
-  call.endpoint().progress().poll();
+  poll_for(call, handles.size());
   call.endpoint().progress().test([&] { return completion.any_done(found); });
   completion.finish_some(found, count, indices, statuses);
 }

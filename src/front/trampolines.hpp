@@ -21,6 +21,7 @@ void call_reduction(op::UserFunction user, const void* in, void* inout, Count co
     // Fresh copies, as the function gets their addresses.
     auto length = static_cast<Length>(piece);
     auto handle = Abi::template encode<Datatype>(runtime::name_of(type));
+    const runtime::Rank::Unlock unlock(Abi::rank());
     reinterpret_cast<Function>(user)(const_cast<void*>(displaced(in, skipped)),
                                      displaced(inout, skipped), &length, &handle);
     done += piece;
@@ -36,6 +37,7 @@ template <class Abi, class Owner, class Function>
 int call_copy(comm::UserFunction user, comm::HandleValue owner, Handle keyval, void* extra_state,
               void* value, void*& copy, bool& wanted) {
   int flag = 0;
+  const runtime::Rank::Unlock unlock(Abi::rank());
   const int code = reinterpret_cast<Function>(user)(handle_of_owner<Abi, Owner>(owner),
                                                     Abi::template encode<comm::Keyval>(keyval),
                                                     extra_state, value, &copy, &flag);
@@ -46,6 +48,7 @@ int call_copy(comm::UserFunction user, comm::HandleValue owner, Handle keyval, v
 template <class Abi, class Owner, class Function>
 int call_delete(comm::UserFunction user, comm::HandleValue owner, Handle keyval, void* value,
                 void* extra_state) {
+  const runtime::Rank::Unlock unlock(Abi::rank());
   return Abi::from_error(reinterpret_cast<Function>(user)(
       handle_of_owner<Abi, Owner>(owner), Abi::template encode<comm::Keyval>(keyval), value,
       extra_state));
@@ -55,6 +58,7 @@ template <class Abi, class Owner, class Function>
 void call_error_handler(comm::UserFunction user, comm::HandleValue owner, int code) {
   auto handle = handle_of_owner<Abi, Owner>(owner);
   int users_code = Abi::to_error(code);
+  const runtime::Rank::Unlock unlock(Abi::rank());
   reinterpret_cast<Function>(user)(&handle, &users_code);
 }
 

@@ -22,7 +22,6 @@ class BufferedSends {
     bool automatic = false;  ///< MPI_BUFFER_AUTOMATIC: memory is allocated as needed.
   };
 
-  bool attached() const { return attached_; }
   /// Throws if a buffer is attached already.
   void attach(Attachment attachment);
   /// Waits until every message has left. Returns an empty attachment if there was none.

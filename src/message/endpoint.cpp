@@ -155,6 +155,8 @@ void Endpoint::expect(ProcessId process) {
 }
 
 void Endpoint::flush() {
+  while (progress_.poll()) {
+  }
   progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "message/progress.hpp"
@@ -51,15 +52,16 @@ class Endpoint {
 
   [[gnu::always_inline]] void send(const Route& route, const SendBuffer& data,
                                    SendMode mode = SendMode::standard) {
-    if (mode == SendMode::standard && try_send_tiny(route, data, 0)) return;
-    // Copies, so that only the slow path has to put them in memory.
-    send_and_wait(Route{route}, SendBuffer{data}, mode);
+    if (mode != SendMode::standard || !try_send_tiny(route, data, 0)) {
+      // Copies, so that only the slow path has to put them in memory.
+      send_and_wait(Route{route}, SendBuffer{data}, mode);
+    }
+    progress_.keep_moving();
   }
 
   [[gnu::always_inline]] Status receive(const Route& route, const ReceiveBuffer& buffer) {
     Peer* peer = peers_.find_quickly(route.peer);
     if (peer != nullptr && peer->has_ring() && !progress_.threaded() &&
-        peer->inbound.position() % receives_per_poll != 0 &&
         receiver_.nothing_precedes(route.envelope)) {
       const platform::Packet* packet = peer->inbound.peek();
       if (packet == nullptr) packet = progress_.watch(*peer);
@@ -109,16 +111,14 @@ class Endpoint {
     return progress_.test([&] { return request.done(); });
   }
 
-  /// Waits until every send has completed, every matched message has arrived and every reply has
-  /// left. MPI_Finalize calls it before its barrier, for freed requests, and again after it.
+  /// Handles what has arrived, and waits until every send has completed, every matched message has
+  /// arrived and every reply has left. MPI_Finalize calls it before its barrier, for freed
+  /// requests, and again after it.
   void flush();
 
  private:
   friend class SendRequest;
   friend class ReceiveRequest;
-
-  /// Now and then a receive takes the slow path, so that a steady stream holds nothing else up.
-  static constexpr shm::Position receives_per_poll = 256;
 
   [[gnu::always_inline]] bool try_send_tiny(const Route& route, const SendBuffer& data,
                                             std::uint8_t label) {
@@ -137,7 +137,8 @@ class Endpoint {
 
   [[gnu::always_inline]] Status receive_from_ring(Peer& peer, const platform::Packet& packet,
                                                   const ReceiveBuffer& buffer) {
-    const Count bytes = packet.length;
+    // Equal to the length, but with a bound that the compiler can see.
+    const Count bytes = std::min<Count>(packet.length, buffer.bytes);
     const Status status{packet.envelope.source, packet.envelope.tag, bytes, bytes};
     if (packet.is_inline() && buffer.contiguous()) {
       shm::copy_tiny(buffer.address, packet.inline_payload.data(), bytes);
@@ -147,6 +148,7 @@ class Endpoint {
     peer.outbound.expect_reply();
     peers_.consume_from_ring(peer);
     receiver_.repay(peer, bytes);
+    progress_.keep_moving(&peer);
     return status;
   }
 

@@ -18,6 +18,7 @@ struct EnvelopeNode : ListHook<EnvelopeNode> {
 
   /// The next younger node with the same key, or after the youngest the oldest.
   EnvelopeNode& following() { return static_cast<EnvelopeNode&>(*next); }
+  EnvelopeNode& preceding() { return static_cast<EnvelopeNode&>(*previous); }
 };
 
 /// A first-in, first-out queue for each envelope. Every operation takes constant time.

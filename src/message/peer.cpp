@@ -25,13 +25,16 @@ PeerTable::PeerTable(const platform::Platform& platform, const Settings& setting
       memory_(map_node(platform.bootstrap)),
       own_presence_(memory_.presence(node_rank_)),
       announcements_(memory_.announcements(node_rank_)) {
-  if (platform.process_memory != nullptr) own_presence_.card = platform.process_memory->own_card();
+  if (platform.process_memory != nullptr) {
+    own_presence_.card = platform.process_memory->own_card();
+    own_presence_.has_card.store(true, std::memory_order_release);
+  }
 }
 
 platform::ProcessMemory* PeerTable::direct_access(Peer& peer) const {
-  if (peer.reach == Peer::Reach::untried) {
-    const bool works = settings_.single_copy && peer.has_ring() &&
-                       platform_.process_memory != nullptr &&
+  if (peer.reach == Peer::Reach::untried && peer.has_ring() &&
+      peer.presence->has_card.load(std::memory_order_acquire)) {
+    const bool works = settings_.single_copy && platform_.process_memory != nullptr &&
                        platform_.process_memory->can_reach(peer.presence->card);
     peer.reach = works ? Peer::Reach::works : Peer::Reach::denied;
   }

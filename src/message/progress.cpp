@@ -3,12 +3,6 @@
 #include <new>
 
 namespace tutti::message {
-namespace {
-
-/// Packets taken from one source in one pass, so that a busy peer starves no other.
-constexpr int packets_per_turn = 64;
-
-}  // namespace
 
 Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender& sender,
                    Receiver& receiver)
@@ -27,6 +21,13 @@ bool Progress::poll() {
                                              platform_.bootstrap.job().self.rank));
     __builtin_unreachable();  // GCC ignores [[noreturn]] on a virtual function.
   }
+}
+
+void Progress::poll_except(const Peer* spared) {
+  // With several threads, none spares a ring, and another may poll while a callback runs.
+  if (spared != nullptr) watched_ = spared;
+  poll();
+  if (spared != nullptr) watched_ = nullptr;
 }
 
 inline bool Progress::poll_everything() {
@@ -83,13 +84,11 @@ bool Progress::drain_link() {
   return count > 0;
 }
 
+// An activity may schedule itself again, or run a user's operation during which others poll.
 bool Progress::run_scheduled() {
   bool moved = false;
-  const Activity* last = &scheduled_.back();
-  for (bool more = true; more;) {
-    Activity& activity = scheduled_.pop_front();
-    more = &activity != last;
-    moved |= activity.advance();
+  for (std::size_t turns = scheduled_.count(); turns > 0 && !scheduled_.empty(); --turns) {
+    moved |= scheduled_.pop_front().advance();
   }
   return moved;
 }

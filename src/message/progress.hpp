@@ -14,15 +14,27 @@ class Activity : public ListHook<Activity> {
   ~Activity() = default;
 };
 
-/// Moves everything that is under way, and waits. It owns the rank's lock, which it lets go
-/// whenever it finds nothing to do.
+/// Moves everything that is under way, and waits. It lets go of the rank's lock whenever it finds
+/// nothing to do.
 class Progress {
  public:
+  /// What one pass takes from one source, so that a busy peer starves no other.
+  static constexpr int packets_per_turn = 64;
+
   Progress(const platform::Platform& platform, PeerTable& peers, Sender& sender,
            Receiver& receiver);
 
   /// Makes one pass over all that can move. True if anything did.
   bool poll();
+  /// For a call that may not have had to wait, and so to poll. A program that loops on such calls
+  /// must still see its other operations through, and answer its peers. Leaves `spared`'s ring
+  /// alone.
+  void keep_moving(const Peer* spared = nullptr) {
+    if (++calls_ == 0 || !sender_.idle() || receiver_.expects_more() || !scheduled_.empty())
+        [[unlikely]] {
+      poll_except(spared);
+    }
+  }
   /// Handles all that has arrived from one peer.
   void catch_up(Peer& peer);
 
@@ -60,32 +72,12 @@ class Progress {
     if (threaded_) platform_.waiting.notify(presence_);
   }
 
-  /// From now on several threads may call at once, each holding a Guard.
+  /// From now on several threads may call at once, each holding the platform's mutex.
   void enable_threads() { threaded_ = true; }
   bool threaded() const { return threaded_; }
 
-  /// Holds the rank's lock, if there is need of one.
-  class Guard {
-   public:
-    explicit Guard(Progress& progress)
-        : mutex_(progress.threaded_ ? &progress.platform_.mutex : nullptr) {
-      if (mutex_ != nullptr) [[unlikely]] {
-        mutex_->lock();
-      }
-    }
-    Guard(const Guard&) = delete;
-    Guard& operator=(const Guard&) = delete;
-    ~Guard() {
-      if (mutex_ != nullptr) [[unlikely]] {
-        mutex_->unlock();
-      }
-    }
-
-   private:
-    platform::Mutex* mutex_;
-  };
-
  private:
+  void poll_except(const Peer* spared);
   bool poll_everything();
   void drain_ring(Peer& peer, bool thorough);
   bool drain_link();
@@ -104,6 +96,7 @@ class Progress {
   const Peer* watched_ = nullptr;
   const platform::Presence* expected_ = nullptr;
   int idle_threads_ = 0;
+  std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.
   bool threaded_ = false;
 };
 

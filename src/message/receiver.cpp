@@ -27,6 +27,20 @@ Announcement announcement_in(const Packet& packet, Peer& peer) {
           .attended = offered && packet.transfer.position != 0};
 }
 
+/// Searches the messages with the envelope of `oldest` from both ends, as programs cancel in the
+/// order of sending or in reverse.
+HeldMessage* find_withdrawn(EnvelopeNode* oldest, const Peer& peer, std::uint64_t send) {
+  if (oldest == nullptr) return nullptr;
+  for (EnvelopeNode *front = oldest, *back = &oldest->preceding();;
+       front = &front->following(), back = &back->preceding()) {
+    for (EnvelopeNode* node : {front, back}) {
+      auto* held = static_cast<HeldMessage*>(node);
+      if (held->message.send == send && held->message.peer == &peer) return held;
+    }
+    if (front == back || &front->following() == back) return nullptr;
+  }
+}
+
 }  // namespace
 
 Receiver::Receiver(PeerTable& peers, Sender& sender, Pool& pool)
@@ -130,13 +144,8 @@ void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
 
 // If the message is not found it has been matched, and the sender gets the usual reply instead.
 void Receiver::on_withdraw(Peer& peer, const Envelope& envelope, std::uint64_t send) {
-  HeldMessage* const oldest = probe(envelope);
-  if (oldest == nullptr) return;
-  HeldMessage* held = oldest;
-  while (held->message.send != send || held->message.peer != &peer) {
-    held = static_cast<HeldMessage*>(&held->following());
-    if (held == oldest) return;
-  }
+  HeldMessage* held = find_withdrawn(probe(envelope), peer, send);
+  if (held == nullptr) return;
   if (!held->message.offered) repay(peer, held->message.bytes);
   take(*held);
   discard(*held);

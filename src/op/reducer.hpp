@@ -26,7 +26,6 @@ class Reducer {
 
   const Operation& operation() const { return *operation_; }
   const datatype::Datatype& type() const { return *type_; }
-  bool commutative() const { return operation_->commutative(); }
   bool is_builtin() const { return operation_->is_builtin(); }
 
   /// result[i] = left[i] op right[i] for `count` elements, given by their origins. `result` may be

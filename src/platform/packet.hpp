@@ -40,8 +40,6 @@ enum class PacketKind : std::uint8_t {
   credit,     ///< The receiver no longer holds `bytes` of the sender's share.
 };
 
-constexpr bool is_control(PacketKind kind) { return kind >= PacketKind::offer; }
-
 /// The fields of every packet but `whole`.
 struct Transfer {
   Count bytes;             ///< With an envelope, the size of the whole message.

@@ -43,6 +43,7 @@ struct MemoryCard {
 struct Presence {
   /// Read by every sender, so it shares its line only with what never changes.
   alignas(2 * cache_line) Doorbell doorbell;
+  std::atomic<bool> has_card;  ///< False until the rank has started.
   MemoryCard card;
   /// Set while the rank has given its core away, so that nobody spins for it.
   alignas(2 * cache_line) std::atomic<bool> away;

@@ -65,6 +65,23 @@ class Rank {
     bool of_platform_ = false;
   };
 
+  /// Lets go of the lock while the user's callback runs, which may wait for a lock of its own.
+  class Unlock {
+   public:
+    explicit Unlock(Rank& rank)
+        : mutex_(rank.threaded_ ? &rank.platform_->mutex : nullptr),
+          depth_(mutex_ != nullptr ? mutex_->suspend() : 0) {}
+    Unlock(const Unlock&) = delete;
+    Unlock& operator=(const Unlock&) = delete;
+    ~Unlock() {
+      if (mutex_ != nullptr) mutex_->resume(depth_);
+    }
+
+   private:
+    platform::Mutex* mutex_;
+    int depth_;
+  };
+
   // Objects
 
   template <class T>

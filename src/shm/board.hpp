@@ -24,10 +24,10 @@ struct alignas(cache_line) Notice {
     Position start;                                         ///< In the owner's arena.
   };
   Count total_bytes;                 ///< Of the whole collective, so that a mismatch is seen.
-  std::atomic<std::uint64_t> stamp;  ///< The round, times 256, plus the label.
+  std::atomic<std::uint64_t> stamp;  ///< The round, above the 16 bits of the label.
 
-  std::uint8_t label() const {
-    return static_cast<std::uint8_t>(stamp.load(std::memory_order_relaxed));
+  std::uint16_t label() const {
+    return static_cast<std::uint16_t>(stamp.load(std::memory_order_relaxed));
   }
 };
 
@@ -83,18 +83,18 @@ class Board {
     return arena_.at(claimed_);
   }
 
-  void post(Round round, Count bytes, std::uint8_t label, Count total_bytes) {
+  void post(Round round, Count bytes, std::uint16_t label, Count total_bytes) {
     Notice& notice = own_notice(round);
     if (bytes > Notice::inline_capacity) notice.start = claimed_;
     notice.total_bytes = total_bytes;
-    notice.stamp.store(round << 8 | label, std::memory_order_release);
+    notice.stamp.store(round << 16 | label, std::memory_order_release);
     notify_all();
   }
 
   /// Null until `member` has posted in `round`.
   const Notice* find(int member, Round round) const {
     const Notice& notice = members_[member].memory->notices[round % BoardMemory::notice_count];
-    return notice.stamp.load(std::memory_order_acquire) >> 8 == round ? &notice : nullptr;
+    return notice.stamp.load(std::memory_order_acquire) >> 16 == round ? &notice : nullptr;
   }
 
   /// What `member` posted in `round`, given the size that it claimed.

@@ -13,8 +13,8 @@ constexpr Count boards_per_node = 128;
 constexpr Count fewest_boards = 6;
 constexpr Count most_boards = 32;
 
-/// The arenas of all rings to one rank share this, so a node's memory grows with its ranks and not
-/// with their square.
+/// The arenas of all rings to one rank share this. So up to 256 ranks, where they reach their
+/// smallest, a node's memory grows with its ranks and not with their square.
 constexpr Count arenas_per_rank = 4 * mebibyte;
 constexpr Count smallest_arena = 16 * kibibyte;
 constexpr Count largest_arena = 512 * kibibyte;

@@ -1,5 +1,7 @@
 // Collectives that are in flight together, or that follow each other with no pause.
 
+#include <unistd.h>
+
 #include "buffers.h"
 
 static int sum_of_ranks(void) { return world_size * (world_size - 1) / 2; }
@@ -122,4 +124,23 @@ TEST(ranks_that_run_ahead_overwrite_nothing) {
     MPI_Allreduce(&round, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     CHECK_EQUAL(sum, round * world_size);
   }
+}
+
+// Rank 0 is late for every vote, so it never waits, and yet the vote depends on its progress.
+TEST_WITH_RANKS(calls_that_never_wait_still_make_progress, 2) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == 0) MPI_Irecv(NULL, 0, MPI_INT, 1, 77, MPI_COMM_WORLD, &request);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == 1) {
+    usleep(5000);
+    MPI_Issend(NULL, 0, MPI_INT, 0, 77, MPI_COMM_WORLD, &request);
+  }
+  for (int votes = 0, done = 0; !done; ++votes) {
+    CHECK(votes < 20);
+    if (world_rank == 0) usleep(10000);
+    done = world_rank != 1 || is_complete(&request);
+    MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
 }

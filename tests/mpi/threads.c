@@ -1,4 +1,4 @@
-// The thread levels. All cases but the last adapt to the level that --threads asks for.
+// The thread levels. All cases but the last two adapt to the level that --threads asks for.
 
 #include <pthread.h>
 
@@ -164,4 +164,44 @@ TEST(a_blocked_thread_does_not_stop_the_others) {
   MPI_Comm_dup(MPI_COMM_WORLD, &release_comm);
   run_threads(block_or_work);
   MPI_Comm_free(&release_comm);
+}
+
+static void* ask_for_rank(void* rank) {
+  MPI_Comm_rank(MPI_COMM_WORLD, rank);
+  return NULL;
+}
+
+static void await_a_calling_thread(void) {
+  pthread_t thread;
+  int rank = -1;
+  CHECK_EQUAL(pthread_create(&thread, NULL, ask_for_rank, &rank), 0);
+  pthread_join(thread, NULL);
+  CHECK_EQUAL(rank, world_rank);
+}
+
+static void keep_left(void* in, void* inout, int* count, MPI_Datatype* type) {
+  (void)count, (void)type;
+  await_a_calling_thread();
+  *(int*)inout = *(const int*)in;
+}
+
+static int delete_slowly(MPI_Comm comm, int key, void* value, void* state) {
+  (void)comm, (void)key, (void)value, (void)state;
+  await_a_calling_thread();
+  return MPI_SUCCESS;
+}
+
+// As a callback written in Python waits for the thread that holds the interpreter's lock.
+TEST(a_callback_may_wait_for_a_thread_that_calls_mpi) {
+  MPI_Op op;
+  int value = world_rank;
+  MPI_Op_create(keep_left, 0, &op);
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, op, MPI_COMM_WORLD);
+  CHECK_EQUAL(value, 0);
+  MPI_Op_free(&op);
+  int key;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, delete_slowly, &key, NULL);
+  MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
+  MPI_Comm_delete_attr(MPI_COMM_WORLD, key);
+  MPI_Comm_free_keyval(&key);
 }

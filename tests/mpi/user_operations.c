@@ -3,6 +3,8 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#include <sys/mman.h>
+
 #include "harness.h"
 
 typedef struct {
@@ -117,4 +119,45 @@ TEST(local_reduction_puts_its_first_buffer_first) {
     CHECK_INTS(values, 13, 245);
     MPI_Op_free(&append);
   }
+}
+
+static const MPI_Aint far_apart = (MPI_Aint)1 << 32;
+
+// It polls, which must not upset the operation that is being carried on around it.
+static void add_far_pair(void* in, void* inout, int* count, MPI_Datatype* type) {
+  (void)count, (void)type;
+  int found;
+  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+  for (MPI_Aint at = 0; at <= far_apart; at += far_apart) {
+    *(int*)((char*)inout + at) += *(const int*)((const char*)in + at);
+  }
+}
+
+TEST(a_type_may_span_gigabytes_and_an_operation_may_poll) {
+  const size_t span = (size_t)far_apart + 2 * sizeof(int);
+  int* near =
+      mmap(NULL, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  CHECK(near != MAP_FAILED);
+  int* far = near + far_apart / (MPI_Aint)sizeof(int);
+  MPI_Datatype type;
+  MPI_Type_create_hvector(2, 1, far_apart, MPI_INT, &type);
+  MPI_Type_commit(&type);
+  MPI_Op op;
+  MPI_Op_create(add_far_pair, 1, &op);
+  MPI_Request requests[2];
+  for (int which = 0; which < 2; ++which) {
+    near[which] = 1;
+    far[which] = 2 + which;
+    MPI_Allreduce_init(MPI_IN_PLACE, near + which, 1, type, op, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &requests[which]);
+  }
+  MPI_Startall(2, requests);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  MPI_Allreduce(MPI_IN_PLACE, near, 1, type, op, MPI_COMM_WORLD);
+  CHECK_INTS(near, world_size * world_size, world_size);
+  CHECK_INTS(far, 2 * world_size * world_size, 3 * world_size);
+  for (int which = 0; which < 2; ++which) MPI_Request_free(&requests[which]);
+  MPI_Op_free(&op);
+  MPI_Type_free(&type);
+  munmap(near, span);
 }

@@ -148,19 +148,20 @@ std::string letters(List& list) {
 TEST(IntrusiveList, KeepsOrderAndAllowsRemovalWhileIterating) {
   std::vector<Item> items(4);
   IntrusiveList<Item> forward;
-  IntrusiveList<Item, Other> backward;
+  IntrusiveList<Item, Other> other;
   EXPECT_TRUE(forward.empty());
   for (char letter = 'a'; Item & item : items) {
     item.letter = letter++;
     forward.push_back(item);
-    backward.push_front(item);
+    other.push_back(item);
   }
   for (Item& item : forward) {
     if (item.letter != 'c') IntrusiveList<Item>::remove(item);
   }
   EXPECT_EQ(letters(forward), "c");
-  EXPECT_EQ(letters(backward), "dcba");
-  EXPECT_EQ(backward.back().letter, 'a');
+  EXPECT_EQ(letters(other), "abcd");
+  EXPECT_EQ(other.back().letter, 'd');
+  EXPECT_EQ(other.count(), 4U);
   EXPECT_FALSE(static_cast<ListHook<>&>(forward.pop_front()).linked());
   EXPECT_TRUE(forward.empty());
 }

@@ -225,6 +225,16 @@ TEST(MisuseDeathTest, RanksInDifferentCallsEndTheJob) {
   EXPECT_DEATH(rig::run({.ranks_per_node = 1}, disagree), report);
 }
 
+TEST(MisuseDeathTest, ARankThatSkipsACallDoesNotPairWithAnEarlierOne) {
+  const auto skip_one = [](message::Endpoint& endpoint) {
+    World world(endpoint);
+    Sum sum(world, 1);
+    if (world.rank == 0) world.channel.next_tag();
+    run(world.channel, Kind::allreduce, sum.body());
+  };
+  EXPECT_DEATH(rig::run({}, skip_one), "earlier or a later call");
+}
+
 TEST(Tuning, ReadsTheSettingAndNamesWhatIsWrongWithIt) {
   const Tuning tuning(" bcast = chain, allreduce=board,");
   EXPECT_EQ(tuning.choose(Family::bcast, 4, 8, true), Algorithm::chain);

@@ -305,6 +305,50 @@ TEST(Endpoint, ExchangesInPlaceAndRestartsPersistentRequests) {
   });
 }
 
+TEST(Endpoint, FlushDeliversToAReceiveThatNobodyWaitsFor) {
+  rig::run({.ranks = 1}, [](Endpoint& endpoint) {
+    const Side side{endpoint, 0};
+    Bytes sent = pattern(100, 1);
+    Bytes got(100);
+    endpoint.start_receive(Side::from(0, 0), whole(got));
+    endpoint.start_send(side.to(0, 0), whole(sent));
+    endpoint.flush();
+    EXPECT_EQ(got, sent);
+  });
+}
+
+TEST(Endpoint, CancelsTheRightOneOfEqualEnvelopes) {
+  everywhere(1, [](const Side& side) {
+    Bytes sent{0, 1, 2, 3, 4, 5};
+    std::vector<Ref<Request>> sends;
+    for (Count at = 0; at < 6; ++at) {
+      sends.push_back(side.endpoint.start_send(side.to(0, 0), whole(sent).window(at, 1),
+                                               SendMode::synchronous));
+    }
+    for (const int at : {2, 3, 5, 0}) {
+      sends[at]->cancel();
+      EXPECT_TRUE(side.finish(sends[at]).cancelled);
+    }
+    Bytes got(2);
+    for (const Count at : {0, 1}) side.endpoint.receive(Side::from(0, 0), whole(got).window(at, 1));
+    EXPECT_EQ(got, (Bytes{1, 4}));
+  });
+}
+
+TEST(PeerTable, APeerThatStartsLateCanStillBeCopiedFrom) {
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    rig::run({.seed = seed}, [](Endpoint& endpoint) {
+      const Side side{endpoint, rig::rank_of(endpoint)};
+      Peer& peer = endpoint.peers()[{rig::job_id, 1 - side.rank}];
+      const bool early = !peer.presence->has_card;
+      EXPECT_EQ(endpoint.peers().direct_access(peer) == nullptr, early);
+      side.signal(1 - side.rank);
+      side.await_signal(1 - side.rank);
+      EXPECT_NE(endpoint.peers().direct_access(peer), nullptr);
+    });
+  }
+}
+
 TEST(BufferedSends, ReturnAtOnceAndReuseTheBuffer) {
   constexpr Count size = 100'000;
   everywhere(2, [](const Side& side) {

@@ -227,7 +227,7 @@ TEST(UserOperation, KeepsTheOrderOfItsOperandsAndTheGaps) {
   const Ref<Datatype> type = make_vector(2, 1, 2, *make_basic(Basic::c_int));
   type->set_name("ends");
   const Reducer reducer(*operation, *type);
-  EXPECT_FALSE(reducer.commutative() || reducer.is_builtin());
+  EXPECT_FALSE(reducer.operation().commutative() || reducer.is_builtin());
   const Ints left{1, 0, 2, 3, 0, 4};
   Ints right{5, -1, 6, 7, -1, 8};
   Ints result(6, -2);

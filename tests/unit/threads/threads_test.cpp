@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <mutex>
 #include <numeric>
 #include <thread>
 
@@ -21,7 +22,7 @@ using collective::Channel;
 using collective::Kind;
 using collective::Peers;
 using datatype::ReceiveBuffer;
-using Guard = message::Progress::Guard;
+using Guard = std::lock_guard<platform::Mutex>;
 
 constexpr int ranks = 3;
 
@@ -60,7 +61,7 @@ void pass_round_the_ring(message::Endpoint& endpoint, int rank, int tag) {
     const int count = step % 50 == 0 ? 200'000 : step * step % 1500;
     std::vector<int> sent = counting_from(rank + step + tag, count);
     std::vector<int> got(sent.size());
-    const Guard guard(endpoint.progress());
+    const Guard guard(endpoint.platform().mutex);
     endpoint.exchange({{rig::job_id, (rank + 1) % ranks}, {0, rank, tag}},
                       ReceiveBuffer::of(std::span(sent)), {{rig::job_id, left}, {0, left, tag}},
                       ReceiveBuffer::of(std::span(got)));
@@ -70,7 +71,7 @@ void pass_round_the_ring(message::Endpoint& endpoint, int rank, int tag) {
 
 /// Long enough for the channel to get a board, and to wrap its notices and its arena.
 void reduce_and_broadcast(collective::Services& services, int rank, ContextId context) {
-  const Guard guard(services.endpoint.progress());
+  const Guard guard(services.endpoint.platform().mutex);
   Channel channel(services, context, group::Group::strided(rig::job_id, 0, ranks), rank);
   const Ref<op::Operation> max = op::make_builtin(op::Builtin::max);
   const Ref<datatype::Datatype> type = datatype::make_basic(datatype::Basic::c_int);
