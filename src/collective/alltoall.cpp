@@ -124,7 +124,10 @@ Task alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
       return {};
     }
     if (bytes == 0) return {};
-    const Algorithm algorithm = peers.choose(Family::alltoall, bytes);
+    // Where ranks share cores, the single copy of a large message beats the board's two.
+    const bool fits_board =
+        bytes <= shm::Board::max_payload || !peers.endpoint().platform().waiting.crowded();
+    const Algorithm algorithm = peers.choose(Family::alltoall, bytes, fits_board);
     if (algorithm == Algorithm::board) return board_alltoall(peers, std::move(in), std::move(out));
     if (algorithm == Algorithm::bruck) return bruck_alltoall(peers, std::move(in), std::move(out));
   }
