@@ -33,9 +33,9 @@ LAYERS = CORE | {
     "front": ["runtime"],
     "abi": ["front"],
     "host": ["platform"],
-    "sim": ["platform", "machine"],
+    "sim": ["host", "machine"],
     "library": ["abi", "host", "sim"],
-    "cli": ["host"],
+    "cli": ["host", "sim", "placement"],
 }
 
 # Beyond C++'s own headers, which have no suffix, the core may include only these.

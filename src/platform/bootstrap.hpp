@@ -18,6 +18,9 @@ struct JobInfo {
   int node_rank = 0;      ///< Among the ranks that share memory with this one.
   int node_size = 1;
   std::string host_name;
+  int host_count = 1;  ///< Of the hosts that have ranks of this job.
+  /// The network's shorthand, as machine::Shape reads it. Empty if it is not known.
+  std::string network;
 };
 
 /// The rank's tie to whatever started it.
@@ -27,7 +30,8 @@ class Bootstrap {
 
   virtual const JobInfo& job() const = 0;
 
-  /// A number that is equal for processes on the same host.
+  /// A number that is equal for processes on the same host: its place in `JobInfo::network`.
+  /// Processes on one host need not share memory.
   virtual int host_of(ProcessId process) const = 0;
   /// The process's `node_rank` if it shares memory with this one, or `undefined`.
   virtual int node_rank_of(ProcessId process) const = 0;

@@ -38,7 +38,8 @@ ClusterBootstrap::ClusterBootstrap(const Cluster& cluster, int rank)
            .universe_size = cluster.ranks(),
            .node_rank = rank - cluster.first_rank(node_),
            .node_size = cluster.node_size(node_),
-           .host_name = fmt::format("node{}", node_)} {}
+           .host_name = fmt::format("node{}", node_),
+           .host_count = cluster.node_of(cluster.ranks() - 1) + 1} {}
 
 int ClusterBootstrap::node_rank_of(ProcessId process) const {
   return host_of(process) == node_ ? process.rank - cluster_.first_rank(node_) : undefined;

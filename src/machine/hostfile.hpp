@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tutti::machine {
+
+struct HostfileLine {
+  std::string host;
+  std::optional<int> slots;  ///< From `a:4` or `a slots=4`.
+  int line = 0;
+};
+
+/// The lines that name a host, in order; there is at least one. Throws an Error that starts with
+/// "FILE:LINE: ".
+std::vector<HostfileLine> read_hostfile(std::string_view file_name, std::string_view bytes);
+
+}  // namespace tutti::machine

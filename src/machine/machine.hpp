@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "machine/shape.hpp"
+
+namespace tutti::machine {
+
+/// From 0, in the order of a platform file, or in row-major order for a shorthand.
+using HostId = int;
+/// Unique in a machine, but not dense. Each direction of a split-duplex link has its own.
+using LinkId = std::int64_t;
+
+struct Host {
+  double speed = 0;  ///< Of one core, in flop/s.
+  int cores = 1;
+};
+
+struct Link {
+  double bandwidth = 0;  ///< In bytes/s.
+  double latency = 0;    ///< In seconds.
+  bool shared = true;    ///< False for a fat pipe, which gives every flow its whole bandwidth.
+};
+
+/// A <prop> of a platform file's <config>. The machine gives it no meaning.
+struct Property {
+  std::string name;
+  std::string value;
+  int line = 0;
+};
+
+/// Hosts, links, and the routes between them.
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  virtual int host_count() const = 0;
+  virtual Host host(HostId host) const = 0;
+  virtual std::string host_name(HostId host) const = 0;
+  virtual std::optional<HostId> find_host(std::string_view name) const = 0;
+
+  virtual Link link(LinkId link) const = 0;
+  virtual std::string link_name(LinkId link) const = 0;
+
+  /// Appends the links that a message crosses; from a host to itself, its loopback. Throws an Error
+  /// with the file, the line and both hosts if there is no route.
+  virtual void route(HostId from, HostId to, std::vector<LinkId>& links) const = 0;
+
+  /// The closest regular form, whose row-major order is that of the HostIds. At worst it is flat.
+  virtual Shape shape() const = 0;
+  virtual const std::vector<Property>& configuration() const = 0;
+};
+
+/// What a shorthand leaves unsaid.
+struct Parts {
+  Host host{1e9, 1};
+  Link link{10e9, 1e-6};
+  Link loopback{10e9, 0.2e-6, false};
+};
+
+std::unique_ptr<Machine> build(const Shape& shape, const Parts& parts);
+
+/// Reads the bytes of a platform file in SimGrid's XML. Throws an Error that starts with
+/// "FILE:LINE: ".
+std::unique_ptr<Machine> read_platform(std::string_view file_name, std::string_view bytes);
+
+}  // namespace tutti::machine

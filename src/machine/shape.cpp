@@ -1,0 +1,87 @@
+#include "machine/shape.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
+#include <numeric>
+
+#include "base/error.hpp"
+
+namespace tutti::machine {
+namespace {
+
+constexpr int most_hosts = 1 << 24;
+
+struct Family {
+  std::string_view name;
+  std::size_t fewest_sides, most_sides;
+  std::string_view example;
+};
+
+/// In the order of Shape::Kind.
+constexpr std::array<Family, 5> families{{{"flat", 1, 1, "64"},
+                                          {"mesh", 1, 6, "4x4"},
+                                          {"torus", 1, 6, "8x8x8"},
+                                          {"fattree", 1, 6, "8x16"},
+                                          {"dragonfly", 4, 4, "4x2x8x4"}}};
+
+const Family* family_of(std::string_view text) {
+  const std::string_view name = text.substr(0, text.find(':'));
+  const auto* found = std::ranges::find(families, name, &Family::name);
+  return found == families.end() ? nullptr : found;
+}
+
+}  // namespace
+
+bool Shape::is_shorthand(std::string_view text) {
+  return family_of(text) != nullptr && text.find(':') != std::string_view::npos;
+}
+
+Shape Shape::parse(std::string_view shorthand) {
+  if (!is_shorthand(shorthand)) {
+    fail(ErrorClass::arg,
+         "\"{}\" is no machine; write one like flat:64, mesh:4x4, torus:8x8x8, fattree:8x16 or "
+         "dragonfly:4x2x8x4",
+         shorthand);
+  }
+  const Family& family = *family_of(shorthand);
+  Shape shape{static_cast<Kind>(&family - families.data()), {}};
+  std::int64_t hosts = 1;
+  for (std::string_view rest = shorthand.substr(family.name.size()); !rest.empty();) {
+    const std::string_view word = rest.substr(1, rest.find_first_of("xX", 1) - 1);
+    rest.remove_prefix(word.size() + 1);
+    int side = 0;
+    const auto [end, fault] = std::from_chars(word.begin(), word.end(), side);
+    const bool huge = fault == std::errc::result_out_of_range && !word.starts_with('-');
+    if (!huge && (side < 1 || end != word.end())) {
+      fail(ErrorClass::arg, "{}: \"{}\" is not a whole number above 0, as in {}:{}", shorthand,
+           word, family.name, family.example);
+    }
+    hosts *= side;
+    if (huge || hosts > most_hosts) {
+      fail(ErrorClass::arg, "{}: a machine has at most {} hosts", shorthand, most_hosts);
+    }
+    shape.sides.push_back(side);
+  }
+  if (shape.sides.size() < family.fewest_sides || shape.sides.size() > family.most_sides) {
+    fail(ErrorClass::arg, "{}: {} takes {}{} number{}, as in {}:{}", shorthand, family.name,
+         family.fewest_sides < family.most_sides ? "at most " : "", family.most_sides,
+         family.most_sides > 1 ? "s" : "", family.name, family.example);
+  }
+  return shape;
+}
+
+std::string Shape::shorthand() const {
+  std::string text(families[static_cast<std::size_t>(kind)].name);
+  for (char separator = ':'; const int side : sides) {
+    text += std::exchange(separator, 'x') + std::to_string(side);
+  }
+  return text;
+}
+
+int Shape::host_count() const {
+  return std::accumulate(sides.begin(), sides.end(), 1, std::multiplies());
+}
+
+}  // namespace tutti::machine
