@@ -39,7 +39,7 @@ LAYERS = CORE | {
 }
 
 # Beyond C++'s own headers, which have no suffix, the core may include only these.
-CORE_LIBRARIES = re.compile(r"(fmt|hwy)/.*|\w*intrin\.h|arm_neon\.h|sanitizer/.*")
+CORE_LIBRARIES = re.compile(r"(fmt|hwy)/.*|\w*intrin\.h|arm_neon\.h|sanitizer/.*|pugixml\.hpp")
 # C++'s own ways to threads, signals, files and the time of day.
 SYSTEM_FACILITIES = re.compile(
     "barrier|condition_variable|csignal|ctime|filesystem|fstream|future|iostream|latch|semaphore"

@@ -27,14 +27,15 @@ struct Link {
   bool shared = true;    ///< False for a fat pipe, which gives every flow its whole bandwidth.
 };
 
-/// A <prop> of a platform file's <config>. The machine gives it no meaning.
+/// A <prop> of a platform file's <config>. The machine reads only network/loopback-bw and
+/// network/loopback-lat, and passes on those too.
 struct Property {
   std::string name;
   std::string value;
   int line = 0;
 };
 
-/// Hosts, links, and the routes between them.
+/// Hosts, links, and the routes between them. It may cache routes, so it serves one thread.
 class Machine {
  public:
   virtual ~Machine() = default;

@@ -7,11 +7,10 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "machine/limits.hpp"
 
 namespace tutti::machine {
 namespace {
-
-constexpr int most_hosts = 1 << 24;
 
 struct Family {
   std::string_view name;

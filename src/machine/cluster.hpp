@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "machine/host_names.hpp"
+#include "machine/topology.hpp"
+#include "machine/zone.hpp"
+
+namespace tutti::machine {
+
+struct ClusterPlan {
+  HostNames names;
+  std::unique_ptr<Topology> topology;
+  Host host;
+  Link cable;
+  bool split_duplex = true;
+  std::optional<Link> backbone;  ///< Of a star.
+  std::optional<Link> limiter;   ///< At each node, shared by all that enters or leaves it.
+  std::optional<Link> loopback;  ///< Of each host.
+};
+
+/// A zone of equal hosts in a regular network. It stores nothing for each host or link.
+class Cluster final : public Zone {
+ public:
+  /// Its links are numbered from `first_link`.
+  Cluster(ZoneSite site, ClusterPlan plan, LinkId first_link)
+      : Zone(std::move(site)), plan_(std::move(plan)), first_link_(first_link) {}
+
+  bool connect(int from, int to, Journey& journey) const override;
+
+  const ClusterPlan& plan() const { return plan_; }
+  LinkId first_link() const { return first_link_; }
+  LinkId end_link() const {
+    return first_link_ + (plan_.topology->number_bound() << link_role_bits);
+  }
+  LinkId backbone() const { return first_link_ + static_cast<int>(LinkRole::backbone); }
+  Link link(LinkId link) const;
+  std::string link_name(LinkId link) const;
+
+ private:
+  std::pair<std::int64_t, LinkRole> owner_and_role(LinkId link) const;
+  std::string node_name(Node node) const;
+  std::string qualified(std::string_view part) const;
+
+  ClusterPlan plan_;
+  LinkId first_link_;
+};
+
+}  // namespace tutti::machine

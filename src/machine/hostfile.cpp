@@ -1,0 +1,97 @@
+#include "machine/hostfile.hpp"
+
+#include <algorithm>
+
+#include "machine/limits.hpp"
+#include "machine/text.hpp"
+
+namespace tutti::machine {
+namespace {
+
+/// Takes the text up to a blank or an equals sign, and the blanks after it.
+std::string_view take_word(std::string_view& rest) {
+  const std::string_view word = rest.substr(0, rest.find_first_of(" \t="));
+  rest = trim(rest.substr(word.size()));
+  return word;
+}
+
+void set_count(std::optional<int>& count, std::string_view text, std::string_view what) {
+  if (count) fail(ErrorClass::arg, "the number of {} is given twice", what);
+  count = parse_whole_number(text, 1, most_of_a_part);
+}
+
+bool is_ipv6_address(std::string_view word) {
+  return word.find("::") != std::string_view::npos || std::ranges::count(word, ':') == 7;
+}
+
+/// Reads `a`, `a:4`, `::1` or `[::1]:4`.
+HostfileLine read_host(std::string_view word) {
+  std::string_view name = word;
+  std::string_view after;
+  if (const std::size_t close = word.find(']'); word.starts_with('[') && close != word.npos) {
+    name = word.substr(1, close - 1);
+    after = word.substr(close + 1);
+  } else if (!is_ipv6_address(word)) {
+    name = word.substr(0, word.find(':'));
+    after = word.substr(name.size());
+  }
+  const auto is_foreign = [](unsigned char letter) {
+    return letter < ' ' ||
+           std::string_view(",;[]<>\"'").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (name.empty() || name.size() > most_name_bytes || std::ranges::any_of(name, is_foreign) ||
+      !(after.empty() || after.starts_with(':'))) {
+    fail(ErrorClass::arg, "{} is not the name of a host; write one host a line", quote(word));
+  }
+  HostfileLine entry{std::string(name)};
+  if (!after.empty()) set_count(entry.slots, after.substr(1), "slots");
+  return entry;
+}
+
+HostfileLine read_line(std::string_view rest) {
+  const std::string_view first = take_word(rest);
+  if (rest.starts_with('=')) fail(ErrorClass::arg, "the line must start with the name of a host");
+  HostfileLine entry = read_host(first);
+  std::optional<int> most_slots;
+  while (!rest.empty()) {
+    const std::string_view setting = rest;
+    const std::string_view key = take_word(rest);
+    const bool is_most = key == "max_slots" || key == "max-slots";
+    if (!rest.starts_with('=') || !(is_most || key == "slots")) {
+      fail(ErrorClass::arg, "{} is not understood; write {}, {}:4 or {} slots=4", quote(setting),
+           entry.host, entry.host, entry.host);
+    }
+    rest = trim(rest.substr(1));
+    set_count(is_most ? most_slots : entry.slots, take_word(rest), key);
+  }
+  if (!entry.slots) entry.slots = most_slots;
+  if (most_slots && *entry.slots > *most_slots) {
+    fail(ErrorClass::arg, "{} slots are more than max_slots={}", *entry.slots, *most_slots);
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::vector<HostfileLine> read_hostfile(std::string_view file_name, std::string_view bytes) {
+  const std::string text = decode_text(file_name, bytes);
+  std::vector<HostfileLine> entries;
+  Place place{file_name};
+  for (std::string_view rest = text; !rest.empty(); ++place.line) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    const std::string_view content = trim(line.substr(0, line.find('#')));
+    if (content.empty()) continue;
+    if (entries.size() == most_hosts) place.refuse("a hostfile has at most {} hosts", most_hosts);
+    try {
+      entries.push_back(read_line(content));
+    } catch (const Error& error) {
+      place.refuse_for(error.what());
+    }
+    entries.back().line = place.line;
+  }
+  if (entries.empty()) Place{file_name}.refuse("the hostfile names no host");
+  return entries;
+}
+
+}  // namespace tutti::machine

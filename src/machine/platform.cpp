@@ -1,0 +1,132 @@
+#include "machine/platform.hpp"
+
+#include <algorithm>
+
+#include "base/assertion.hpp"
+#include "machine/limits.hpp"
+
+namespace tutti::machine {
+namespace {
+
+/// A shape has at most six sides, so beyond that only those above 1 are kept, or none.
+Shape within_six_sides(Shape shape) {
+  constexpr std::size_t most_sides = 6;
+  if (shape.sides.size() > most_sides) std::erase(shape.sides, 1);
+  if (shape.sides.size() > most_sides || shape.sides.empty()) {
+    return {Shape::Kind::flat, {shape.host_count()}};
+  }
+  return shape;
+}
+
+}  // namespace
+
+Platform::Platform(std::string_view file_name) : file_name_(file_name) {
+  add_link("default loopback", {10e9, 0, false});  // SimGrid's figures.
+}
+
+const Platform::HostRun& Platform::run_of(HostId host) const {
+  TUTTI_ASSERT(host >= 0 && host < host_count_);
+  return *(std::ranges::upper_bound(runs_, host, {}, &HostRun::first) - 1);
+}
+
+Point Platform::point_of(HostId host) const {
+  const HostRun& run = run_of(host);
+  return {run.point.zone, run.point.member + host - run.first};
+}
+
+std::string Platform::host_name(HostId host) const {
+  const HostRun& run = run_of(host);
+  return run.cluster != nullptr ? run.cluster->plan().names.name(host - run.first) : run.name;
+}
+
+std::optional<HostId> Platform::find_host(std::string_view name) const {
+  const auto entry = directory_.find(name);
+  return entry ? entry->host : std::nullopt;
+}
+
+const Cluster& Platform::cluster_of(LinkId link) const {
+  return **(std::ranges::upper_bound(clusters_, link, {}, &Cluster::first_link) - 1);
+}
+
+Link Platform::link(LinkId link) const {
+  return link < first_cluster_link ? listed_links_[link].link : cluster_of(link).link(link);
+}
+
+std::string Platform::link_name(LinkId link) const {
+  return link < first_cluster_link ? listed_links_[link].name : cluster_of(link).link_name(link);
+}
+
+void Platform::route(HostId from, HostId to, std::vector<LinkId>& links) const {
+  const std::size_t before = links.size();
+  Journey journey(point_of(from), links);
+  journey.go_to(point_of(to));
+  if (from == to) {
+    if (links.size() == before) links.push_back(default_loopback);
+  } else if (const Zone* zone = journey.obstacle()) {
+    links.resize(before);
+    Place{file_name_, zone->site().line}.refuse("zone {} has no route for a message from {} to {}",
+                                                quote(zone->site().name), host_name(from),
+                                                host_name(to));
+  }
+}
+
+Shape Platform::shape() const {
+  if (runs_.size() == 1 && runs_.front().cluster != nullptr) {
+    return within_six_sides(runs_.front().cluster->plan().topology->shape());
+  }
+  // Zones of equal size are like the subtrees of one switch.
+  std::vector<HostId> zone_starts;
+  for (const Zone* zone = nullptr; const HostRun& run : runs_) {
+    if (std::exchange(zone, run.point.zone) != run.point.zone) zone_starts.push_back(run.first);
+  }
+  const auto zones = static_cast<int>(zone_starts.size());
+  const int size = host_count_ / zones;
+  bool regular = zones > 1 && size > 1 && zones * size == host_count_;
+  for (int zone = 0; zone < zones; ++zone) regular = regular && zone_starts[zone] == zone * size;
+  return regular ? Shape{Shape::Kind::fat_tree, {zones, size}}
+                 : Shape{Shape::Kind::flat, {host_count_}};
+}
+
+HostId Platform::take_host_ids(int count, int line) {
+  if (count > most_hosts - host_count_) {
+    Place{file_name_, line}.refuse("a machine has at most {} hosts", most_hosts);
+  }
+  return std::exchange(host_count_, host_count_ + count);
+}
+
+void Platform::add_zone(std::unique_ptr<Zone> zone) {
+  const ZoneSite& site = zone->site();
+  directory_.add(site.name,
+                 {.point = site.in_parent, .place = {file_name_, site.line}, .zone = zone.get()});
+  zones_.push_back(std::move(zone));
+}
+
+const Cluster& Platform::add_cluster(ZoneSite site, ClusterPlan plan) {
+  const int line = site.line;
+  const HostId first = take_host_ids(plan.names.count(), line);
+  const LinkId first_link = clusters_.empty() ? first_cluster_link : clusters_.back()->end_link();
+  auto owned = std::make_unique<Cluster>(std::move(site), std::move(plan), first_link);
+  const Cluster& cluster = *owned;
+  add_zone(std::move(owned));
+  clusters_.push_back(&cluster);
+  runs_.push_back({first, {&cluster, 0}, cluster.plan().host, &cluster});
+  directory_.add(cluster.plan().names, {{&cluster, 0}, {file_name_, line}, first});
+  return cluster;
+}
+
+void Platform::add_host(std::string_view name, int line, Point point, Host host) {
+  const HostId id = take_host_ids(1, line);
+  directory_.add(name, {point, {file_name_, line}, id});
+  runs_.push_back({id, point, host, nullptr, std::string(name)});
+}
+
+void Platform::add_router(std::string_view name, int line, Point point) {
+  directory_.add(name, {point, {file_name_, line}});
+}
+
+LinkId Platform::add_link(std::string name, Link link) {
+  listed_links_.push_back({std::move(name), link});
+  return std::ssize(listed_links_) - 1;
+}
+
+}  // namespace tutti::machine

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "machine/platform.hpp"
+#include "machine/xml/element.hpp"
+
+namespace tutti::machine::xml {
+
+/// The links that a file declares, by the names that its routes use for them.
+class Links {
+ public:
+  /// The link that a step of a route uses, and the one that the same step uses on the way back.
+  struct Step {
+    LinkId there;
+    LinkId back;
+  };
+
+  explicit Links(Platform& platform);
+
+  /// Reads a <link> or a <backbone>. Returns it, or its upward half.
+  LinkId declare(const Element& element);
+  /// Adds both halves of a split-duplex link, as NAME_UP and NAME_DOWN.
+  Step add_split_duplex(const std::string& name, Link link, Place place);
+  /// Makes a link that the platform already has known by a name.
+  void add_name(const std::string& name, LinkId link, Place place);
+
+  /// The link that an attribute names.
+  LinkId find(const Element& element, std::string_view attribute) const;
+  /// Reads a <link_ctn>.
+  Step read_step(const Element& element) const;
+
+ private:
+  struct Entry {
+    LinkId link;
+    std::optional<LinkId> down;  ///< If it is split-duplex; `link` then goes up.
+    int line;
+  };
+
+  void add_entry(const std::string& name, Entry entry, Place place);
+  const Entry& entry_of(const Element& element, std::string_view attribute) const;
+
+  Platform& platform_;
+  std::map<std::string, Entry, std::less<>> entries_;
+};
+
+/// Refuses a host or link whose speed or state follows a file of events.
+void refuse_profiles(const Element& element);
+
+}  // namespace tutti::machine::xml
