@@ -2,6 +2,7 @@
 
 #include "collective/board_turn.hpp"
 #include "collective/inter.hpp"
+#include "collective/levels.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -55,14 +56,79 @@ Task packed_allgather(Peers peers, ReceiveBlocks out) {
   }
 }
 
-/// Each block goes round the circle, so every link is busy with a different one.
-Task ring_allgather(Peers peers, ReceiveBlocks out) {
+/// Each block goes round the circle, so every link is busy with a different one. `owners` gives the
+/// block of each rank in the circle.
+Task ring_allgather(Peers peers, ReceiveBlocks out, Selection owners) {
   Batch batch(peers);
   for (int step = 0; step < peers.size() - 1; ++step) {
-    batch.exchange(peers.ahead(1), out[peers.behind(step)], peers.behind(1),
-                   out[peers.behind(step + 1)]);
+    batch.exchange(peers.ahead(1), out[owners.rank_in_group(peers.behind(step))], peers.behind(1),
+                   out[owners.rank_in_group(peers.behind(step + 1))]);
     co_await batch;
   }
+}
+
+/// A ring that visits the ranks host by host brings each block into each host once, with no copy.
+Task host_ring_allgather(Peers peers, ReceiveBlocks out) {
+  const Side ordered = peers.side().by_host(*peers.layout());
+  Task ring = ring_allgather(peers.within(ordered), std::move(out), ordered.selection);
+  co_await ring;
+}
+
+/// A leader's steps: it fills `packed` with all blocks, host by host.
+Task collect_from_hosts(Peers peers, const Levels* levels, ReceiveBlocks out,
+                        ReceiveBuffer packed) {
+  const HostLayout& layout = levels->layout();
+  const int own_host = levels->leaders().rank();
+  std::vector<Count> starts(1, 0);
+  std::vector<ReceiveBuffer> neighbours;
+  for (int host = 0; host < layout.hosts(); ++host) {
+    Count end = starts.back();
+    for (int place = 0; place < layout.size_of(host); ++place) {
+      const Count bytes = out[layout.rank_at(host, place)].bytes;
+      if (host == own_host) neighbours.push_back(packed.window(end, bytes));
+      end += bytes;
+    }
+    starts.push_back(end);
+  }
+  // Where `packed` is the user's buffer, the leader's block is in place.
+  std::optional<SendBuffer> own = out[peers.rank()];
+  if (own->contiguous() && own->address == neighbours[levels->leader()].address) own.reset();
+  Task step =
+      gatherv(levels->host(), own, ReceiveBlocks::listed(std::move(neighbours)), levels->leader());
+  co_await step;
+  step = circulate(levels->leaders(), packed, Partition::listed(starts));
+  co_await step;
+}
+
+Task two_level_allgather(Peers peers, ReceiveBlocks out, Count total) {
+  const Levels levels(peers);
+  const std::optional<ReceiveBuffer> in_order =
+      levels.layout().is_consecutive() ? out.joined(peers.size()) : std::nullopt;
+  const Scratch room(peers.pool(), in_order ? 0 : total);
+  const ReceiveBuffer packed = in_order.value_or(ReceiveBuffer::raw(room.data(), total));
+  Task step;
+  if (levels.leads()) {
+    step = collect_from_hosts(peers, &levels, out, packed);
+  } else {
+    step = gatherv(levels.host(), out[peers.rank()], {}, levels.leader());
+  }
+  co_await step;
+  step = bcast(levels.host(), packed, levels.leader());
+  co_await step;
+  if (in_order) co_return;
+  const std::byte* next = room.data();
+  for (int position = 0; position < peers.size(); ++position) {
+    const ReceiveBuffer block = out[levels.layout().rank_at_position(position)];
+    datatype::unpack(next, block);
+    next += block.bytes;
+  }
+}
+
+Task hierarchical_allgather(Peers peers, ReceiveBlocks out, Count total) {
+  if (best_flat(Family::allgather, peers.size(), total / peers.size()) == Algorithm::ring) {
+    return host_ring_allgather(peers, std::move(out));
+  }
+  return two_level_allgather(peers, std::move(out), total);
 }
 
 }  // namespace
@@ -92,7 +158,9 @@ Task allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
   if (algorithm == Algorithm::board && total > 0) return board_allgather(peers, in, std::move(out));
   if (in) peers.copy(*in, out[peers.rank()]);
   if (peers.size() == 1 || total == 0) return {};
-  if (algorithm == Algorithm::ring) return ring_allgather(peers, std::move(out));
+  if (algorithm == Algorithm::ring) return ring_allgather(peers, std::move(out), {});
+  if (algorithm == Algorithm::hierarchical)
+    return hierarchical_allgather(peers, std::move(out), total);
   if (const std::optional<ReceiveBuffer> whole = out.joined(peers.size())) {
     return circulate(peers, *whole, Partition::even(total, peers.size()));
   }

@@ -1,9 +1,13 @@
 #include "collective/allgather.hpp"
 #include "collective/inter.hpp"
+#include "collective/levels.hpp"
 #include "collective/reduce_parts.hpp"
 
 namespace tutti::collective {
 namespace {
+
+/// A shorter part would be sent whole in every round across the hosts, instead of in halves.
+constexpr Count bytes_per_rail = 16 * kibibyte;
 
 /// Recursive doubling: after round k a leaf has the result of the 2^(k+1) leaves around it.
 Task doubling_allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer) {
@@ -38,6 +42,49 @@ Task split_allreduce(Peers peers, const void* in, void* out, Count count, op::Re
   co_await step;
 }
 
+Task leader_allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer) {
+  const Levels levels(peers);
+  Task step = reduce(levels.host_at_start(), in, out, count, reducer, levels.leader());
+  co_await step;
+  if (levels.leads()) {
+    step = allreduce(levels.leaders(), out, out, count, reducer);
+    co_await step;
+  }
+  step = bcast(levels.host(), elements(out, {0, count}, reducer), levels.leader());
+  co_await step;
+}
+
+/// The first `rails` ranks of every host each lead for one part of the vector. No more bytes cross
+/// the network than with one leader, but several cores drive it and share the arithmetic.
+Task rail_allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
+                    int rails) {
+  const Levels levels(peers, peers.rank());
+  const Peers host = levels.host();
+  std::vector<Count> starts(static_cast<std::size_t>(host.size()) + 1, count);
+  for (int rail = 0; rail < rails; ++rail) starts[rail] = Partition::even(count, rails).start(rail);
+  const Partition parts = Partition::listed(starts);
+  const Range own = parts[host.rank()];
+  void* const result = element(out, own.first, reducer);
+  Task step = reduce_scatter_parts(levels.host_at_start(), in, result, parts, reducer);
+  co_await step;
+  if (host.rank() < rails) {
+    step = allreduce(levels.leaders(), result, result, own.count, reducer);
+    co_await step;
+  }
+  std::vector<ReceiveBuffer> blocks(static_cast<std::size_t>(host.size()));
+  for (int rail = 0; rail < rails; ++rail) blocks[rail] = elements(out, parts[rail], reducer);
+  step = allgather(host, {}, ReceiveBlocks::listed(std::move(blocks)));
+  co_await step;
+}
+
+Task hierarchical_allreduce(Peers peers, const void* in, void* out, Count count,
+                            op::Reducer reducer) {
+  const int rails = static_cast<int>(std::min<Count>(count / elements_in(bytes_per_rail, reducer),
+                                                     peers.layout()->smallest_host()));
+  if (rails < 2) return leader_allreduce(peers, in, out, count, reducer);
+  return rail_allreduce(peers, in, out, count, reducer, rails);
+}
+
 }  // namespace
 
 Task allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer) {
@@ -48,10 +95,11 @@ Task allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer 
     copy_elements(in, out, {0, count}, reducer);
     return {};
   }
-  switch (peers.choose(Family::allreduce, bytes, fits_board(reducer))) {
+  switch (peers.choose(Family::allreduce, bytes, fits_board(reducer), &reducer.operation())) {
     case Algorithm::board: return board_reduce(peers, in, out, count, reducer, everyone);
     case Algorithm::doubling: return doubling_allreduce(peers, in, out, count, reducer);
     case Algorithm::halving: return halving_reduce(peers, in, out, count, reducer, everyone);
+    case Algorithm::hierarchical: return hierarchical_allreduce(peers, in, out, count, reducer);
     default: return split_allreduce(peers, in, out, count, reducer);
   }
 }

@@ -1,4 +1,6 @@
 #include "collective/board_turn.hpp"
+#include "collective/host_blocks.hpp"
+#include "collective/levels.hpp"
 #include "collective/operations.hpp"
 #include "collective/partition.hpp"
 
@@ -105,6 +107,57 @@ Task swapping_alltoall(Peers peers, ReceiveBlocks blocks) {
   }
 }
 
+/// A leader's step. `rows` has a row for each rank of the host, of one share for each host: at
+/// first with the blocks that the rank sends, and in the end with those that it gets.
+Task exchange_rows(Peers leaders, const HostLayout* layout, const HostBlocks* rows,
+                   Count block_bytes) {
+  const Count hosts = layout->hosts();
+  const Count width = layout->largest_host();
+  const int own_size = layout->size_of(leaders.rank());
+  // From host to host goes one share for each sender, with a block for each receiver.
+  const HostBlocks leaving(leaders.pool(), *layout, block_bytes, hosts * width);
+  const HostBlocks coming(leaders.pool(), *layout, block_bytes, hosts * width);
+  for (int sender = 0; sender < own_size; ++sender) {
+    for (int host = 0; host < hosts; ++host) {
+      datatype::copy(rows->share(sender * hosts + host), leaving.share(host * width + sender));
+    }
+  }
+  const Count message_bytes = width * leaving.share_bytes();
+  Task exchange = alltoall(leaders, leaving.cut<SendBlocks>(message_bytes),
+                           coming.cut<ReceiveBlocks>(message_bytes));
+  co_await exchange;
+  for (int host = 0; host < hosts; ++host) {
+    for (int sender = 0; sender < layout->size_of(host); ++sender) {
+      for (int receiver = 0; receiver < own_size; ++receiver) {
+        datatype::copy(coming.block(host * width + sender, receiver),
+                       rows->block(receiver * hosts + host, sender));
+      }
+    }
+  }
+}
+
+/// All blocks from one host to another travel together, between their leaders.
+Task hierarchical_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+  const Levels levels(peers);
+  const HostLayout& layout = levels.layout();
+  const Count bytes = out[0].bytes;
+  const HostBlocks row(peers.pool(), layout, bytes, layout.hosts());
+  const HostBlocks rows(peers.pool(), layout, bytes,
+                        levels.leads() ? Count{levels.host().size()} * layout.hosts() : 0);
+  const Count row_bytes = row.all().bytes;
+  row.for_each_rank(
+      [&](int rank, ReceiveBuffer block) { datatype::copy(outgoing(in, out, rank), block); });
+  Task step = gather(levels.host(), row.all(), rows.cut<ReceiveBlocks>(row_bytes), levels.leader());
+  co_await step;
+  if (levels.leads()) {
+    step = exchange_rows(levels.leaders(), &layout, &rows, bytes);
+    co_await step;
+  }
+  step = scatter(levels.host(), rows.cut<SendBlocks>(row_bytes), row.all(), levels.leader());
+  co_await step;
+  row.for_each_rank([&](int rank, SendBuffer block) { datatype::copy(block, out[rank]); });
+}
+
 }  // namespace
 
 Task alltoallv(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
@@ -130,6 +183,9 @@ Task alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
     const Algorithm algorithm = peers.choose(Family::alltoall, bytes, fits_board);
     if (algorithm == Algorithm::board) return board_alltoall(peers, std::move(in), std::move(out));
     if (algorithm == Algorithm::bruck) return bruck_alltoall(peers, std::move(in), std::move(out));
+    if (algorithm == Algorithm::hierarchical) {
+      return hierarchical_alltoall(peers, std::move(in), std::move(out));
+    }
   }
   return alltoallv(peers, std::move(in), std::move(out));
 }

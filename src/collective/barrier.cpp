@@ -1,5 +1,6 @@
 #include "collective/board_turn.hpp"
 #include "collective/inter.hpp"
+#include "collective/levels.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -20,12 +21,32 @@ Task dissemination_barrier(Peers peers) {
   }
 }
 
+/// Only the leader has to hear from all, which takes fewer messages than a barrier.
+Task report_to_leader(Peers host, int leader) {
+  return host.has_board() ? barrier(host) : gather(host, SendBuffer{}, {}, leader);
+}
+
+Task hierarchical_barrier(Peers peers) {
+  const Levels levels(peers);
+  Task step = report_to_leader(levels.host_at_start(), levels.leader());
+  co_await step;
+  if (levels.leads()) {
+    step = barrier(levels.leaders());
+    co_await step;
+  }
+  step = bcast(levels.host(), {}, levels.leader());
+  co_await step;
+}
+
 }  // namespace
 
 Task barrier(Peers peers) {
   if (peers.is_inter()) return inter::barrier(peers);
-  if (peers.choose(Family::barrier, 0) == Algorithm::board) return board_barrier(peers);
-  return dissemination_barrier(peers);
+  switch (peers.choose(Family::barrier, 0)) {
+    case Algorithm::board: return board_barrier(peers);
+    case Algorithm::hierarchical: return hierarchical_barrier(peers);
+    default: return dissemination_barrier(peers);
+  }
 }
 
 }  // namespace tutti::collective

@@ -2,6 +2,7 @@
 #include "collective/binomial_tree.hpp"
 #include "collective/board_turn.hpp"
 #include "collective/inter.hpp"
+#include "collective/levels.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -71,6 +72,28 @@ Task split_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   co_await circulation;
 }
 
+/// A chain that visits the ranks host by host crosses the network once for each, and keeps the
+/// network and the hosts busy at the same time.
+Task host_chain_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  const Side ordered = peers.side().by_host(*peers.layout());
+  Task chain = chain_bcast(peers.within(ordered), buffer, peers.layout()->position_of(root));
+  co_await chain;
+}
+
+Task two_level_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  const Levels levels(peers, root);
+  Task step;
+  if (levels.leads()) step = bcast(levels.leaders(), buffer, levels.root_host());
+  co_await step;
+  step = bcast(levels.host(), buffer, levels.leader());
+  co_await step;
+}
+
+Task hierarchical_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  const bool fills_chain = best_flat(Family::bcast, peers.size(), buffer.bytes) == Algorithm::chain;
+  return fills_chain ? host_chain_bcast(peers, buffer, root) : two_level_bcast(peers, buffer, root);
+}
+
 }  // namespace
 
 Task bcast(Peers peers, ReceiveBuffer buffer, int root) {
@@ -82,6 +105,7 @@ Task bcast(Peers peers, ReceiveBuffer buffer, int root) {
     return peers.rank() == root ? post_to_board(peers, buffer)
                                 : read_from_board(peers, buffer, root);
   }
+  if (algorithm == Algorithm::hierarchical) return hierarchical_bcast(peers, buffer, root);
   if (algorithm == Algorithm::tree || buffer.bytes == 0) return tree_bcast(peers, buffer, root);
   if (algorithm == Algorithm::chain) return chain_bcast(peers, buffer, root);
   return split_bcast(peers, buffer, root);

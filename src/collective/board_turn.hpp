@@ -43,10 +43,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
 
   /// `total_bytes` goes with each post, for the readers to compare with their own idea of it.
   BoardTurn(Peers peers, Count total_bytes)
-      : peers_(peers),
-        seat_(*peers.execution().channel().seat()),
-        board_(seat_.board_),
-        total_bytes_(total_bytes) {
+      : peers_(peers), seat_(*peers.side().seat), board_(seat_.board_), total_bytes_(total_bytes) {
     seat_.turns_.push_back(*this);
   }
   BoardTurn(const BoardTurn&) = delete;
@@ -148,7 +145,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
       const shm::Notice* notice = board_.find(awaited_, round_);
       if (notice == nullptr) return expect(awaited_);
       if (notice->label() != label()) [[unlikely]] {
-        peers_.execution().report_other_call(peers_.side().group->at(awaited_),
+        peers_.execution().report_other_call(peers_.side().process(awaited_),
                                              static_cast<std::uint8_t>(notice->label()));
       }
       if (notice->total_bytes != total_bytes_) disagreeing_rank_ = awaited_;

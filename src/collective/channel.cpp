@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "collective/board_turn.hpp"
+#include "collective/host_layout.hpp"
 #include "collective/operations.hpp"
 
 namespace tutti::collective {
@@ -14,6 +15,7 @@ constexpr Count calls_before_board = 32;
 /// After a rank had no board to spare.
 constexpr Count calls_before_retry = 4096;
 constexpr Count never = 0;
+constexpr std::size_t recent_layouts = 8;
 
 /// Board 0 of every rank is kept for MPI_COMM_WORLD.
 int reserve_board(const shm::NodeMemory& memory, int node_rank, int members) {
@@ -29,6 +31,21 @@ int reserve_board(const shm::NodeMemory& memory, int node_rank, int members) {
 
 }  // namespace
 
+std::shared_ptr<const HostLayout> RecentLayouts::find(const group::Group& group,
+                                                      const platform::Bootstrap& bootstrap) {
+  // A reference to the group would keep its handle valid, so only plain runs are remembered.
+  const group::Run* members = group.single_run();
+  if (members == nullptr) return HostLayout::find(group, bootstrap);
+  const auto known = std::ranges::find(entries_, *members, &Entry::members);
+  if (known != entries_.end()) {
+    std::rotate(known, known + 1, entries_.end());
+  } else {
+    if (entries_.size() == recent_layouts) entries_.erase(entries_.begin());
+    entries_.push_back({*members, HostLayout::find(group, bootstrap)});
+  }
+  return entries_.back().layout;
+}
+
 Channel::Channel(Services& services, ContextId context, Ref<const group::Group> local, int rank,
                  Ref<const group::Group> remote)
     : services_(services),
@@ -40,27 +57,47 @@ Channel::Channel(Services& services, ContextId context, Ref<const group::Group> 
 Channel::~Channel() = default;
 
 void Channel::adopt_first_board() {
-  if (could_share_board()) take_seat(std::vector<int>(static_cast<std::size_t>(local_.size), 0));
+  owns_first_board_ = true;
+  if (could_share_board()) take_seat(std::vector<int>(static_cast<std::size_t>(board_side().size)));
 }
+
+void Channel::find_layout() {
+  const platform::Bootstrap& bootstrap = endpoint_.platform().bootstrap;
+  const int hosts = bootstrap.job().host_count;
+  if (hosts > 1 && hosts < bootstrap.job().size) {
+    layout_ = services_.layouts.find(*local_.group, bootstrap);
+  }
+  knows_layout_ = true;
+  if (layout_ && owns_first_board_) adopt_first_board();
+}
+
+Side Channel::board_side() const { return layout_ ? local_.own_host(*layout_) : local_; }
 
 bool Channel::could_share_board() const {
   const platform::Bootstrap& bootstrap = endpoint_.platform().bootstrap;
-  if (is_inter() || local_.size < 2 || local_.size > bootstrap.job().node_size) return false;
-  for (int rank = 0; rank < local_.size; ++rank) {
-    if (bootstrap.node_rank_of(local_.group->at(rank)) == undefined) return false;
+  const Side side = board_side();
+  if ((is_inter() && !layout_) || side.size < 2 || side.size > bootstrap.job().node_size) {
+    return false;
+  }
+  for (int rank = 0; rank < side.size; ++rank) {
+    if (bootstrap.node_rank_of(side.process(rank)) == undefined) return false;
   }
   return true;
 }
 
 void Channel::agree_on_board(Kind kind) {
-  if (!could_share_board()) return;
+  if (!knows_layout_) find_layout();
+  if (seat_ || !could_share_board()) return;
+  const Side side = board_side();
   const shm::NodeMemory& memory = endpoint_.peers().node_memory();
   const int node_rank = endpoint_.platform().bootstrap.job().node_rank;
-  std::vector<int> indices(static_cast<std::size_t>(local_.size));
-  const int own_index = reserve_board(memory, node_rank, local_.size);
-  indices[static_cast<std::size_t>(local_.own_rank)] = own_index;
-  Execution execution(*this, kind, Form::blocking, next_tag());
-  allgather(Peers(execution), {}, ReceiveBlocks::raw(indices.data(), sizeof(int))).await_resume();
+  std::vector<int> indices(static_cast<std::size_t>(side.size));
+  const int own_index = reserve_board(memory, node_rank, side.size);
+  indices[static_cast<std::size_t>(side.own_rank)] = own_index;
+  // Other hosts may not take this step, so it borrows the tag of the call that it precedes.
+  Execution execution(*this, kind, Form::blocking, static_cast<int>(operations_ % tag_range));
+  allgather(Peers(execution).within(side), {}, ReceiveBlocks::raw(indices.data(), sizeof(int)))
+      .await_resume();
   execution.throw_noted_error();
   if (std::ranges::find(indices, undefined) == indices.end()) {
     take_seat(indices);
@@ -73,13 +110,15 @@ void Channel::agree_on_board(Kind kind) {
 void Channel::take_seat(std::span<const int> board_indices) {
   const platform::Platform& platform = endpoint_.platform();
   const shm::NodeMemory& memory = endpoint_.peers().node_memory();
+  const Side side = board_side();
   std::vector<shm::Board::Member> members;
   members.reserve(board_indices.size());
   for (int rank = 0; const int index : board_indices) {
-    const int node_rank = platform.bootstrap.node_rank_of(local_.group->at(rank++));
+    const int node_rank = platform.bootstrap.node_rank_of(side.process(rank++));
     members.push_back({&memory.board(node_rank, index), &memory.presence(node_rank)});
   }
-  seat_ = std::make_unique<BoardSeat>(std::move(members), local_.own_rank, platform);
+  seat_ = std::make_unique<BoardSeat>(std::move(members), side.own_rank, platform);
+  if (!layout_) local_.seat = seat_.get();
   calls_until_board_ = never;
 }
 

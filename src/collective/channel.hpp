@@ -1,19 +1,35 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "collective/kind.hpp"
+#include "collective/side.hpp"
 #include "collective/tuning.hpp"
 #include "group/group.hpp"
 #include "message/endpoint.hpp"
 
 namespace tutti::collective {
 
-class BoardSeat;
-
 /// A communicator's context id is a multiple of this. It uses that id for point-to-point messages,
 /// and its Channel uses the next ones.
 inline constexpr ContextId contexts_per_communicator = 4;
+
+/// Remembers the layouts of the last few groups, as most communicators repeat another's group.
+class RecentLayouts {
+ public:
+  /// As HostLayout::find.
+  std::shared_ptr<const HostLayout> find(const group::Group& group,
+                                         const platform::Bootstrap& bootstrap);
+
+ private:
+  struct Entry {
+    group::Run members;
+    std::shared_ptr<const HostLayout> layout;
+  };
+
+  std::vector<Entry> entries_;  ///< The one used last is at the back.
+};
 
 /// What all the collectives of one rank share.
 struct Services {
@@ -23,14 +39,7 @@ struct Services {
 
   message::Endpoint& endpoint;
   Tuning tuning;
-};
-
-/// The ranks that an algorithm addresses.
-struct Side {
-  Ref<const group::Group> group;
-  ContextId context = 0;
-  int size = 0;
-  int own_rank = 0;  ///< In the local group.
+  RecentLayouts layouts;
 };
 
 /// The collective state of one communicator. It outlives the operations on it.
@@ -53,7 +62,14 @@ class Channel {
   const Side& remote() const { return remote_; }
   bool is_inter() const { return remote_.size > 0; }
 
-  /// Null unless the ranks share a board.
+  /// Of the local group, found on first use. Null if it has no hierarchy.
+  const HostLayout* layout() {
+    if (!knows_layout_) find_layout();
+    return layout_.get();
+  }
+
+  /// At the board of the ranks on this host, which are all ranks unless there is a `layout`. Null
+  /// if they have none.
   BoardSeat* seat() const { return seat_.get(); }
 
   /// Operations are started in the same order on all ranks, so counting them gives each a tag.
@@ -71,6 +87,9 @@ class Channel {
  private:
   static constexpr std::uint32_t tag_range = 1U << 30;
 
+  void find_layout();
+  /// The ranks that a board would serve.
+  Side board_side() const;
   bool could_share_board() const;
   void agree_on_board(Kind kind);
   void take_seat(std::span<const int> board_indices);
@@ -80,6 +99,9 @@ class Channel {
   Side local_;
   Side remote_;
   std::unique_ptr<BoardSeat> seat_;
+  std::shared_ptr<const HostLayout> layout_;
+  bool knows_layout_ = false;
+  bool owns_first_board_ = false;
   std::uint32_t operations_ = 0;
   std::uint32_t persistents_ = 0;
   Count calls_until_board_;

@@ -1,4 +1,6 @@
 #include "collective/binomial_tree.hpp"
+#include "collective/host_blocks.hpp"
+#include "collective/levels.hpp"
 #include "collective/operations.hpp"
 
 namespace tutti::collective {
@@ -43,6 +45,24 @@ Task tree_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, i
   }
 }
 
+Task hierarchical_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root,
+                         Count block_bytes) {
+  const Levels levels(peers, root);
+  const bool is_root = peers.rank() == root;
+  const HostBlocks own_host(peers.pool(), levels.layout(), block_bytes, levels.leads() ? 1 : 0);
+  const HostBlocks all_hosts(peers.pool(), levels.layout(), block_bytes,
+                             is_root ? levels.layout().hosts() : 0);
+  const SendBuffer own = in ? *in : SendBuffer(out[root]);
+  Task step = gather(levels.host(), own, own_host.cut<ReceiveBlocks>(block_bytes), levels.leader());
+  co_await step;
+  if (!levels.leads()) co_return;
+  step = gather(levels.leaders(), own_host.all(),
+                all_hosts.cut<ReceiveBlocks>(all_hosts.share_bytes()), levels.root_host());
+  co_await step;
+  if (!is_root) co_return;
+  all_hosts.for_each_rank([&](int rank, SendBuffer block) { datatype::copy(block, out[rank]); });
+}
+
 }  // namespace
 
 // Only the root knows the sizes, so nothing but direct messages can be agreed on.
@@ -57,8 +77,11 @@ Task gatherv(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int r
 Task gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root) {
   if (!peers.is_inter()) {
     const Count bytes = peers.rank() == root ? out[0].bytes : in.value_or(SendBuffer{}).bytes;
-    if (peers.choose(Family::gather, bytes, false) == Algorithm::tree) {
-      return tree_gather(peers, in, std::move(out), root, bytes);
+    switch (peers.choose(Family::gather, bytes, false)) {
+      case Algorithm::tree: return tree_gather(peers, in, std::move(out), root, bytes);
+      case Algorithm::hierarchical:
+        return hierarchical_gather(peers, in, std::move(out), root, bytes);
+      default: break;
     }
   }
   return gatherv(peers, in, std::move(out), root);

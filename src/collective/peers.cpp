@@ -1,20 +1,37 @@
 #include "collective/peers.hpp"
 
-namespace tutti::collective {
+#include "op/operation.hpp"
 
-void Peers::note_wrong_size(int sender, Count sent_bytes, Count expected_bytes) const {
+namespace tutti::collective {
+namespace {
+
+/// `sender` is a rank of the whole group.
+void note_size_error(Execution& execution, int sender, Count sent_bytes, Count expected_bytes) {
   const bool truncated = sent_bytes > expected_bytes;
-  execution_->note_error(
+  execution.note_error(
       truncated ? ErrorClass::truncate : ErrorClass::count,
       fmt::format("{}rank {} sent {} bytes where {} were expected. Do the ranks' counts and "
                   "datatypes agree?",
                   truncated ? "the data is truncated: " : "", sender, sent_bytes, expected_bytes));
 }
 
+}  // namespace
+
+Algorithm Peers::choose_by_messages(Family family, Count bytes,
+                                    const op::Operation* operation) const {
+  return execution_->channel().services().tuning.choose(
+      {family, size(), bytes, layout(), operation != nullptr && operation->commutative()});
+}
+
+void Peers::note_wrong_size(int sender, Count sent_bytes, Count expected_bytes) const {
+  note_size_error(*execution_, side_->selection.rank_in_group(sender), sent_bytes, expected_bytes);
+}
+
 void Batch::send(int to, const SendBuffer& data) {
   const Side& side = peers_.side();
   const Execution& execution = peers_.execution();
-  const message::Route route{side.group->at(to), {side.context, side.own_rank, execution.tag()}};
+  const int source = execution.channel().local().own_rank;
+  const message::Route route{side.process(to), {side.context, source, execution.tag()}};
   const Ref<message::Request> request = peers_.endpoint().send_or_start(
       route, data, {.label = static_cast<std::uint8_t>(execution.kind())});
   if (request && !request->done()) track(*request);
@@ -22,7 +39,9 @@ void Batch::send(int to, const SendBuffer& data) {
 
 void Batch::receive(int from, const ReceiveBuffer& buffer) {
   const Side& side = peers_.side();
-  const message::Route route{side.group->at(from), {side.context, from, peers_.execution().tag()}};
+  const int source = side.selection.rank_in_group(from);
+  const message::Route route{side.group->at(source),
+                             {side.context, source, peers_.execution().tag()}};
   const Ref<message::Request> request = peers_.endpoint().start_receive(route, buffer);
   missing_bytes_ += buffer.bytes;
   if (request->done()) {
@@ -43,7 +62,7 @@ void Batch::check(const message::Status& status) {
     execution.report_other_call(peers_.side().group->at(status.source), status.label);
   }
   if (status.error != ErrorClass::success) {
-    peers_.note_wrong_size(status.source, status.message_bytes, status.bytes);
+    note_size_error(peers_.execution(), status.source, status.message_bytes, status.bytes);
   }
   missing_bytes_ -= status.bytes;
 }

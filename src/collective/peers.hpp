@@ -5,6 +5,10 @@
 #include "collective/blocks.hpp"
 #include "collective/execution.hpp"
 
+namespace tutti::op {
+class Operation;
+}
+
 namespace tutti::collective {
 
 /// An algorithm's view of the ranks that it works with.
@@ -25,22 +29,33 @@ class Peers {
   Peers local() const { return {execution_, &execution_->channel().local()}; }
   /// The other group of an intercommunicator, for a Batch. `rank` stays the local one.
   Peers remote() const { return {execution_, &execution_->channel().remote()}; }
+  /// A selection from the local group, as if it were an intracommunicator. `side` is not copied.
+  Peers within(const Side& side) const { return {execution_, &side}; }
+  /// Null unless these are a whole local group that has a hierarchy.
+  const HostLayout* layout() const {
+    Channel& channel = execution_->channel();
+    return side_ == &channel.local() ? channel.layout() : nullptr;
+  }
 
   Execution& execution() const { return *execution_; }
   message::Endpoint& endpoint() const { return execution_->channel().endpoint(); }
   Pool& pool() const { return endpoint().pool(); }
   const Side& side() const { return *side_; }
 
-  /// `bytes` is as for Tuning::choose. `fits_board` is false if no board algorithm can do the job.
-  Algorithm choose(Family family, Count bytes, bool fits_board = true) const {
-    return execution_->channel().services().tuning.choose(family, size(), bytes,
-                                                          fits_board && has_board());
+  /// `bytes` is as in Problem. `fits_board` is false if no board algorithm can do the job.
+  /// `operation` is that of a reduction.
+  Algorithm choose(Family family, Count bytes, bool fits_board = true,
+                   const op::Operation* operation = nullptr) const {
+    if (fits_board && has_board() && execution_->channel().services().tuning.allows_board(family)) {
+      return Algorithm::board;
+    }
+    return choose_by_messages(family, bytes, operation);
   }
 
   /// Whether the operation may use the communicator's board. Operations use it in the order of
   /// their calls, which neither a persistent one nor a later step of a nonblocking one has.
   bool has_board() const {
-    return execution_->channel().seat() != nullptr &&
+    return side_->seat != nullptr &&
            (execution_->waits_in_place() ||
             (execution_->form() == Form::nonblocking && is_single_operation(execution_->kind())));
   }
@@ -58,6 +73,7 @@ class Peers {
  private:
   Peers(Execution* execution, const Side* side)
       : execution_(execution), side_(side), confined_(true) {}
+  Algorithm choose_by_messages(Family family, Count bytes, const op::Operation* operation) const;
   int wrapped(int rank) const { return rank < 0 ? rank + size() : rank; }
 
   Execution* execution_;

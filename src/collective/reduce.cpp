@@ -1,4 +1,5 @@
 #include "collective/inter.hpp"
+#include "collective/levels.hpp"
 #include "collective/reduce_parts.hpp"
 
 namespace tutti::collective {
@@ -49,6 +50,19 @@ Task split_reduce(Peers peers, const void* in, void* out, Count count, op::Reduc
   co_await batch;
 }
 
+Task hierarchical_reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
+                         int root) {
+  const Levels levels(peers, root);
+  const bool needs_room = levels.leads() && peers.rank() != root;
+  const Temporaries room(peers.pool(), reducer.type(), count, needs_room ? 1 : 0);
+  void* const of_host = needs_room ? room[0] : out;
+  Task step = reduce(levels.host_at_start(), in, of_host, count, reducer, levels.leader());
+  co_await step;
+  if (!levels.leads()) co_return;
+  step = reduce(levels.leaders(), of_host, out, count, reducer, levels.root_host());
+  co_await step;
+}
+
 }  // namespace
 
 Task reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer, int root) {
@@ -58,10 +72,11 @@ Task reduce(Peers peers, const void* in, void* out, Count count, op::Reducer red
     if (bytes > 0) copy_elements(in, out, {0, count}, reducer);
     return {};
   }
-  switch (peers.choose(Family::reduce, bytes, fits_board(reducer))) {
+  switch (peers.choose(Family::reduce, bytes, fits_board(reducer), &reducer.operation())) {
     case Algorithm::board: return board_reduce(peers, in, out, count, reducer, root);
     case Algorithm::tree: return tree_reduce(peers, in, out, count, reducer, root);
     case Algorithm::halving: return halving_reduce(peers, in, out, count, reducer, root);
+    case Algorithm::hierarchical: return hierarchical_reduce(peers, in, out, count, reducer, root);
     default: return split_reduce(peers, in, out, count, reducer, root);
   }
 }

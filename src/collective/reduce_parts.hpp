@@ -32,6 +32,10 @@ Task halving_reduce(Peers peers, const void* in, void* out, Count count, op::Red
 Task reduce_own_part(Peers peers, const void* in, void* result, Partition parts,
                      op::Reducer reducer);
 
+/// MPI_Reduce_scatter. `out` may be `in`, or this rank's part of it.
+Task reduce_scatter_parts(Peers peers, const void* in, void* out, Partition parts,
+                          op::Reducer reducer);
+
 /// Whether elements are small enough to be reduced on a board.
 bool fits_board(const op::Reducer& reducer);
 Task board_reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,

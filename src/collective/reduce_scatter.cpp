@@ -2,6 +2,7 @@
 
 #include "collective/board_turn.hpp"
 #include "collective/inter.hpp"
+#include "collective/levels.hpp"
 #include "collective/reduce_parts.hpp"
 
 namespace tutti::collective {
@@ -70,6 +71,56 @@ Task halving_reduce_scatter(Peers peers, const void* in, void* out, Partition pa
   co_await batch;
 }
 
+/// A leader's steps: from its host's result in `vector`, which it may overwrite, to giving each
+/// rank of the host its part.
+Task reduce_scatter_among_hosts(Peers leaders, const Levels* levels, void* vector, void* out,
+                                Partition parts, op::Reducer reducer) {
+  const HostLayout& layout = levels->layout();
+  const bool sorts = !layout.is_consecutive();
+  const Temporaries room(leaders.pool(), reducer.type(), parts.start(layout.ranks()),
+                         sorts ? 1 : 0);
+  void* const by_host = sorts ? room[0] : vector;
+  std::vector<Count> starts(1, 0);
+  std::vector<SendBuffer> results;
+  for (int host = 0; host < layout.hosts(); ++host) {
+    Count end = starts.back();
+    for (int place = 0; place < layout.size_of(host); ++place) {
+      const Range part = parts[layout.rank_at(host, place)];
+      const ReceiveBuffer sorted = elements(by_host, {end, part.count}, reducer);
+      if (sorts) datatype::copy(elements(vector, part, reducer), sorted);
+      if (host == leaders.rank()) results.push_back(sorted);
+      end += part.count;
+    }
+    starts.push_back(end);
+  }
+  Task step =
+      reduce_scatter_parts(leaders, by_host, element(by_host, starts[leaders.rank()], reducer),
+                           Partition::listed(starts), reducer);
+  co_await step;
+  const Range own{0, parts[layout.rank_at(leaders.rank(), levels->leader())].count};
+  step = scatterv(levels->host(), SendBlocks::listed(std::move(results)),
+                  elements(out, own, reducer), levels->leader());
+  co_await step;
+}
+
+Task hierarchical_reduce_scatter(Peers peers, const void* in, void* out, Partition parts,
+                                 op::Reducer reducer) {
+  const Levels levels(peers);
+  const Count count = parts.start(peers.size());
+  const Temporaries of_host(peers.pool(), reducer.type(), count, levels.leads() ? 1 : 0);
+  Task step = reduce(levels.host_at_start(), in, of_host[0], count, reducer, levels.leader());
+  co_await step;
+  if (levels.leads()) {
+    step = reduce_scatter_among_hosts(levels.leaders(), &levels, of_host[0], out, parts, reducer);
+  } else {
+    const Range own{0, parts[peers.rank()].count};
+    step = scatterv(levels.host(), {}, elements(out, own, reducer), levels.leader());
+  }
+  co_await step;
+}
+
+}  // namespace
+
 Task reduce_scatter_parts(Peers peers, const void* in, void* out, Partition parts,
                           op::Reducer reducer) {
   const Count count = parts.start(peers.size());
@@ -82,14 +133,14 @@ Task reduce_scatter_parts(Peers peers, const void* in, void* out, Partition part
   }
   // Two ranks would post twice what they have to send, which matters beyond a few lines.
   const Count board_limit = peers.size() == 2 ? 2 * kibibyte : shm::Board::max_payload;
-  switch (peers.choose(Family::reduce_scatter, bytes, bytes <= board_limit)) {
+  switch (peers.choose(Family::reduce_scatter, bytes, bytes <= board_limit, &reducer.operation())) {
     case Algorithm::board: return board_reduce_scatter(peers, in, out, parts, reducer);
     case Algorithm::halving: return halving_reduce_scatter(peers, in, out, parts, reducer);
+    case Algorithm::hierarchical:
+      return hierarchical_reduce_scatter(peers, in, out, parts, reducer);
     default: return direct_reduce_scatter(peers, in, out, parts, reducer);
   }
 }
-
-}  // namespace
 
 Task reduce_scatter(Peers peers, const void* in, void* out, std::vector<Count> counts,
                     op::Reducer reducer) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 
 namespace tutti::collective {
@@ -21,6 +22,8 @@ class ReductionTree {
   int leaf_of(int rank) const { return rank < 2 * pairs_ ? rank / 2 : rank - pairs_; }
   bool is_pair(int leaf) const { return leaf < pairs_; }
   int last_rank(int leaf) const { return is_pair(leaf) ? 2 * leaf + 1 : leaf + pairs_; }
+  /// How many ranks make the left operand of the last operation. Takes two ranks or more.
+  int left_ranks() const { return leaves_ / 2 + std::min(pairs_, leaves_ / 2); }
 
   /// The rank that holds the result of the `width` leaves around `leaf`: `root` if it is among
   /// them, and otherwise the last, since a user's operation overwrites its right operand.

@@ -1,4 +1,6 @@
 #include "collective/binomial_tree.hpp"
+#include "collective/host_blocks.hpp"
+#include "collective/levels.hpp"
 #include "collective/operations.hpp"
 
 namespace tutti::collective {
@@ -42,6 +44,27 @@ Task tree_scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, 
   co_await batch;
 }
 
+Task hierarchical_scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root,
+                          Count block_bytes) {
+  const Levels levels(peers, root);
+  const bool is_root = peers.rank() == root;
+  const HostBlocks own_host(peers.pool(), levels.layout(), block_bytes, levels.leads() ? 1 : 0);
+  const HostBlocks all_hosts(peers.pool(), levels.layout(), block_bytes,
+                             is_root ? levels.layout().hosts() : 0);
+  if (is_root) {
+    all_hosts.for_each_rank(
+        [&](int rank, ReceiveBuffer block) { datatype::copy(in[rank], block); });
+  }
+  Task step;
+  if (levels.leads()) {
+    step = scatter(levels.leaders(), all_hosts.cut<SendBlocks>(all_hosts.share_bytes()),
+                   own_host.all(), levels.root_host());
+  }
+  co_await step;
+  step = scatter(levels.host(), own_host.cut<SendBlocks>(block_bytes), out, levels.leader());
+  co_await step;
+}
+
 }  // namespace
 
 // Only the root knows the sizes, so nothing but direct messages can be agreed on.
@@ -57,8 +80,11 @@ Task scatterv(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int 
 Task scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root) {
   if (!peers.is_inter()) {
     const Count bytes = peers.rank() == root ? in[0].bytes : out.value_or(ReceiveBuffer{}).bytes;
-    if (peers.choose(Family::scatter, bytes, false) == Algorithm::tree) {
-      return tree_scatter(peers, std::move(in), out, root, bytes);
+    switch (peers.choose(Family::scatter, bytes, false)) {
+      case Algorithm::tree: return tree_scatter(peers, std::move(in), out, root, bytes);
+      case Algorithm::hierarchical:
+        return hierarchical_scatter(peers, std::move(in), out, root, bytes);
+      default: break;
     }
   }
   return scatterv(peers, std::move(in), out, root);

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/types.hpp"
+#include "collective/host_layout.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -14,36 +15,73 @@ using enum Algorithm;
 
 struct FamilyInfo {
   std::string_view name;
-  std::array<Algorithm, 4> algorithms;  ///< Padded with `automatic`.
+  std::array<Algorithm, 5> algorithms;  ///< Padded with `automatic`.
 };
 
 constexpr std::array<FamilyInfo, family_count> families{{
-    {"barrier", {board, dissemination}},
-    {"bcast", {board, tree, chain, split}},
-    {"gather", {tree, direct}},
-    {"scatter", {tree, direct}},
-    {"allgather", {board, bruck, ring}},
-    {"alltoall", {board, bruck, direct}},
-    {"reduce", {board, tree, halving, split}},
-    {"allreduce", {board, doubling, halving, split}},
-    {"reduce_scatter", {board, halving, direct}},
+    {"barrier", {board, dissemination, hierarchical}},
+    {"bcast", {board, tree, chain, split, hierarchical}},
+    {"gather", {tree, direct, hierarchical}},
+    {"scatter", {tree, direct, hierarchical}},
+    {"allgather", {board, bruck, ring, hierarchical}},
+    {"alltoall", {board, bruck, direct, hierarchical}},
+    {"reduce", {board, tree, halving, split, hierarchical}},
+    {"allreduce", {board, doubling, halving, split, hierarchical}},
+    {"reduce_scatter", {board, halving, direct, hierarchical}},
     {"scan", {doubling, chain}},
 }};
 
-constexpr std::array<std::string_view, 11> algorithm_names{
-    "auto",   "board", "dissemination", "tree",     "chain",  "split",
-    "direct", "bruck", "ring",          "doubling", "halving"};
+constexpr std::array<std::string_view, 13> algorithm_names{
+    "auto",  "flat",   "hierarchical", "board", "dissemination", "tree",   "chain",
+    "split", "direct", "bruck",        "ring",  "doubling",      "halving"};
 
 /// From this size on, a message's bytes cost more than its latency, so more messages do no harm.
 constexpr Count long_message = 16 * kibibyte;
 /// Up to here, a root talks to everyone in less time than a tree's extra hops take.
 constexpr int few_ranks = 8;
+/// A leader moves this much through its buffers in about the time that one message costs.
+constexpr Count copied_in_a_latency = 2 * kibibyte;
 
 // Halving pays for a rank count that is no power of two with two more transfers of the whole
 // vector.
 Algorithm long_reduction(int ranks, Count bytes) {
   const bool power_of_two = std::has_single_bit(static_cast<unsigned>(ranks));
   return !power_of_two && bytes / ranks >= long_message ? split : halving;
+}
+
+/// Whether a reduction may set brackets that depend on where its ranks are. To get the same bits on
+/// every layout, return false here.
+bool may_bracket_by_host(const Problem& problem) { return problem.commutative; }
+
+bool hierarchy_is_allowed(const Problem& problem) {
+  if (problem.layout == nullptr) return false;
+  switch (problem.family) {
+    case Family::reduce:
+    case Family::allreduce:
+    case Family::reduce_scatter:
+      return problem.layout->keeps_brackets() || may_bracket_by_host(problem);
+    case Family::scan: return false;
+    default: return true;
+  }
+}
+
+bool hierarchy_pays(const Problem& problem) {
+  const HostLayout& layout = *problem.layout;
+  // With fewer ranks, the steps inside the hosts save no step across them.
+  if (problem.ranks < 2 * layout.hosts() || problem.ranks <= 4) return false;
+  // HostBlocks pads every host to the size of the largest.
+  const bool little_padding =
+      Count{layout.hosts()} * layout.largest_host() <= problem.ranks + problem.ranks / 4;
+  switch (problem.family) {
+    case Family::gather:
+    case Family::scatter:
+      return little_padding && best_flat(problem.family, problem.ranks, problem.bytes) == tree;
+    case Family::alltoall:
+      return little_padding && problem.ranks > few_ranks &&
+             problem.bytes * layout.largest_host() <= copied_in_a_latency;
+    // Reductions must not look at the size, since the choice may decide their brackets.
+    default: return true;
+  }
 }
 
 std::string_view take_until(std::string_view& text, char separator) {
@@ -65,8 +103,9 @@ Family family_named(std::string_view name) {
 }
 
 Algorithm algorithm_named(Family family, std::string_view name) {
-  std::string known(name_of(automatic));
-  if (name == known) return automatic;
+  if (name == name_of(automatic)) return automatic;
+  if (name == name_of(flat)) return flat;
+  std::string known = fmt::format("{}, {}", name_of(automatic), name_of(flat));
   for (const Algorithm algorithm : algorithms_of(family)) {
     if (name_of(algorithm) == name) return algorithm;
     known += fmt::format(", {}", name_of(algorithm));
@@ -97,7 +136,17 @@ Tuning::Tuning(std::string_view forced) {
   }
 }
 
-Algorithm Tuning::best_by_messages(Family family, int ranks, Count bytes) {
+Algorithm Tuning::choose(const Problem& problem) const {
+  const Algorithm forced = forced_[static_cast<std::size_t>(problem.family)];
+  if (forced > board) return forced;
+  if (forced != flat && hierarchy_is_allowed(problem) &&
+      (forced == hierarchical || hierarchy_pays(problem))) {
+    return hierarchical;
+  }
+  return best_flat(problem.family, problem.ranks, problem.bytes);
+}
+
+Algorithm best_flat(Family family, int ranks, Count bytes) {
   switch (family) {
     case Family::barrier: return dissemination;
     case Family::bcast:

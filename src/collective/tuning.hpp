@@ -7,6 +7,8 @@
 
 namespace tutti::collective {
 
+class HostLayout;
+
 /// Pipelines work in segments of this size, which travel without a handshake.
 inline constexpr std::int64_t segment_bytes = std::int64_t{64} * 1024;
 
@@ -27,7 +29,9 @@ inline constexpr std::size_t family_count = 10;
 
 enum class Algorithm : std::uint8_t {
   automatic,
-  board,  ///< Through shared memory, in one hop or two.
+  flat,          ///< Like `automatic`, but never `hierarchical`.
+  hierarchical,  ///< Inside each host, and across hosts.
+  board,         ///< Through shared memory, in one hop or two. The choices above leave room for it.
   dissemination,
   tree,
   chain,
@@ -43,26 +47,31 @@ std::string_view name_of(Family family);
 std::string_view name_of(Algorithm algorithm);
 std::span<const Algorithm> algorithms_of(Family family);
 
-/// Chooses algorithms, from values that are equal on all ranks of a communicator.
+/// What the choice of an algorithm depends on. All of it is equal on all ranks.
+struct Problem {
+  Family family;
+  int ranks;
+  std::int64_t bytes;  ///< Of one rank's block, or of the whole vector for bcast and reductions.
+  const HostLayout* layout = nullptr;
+  bool commutative = false;
+};
+
+/// The best algorithm that uses messages and takes no notice of hosts.
+Algorithm best_flat(Family family, int ranks, std::int64_t bytes);
+
 class Tuning {
  public:
   /// `forced` is the `algorithms` setting. Throws if it names something that does not exist.
   explicit Tuning(std::string_view forced);
 
-  /// `bytes` is the size of one rank's block, or of the whole vector for bcast and reductions.
-  Algorithm choose(Family family, int ranks, std::int64_t bytes, bool has_board) const {
-    const Algorithm forced = forced_[static_cast<std::size_t>(family)];
-    if (forced == Algorithm::automatic) [[likely]] {
-      if (has_board) return Algorithm::board;
-    } else if (forced != Algorithm::board || has_board) {
-      return forced;
-    }
-    return best_by_messages(family, ranks, bytes);
+  /// A board is best wherever there is one, unless something else is forced.
+  bool allows_board(Family family) const {
+    return forced_[static_cast<std::size_t>(family)] <= Algorithm::board;
   }
+  /// The choice where there is no board.
+  Algorithm choose(const Problem& problem) const;
 
  private:
-  static Algorithm best_by_messages(Family family, int ranks, std::int64_t bytes);
-
   std::array<Algorithm, family_count> forced_{};
 };
 

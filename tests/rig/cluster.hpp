@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "platform/bootstrap.hpp"
@@ -9,24 +10,37 @@ namespace tutti::rig {
 
 inline constexpr JobId job_id = 0x7e57;
 
-/// Nodes of consecutive ranks, with their shared memory, inside this process.
+/// Hosts and nodes, with the nodes' shared memory, inside this process. A node is the ranks that
+/// share memory: those of a host, or a single one.
 class Cluster {
  public:
-  Cluster(int ranks, int ranks_per_node);
+  /// `hosts` has each rank's host.
+  Cluster(std::vector<int> hosts, bool hosts_share_memory);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster();
 
-  int ranks() const { return ranks_; }
-  int node_of(int rank) const { return rank / ranks_per_node_; }
-  int first_rank(int node) const { return node * ranks_per_node_; }
-  int node_size(int node) const;
-  std::span<std::byte> memory(int node) const { return memories_[static_cast<std::size_t>(node)]; }
+  struct Node {
+    int size() const { return static_cast<int>(ranks.size()); }
+
+    std::vector<int> ranks;
+    std::span<std::byte> memory;
+  };
+
+  int ranks() const { return static_cast<int>(hosts_.size()); }
+  int host_count() const { return host_count_; }
+  int host_of(int rank) const { return hosts_[rank]; }
+  const Node& node_of(int rank) const {
+    return nodes_.at(hosts_share_memory_ ? hosts_[rank] : rank);
+  }
+  int node_rank_of(int rank) const { return node_ranks_[rank]; }
 
  private:
-  int ranks_;
-  int ranks_per_node_;
-  std::vector<std::span<std::byte>> memories_;
+  std::vector<int> hosts_;
+  bool hosts_share_memory_;
+  int host_count_;
+  std::unordered_map<int, Node> nodes_;
+  std::vector<int> node_ranks_;
 };
 
 class ClusterBootstrap final : public platform::Bootstrap {
@@ -34,7 +48,7 @@ class ClusterBootstrap final : public platform::Bootstrap {
   ClusterBootstrap(const Cluster& cluster, int rank);
 
   const platform::JobInfo& job() const override { return job_; }
-  int host_of(ProcessId process) const override { return cluster_.node_of(process.rank); }
+  int host_of(ProcessId process) const override { return cluster_.host_of(process.rank); }
   int node_rank_of(ProcessId process) const override;
   ProcessId process_at(int node_rank) const override;
   std::span<std::byte> map_node_memory(std::size_t bytes) override;
@@ -43,7 +57,7 @@ class ClusterBootstrap final : public platform::Bootstrap {
 
  private:
   const Cluster& cluster_;
-  int node_;
+  const Cluster::Node& node_;
   platform::JobInfo job_;
 };
 

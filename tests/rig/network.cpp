@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "rig/cluster.hpp"
-
 namespace tutti::rig {
 namespace {
 
@@ -21,7 +19,16 @@ platform::Outlet NetworkLink::claim(ProcessId to, Count bulk_bytes) {
   return {&claimed_->packet, claimed_->bulk.data()};
 }
 
+void NetworkLink::count(const Datagram& datagram) {
+  using enum platform::PacketKind;
+  if (cluster_.host_of(datagram.from) == cluster_.host_of(datagram.to)) return;
+  const platform::PacketKind kind = datagram.packet.kind;
+  if (kind == whole || kind == first || kind == offer) ++traffic_.messages;
+  traffic_.bytes += datagram.packet.length;
+}
+
 void NetworkLink::publish() {
+  count(*claimed_);
   Path& path = paths_[claimed_->to];
   ++path.unread;
   path.last_arrival = std::max(path.last_arrival, scheduler_.now() + scheduler_.random_delay());

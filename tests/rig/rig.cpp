@@ -1,5 +1,7 @@
 #include "rig/rig.hpp"
 
+#include <fmt/format.h>
+
 #include <bit>
 #include <cstdlib>
 #include <cstring>
@@ -15,6 +17,14 @@ using platform::MemoryCard;
 using platform::Patience;
 using platform::Presence;
 
+std::vector<int> hosts_of(const Job& job) {
+  std::vector<int> hosts = job.hosts;
+  for (int rank = static_cast<int>(hosts.size()); rank < job.ranks; ++rank) {
+    hosts.push_back(job.ranks_per_node > 0 ? rank / job.ranks_per_node : 0);
+  }
+  return hosts;
+}
+
 /// The parts of the platform that all ranks share.
 class FakeMachine final : public platform::Clock,
                           public platform::Waiting,
@@ -23,7 +33,7 @@ class FakeMachine final : public platform::Clock,
  public:
   explicit FakeMachine(const Job& job)
       : scheduler(job.seed),
-        cluster(job.ranks, job.ranks_per_node),
+        cluster(hosts_of(job), job.hosts_share_memory),
         direct_copy_(job.direct_copy),
         crowded_(scheduler.one_in(2)),
         jitters_(scheduler.one_in(3)) {
@@ -31,9 +41,8 @@ class FakeMachine final : public platform::Clock,
   }
 
   Presence& presence(int rank) const {
-    const int node = cluster.node_of(rank);
-    return shm::NodeMemory(cluster.memory(node).data(), cluster.node_size(node))
-        .presence(rank - cluster.first_rank(node));
+    const Cluster::Node& node = cluster.node_of(rank);
+    return shm::NodeMemory(node.memory.data(), node.size()).presence(cluster.node_rank_of(rank));
   }
 
   // Jitter makes a Copier change its mind; without it, every reader seems near.
@@ -89,16 +98,16 @@ class FakeMachine final : public platform::Clock,
   std::unordered_map<const Presence*, int> ranks_;
 };
 
-void run_fibers(const Job& job, FakeMachine& machine,
-                const std::function<void(const platform::Platform&)>& body) {
+Traffic run_fibers(const Job& job, FakeMachine& machine,
+                   const std::function<void(const platform::Platform&)>& body) {
   std::deque<ClusterBootstrap> bootstraps;
   std::deque<NetworkLink> link_storage;
   std::vector<NetworkLink*> links;
-  const bool one_node = machine.cluster.node_size(0) == job.ranks;
+  const bool one_node = machine.cluster.node_of(0).size() == job.ranks;
   for (int rank = 0; rank < job.ranks; ++rank) {
-    links.push_back(&link_storage.emplace_back(machine.scheduler, links, rank, [&](int other) {
-      machine.notify(machine.presence(other));
-    }));
+    links.push_back(
+        &link_storage.emplace_back(machine.scheduler, machine.cluster, links, rank,
+                                   [&](int other) { machine.notify(machine.presence(other)); }));
     const platform::Platform platform{bootstraps.emplace_back(machine.cluster, rank),
                                       machine,
                                       machine,
@@ -108,17 +117,27 @@ void run_fibers(const Job& job, FakeMachine& machine,
     machine.scheduler.spawn([&body, platform] { body(platform); });
   }
   const std::vector<int> stuck = machine.scheduler.run();
-  if (stuck.empty()) return;
-  fmt::print(stderr, "deadlock of {} ranks, the first being {}, with {}\n", stuck.size(), stuck[0],
-             job.describe());
-  std::_Exit(EXIT_FAILURE);
+  if (!stuck.empty()) {
+    fmt::print(stderr, "deadlock of {} ranks, the first being {}, with {}\n", stuck.size(),
+               stuck[0], job.describe());
+    std::_Exit(EXIT_FAILURE);
+  }
+  Traffic total;
+  for (const NetworkLink* link : links) {
+    total.messages += link->traffic().messages;
+    total.bytes += link->traffic().bytes;
+  }
+  return total;
 }
 
 }  // namespace
 
 std::string Job::describe() const {
-  return fmt::format("{} ranks, {} per node, seed {}, direct copy {}, algorithms \"{}\"", ranks,
-                     ranks_per_node, seed, static_cast<int>(direct_copy), settings.algorithms);
+  const std::string layout = hosts.empty() ? fmt::format("{} per node", ranks_per_node)
+                                           : fmt::format("on hosts {}", fmt::join(hosts, " "));
+  return fmt::format("{} ranks, {}{}, seed {}, direct copy {}, algorithms \"{}\"", ranks, layout,
+                     hosts_share_memory ? "" : ", no shared memory", seed,
+                     static_cast<int>(direct_copy), settings.algorithms);
 }
 
 void run_on_platform(const Job& job, const std::function<void(const platform::Platform&)>& body) {
@@ -126,10 +145,10 @@ void run_on_platform(const Job& job, const std::function<void(const platform::Pl
   run_fibers(job, machine, body);
 }
 
-void run(const Job& job, const std::function<void(message::Endpoint&)>& body) {
+Traffic run(const Job& job, const std::function<void(message::Endpoint&)>& body) {
   FakeMachine machine(job);
   int running = job.ranks;
-  run_fibers(job, machine, [&](const platform::Platform& platform) {
+  return run_fibers(job, machine, [&](const platform::Platform& platform) {
     message::Endpoint endpoint(platform, job.settings);
     body(endpoint);
     endpoint.flush();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "message/endpoint.hpp"
 
@@ -14,19 +15,29 @@ enum class DirectCopy { works, denied, fails_at_random };
 
 struct Job {
   int ranks = 2;
-  /// Consecutive ranks that share memory; zero for all. The others talk over a link.
+  /// Consecutive ranks on one host; zero for all.
   int ranks_per_node = 0;
   std::uint64_t seed = 1;
   Settings settings;
   DirectCopy direct_copy = DirectCopy::works;
+  /// Each rank's host, in place of `ranks_per_node`.
+  std::vector<int> hosts;
+  /// False as in a simulation. Ranks that share no memory talk over a link.
+  bool hosts_share_memory = true;
 
   /// For a failing test's trace.
   std::string describe() const;
 };
 
+/// What went from one host to another.
+struct Traffic {
+  Count messages = 0;
+  Count bytes = 0;
+};
+
 /// Calls `body` on every rank, and returns when all are done. An abort or a deadlock prints a line
 /// and ends the process, so expect those with a death test. A missed wake-up is a deadlock here.
-void run(const Job& job, const std::function<void(message::Endpoint&)>& body);
+Traffic run(const Job& job, const std::function<void(message::Endpoint&)>& body);
 
 /// The same, for a body that makes its own Endpoint and ends with a barrier.
 void run_on_platform(const Job& job, const std::function<void(const platform::Platform&)>& body);

@@ -27,8 +27,14 @@ struct Sum {
 };
 
 void for_seeds(int ranks, const std::function<void(World&)>& check) {
-  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
-    const rig::Job job{.ranks = ranks, .ranks_per_node = static_cast<int>(seed % 3), .seed = seed};
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    rig::Job job{.ranks = ranks, .ranks_per_node = static_cast<int>(seed % 3), .seed = seed};
+    if (seed > 12) {
+      job.hosts = arrange(ranks, seed);
+      job.hosts_share_memory = seed % 3 != 0;
+      job.settings.algorithms =
+          "barrier=hierarchical,bcast=hierarchical,reduce=hierarchical,allreduce=hierarchical";
+    }
     SCOPED_TRACE(job.describe());
     rig::run(job, [&](message::Endpoint& endpoint) {
       World world(endpoint);
@@ -237,8 +243,9 @@ TEST(MisuseDeathTest, ARankThatSkipsACallDoesNotPairWithAnEarlierOne) {
 
 TEST(Tuning, ReadsTheSettingAndNamesWhatIsWrongWithIt) {
   const Tuning tuning(" bcast = chain, allreduce=board,");
-  EXPECT_EQ(tuning.choose(Family::bcast, 4, 8, true), Algorithm::chain);
-  EXPECT_EQ(tuning.choose(Family::allreduce, 4, 8, false), Algorithm::doubling);
+  EXPECT_EQ(tuning.choose({Family::bcast, 4, 8}), Algorithm::chain);
+  EXPECT_FALSE(tuning.allows_board(Family::bcast));
+  EXPECT_EQ(tuning.choose({Family::allreduce, 4, 8}), Algorithm::doubling);
   for (const auto& [text, culprit] : {std::pair{"bcats=tree", "bcats"}, {"bcast=ring", "ring"}}) {
     try {
       const Tuning refused(text);

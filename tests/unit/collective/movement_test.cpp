@@ -157,17 +157,18 @@ TEST(Barrier, LetsNobodyOutBeforeAllAreIn) {
     world.call(Kind::barrier, barrier);
   };
   sweep(Family::barrier, 1, check);
-  at_scale(Family::barrier, {dissemination}, 1, check);
+  at_scale(Family::barrier, {dissemination, hierarchical}, 1, check);
 }
 
 TEST(Bcast, DeliversTheRootsData) {
   sweep(Family::bcast, 1, check_bcast);
-  at_scale(Family::bcast, {tree, chain, split}, 300, check_bcast);
+  at_scale(Family::bcast, {tree, chain, split, hierarchical}, 300, check_bcast);
+  across_hosts(Family::bcast, 120'001, check_bcast);
 }
 
 TEST(Gather, OrdersBlocksByRank) {
   sweep(Family::gather, 1, check_gather);
-  at_scale(Family::gather, {tree, direct}, 3, check_gather);
+  at_scale(Family::gather, {tree, direct, hierarchical}, 3, check_gather);
 }
 
 TEST(Scatter, GivesEachRankItsBlock) {
@@ -178,6 +179,7 @@ TEST(Scatter, GivesEachRankItsBlock) {
 TEST(Allgather, OrdersBlocksByRank) {
   sweep(Family::allgather, 2, check_allgather);
   at_scale(Family::allgather, {bruck}, 1, check_allgather);
+  across_hosts(Family::allgather, 2500, check_vector_forms);
 }
 
 TEST(VectorForms, TakeBlocksOfAnySizeAndPlace) { sweep(Family::allgather, 2, check_vector_forms); }

@@ -1,5 +1,6 @@
 #include <bit>
 #include <map>
+#include <numeric>
 
 #include "unit/collective/world.hpp"
 
@@ -24,30 +25,62 @@ Word operand(int rank, Count index) {
   return (mix(rank + 1, index) & 0x80ff'ffff'ffff'ffff) | 0x4000'0001'0000'0000;
 }
 
-/// The brackets that the manual promises, written without ReductionTree.
-Word bracketed(Combine combine, int ranks, Count index) {
-  static std::vector<Word> level;
-  level.clear();
-  const int pairs = ranks - static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks)));
-  for (int rank = 0; rank < ranks; ++rank) {
-    level.push_back(operand(rank, index));
-    if (rank < 2 * pairs) level.back() = combine(level.back(), operand(++rank, index));
+/// The brackets that the manual promises, written without ReductionTree. Uses up `level`.
+Word bracketed(Combine combine, std::vector<Word>& level) {
+  const std::size_t leaves = std::bit_floor(level.size());
+  const std::size_t pairs = level.size() - leaves;
+  for (std::size_t at = 0; at < leaves; ++at) {
+    level[at] = at < pairs ? combine(level[2 * at], level[2 * at + 1]) : level[at + pairs];
   }
-  for (std::size_t width = level.size() / 2; width > 0; width /= 2) {
+  for (std::size_t width = leaves / 2; width > 0; width /= 2) {
     for (std::size_t at = 0; at < width; ++at)
       level[at] = combine(level[2 * at], level[2 * at + 1]);
   }
   return level[0];
 }
 
-Word expected(Combine combine, int ranks, Count index) {
-  static std::map<std::pair<Combine, int>, std::vector<Word>> known;
-  std::vector<Word>& results = known[{combine, ranks}];
-  while (std::cmp_less_equal(results.size(), index)) {
-    results.push_back(bracketed(combine, ranks, static_cast<Count>(results.size())));
+/// The results of a reduction that first combines the ranks of each set, and then the sets.
+class Results {
+ public:
+  using Sets = std::vector<std::vector<int>>;
+
+  Results(Combine combine, const Sets& sets) {
+    static std::map<std::pair<Combine, Sets>, std::vector<Word>> known;
+    entry_ = &*known.try_emplace({combine, sets}).first;
   }
-  return results[static_cast<std::size_t>(index)];
-}
+  /// Of the first ranks, as one set.
+  Results(Combine combine, int ranks) : Results(combine, one_set(ranks)) {}
+
+  Word operator()(Count index) const {
+    std::vector<Word>& results = entry_->second;
+    while (std::cmp_less_equal(results.size(), index)) {
+      results.push_back(compute(static_cast<Count>(results.size())));
+    }
+    return results[static_cast<std::size_t>(index)];
+  }
+
+ private:
+  static Sets one_set(int ranks) {
+    Sets sets(1, std::vector<int>(ranks));
+    std::iota(sets[0].begin(), sets[0].end(), 0);
+    return sets;
+  }
+
+  Word compute(Count index) const {
+    static std::vector<Word> of_sets;
+    static std::vector<Word> of_ranks;
+    const auto& [combine, sets] = entry_->first;
+    of_sets.clear();
+    for (const std::vector<int>& ranks : sets) {
+      of_ranks.clear();
+      for (const int rank : ranks) of_ranks.push_back(operand(rank, index));
+      of_sets.push_back(bracketed(combine, of_ranks));
+    }
+    return bracketed(combine, of_sets);
+  }
+
+  std::pair<const std::pair<Combine, Sets>, std::vector<Word>>* entry_;
+};
 
 void call_on_words(op::UserFunction user, const void* in, void* inout, Count count,
                    const datatype::Datatype& type) {
@@ -58,15 +91,18 @@ void call_on_words(op::UserFunction user, const void* in, void* inout, Count cou
   }
 }
 
-/// One way to call a reduction. `mix` is not even associative, so it shows the brackets.
+/// One way to call a reduction. `mix` is not even associative, so it shows the brackets. The last
+/// four add doubles, which is commutative: two as MPI_SUM, and two as a user's operation.
 struct Variant {
+  static constexpr int count = 8;
+
   Variant(const World& world, int number, Combine user)
       : in_place(number % 2 == 1),
-        gapped(number / 2 == 1),
-        combine(number / 2 == 2 ? add_doubles : user),
+        gapped(number / 2 % 2 == 1),
+        combine(number >= 4 ? add_doubles : user),
         operation(number / 2 == 2 ? op::make_builtin(op::Builtin::sum)
-                                  : op::make_user(reinterpret_cast<op::UserFunction>(user),
-                                                  call_on_words, false)),
+                                  : op::make_user(reinterpret_cast<op::UserFunction>(combine),
+                                                  call_on_words, number >= 4)),
         type(number / 2 == 2 ? datatype::make_basic(datatype::Basic::c_double)
              : gapped        ? world.gapped
                              : world.dense),
@@ -80,15 +116,34 @@ struct Variant {
   op::Reducer reducer;
 };
 
-/// All six variants for little data, and one that depends on the size and the ranks for more.
+/// Long enough for all ranks of a host to drive the network, and in no sweep.
+constexpr Count long_vector = 9001;
+
+/// All variants for little data and for `long_vector`. Otherwise one, by the size and the ranks.
 std::vector<Variant> variants(const World& world, Count words, Combine user = mix) {
   std::vector<Variant> chosen;
-  for (int number = 0; number < 6; ++number) {
-    const bool all = words * world.size < 100;
-    if (all || std::cmp_equal(mix(words, world.size) % 6, number))
+  for (int number = 0; number < Variant::count; ++number) {
+    const bool all = words * world.size < 100 || words == long_vector;
+    if (all || std::cmp_equal(mix(words, world.size) % Variant::count, number))
       chosen.emplace_back(world, number, user);
   }
   return chosen;
+}
+
+/// Only a commutative operation may go by hosts, and then it does so for every size, root and form.
+Results expected(World& world, Family family, const Variant& variant) {
+  const Problem smallest{family, world.size, 1, world.channel.layout(), true};
+  if (!variant.operation->commutative() || world.services.tuning.choose(smallest) != hierarchical) {
+    return {variant.combine, world.size};
+  }
+  Results::Sets hosts;
+  std::map<int, std::size_t> numbers;
+  for (int rank = 0; rank < world.size; ++rank) {
+    const int id = world.endpoint.platform().bootstrap.host_of({rig::job_id, rank});
+    if (numbers.try_emplace(id, hosts.size()).second) hosts.emplace_back();
+    hosts[numbers[id]].push_back(rank);
+  }
+  return {variant.combine, hosts};
 }
 
 /// A rank's operand, and room for a result of `out_words`.
@@ -120,10 +175,8 @@ void check_reduce(World& world, Count words) {
         return reduce(peers, vectors.source, is_root ? vectors.out.origin() : nullptr, words,
                       variant.reducer, root);
       });
-      EXPECT_TRUE(vectors.out.holds([&](Count at) {
-        return expected(variant.combine, world.size, at);
-      })) << words
-          << " words to " << root;
+      EXPECT_TRUE(!is_root || vectors.out.holds(expected(world, Family::reduce, variant)))
+          << words << " words to " << root;
     }
   }
 }
@@ -134,9 +187,7 @@ void check_allreduce(World& world, Count words) {
     world.call(Kind::allreduce, [&](Peers peers) {
       return allreduce(peers, vectors.source, vectors.out.origin(), words, variant.reducer);
     });
-    EXPECT_TRUE(vectors.out.holds([&](Count at) {
-      return expected(variant.combine, world.size, at);
-    })) << words;
+    EXPECT_TRUE(vectors.out.holds(expected(world, Family::allreduce, variant))) << words;
   }
 }
 
@@ -157,9 +208,9 @@ void check_reduce_scatter(World& world, Count words) {
         return ragged ? reduce_scatter(peers, vectors.source, out, counts, variant.reducer)
                       : reduce_scatter_block(peers, vectors.source, out, words, variant.reducer);
       });
+      const Results results = expected(world, Family::reduce_scatter, variant);
       EXPECT_TRUE(vectors.out.holds([&](Count at) {
-        return at < own ? expected(variant.combine, world.size, first + at)
-                        : operand(world.rank, at);
+        return at < own ? results(first + at) : operand(world.rank, at);
       })) << words;
     }
   }
@@ -175,8 +226,9 @@ void check_scans(World& world, Count words) {
                                            variant.reducer);
       });
       const int ranks = world.rank + (inclusive ? 1 : 0);
+      const Results results(compose, ranks);
       EXPECT_TRUE(vectors.out.holds([&](Count at) {
-        if (ranks > 0) return expected(compose, ranks, at);
+        if (ranks > 0) return results(at);
         return variant.in_place ? operand(0, at) : untouched;
       })) << words;
     }
@@ -190,7 +242,8 @@ TEST(Reduce, SetsTheSameBracketsForEveryRootAndAlgorithm) {
 
 TEST(Allreduce, SetsTheSameBracketsOnEveryRankAndAlgorithm) {
   sweep(Family::allreduce, 1, check_allreduce);
-  at_scale(Family::allreduce, {doubling, halving}, 600, check_allreduce);
+  at_scale(Family::allreduce, {doubling, halving, hierarchical}, 600, check_allreduce);
+  across_hosts(Family::allreduce, long_vector, check_allreduce);
 }
 
 TEST(ReduceScatter, SetsTheSameBracketsForEveryBlock) {
@@ -214,7 +267,7 @@ TEST(Allreduce, TakesElementsTooLargeForABoard) {
     world.call(Kind::allreduce, [&](Peers peers) {
       return allreduce(peers, vectors.source, vectors.out.origin(), 1, {*sum.operation, *whole});
     });
-    EXPECT_TRUE(vectors.out.holds([](Count at) { return expected(add_doubles, 3, at); }));
+    EXPECT_TRUE(vectors.out.holds(Results(add_doubles, 3)));
   });
 }
 

@@ -121,16 +121,35 @@ inline constexpr std::array<Count, 20> word_counts{0,    1,    5,    6,     7,  
                                                    255,  256,  512,  513,   2047,  2048,  4095,
                                                    4097, 8192, 8193, 16385, 32769, 140001};
 
+/// Each rank's host, in the arrangement numbered `seed`: blocks, round-robin, unequal blocks, or at
+/// random. The hosts' numbers are in no order.
+inline std::vector<int> arrange(int ranks, std::uint64_t seed) {
+  const int width = 2 + static_cast<int>(mix(seed, 1) % 3);
+  std::vector<int> hosts;
+  for (int rank = 0, block = 0; rank < ranks; ++rank) {
+    const int draw = static_cast<int>(mix(seed, rank + 2) % width);
+    const std::array choices{rank / width, rank % width, block += draw == 0 ? 1 : 0, draw};
+    hosts.push_back(choices[seed % choices.size()] * 7 % 19);
+  }
+  return hosts;
+}
+
 /// Runs `check(world, words)` with every algorithm of a family forced in turn, and with none. It
 /// skips sizes where `words` times the ranks to the power of `growth` would take too long.
 inline void sweep(Family family, int growth, const std::function<void(World&, Count)>& check) {
   std::vector<Algorithm> algorithms(algorithms_of(family).begin(), algorithms_of(family).end());
   algorithms.push_back(Algorithm::automatic);
+  // Once more, to give each rank count another arrangement.
+  if (family != Family::scan) algorithms.push_back(Algorithm::hierarchical);
   std::uint64_t seed = 0;
   for (const Algorithm algorithm : algorithms) {
     for (int ranks = 1; ranks <= 17; ++ranks) {
       rig::Job job{.ranks = ranks, .seed = ++seed};
       job.ranks_per_node = algorithm == Algorithm::board ? 0 : static_cast<int>(seed % 4);
+      if (algorithm == Algorithm::hierarchical) {
+        job.hosts = arrange(ranks, seed);
+        job.hosts_share_memory = seed / 4 % 2 == 0;
+      }
       job.direct_copy = static_cast<rig::DirectCopy>(seed % 3);
       job.settings.algorithms = fmt::format("{}={}", name_of(family), name_of(algorithm));
       SCOPED_TRACE(job.describe());
@@ -143,6 +162,21 @@ inline void sweep(Family family, int growth, const std::function<void(World&, Co
       });
       if (testing::Test::HasFailure()) return;
     }
+  }
+}
+
+/// The same for one size that is too large for a sweep, in each arrangement of hosts.
+inline void across_hosts(Family family, Count words,
+                         const std::function<void(World&, Count)>& check) {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    rig::Job job{.ranks = 7, .seed = seed, .hosts = arrange(7, seed)};
+    job.hosts_share_memory = seed < 2;
+    job.settings.algorithms = fmt::format("{}=hierarchical", name_of(family));
+    SCOPED_TRACE(job.describe());
+    rig::run(job, [&](message::Endpoint& endpoint) {
+      World world(endpoint);
+      check(world, words);
+    });
   }
 }
 

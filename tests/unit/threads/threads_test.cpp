@@ -33,7 +33,7 @@ void in_threads(int count, const std::function<void(int)>& body) {
 
 /// Ranks go to sleep at once, so that the doorbells are used as much as the rings.
 void run_ranks(const std::function<void(collective::Services&, int)>& body) {
-  const rig::Cluster cluster(ranks, 0);
+  const rig::Cluster cluster(std::vector<int>(ranks), true);
   in_threads(ranks, [&](int rank) {
     Settings settings;
     settings.spin_microseconds = 2;

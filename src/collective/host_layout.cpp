@@ -1,0 +1,173 @@
+#include "collective/host_layout.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "collective/reduction_tree.hpp"
+
+namespace tutti::collective {
+
+/// Guesses a pattern from the first ranks and checks it against all, which takes no memory.
+class HostLayout::Survey {
+ public:
+  Survey(const group::Group& group, const platform::Bootstrap& bootstrap)
+      : group_(group), bootstrap_(bootstrap), ranks_(group.size()) {}
+
+  HostLayout layout() const {
+    const int first_block = block_from(0);
+    if (first_block == ranks_) return {Pattern::round_robin, ranks_, 1};
+    if (HostLayout guess = blocks(first_block); guess.width_ > 1 && is_right(guess)) return guess;
+    if (HostLayout guess = round_robin(); is_right(guess)) return guess;
+    return listed();
+  }
+
+ private:
+  int id_of(int rank) const { return bootstrap_.host_of(group_.at(rank)); }
+
+  int block_from(int first) const {
+    const int id = id_of(first);
+    int end = first + 1;
+    while (end < ranks_ && id_of(end) == id) ++end;
+    return end - first;
+  }
+
+  HostLayout blocks(int first_block) const {
+    const int width = std::max(first_block, block_from(first_block));
+    const int later_hosts = static_cast<int>(divide_up(ranks_ - first_block, width));
+    HostLayout guess(Pattern::blocks, ranks_, 1 + later_hosts);
+    guess.width_ = width;
+    guess.missing_from_first_ = width - first_block;
+    return guess;
+  }
+
+  HostLayout round_robin() const {
+    const int id = id_of(0);
+    int hosts = 1;
+    while (hosts < ranks_ && id_of(hosts) != id) ++hosts;
+    return {Pattern::round_robin, ranks_, hosts};
+  }
+
+  bool is_right(const HostLayout& guess) const {
+    const int stride = guess.pattern_ == Pattern::blocks ? 1 : guess.hosts_;
+    bool ascending = true;
+    for (int host = 0, previous_id = 0; host < guess.hosts_; ++host) {
+      int rank = guess.rank_at(host, 0);
+      const int id = id_of(rank);
+      for (int others = guess.size_of(host) - 1; others > 0; --others) {
+        rank += stride;
+        if (id_of(rank) != id) return false;
+      }
+      ascending = ascending && (host == 0 || previous_id < id);
+      previous_id = id;
+    }
+    return ascending || hosts_are_distinct(guess);
+  }
+
+  bool hosts_are_distinct(const HostLayout& guess) const {
+    std::vector<int> ids(guess.hosts_);
+    for (int host = 0; host < guess.hosts_; ++host) ids[host] = id_of(guess.rank_at(host, 0));
+    std::ranges::sort(ids);
+    return std::ranges::adjacent_find(ids) == ids.end();
+  }
+
+  HostLayout listed() const {
+    std::unordered_map<int, int> hosts_by_id;
+    std::vector<int> hosts(ranks_);
+    for (int rank = 0; rank < ranks_; ++rank) {
+      const int next_host = static_cast<int>(hosts_by_id.size());
+      hosts[rank] = hosts_by_id.try_emplace(id_of(rank), next_host).first->second;
+    }
+    HostLayout layout(Pattern::listed, ranks_, static_cast<int>(hosts_by_id.size()));
+    layout.starts_.resize(hosts_by_id.size() + 1);
+    for (const int host : hosts) ++layout.starts_[host + 1];
+    std::partial_sum(layout.starts_.begin(), layout.starts_.end(), layout.starts_.begin());
+    if (std::ranges::is_sorted(hosts)) return layout;
+
+    std::vector<int> next_positions = layout.starts_;
+    layout.positions_.resize(hosts.size());
+    layout.ranks_in_order_.resize(hosts.size());
+    for (int rank = 0; rank < ranks_; ++rank) {
+      layout.positions_[rank] = next_positions[hosts[rank]]++;
+      layout.ranks_in_order_[layout.positions_[rank]] = rank;
+    }
+    return layout;
+  }
+
+  const group::Group& group_;
+  const platform::Bootstrap& bootstrap_;
+  int ranks_;
+};
+
+std::shared_ptr<const HostLayout> HostLayout::find(const group::Group& group,
+                                                   const platform::Bootstrap& bootstrap) {
+  HostLayout layout = Survey(group, bootstrap).layout();
+  if (layout.hosts_ == 1 || layout.hosts_ == layout.ranks_) return nullptr;
+  layout.summarise();
+  return std::make_shared<const HostLayout>(std::move(layout));
+}
+
+void HostLayout::summarise() {
+  smallest_host_ = ranks_;
+  for (int host = 0; host < hosts_; ++host) {
+    smallest_host_ = std::min(smallest_host_, size_of(host));
+    largest_host_ = std::max(largest_host_, size_of(host));
+  }
+  keeps_brackets_ = is_consecutive() && splits_like_ranks(0, hosts_);
+}
+
+// Each branch of a ReductionTree is the ReductionTree of its ranks, so it is enough to compare
+// where the two trees fork, down to single hosts.
+bool HostLayout::splits_like_ranks(int first_host, int hosts) const {
+  if (hosts == 1) return true;
+  const int left_hosts = ReductionTree(hosts).left_ranks();
+  const int ranks = start(first_host + hosts) - start(first_host);
+  return start(first_host + left_hosts) - start(first_host) == ReductionTree(ranks).left_ranks() &&
+         splits_like_ranks(first_host, left_hosts) &&
+         splits_like_ranks(first_host + left_hosts, hosts - left_hosts);
+}
+
+int HostLayout::start(int host) const {
+  switch (pattern_) {
+    case Pattern::blocks: return std::clamp(host * width_ - missing_from_first_, 0, ranks_);
+    case Pattern::round_robin: return host * (ranks_ / hosts_) + std::min(host, ranks_ % hosts_);
+    default: return starts_[host];
+  }
+}
+
+int HostLayout::rank_at(int host, int place) const {
+  if (pattern_ == Pattern::round_robin) return place * hosts_ + host;
+  return rank_at_position(start(host) + place);
+}
+
+int HostLayout::rank_at_position(int position) const {
+  if (pattern_ != Pattern::round_robin) {
+    return is_consecutive() ? position : ranks_in_order_[position];
+  }
+  const int host = host_at_position(position);
+  return (position - start(host)) * hosts_ + host;
+}
+
+int HostLayout::host_of(int rank) const {
+  return pattern_ == Pattern::round_robin ? rank % hosts_ : host_at_position(position_of(rank));
+}
+
+int HostLayout::position_of(int rank) const {
+  if (pattern_ == Pattern::round_robin) return start(rank % hosts_) + rank / hosts_;
+  return is_consecutive() ? rank : positions_[rank];
+}
+
+int HostLayout::host_at_position(int position) const {
+  switch (pattern_) {
+    case Pattern::blocks: return (position + missing_from_first_) / width_;
+    case Pattern::round_robin: {
+      // The first hosts have one rank more than the others.
+      const int fewer = ranks_ / hosts_;
+      return std::max(position / (fewer + 1), (position - ranks_ % hosts_) / fewer);
+    }
+    default:
+      return static_cast<int>(std::ranges::upper_bound(starts_, position) - starts_.begin()) - 1;
+  }
+}
+
+}  // namespace tutti::collective
