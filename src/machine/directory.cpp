@@ -15,6 +15,21 @@ namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
+/// The number, if the text is one with no leading zero.
+std::optional<int> as_written_in_names(std::string_view digits) {
+  int number = 0;
+  const auto [end, fault] = std::from_chars(digits.begin(), digits.end(), number);
+  const bool padded = digits.size() > 1 && digits.starts_with('0');
+  if (padded || fault != std::errc() || end != digits.end()) return std::nullopt;
+  return number;
+}
+
+Directory::Entry advanced(Directory::Entry entry, int hosts) {
+  entry.point.member += hosts;
+  *entry.host += hosts;
+  return entry;
+}
+
 }  // namespace
 
 void Directory::add(std::string_view name, const Entry& entry) {
@@ -27,7 +42,7 @@ void Directory::add(const HostNames& names, const Entry& first) {
   if (range_count_ > most_radical_ranges) {
     first.place.refuse("a platform has at most {} ranges in its radicals", most_radical_ranges);
   }
-  Ranges& ranges = numbered_[{names.prefix, names.suffix}];
+  Ranges& ranges = numbered_[names.prefix][names.suffix];
   for (const HostNames::Range& range : names.ranges) {
     const auto next = ranges.lower_bound(range.first);
     if (next != ranges.end() && next->second.first <= range.last) {
@@ -35,28 +50,28 @@ void Directory::add(const HostNames& names, const Entry& first) {
       refuse_duplicate(fmt::format("{}{}{}", names.prefix, number, names.suffix), first.place,
                        next->second.entry.place);
     }
-    Entry entry = first;
-    entry.point.member += range.first_host;
-    *entry.host += range.first_host;
-    ranges.emplace(range.last, Range{range.first, entry});
+    ranges.emplace(range.last, Range{range.first, advanced(first, range.first_host)});
+  }
+}
+
+void Directory::refuse_duplicates() const {
+  for (const auto& [name, entry] : single_) refuse_if_duplicate(name);
+  for (const auto& [prefix, by_suffix] : numbered_) {
+    for (const auto& [suffix, ranges] : by_suffix) refuse_overlaps(prefix, ranges, suffix);
   }
 }
 
 /// Ranges such as n1[0-9] and n[10-19] overlap only if one holds an end of the other, once both are
 /// cut where their numbers gain a digit.
-void Directory::refuse_duplicates() const {
-  if (numbered_.empty()) return;
-  for (const auto& [name, entry] : single_) refuse_if_duplicate(name);
-  if (numbered_.size() == 1) return;
-  for (const auto& [affixes, ranges] : numbered_) {
-    for (const auto& [last, range] : ranges) {
-      std::vector<std::int64_t> ends{range.first, last};
-      for (std::int64_t power = 10; power <= last; power *= 10) {
-        if (power > range.first) ends.insert(ends.end(), {power - 1, power});
-      }
-      for (const std::int64_t number : ends) {
-        refuse_if_duplicate(fmt::format("{}{}{}", affixes.first, number, affixes.second));
-      }
+void Directory::refuse_overlaps(std::string_view prefix, const Ranges& ranges,
+                                std::string_view suffix) const {
+  for (const auto& [last, range] : ranges) {
+    std::vector<std::int64_t> ends{range.first, last};
+    for (std::int64_t power = 10; power <= last; power *= 10) {
+      if (power > range.first) ends.insert(ends.end(), {power - 1, power});
+    }
+    for (const std::int64_t number : ends) {
+      refuse_if_duplicate(fmt::format("{}{}{}", prefix, number, suffix));
     }
   }
 }
@@ -78,20 +93,18 @@ std::vector<Directory::Entry> Directory::find_all(std::string_view name) const {
   if (const auto found = single_.find(name); found != single_.end()) {
     entries.push_back(found->second);
   }
-  for (std::size_t start = 0; start < std::min(name.size(), most_name_bytes + 1); ++start) {
-    for (std::size_t end = start + 1; end <= name.size() && is_digit(name[end - 1]); ++end) {
-      int number = 0;
-      const bool padded = name[start] == '0' && end > start + 1;
-      if (padded || std::from_chars(&name[start], name.data() + end, number).ec != std::errc()) {
-        break;
-      }
-      const auto family = numbered_.find(Affixes(name.substr(0, start), name.substr(end)));
-      if (family == numbered_.end()) continue;
-      const auto range = family->second.lower_bound(number);
-      if (range == family->second.end() || range->second.first > number) continue;
-      Entry& entry = entries.emplace_back(range->second.entry);
-      entry.point.member += number - range->second.first;
-      *entry.host += number - range->second.first;
+  for (std::size_t start = 0; start < name.size(); ++start) {
+    if (!is_digit(name[start])) continue;
+    const auto by_suffix = numbered_.find(name.substr(0, start));
+    if (by_suffix == numbered_.end()) continue;
+    for (std::size_t end = start + 1; end <= name.size(); ++end) {
+      const std::optional<int> number = as_written_in_names(name.substr(start, end - start));
+      if (!number) break;
+      const auto ranges = by_suffix->second.find(name.substr(end));
+      if (ranges == by_suffix->second.end()) continue;
+      const auto range = ranges->second.lower_bound(*number);
+      if (range == ranges->second.end() || range->second.first > *number) continue;
+      entries.push_back(advanced(range->second.entry, *number - range->second.first));
     }
   }
   return entries;

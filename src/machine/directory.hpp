@@ -35,17 +35,20 @@ class Directory {
  private:
   struct Range {
     int first;
-    Entry entry;
+    Entry entry;  ///< Of the first.
   };
-  using Affixes = std::pair<std::string, std::string>;
+  template <class Value>
+  using ByText = std::map<std::string, Value, std::less<>>;
   /// By the last number of each.
   using Ranges = std::map<int, Range>;
 
   std::vector<Entry> find_all(std::string_view name) const;
   void refuse_if_duplicate(std::string_view name) const;
+  void refuse_overlaps(std::string_view prefix, const Ranges& ranges,
+                       std::string_view suffix) const;
 
-  std::map<std::string, Entry, std::less<>> single_;
-  std::map<Affixes, Ranges> numbered_;
+  ByText<Entry> single_;
+  ByText<ByText<Ranges>> numbered_;  ///< By prefix, then by suffix.
   std::size_t range_count_ = 0;
 };
 

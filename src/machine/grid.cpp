@@ -1,3 +1,4 @@
+#include <ranges>
 #include <utility>
 
 #include "machine/topology.hpp"
@@ -10,9 +11,9 @@ class Grid final : public Topology {
  public:
   explicit Grid(Shape shape) : shape_(std::move(shape)) {
     int stride = 1;
-    for (auto side = shape_.sides.rbegin(); side != shape_.sides.rend(); ++side) {
-      axes_.push_back({*side, stride, number_bound_});
-      stride *= *side;
+    for (const int side : std::views::reverse(shape_.sides)) {
+      axes_.push_back({side, stride, number_bound_});
+      stride *= side;
       number_bound_ += shape_.host_count();
     }
   }

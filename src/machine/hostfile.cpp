@@ -20,6 +20,12 @@ void set_count(std::optional<int>& count, std::string_view text, std::string_vie
   count = parse_whole_number(text, 1, most_of_a_part);
 }
 
+bool is_host_name(std::string_view word) {
+  return !word.empty() && word.size() <= most_name_bytes &&
+         word.find_first_of(",;[]<>\"'") == std::string_view::npos &&
+         std::ranges::none_of(word, [](unsigned char letter) { return letter < ' '; });
+}
+
 bool is_ipv6_address(std::string_view word) {
   return word.find("::") != std::string_view::npos || std::ranges::count(word, ':') == 7;
 }
@@ -28,19 +34,15 @@ bool is_ipv6_address(std::string_view word) {
 HostfileLine read_host(std::string_view word) {
   std::string_view name = word;
   std::string_view after;
-  if (const std::size_t close = word.find(']'); word.starts_with('[') && close != word.npos) {
+  const std::size_t close = word.find(']');
+  if (word.starts_with('[') && close != std::string_view::npos) {
     name = word.substr(1, close - 1);
     after = word.substr(close + 1);
   } else if (!is_ipv6_address(word)) {
     name = word.substr(0, word.find(':'));
     after = word.substr(name.size());
   }
-  const auto is_foreign = [](unsigned char letter) {
-    return letter < ' ' ||
-           std::string_view(",;[]<>\"'").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (name.empty() || name.size() > most_name_bytes || std::ranges::any_of(name, is_foreign) ||
-      !(after.empty() || after.starts_with(':'))) {
+  if (!is_host_name(name) || !(after.empty() || after.starts_with(':'))) {
     fail(ErrorClass::arg, "{} is not the name of a host; write one host a line", quote(word));
   }
   HostfileLine entry{std::string(name)};

@@ -57,7 +57,7 @@ bool StarZone::connect(int from, int to, Journey& journey) const {
   };
   const auto source = uplinks_.find(from);
   const auto target = uplinks_.find(to);
-  if (source == uplinks_.end() && target == uplinks_.end()) return false;
+  if (source == uplinks_.end() && target == uplinks_.end()) return true;
   if (source != uplinks_.end()) use_once(source->second.up);
   if (backbone_) use_once(*backbone_);
   if (target != uplinks_.end()) use_once(target->second.down);

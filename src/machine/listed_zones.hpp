@@ -28,7 +28,7 @@ class TableZone : public Zone {
 };
 
 /// Routing "Cluster": each host has a link up and a link down, perhaps with a backbone between.
-/// Its only legs are loopbacks.
+/// Members without links, such as routers, sit at the centre. Its only legs are loopbacks.
 class StarZone final : public TableZone {
  public:
   struct Uplink {

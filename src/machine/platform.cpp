@@ -60,9 +60,11 @@ void Platform::route(HostId from, HostId to, std::vector<LinkId>& links) const {
   const std::size_t before = links.size();
   Journey journey(point_of(from), links);
   journey.go_to(point_of(to));
+  const bool is_empty = links.size() == before;
   if (from == to) {
-    if (links.size() == before) links.push_back(default_loopback);
-  } else if (const Zone* zone = journey.obstacle()) {
+    if (is_empty) links.push_back(default_loopback);
+  } else if (is_empty || journey.obstacle() != nullptr) {
+    const Zone* zone = journey.obstacle() != nullptr ? journey.obstacle() : point_of(from).zone;
     links.resize(before);
     Place{file_name_, zone->site().line}.refuse("zone {} has no route for a message from {} to {}",
                                                 quote(zone->site().name), host_name(from),

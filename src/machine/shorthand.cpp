@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "machine/platform.hpp"
 
 namespace tutti::machine {
@@ -6,8 +8,8 @@ namespace {
 /// Each switch has as many cables up as down, which gives the tree its full bisection.
 std::vector<FatTreeLevel> full_levels(const std::vector<int>& sides) {
   std::vector<FatTreeLevel> levels;
-  for (auto side = sides.rbegin(); side != sides.rend(); ++side) {
-    levels.push_back({.children = *side, .parents = levels.empty() ? 1 : levels.back().children});
+  for (const int side : std::views::reverse(sides)) {
+    levels.push_back({.children = side, .parents = levels.empty() ? 1 : levels.back().children});
   }
   return levels;
 }

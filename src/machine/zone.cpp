@@ -21,13 +21,17 @@ void Journey::go_to(Point goal) {
     deeper = enclosing(deeper);
   }
   const Zone& common = *from.zone;
-  if (const Leg* bypass = common.find_bypass(at_, goal)) {
+  const Point start = at_;
+  if (const Leg* bypass = common.find_bypass(start, goal)) {
     follow(*bypass);
   } else if (!common.connect(from.member, to.member, *this)) {
     obstacle_ = &common;
   }
-  const bool crossed_zones = to != goal;
-  if (crossed_zones && obstacle_ == nullptr && at_ != goal) go_to(goal);
+  if (start.zone != goal.zone) {
+    const bool passed_a_gateway = at_ != start;
+    if (!passed_a_gateway) obstacle_ = &common;
+    if (obstacle_ == nullptr && at_ != goal) go_to(goal);
+  }
   at_ = goal;
 }
 

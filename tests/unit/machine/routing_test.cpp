@@ -238,6 +238,22 @@ TEST(FullZone, UsesOnlyTheRoutesThatItIsGiven) {
                  "p.xml:2: zone \"z\" has no route for a message from a to c");
 }
 
+TEST(StarZone, PutsMembersWithoutLinksAtItsCentre) {
+  const std::string_view zones = R"(
+    <zone id='star' routing='Cluster'>
+      <host id='a' speed='1f'/> <host id='b' speed='1f'/> <router id='r'/>
+    </zone>
+    <zone id='far' routing='None'><host id='c' speed='1f'/></zone>)";
+  const auto joined = platform(fmt::format(
+      "<zone id='z' routing='Full'>{}<link id='x' bandwidth='1Bps'/>"
+      "<zoneRoute src='star' dst='far' gw_src='r' gw_dst='c'><link_ctn id='x'/></zoneRoute></zone>",
+      zones));
+  EXPECT_EQ(path(*joined, 0, 2), "x");
+  EXPECT_REFUSED(path(*joined, 0, 1), arg, "p.xml:2: zone \"star\" has no route");
+  const auto apart = platform(fmt::format("<zone id='z' routing='Cluster'>{}</zone>", zones));
+  EXPECT_REFUSED(path(*apart, 0, 2), arg, "p.xml:1: zone \"z\" has no route");
+}
+
 TEST(NestedZones, OfEqualSizeHaveTheShapeOfATree) {
   const auto machine = platform(fmt::format(
       "<zone id='z' routing='Full'>{}<cluster id='d' prefix='m' radical='1-3' speed='1f' "
