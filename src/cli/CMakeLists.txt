@@ -1,24 +1,34 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 # Only the header: the library is loaded when a job asks for --bind-to.
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 
 tutti_layer(cli
-            SOURCES command.cpp environment.cpp info.cpp installation.cpp wrapper.cpp
+            SOURCES command.cpp environment.cpp info.cpp user_files.cpp installation.cpp wrapper.cpp
+                    calibrate/calibrate.cpp calibrate/fit.cpp
                     run/binding.cpp run/descendants.cpp run/descriptor_limit.cpp run/keeper.cpp
                     run/launcher.cpp run/options.cpp run/output.cpp run/plan.cpp run/roster.cpp
                     run/spawn.cpp run/topology.cpp
-            USES base host_bootstrap)
+                    sim/display.cpp sim/options.cpp sim/plan.cpp sim/processes.cpp sim/report.cpp
+                    sim/run.cpp sim/simulate.cpp sim/stage_file.cpp
+            USES base host_bootstrap sim)
 target_include_directories(tutti_cli SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
-target_link_libraries(tutti_cli PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(tutti_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # This code runs once, so its size costs more than its speed; it also compiles faster.
 target_compile_options(tutti_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 
 add_executable(tutti main.cpp)
 target_link_libraries(tutti PRIVATE tutti_cli)
+add_dependencies(tutti tutti-simulation)
 # Loading libstdc++.so would add a millisecond to every launch.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
                     LINKER:--as-needed)
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR})
+
+add_executable(calibration-probe calibrate/probe.c)
+target_link_libraries(calibration-probe PRIVATE mpi_abi)
+set_target_properties(calibration-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/..)
 
 foreach(name mpiexec mpirun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi)
   add_custom_command(TARGET tutti POST_BUILD VERBATIM

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -28,6 +29,14 @@ void print(std::string_view text) {
 std::string diagnostic(std::string_view message) { return fmt::format("tutti: {}\n", message); }
 
 void complain(std::string_view message) { host::write_all(STDERR_FILENO, diagnostic(message)); }
+
+void fill_standard_streams() {
+  for (int stream = 0; stream < 3; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) {
+      host::fail_to("open /dev/null");
+    }
+  }
+}
 
 std::vector<char*> exec_array(Arguments words) {
   std::vector<char*> pointers;

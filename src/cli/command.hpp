@@ -49,6 +49,9 @@ std::string diagnostic(std::string_view message);
 /// Writes a diagnostic to standard error.
 void complain(std::string_view message);
 
+/// Keeps pipes and sockets from landing on a standard stream that the caller closed.
+void fill_standard_streams();
+
 /// Pointers to `words` and a null pointer, as exec takes them.
 std::vector<char*> exec_array(Arguments words);
 

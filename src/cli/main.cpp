@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
+#include "cli/calibrate/calibrate.hpp"
 #include "cli/command.hpp"
 #include "cli/info.hpp"
 #include "cli/run/launcher.hpp"
 #include "cli/run/options.hpp"
 #include "cli/run/plan.hpp"
+#include "cli/sim/simulate.hpp"
 #include "cli/wrapper.hpp"
 
 namespace tutti::cli {
@@ -14,6 +16,8 @@ constexpr std::string_view usage = R"(Usage: tutti COMMAND [ARGUMENTS]
 
 Commands:
   run        Start an MPI job; the same as mpiexec and mpirun. See `tutti run --help`.
+  sim        Run an MPI program on a simulated machine. See `tutti sim --help`.
+  calibrate  Measure this machine, and write a platform for `tutti sim`.
   info       Print the version, the ABI and the settings in force.
   --version  Print the version.
 )";
@@ -23,11 +27,14 @@ int run(const std::string& name, Arguments arguments) {
   return options ? launch(make_plan(*options)) : 0;
 }
 
-int run_subcommand(Arguments arguments) {
+int run_subcommand(const std::string& path, Arguments arguments) {
   if (arguments.empty()) refuse("no command given; see `tutti --help`");
   const std::string& command = arguments.front();
   if (command == "run") return run("tutti run", arguments.subspan(1));
-  if (command == "info") {
+  if (command == "sim") return simulate(path, arguments.subspan(1));
+  if (command == "calibrate") {
+    calibrate(arguments.subspan(1));
+  } else if (command == "info") {
     print_info(arguments.subspan(1));
   } else if (command == "--version" || command == "-V") {
     print(version_line);
@@ -47,7 +54,7 @@ int dispatch(const std::string& path, Arguments arguments) {
   if (name.starts_with("mpicxx") || name.starts_with("mpic++")) {
     return wrap_compiler(cxx_compiler, arguments);
   }
-  return run_subcommand(arguments);
+  return run_subcommand(path, arguments);
 }
 
 }  // namespace

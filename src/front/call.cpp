@@ -7,16 +7,24 @@
 
 namespace tutti::front {
 
-void Holdings::lock(runtime::Rank& rank) {
+void Holdings::take(runtime::Rank& rank, const char* call, bool needs_lock) {
   if (locked_) return;
-  new (&held_) Held(rank);
+  if (rank.observer() != nullptr) rank.observer()->enter(call);
+  new (&held_) Held(rank, needs_lock);
   locked_ = true;
 }
 
-void Holdings::let_go() noexcept { held_.~Held(); }
+void Holdings::let_go() noexcept {
+  platform::Observer* observer = held_.observer;
+  held_.~Held();
+  if (observer != nullptr) observer->leave();
+}
 
-void Holdings::lock_active(runtime::Rank& rank) {
-  lock(rank);
+void Holdings::lock(runtime::Rank& rank, const char* call) { take(rank, call, true); }
+
+void Holdings::lock_active(runtime::Rank& rank, const char* call) {
+  // A call that waited with the lock would keep other threads from the calls that are always legal.
+  take(rank, call, !rank.is_only_observed());
   if (rank.is_active()) return;
   fail(ErrorClass::other, "called {}",
        rank.world_finalized() ? "after MPI_Finalize" : "before MPI_Init");

@@ -44,10 +44,10 @@ class Call {
   /// Fails unless MPI is initialised.
   [[gnu::always_inline]] void enter() {
     if (!rank_.is_active_and_unshared()) [[unlikely]] {
-      holdings_.lock_active(rank_);
+      holdings_.lock_active(rank_, name_);
     }
   }
-  void enter_anytime() { holdings_.lock(rank_); }
+  void enter_anytime() { holdings_.lock(rank_, name_); }
 
   runtime::Rank& rank() const { return rank_; }
   message::Endpoint& endpoint() const { return rank_.endpoint(); }
@@ -95,7 +95,7 @@ class Call {
   void report_to(const Object* owner) { communicator_ = static_cast<const Communicator*>(owner); }
   /// The same, for one that could otherwise be gone by the end of the call.
   [[gnu::always_inline]] void keep_and_report_to(const Object* owner) {
-    holdings_.lock(rank_);
+    holdings_.lock(rank_, name_);
     if (owner != nullptr) holdings_.keep(*owner);
     report_to(owner);
   }

@@ -22,22 +22,25 @@ class Holdings {
   }
 
   bool is_locked() const { return locked_; }
-  /// Does nothing the second time.
-  void lock(runtime::Rank& rank);
+  /// Does nothing the second time. `call` is the function's name, for the rank's observer.
+  void lock(runtime::Rank& rank, const char* call);
   /// Locks, and fails unless MPI is initialised.
-  void lock_active(runtime::Rank& rank);
+  void lock_active(runtime::Rank& rank, const char* call);
   /// Needs the lock.
   void keep(const Object& object);
 
  private:
   struct Held {
-    explicit Held(runtime::Rank& rank) : lock(rank) {}
+    Held(runtime::Rank& rank, bool needs_lock)
+        : observer(rank.observer()), lock(rank, needs_lock) {}
 
+    platform::Observer* observer;
     runtime::Rank::Lock lock;
     std::array<Ref<const Object>, 6> objects;  ///< More than any function has handle arguments.
     std::size_t count = 0;
   };
 
+  void take(runtime::Rank& rank, const char* call, bool needs_lock);
   void let_go() noexcept;
 
   bool locked_ = false;

@@ -113,10 +113,11 @@ void CoreWaiting::wake(Presence& other) {
   syscall(SYS_futex, &other.doorbell.word(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
-void CoreWaiting::give_way(Presence& own) {
+bool CoreWaiting::give_way(Presence& own) {
   const unsigned count = failed_tests_.load(std::memory_order_relaxed) + 1;
   failed_tests_.store(count, std::memory_order_relaxed);
   if (crowded_ || count % tests_per_yield == 0) yield_core(own);
+  return false;
 }
 
 }  // namespace tutti::host

@@ -15,7 +15,7 @@ class CoreWaiting final : public platform::Waiting {
   bool crowded() const override { return crowded_; }
   bool pause(platform::Presence& own, platform::Patience& patience) override;
   void sleep(platform::Presence& own, platform::Patience& patience) override;
-  void give_way(platform::Presence& own) override;
+  bool give_way(platform::Presence& own) override;
 
  private:
   void wake(platform::Presence& other) override;

@@ -1,5 +1,5 @@
 add_library(mpi_abi SHARED process.cpp)
-target_link_libraries(mpi_abi PRIVATE tutti_abi tutti_host)
+target_link_libraries(mpi_abi PRIVATE tutti_abi tutti_host tutti_sim_rank)
 target_include_directories(mpi_abi INTERFACE ${TUTTI_INCLUDE_DIR})
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

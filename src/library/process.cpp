@@ -1,4 +1,4 @@
-// The one rank of this process, on the real machine.
+// The one rank of this process, on the real machine or a simulated one.
 
 #include "abi/process.hpp"
 
@@ -14,18 +14,19 @@
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
 #include "host/platform.hpp"
+#include "sim/rank/platform.hpp"
 
 namespace tutti::library {
 namespace {
 
-class HostProcess final : public runtime::Surroundings {
+class Process final : public runtime::Surroundings {
  public:
   runtime::Rank& rank() { return rank_; }
 
   Settings settings() override { return Settings::from_environment(std::getenv); }
 
   const platform::Platform& join(const Settings& settings) override {
-    return platform_.emplace(settings).platform();
+    return simulated_ ? simulated_->join() : real_.emplace(settings).platform();
   }
 
   void abort_alone(int status, std::string_view message) override {
@@ -34,7 +35,11 @@ class HostProcess final : public runtime::Surroundings {
     std::_Exit(status);
   }
 
-  platform::Clock& clock() override { return clock_; }
+  platform::Clock& clock() override {
+    if (simulated_) return *simulated_;
+    return clock_;
+  }
+  platform::Observer* observer() override { return simulated_ ? simulated_->observer() : nullptr; }
   void lock() override { mutex_.lock(); }
   void unlock() override { mutex_.unlock(); }
 
@@ -62,7 +67,9 @@ class HostProcess final : public runtime::Surroundings {
  private:
   host::MonotonicClock clock_;
   host::ThreadMutex mutex_;
-  std::optional<host::HostPlatform> platform_;
+  std::optional<host::HostPlatform> real_;
+  std::unique_ptr<sim::SimulatedPlatform> simulated_ =
+      sim::SimulatedPlatform::is_wanted() ? std::make_unique<sim::SimulatedPlatform>() : nullptr;
   runtime::Rank rank_{*this};
 };
 
@@ -75,7 +82,7 @@ constinit std::atomic<runtime::Rank*> current_rank = nullptr;
 
 runtime::Rank& make_rank() noexcept {
   // Never destroyed: exit handlers and other libraries' destructors may still call MPI.
-  static auto* const process = new library::HostProcess;
+  static auto* const process = new library::Process;
   current_rank.store(&process->rank(), std::memory_order_release);
   return process->rank();
 }

@@ -136,7 +136,7 @@ Probed Endpoint::probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return {Status::from_no_process(), {}};
   expect(route.peer);
   HeldMessage* held = nullptr;
-  progress_.wait_until([&] { return (held = receiver_.probe(route.envelope)) != nullptr; });
+  progress_.wait_until([&] { return (held = receiver_.probe(route.envelope)) != nullptr; }, &route);
   return claim_probed(*held, kind);
 }
 

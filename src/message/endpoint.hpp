@@ -105,7 +105,7 @@ class Endpoint {
 
   /// For several requests, use `progress().wait_until` and `progress().test`.
   void wait(const Request& request) {
-    progress_.wait_until([&] { return request.done(); });
+    progress_.wait_until([&] { return request.done(); }, &request);
   }
   bool test(const Request& request) {
     return progress_.test([&] { return request.done(); });

@@ -90,6 +90,8 @@ bool Progress::run_scheduled() {
   for (std::size_t turns = scheduled_.count(); turns > 0 && !scheduled_.empty(); --turns) {
     moved |= scheduled_.pop_front().advance();
   }
+  // Another thread may have gone to sleep on this operation while the user's callback ran.
+  if (moved) notify_threads();
   return moved;
 }
 
@@ -136,8 +138,32 @@ void Progress::idle(platform::Patience& patience) {
   if (tired) patience.armed_value = presence_.doorbell.arm();
 }
 
-void Progress::give_way() {
-  without_lock([&] { platform_.waiting.give_way(presence_); });
+bool Progress::give_way() {
+  bool arrived = false;
+  without_lock([&] { arrived = platform_.waiting.give_way(presence_); });
+  return arrived;
+}
+
+void Progress::answer(const Request* awaited) {
+  Standstill standstill;
+  if (const auto* receive = dynamic_cast<const ReceiveRequest*>(awaited)) {
+    standstill.receives = {receive->route()};
+  } else if (const auto* send = dynamic_cast<const SendRequest*>(awaited)) {
+    standstill.sends = {send->route()};
+  } else {
+    standstill = {receiver_.posted_routes(), sender_.unmatched_routes()};
+  }
+  testify(standstill);
+}
+
+void Progress::answer(const Route* awaited) {
+  Standstill standstill{.receives = {*awaited}};
+  testify(standstill);
+}
+
+void Progress::testify(Standstill& standstill) {
+  standstill.unmatched = receiver_.oldest_held_route();
+  witness_->testify(standstill);
 }
 
 }  // namespace tutti::message

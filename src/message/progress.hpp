@@ -1,6 +1,7 @@
 #pragma once
 
 #include "message/receiver.hpp"
+#include "message/standstill.hpp"
 
 namespace tutti::message {
 
@@ -41,11 +42,18 @@ class Progress {
   /// Names the rank that the next waits most likely depend on, or null.
   void expect(const platform::Presence* rank) { expected_ = rank; }
 
-  /// Polls until `ready()`.
-  template <class Ready>
-  void wait_until(Ready ready) {
+  /// Polls until `ready()`. If the rank is asked what it waits for, it names `subject`, which is a
+  /// Request or the Route of a probe, or else all that is unmatched.
+  template <class Ready, class Subject = Request>
+  void wait_until(Ready ready, const Subject* subject = nullptr) {
     platform::Patience patience;
-    while (!ready()) step(patience);
+    while (!ready()) {
+      step(patience);
+      if (patience.questioned) [[unlikely]] {
+        patience.questioned = false;
+        answer(subject);
+      }
+    }
   }
 
   /// One step of a wait: polls, and idles if nothing moved.
@@ -55,7 +63,7 @@ class Progress {
   template <class Ready>
   bool test(Ready ready) {
     if (ready()) return true;
-    if (!poll()) give_way();
+    if (!poll() && give_way()) poll();
     return ready();
   }
 
@@ -72,6 +80,9 @@ class Progress {
     if (threaded_) platform_.waiting.notify(presence_);
   }
 
+  /// Needed if the platform asks questions.
+  void set_witness(Witness& witness) { witness_ = &witness; }
+
   /// From now on several threads may call at once, each holding the platform's mutex.
   void enable_threads() { threaded_ = true; }
   bool threaded() const { return threaded_; }
@@ -83,7 +94,10 @@ class Progress {
   bool drain_link();
   bool run_scheduled();
   void idle(platform::Patience& patience);
-  void give_way();
+  bool give_way();
+  [[gnu::cold]] void answer(const Request* awaited);
+  [[gnu::cold]] void answer(const Route* awaited);
+  void testify(Standstill& standstill);
   template <class Action>
   void without_lock(Action action);
 
@@ -95,6 +109,7 @@ class Progress {
   IntrusiveList<Activity, Activity> scheduled_;
   const Peer* watched_ = nullptr;
   const platform::Presence* expected_ = nullptr;
+  Witness* witness_ = nullptr;
   int idle_threads_ = 0;
   std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.
   bool threaded_ = false;

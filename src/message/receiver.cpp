@@ -240,6 +240,20 @@ void Receiver::account(ReceiveRequest& receive, Count delivered) {
   receive.complete();
 }
 
+std::vector<Route> Receiver::posted_routes() const {
+  std::vector<Route> routes;
+  for (EnvelopeNode* node : posted_.heads()) {
+    routes.push_back(static_cast<ReceiveRequest*>(node)->route());
+  }
+  return routes;
+}
+
+std::optional<Route> Receiver::oldest_held_route() {
+  if (held_.empty()) return std::nullopt;
+  const auto& held = static_cast<HeldMessage&>(held_.oldest());
+  return Route{held.message.peer->id, held.key};
+}
+
 void Receiver::return_credit(Peer& peer) {
   sender_.send_control(peer, PacketKind::credit, {.bytes = std::exchange(peer.owed, 0)});
 }

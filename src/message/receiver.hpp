@@ -35,6 +35,7 @@ class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
   ReceiveRequest(Endpoint& endpoint, const Route& route, const ReceiveBuffer& buffer);
 
   void cancel() override;
+  Route route() const { return {source_, key}; }
 
  private:
   friend class Receiver;
@@ -87,6 +88,9 @@ class Receiver {
   /// Acts on a packet, but leaves a message that no receive wants unless `may_hold`.
   Outcome on_packet(Peer& peer, const platform::Packet& packet, const std::byte* payload,
                     bool may_hold);
+
+  std::vector<Route> posted_routes() const;
+  std::optional<Route> oldest_held_route();
 
   bool expects_more() const { return !posted_.empty() || !idle(); }
   /// True when no matched message is still arriving.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "message/payload.hpp"
 
@@ -88,6 +89,7 @@ void Sender::on_reply(Peer& peer, PacketKind kind, const Transfer& transfer) {
     return;
   }
   SendRequest& send = send_named(transfer.send);
+  if (send.stage_ != SendRequest::Stage::matched) send.unlink();
   send.stage_ = SendRequest::Stage::matched;
   if (kind == PacketKind::accept) {
     on_accept(send, transfer);
@@ -103,6 +105,12 @@ void Sender::on_reply(Peer& peer, PacketKind kind, const Transfer& transfer) {
 
 void Sender::copy_offered(std::uint64_t send, const ReceiveBuffer& to) {
   datatype::copy(send_named(send).data_.window(0, to.bytes), to);
+}
+
+std::vector<Route> Sender::unmatched_routes() {
+  std::vector<Route> routes;
+  for (const SendRequest& send : unmatched_) routes.push_back(send.route_);
+  return routes;
 }
 
 bool Sender::push_backlog() {
@@ -138,6 +146,7 @@ bool Sender::advance_unsent(SendRequest& send) {
     send.granted_ = send.sent_;
     send.stage_ = SendRequest::Stage::unmatched;
     send.unlink();
+    unmatched_.push_back(send);
     return true;
   }
   if (bytes <= piece_size(peer, bytes)) {
@@ -157,9 +166,10 @@ bool Sender::advance_unsent(SendRequest& send) {
 
 /// True if the send has left the queue.
 bool Sender::advance_accepted(SendRequest& send) {
-  // Stops after a while even if the reader keeps up, so that what arrives is not left waiting.
+  // Stops after a while even if a ring's reader keeps up, so that what arrives is not left waiting.
+  const int most_pieces = send.peer_->has_ring() ? 4 : std::numeric_limits<int>::max();
   for (int pieces = 0; send.sent_ < send.granted_; ++pieces) {
-    if (pieces == 4 || !emit_piece(send, PacketKind::data, send.granted_)) return false;
+    if (pieces == most_pieces || !emit_piece(send, PacketKind::data, send.granted_)) return false;
   }
   send.unlink();
   finish_if_delivered(send);

@@ -28,6 +28,7 @@ class SendRequest final : public Pooled<SendRequest>, public ListHook<> {
   SendRequest(Endpoint& endpoint, const Route& route, const SendBuffer& data, SendOptions options);
 
   void cancel() override;
+  const Route& route() const { return route_; }
 
  private:
   friend class Sender;
@@ -103,6 +104,8 @@ class Sender {
   /// Copies the start of a message that this rank offered to itself.
   static void copy_offered(std::uint64_t send, const ReceiveBuffer& to);
 
+  std::vector<Route> unmatched_routes();
+
   bool has_backlog() const { return !backlog_.empty(); }
   /// Sends what was waiting for room. True if anything left.
   bool push_backlog();
@@ -138,6 +141,7 @@ class Sender {
   Count eager_limit_;
   bool crowded_;
   IntrusiveList<Peer> backlog_;
+  IntrusiveList<SendRequest> unmatched_;  ///< Those that have had no reply.
   Count running_ = 0;
   std::uint64_t packets_ = 0;  ///< Counted to tell whether anything moved.
 };

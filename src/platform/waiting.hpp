@@ -14,7 +14,8 @@ struct Patience {
   std::uint32_t polls = 0;
   std::uint32_t naps = 0;
   Nanoseconds since = 0;
-  bool yielding = false;  ///< Spinning is over, or would keep the core from another thread.
+  bool yielding = false;    ///< Spinning is over, or would keep the core from another thread.
+  bool questioned = false;  ///< Set by a sleep that ended to ask what is waited for.
 };
 
 /// Decides what a rank does with its core while it has nothing to do.
@@ -29,8 +30,9 @@ class Waiting {
   virtual bool pause(Presence& own, Patience& patience) = 0;
   /// Returns when the doorbell no longer holds `patience.armed_value`, or earlier.
   virtual void sleep(Presence& own, Patience& patience) = 0;
-  /// Follows a test or probe that failed, as the program may be calling it in a loop.
-  virtual void give_way(Presence& own) = 0;
+  /// Follows a test or probe that failed, as the program may be calling it in a loop. True if
+  /// packets are known to have arrived meanwhile.
+  virtual bool give_way(Presence& own) = 0;
 
   /// Tells a rank that there is something new for it. Costs one load if it is awake.
   void notify(Presence& other) {

@@ -24,6 +24,7 @@ void Rank::activate(ThreadLevel level) {
     Settings settings = surroundings_.settings();
     if (!has_joined()) platform_ = &surroundings_.join(settings);
     engine_.emplace(*platform_, std::move(settings));
+    endpoint().progress().set_witness(witness_);
   }
   if (users_++ == 0) platform_->bootstrap.set_active(true);
   thread_level_ = std::max(thread_level_, level);
@@ -31,7 +32,8 @@ void Rank::activate(ThreadLevel level) {
     endpoint().progress().enable_threads();
     threaded_ = true;
   }
-  unshared_ = !threaded_;
+  if (observer_ != nullptr) observer_->on_start(thread_level_ > ThreadLevel::funneled, threaded_);
+  unshared_ = !threaded_ && observer_ == nullptr;
 }
 
 void Rank::deactivate() {
@@ -101,23 +103,22 @@ void Rank::abort(int status, std::string_view call, std::string_view message) {
   __builtin_unreachable();  // GCC does not carry [[noreturn]] through a virtual call.
 }
 
-Rank::Lock::Lock(Rank& rank) : rank_(rank) {
+Rank::Lock::Lock(Rank& rank, bool needed) : rank_(rank) {
+  if (!needed) return;
   if (!rank.threaded_) {
     rank.surroundings_.lock();
+    owner_ = Owner::surroundings;
     if (!rank.threaded_) return;
     // MPI_Init_thread was running meanwhile.
     rank.surroundings_.unlock();
   }
   rank.platform_->mutex.lock();
-  of_platform_ = true;
+  owner_ = Owner::platform;
 }
 
 Rank::Lock::~Lock() {
-  if (of_platform_) {
-    rank_.platform_->mutex.unlock();
-  } else {
-    rank_.surroundings_.unlock();
-  }
+  if (owner_ == Owner::platform) rank_.platform_->mutex.unlock();
+  if (owner_ == Owner::surroundings) rank_.surroundings_.unlock();
 }
 
 }  // namespace tutti::runtime

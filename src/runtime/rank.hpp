@@ -15,6 +15,7 @@
 #include "runtime/surroundings.hpp"
 #include "runtime/type_attributes.hpp"
 #include "runtime/user_memory.hpp"
+#include "runtime/witness.hpp"
 
 namespace tutti::runtime {
 
@@ -49,20 +50,25 @@ class Rank {
   bool is_active() const { return users_ > 0; }
   /// True if a call may go ahead without the lock: the one test on the fast path.
   bool is_active_and_unshared() const { return unshared_.load(std::memory_order_relaxed); }
+  /// Whether only the observer makes the calls of an active rank take the slow way.
+  bool is_only_observed() const { return observer_ != nullptr && !threaded_ && is_active(); }
   ThreadLevel thread_level() const { return thread_level_; }
   bool on_main_thread() const { return platform_->mutex.current_thread() == main_thread_; }
 
   /// Holds the platform's lock under MPI_THREAD_MULTIPLE, and otherwise that of the surroundings.
   class Lock {
    public:
-    explicit Lock(Rank& rank);
+    /// Holds nothing unless `needed`.
+    explicit Lock(Rank& rank, bool needed = true);
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
     ~Lock();
 
    private:
+    enum class Owner : std::uint8_t { none, surroundings, platform };
+
     Rank& rank_;
-    bool of_platform_ = false;
+    Owner owner_ = Owner::none;
   };
 
   /// Lets go of the lock while the user's callback runs, which may wait for a lock of its own.
@@ -108,9 +114,10 @@ class Rank {
   /// Where the user's pointer to a predefined attribute points.
   int& attribute_cell(Key key) { return attribute_cells_[static_cast<std::size_t>(key)]; }
 
-  // What lies below. All but the first two are there only once the rank has been active.
+  // What lies below. All but the first three are there only once the rank has been active.
 
   Surroundings& surroundings() const { return surroundings_; }
+  platform::Observer* observer() const { return observer_; }
   bool has_joined() const { return platform_ != nullptr; }
   const platform::JobInfo& job() const { return platform_->bootstrap.job(); }
   message::Endpoint& endpoint() { return engine_->endpoint; }
@@ -140,6 +147,8 @@ class Rank {
   int users_ = 0;
   std::uintptr_t main_thread_ = 0;
   Surroundings& surroundings_;
+  platform::Observer* observer_ = surroundings_.observer();
+  Witness witness_{observer_};
   const platform::Platform* platform_ = nullptr;
   std::optional<Engine> engine_;  // Before the objects, which return memory to its pool.
 

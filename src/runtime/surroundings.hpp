@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "platform/observer.hpp"
 #include "platform/platform.hpp"
 
 namespace tutti::runtime {
@@ -21,6 +22,8 @@ class Surroundings {
   [[noreturn]] virtual void abort_alone(int status, std::string_view message) = 0;
 
   virtual platform::Clock& clock() = 0;
+  /// Null for none. Asked once, when the rank is made.
+  virtual platform::Observer* observer() { return nullptr; }
 
   /// A recursive lock for the calls that any thread may make at any time.
   virtual void lock() = 0;

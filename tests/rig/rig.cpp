@@ -57,7 +57,10 @@ class FakeMachine final : public platform::Clock,
   void sleep(Presence& own, Patience& patience) override {
     if (own.doorbell.word().load() == patience.armed_value) scheduler.block();
   }
-  void give_way(Presence& /*own*/) override { scheduler.yield(); }
+  bool give_way(Presence& /*own*/) override {
+    scheduler.yield();
+    return false;
+  }
 
   // A rank is one fiber, so there is nobody to keep out.
   void lock() override {}

@@ -57,15 +57,6 @@ void relay_signals_to(const host::Descriptor& notices) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-/// Keeps pipes and sockets from landing on a standard stream that the caller closed.
-void fill_standard_streams() {
-  for (int stream = 0; stream < 3; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) {
-      host::fail_to("open /dev/null");
-    }
-  }
-}
-
 /// Blocks all signals: in the keeper for good, and here until the handlers are in place.
 Inheritance prepare_to_fork() {
   fill_standard_streams();

@@ -30,8 +30,8 @@ constexpr std::size_t block_bytes = 4096;
 /// The whole system has 4,096 terminals by default.
 constexpr int max_terminals = 256;
 
-/// A pseudo-terminal of the size of `model` that leaves bytes as they are. Through a pipe, a rank's
-/// stdio would hold its lines back from a user who is watching.
+}  // namespace
+
 std::optional<host::Pipe> open_terminal(int model) {
   winsize size{};
   termios modes{};
@@ -43,8 +43,6 @@ std::optional<host::Pipe> open_terminal(int model) {
   for (const int end : {reader, writer}) fcntl(end, F_SETFD, FD_CLOEXEC);
   return host::Pipe{host::Descriptor(reader), host::Descriptor(writer)};
 }
-
-}  // namespace
 
 bool Output::Source::full() const { return pending.size() >= buffer_bytes; }
 

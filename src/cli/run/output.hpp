@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,10 @@
 #include "host/bootstrap/system.hpp"
 
 namespace tutti::cli {
+
+/// A pseudo-terminal of the size of `model` that leaves bytes as they are. Through a pipe, a rank's
+/// stdio would hold its lines back from a user who is watching.
+std::optional<host::Pipe> open_terminal(int model);
 
 /// What a rank writes to. `error` is not open if it is to be the same as `output`.
 struct RankStreams {

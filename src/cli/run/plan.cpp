@@ -36,17 +36,6 @@ int parse_count(std::string_view what, std::string_view text) {
   return count;
 }
 
-std::optional<std::chrono::duration<double>> choose_timeout(const RunOptions& options) {
-  const char* source = options.timeout ? "--timeout" : "MPIEXEC_TIMEOUT";
-  const char* text = options.timeout ? options.timeout->c_str() : std::getenv(source);
-  if (text == nullptr || (*text == '\0' && !options.timeout)) return std::nullopt;
-  constexpr double longest = 1e9;  // Well within what the clock can count.
-  const double seconds = parse_number<double>(text).value_or(-1);
-  if (seconds == 0) return std::nullopt;
-  if (seconds > 0) return std::chrono::duration<double>(std::min(seconds, longest));
-  refuse("{} is \"{}\", but must be a number of seconds, or 0 for no limit", source, text);
-}
-
 bool is_this_host(const std::string& name) {
   const std::string own = host::host_name();
   const std::string own_short = own.substr(0, own.find('.'));
@@ -137,6 +126,17 @@ std::string find_executable(const Program& program) {
   throw cannot_run(program.command.front(), reason);
 }
 
+void report_bindings(const Plan& plan) {
+  for (int rank = 0; rank < plan.size(); ++rank) {
+    const Binding& binding = plan.ranks[rank].binding;
+    const std::string start =
+        binding.home < 0 ? "" : fmt::format("starts on CPU {} and ", binding.home);
+    complain(fmt::format("rank {} {}may run on {}", rank, start, binding.allowed.to_string()));
+  }
+}
+
+}  // namespace
+
 Program make_program(const RunOptions& job, const ProgramOptions& options) {
   Program program{{}, options.command, {}, Environment::inherited()};
   if (options.folder) {
@@ -151,16 +151,16 @@ Program make_program(const RunOptions& job, const ProgramOptions& options) {
   return program;
 }
 
-void report_bindings(const Plan& plan) {
-  for (int rank = 0; rank < plan.size(); ++rank) {
-    const Binding& binding = plan.ranks[rank].binding;
-    const std::string start =
-        binding.home < 0 ? "" : fmt::format("starts on CPU {} and ", binding.home);
-    complain(fmt::format("rank {} {}may run on {}", rank, start, binding.allowed.to_string()));
-  }
+std::optional<std::chrono::duration<double>> choose_timeout(const RunOptions& options) {
+  const char* source = options.timeout ? "--timeout" : "MPIEXEC_TIMEOUT";
+  const char* text = options.timeout ? options.timeout->c_str() : std::getenv(source);
+  if (text == nullptr || (*text == '\0' && !options.timeout)) return std::nullopt;
+  constexpr double longest = 1e9;  // Well within what the clock can count.
+  const double seconds = parse_number<double>(text).value_or(-1);
+  if (seconds == 0) return std::nullopt;
+  if (seconds > 0) return std::chrono::duration<double>(std::min(seconds, longest));
+  refuse("{} is \"{}\", but must be a number of seconds, or 0 for no limit", source, text);
 }
-
-}  // namespace
 
 Plan make_plan(const RunOptions& options) {
   Plan plan;

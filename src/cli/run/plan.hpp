@@ -38,4 +38,8 @@ struct Plan {
 /// not by every rank.
 Plan make_plan(const RunOptions& options);
 
+// Parts of that, which a simulation needs too.
+Program make_program(const RunOptions& job, const ProgramOptions& options);
+std::optional<std::chrono::duration<double>> choose_timeout(const RunOptions& options);
+
 }  // namespace tutti::cli

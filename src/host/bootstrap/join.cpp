@@ -1,7 +1,6 @@
 #include "host/bootstrap/join.hpp"
 
 #include <fcntl.h>
-#include <stdio_ext.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "base/error.hpp"
 #include "host/bootstrap/cpus.hpp"
 #include "host/bootstrap/foreign.hpp"
+#include "host/bootstrap/line_buffering.hpp"
 #include "host/bootstrap/node_memory.hpp"
 #include "host/bootstrap/wire.hpp"
 
@@ -137,23 +137,6 @@ bool move_to(int core) {
   CpuSet home;
   home.add(core);
   return home.confine_this_thread() && allowed.confine_this_thread();
-}
-
-/// Lines that wait in a full buffer are lost when the job fails. A stream that has no buffer or is
-/// line-buffered already is left as it is.
-void buffer_output_by_line() {
-  const std::size_t buffer_bytes = __fbufsize(stdout);
-  const bool unbuffered = buffer_bytes == 1;
-  if (unbuffered || __flbf(stdout) != 0) return;
-  (void)std::fflush(stdout);
-  char* buffer = nullptr;
-  if (buffer_bytes > 0) {
-    // With the buffer that it has used, glibc's putc and puts would overlook the new mode. This one
-    // is never freed, as the stream outlives the library.
-    static char* const fresh = new char[BUFSIZ];
-    buffer = fresh;
-  }
-  (void)std::setvbuf(stdout, buffer, _IOLBF, BUFSIZ);
 }
 
 Admission admit_through_launcher(const char* socket_name) {

@@ -1,0 +1,81 @@
+#include "cli/calibrate/calibrate.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "cli/calibrate/fit.hpp"
+#include "cli/installation.hpp"
+#include "cli/user_files.hpp"
+#include "host/bootstrap/cpus.hpp"
+#include "host/bootstrap/system.hpp"
+
+namespace tutti::cli {
+namespace {
+
+constexpr std::string_view usage = R"(Measures this machine, and writes a platform for `tutti sim`.
+Usage: tutti calibrate [--output FILE]
+
+  -o,--output FILE  Where to write it (default: standard output)
+
+It takes a few seconds, in which nothing else should run.
+)";
+
+std::string run_probe() {
+  const std::string prefix = installation_prefix();
+  const std::vector<std::string> command{prefix + "/bin/tutti", "run", "-n", "2",
+                                         prefix + "/lib/tutti/calibration-probe"};
+  const host::Descriptor output =
+      host::checked_descriptor(memfd_create("tutti-probe", MFD_CLOEXEC), "keep the measurements");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, command.front().c_str(), &actions, nullptr,
+                                exec_array(command).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw cannot_run(command.front(), error);
+  if (int wait_status = 0; waitpid(child, &wait_status, 0) < 0 || wait_status != 0) {
+    throw CommandError(1, "the measurements failed, so no platform is written");
+  }
+  return read_input_file(fmt::format("/proc/self/fd/{}", output.get()));
+}
+
+Measurements measure() {
+  const std::string text = run_probe();
+  std::string_view rest = text;
+  Measurements measurements{host::host_name(), host::count_usable_cores()};
+  measurements.flops_per_second =
+      std::strtod(std::string(host::take_field(rest, '\n')).c_str(), nullptr);
+  for (Measurements::Message message;
+       std::sscanf(std::string(host::take_field(rest, '\n')).c_str(), "%ld %lf", &message.bytes,
+                   &message.seconds) == 2;) {
+    measurements.messages.push_back(message);
+  }
+  if (measurements.messages.size() < 2) throw CommandError(1, "the measurements are incomplete");
+  return measurements;
+}
+
+}  // namespace
+
+void calibrate(Arguments arguments) {
+  const std::string flag = arguments.empty() ? "" : arguments.front();
+  if (flag == "-h" || flag == "--help") return print(usage);
+  if (arguments.empty()) return print(platform_for(measure()));
+  const bool is_joined = flag.starts_with("--output=") && arguments.size() == 1;
+  if (!is_joined && ((flag != "-o" && flag != "--output") || arguments.size() != 2)) {
+    refuse("`tutti calibrate` takes only --output FILE");
+  }
+  const std::string path = is_joined ? flag.substr(flag.find('=') + 1) : arguments.back();
+  const OutputFile file(path);
+  file.replace_with(platform_for(measure()));
+}
+
+}  // namespace tutti::cli

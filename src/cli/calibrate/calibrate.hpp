@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace tutti::cli {
+
+/// `tutti calibrate`. Throws a CommandError.
+void calibrate(Arguments arguments);
+
+}  // namespace tutti::cli

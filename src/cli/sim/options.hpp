@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/run/options.hpp"
+
+namespace tutti::cli {
+
+/// The command line of `tutti sim`.
+struct SimOptions {
+  RunOptions run;  ///< The one program, the settings and the timeout.
+  std::optional<int> ranks;
+  std::string platform;
+  std::optional<std::string> bandwidth, latency, speed;
+  std::optional<std::string> hostfile;
+  std::optional<int> per_node;
+  std::optional<std::string> model;
+  std::optional<std::string> host_speed;
+  bool measures_computation = true;
+  std::optional<std::uint64_t> seed;
+  std::optional<double> jitter;
+  std::optional<int> explore;
+  std::optional<std::string> summary;
+  /// All flags but --explore, --seed and --compute, for the command that replays a run.
+  std::vector<std::string> lasting_flags;
+};
+
+/// Nothing if the user asked for the help, which is then printed. Throws a CommandError.
+std::optional<SimOptions> parse_sim_options(Arguments arguments);
+
+}  // namespace tutti::cli

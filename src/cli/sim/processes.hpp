@@ -1,0 +1,49 @@
+#pragma once
+
+#include <csignal>
+#include <unordered_map>
+
+#include "cli/sim/stage_file.hpp"
+#include "host/bootstrap/cpus.hpp"
+#include "sim/scheduler/cast.hpp"
+
+namespace tutti::cli {
+
+/// The signals that end a simulation.
+inline constexpr std::array ending_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+/// Starts and reaps the processes of a simulation, as children of this one. It takes over the
+/// process's signals and its timer, so there is only one, and all signals are blocked before.
+class Processes final : public sim::Cast {
+ public:
+  /// The ranks get `signal_mask`.
+  Processes(const SimPlan& plan, const StageFile& stage_file, const sigset_t& signal_mask);
+  Processes(const Processes&) = delete;
+  Processes& operator=(const Processes&) = delete;
+  /// Kills all that is left.
+  ~Processes();
+
+  void start(int rank) override;
+  bool has_news() const override;
+  News take_news(std::optional<int> running) override;
+  void say(const std::string& message) override { complain(message); }
+  std::string describe_signal(int signal) const override;
+
+ private:
+  Environment make_environment(const StageFile& stage_file);
+  bool reap(pid_t process, News& news);
+  std::optional<int> rank_of(pid_t process);
+
+  const SimPlan& plan_;
+  sim::Stage stage_;
+  sigset_t signal_mask_;
+  host::Descriptor preloaded_;
+  Environment environment_;
+  host::CpuSet own_cpu_;
+  host::CpuSet other_cpus_;
+  std::unordered_map<pid_t, int> ranks_;  ///< Those that are known, and not reaped.
+  int known_ranks_ = 0;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace tutti::cli

@@ -1,0 +1,151 @@
+#include "cli/sim/report.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+namespace tutti::cli {
+namespace {
+
+constexpr int summary_version = 1;
+constexpr std::size_t most_deadlock_lines = 24;
+constexpr std::size_t links_shown = 3;
+
+std::string format_bytes(Count bytes) {
+  auto amount = static_cast<double>(bytes);
+  for (const char* unit : {"B", "kB", "MB", "GB", "TB"}) {
+    if (amount < 999.5) return fmt::format("{:.3g} {}", amount, unit);
+    amount /= 1000;
+  }
+  return fmt::format("{:.3g} PB", amount);
+}
+
+double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+/// Neighbouring ranks in the same state.
+struct Run {
+  int first, last;
+  std::string_view state;
+
+  /// The state up to the name of the call.
+  std::string_view call() const {
+    const std::size_t name = state.find("MPI_");
+    return name == std::string_view::npos ? state
+                                          : state.substr(0, state.find_first_of(" ;,", name));
+  }
+};
+
+std::vector<Run> runs_of(const std::vector<sim::Stuck>& ranks) {
+  std::vector<Run> runs;
+  for (const sim::Stuck& stuck : ranks) {
+    if (runs.empty() || runs.back().state != stuck.state) {
+      runs.push_back({stuck.rank, stuck.rank, stuck.state});
+    }
+    runs.back().last = stuck.rank;
+  }
+  return runs;
+}
+
+/// Every call gets its share of the lines, as the one rank in a call of its own is often the cause.
+std::string describe_deadlock(const std::vector<sim::Stuck>& ranks) {
+  const std::vector<Run> runs = runs_of(ranks);
+  struct Tally {
+    std::size_t shown = 0;
+    int left_out = 0;
+  };
+  std::map<std::string_view, Tally> calls;
+  for (const Run& run : runs) calls[run.call()];
+  const std::size_t each = runs.size() <= most_deadlock_lines
+                               ? runs.size()
+                               : std::max<std::size_t>(most_deadlock_lines / calls.size(), 2);
+  std::string text;
+  for (const Run& run : runs) {
+    Tally& tally = calls[run.call()];
+    if (tally.shown++ >= each) {
+      tally.left_out += run.last - run.first + 1;
+    } else if (run.first == run.last) {
+      text += fmt::format("  rank {} {}\n", run.first, run.state);
+    } else {
+      text += fmt::format("  each of ranks {} to {} {}\n", run.first, run.last, run.state);
+    }
+  }
+  for (const auto& [call, tally] : calls) {
+    if (tally.left_out == 0) continue;
+    text +=
+        fmt::format("  each of {} more ranks {}; --summary lists them all\n", tally.left_out, call);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string format_seconds(double seconds) {
+  if (seconds == 0 || seconds >= 0.99995)
+    return fmt::format("{:.{}f} s", seconds, seconds < 100 ? 3 : 1);
+  for (const char* unit : {"ms", "us"}) {
+    seconds *= 1000;
+    if (seconds >= 0.99995) return fmt::format("{:.4g} {}", seconds, unit);
+  }
+  return fmt::format("{:.0f} ns", seconds * 1000);
+}
+
+std::string describe_failure(const sim::Outcome& outcome) {
+  if (outcome.failure.empty()) return {};
+  return diagnostic(outcome.failure) + describe_deadlock(outcome.deadlock);
+}
+
+std::string describe_result(const sim::Outcome& outcome, const SimPlan& plan, double real_seconds) {
+  const double seconds = sim::to_seconds(outcome.time);
+  const double mean = outcome.computing_seconds + outcome.waiting_seconds;
+  std::string text =
+      diagnostic(fmt::format("simulated time {} on {} ranks, in {:.2f} s of real time",
+                             format_seconds(seconds), plan.size(), real_seconds));
+  text += fmt::format(
+      "  computing  {} a rank ({:.0f}%)\n  waiting    {} a rank ({:.0f}%)\n",
+      format_seconds(outcome.computing_seconds), 100 * share(outcome.computing_seconds, mean),
+      format_seconds(outcome.waiting_seconds), 100 * share(outcome.waiting_seconds, mean));
+  text += fmt::format("  messages   {}, with {}\n", outcome.messages, format_bytes(outcome.bytes));
+  for (std::size_t index = 0; index < std::min(outcome.busiest_links.size(), links_shown);
+       ++index) {
+    const sim::LinkLoad& link = outcome.busiest_links[index];
+    text +=
+        fmt::format("  {:10} {}: {}, {:.1f}% of its capacity\n", index == 0 ? "busiest" : "",
+                    link.name, format_bytes(link.bytes), 100 * share(link.busy_seconds, seconds));
+  }
+  return text;
+}
+
+std::string summary_json(const sim::Outcome& outcome, const SimPlan& plan,
+                         const SimOptions& options, std::uint64_t seed, double real_seconds) {
+  using Json = nlohmann::ordered_json;
+  const double seconds = sim::to_seconds(outcome.time);
+  Json links = Json::array();
+  for (const sim::LinkLoad& link : outcome.busiest_links) {
+    links.push_back({{"name", link.name},
+                     {"bytes", link.bytes},
+                     {"utilisation", share(link.busy_seconds, seconds)}});
+  }
+  Json deadlock = Json::array();
+  for (const sim::Stuck& stuck : outcome.deadlock) {
+    deadlock.push_back({{"rank", stuck.rank}, {"state", stuck.state}});
+  }
+  const Json summary{{"version", summary_version},
+                     {"platform", options.platform},
+                     {"ranks", plan.size()},
+                     {"model", plan.model.name},
+                     {"compute", options.measures_computation ? "measured" : "off"},
+                     {"seed", seed},
+                     {"status", outcome.status},
+                     {"failure", outcome.failure.empty() ? Json() : Json(outcome.failure)},
+                     {"simulated_seconds", seconds},
+                     {"computing_seconds", outcome.computing_seconds},
+                     {"waiting_seconds", outcome.waiting_seconds},
+                     {"real_seconds", real_seconds},
+                     {"messages", outcome.messages},
+                     {"bytes", outcome.bytes},
+                     {"busiest_links", links},
+                     {"deadlock", deadlock}};
+  return summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,131 @@
+#include "cli/sim/run.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "cli/run/descendants.hpp"
+#include "cli/run/roster.hpp"
+#include "cli/sim/processes.hpp"
+#include "cli/sim/report.hpp"
+#include "sim/scheduler/scheduler.hpp"
+
+namespace tutti::cli {
+namespace {
+
+constexpr std::chrono::milliseconds progress_interval{250};
+
+double seconds_since(Time start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+int schedule(const SimRun& run, const StageFile& stage_file, const sigset_t& signal_mask,
+             bool shows_result) {
+  const Time start = Clock::now();
+  sim::Noise noise{.seed = run.seed};
+  noise.jitter = run.options.jitter.value_or(noise.jitter);
+  sim::Network network(*run.plan.machine, run.plan.model, noise);
+  sim::Outcome outcome;
+  {
+    Processes processes(run.plan, stage_file, signal_mask);
+    outcome = sim::Scheduler(stage_file.stage(), network, processes).run();
+  }
+  const double real_seconds = seconds_since(start);
+  std::string text = describe_failure(outcome);
+  if (shows_result && outcome.status == 0) text += describe_result(outcome, run.plan, real_seconds);
+  host::write_all(STDERR_FILENO, text);
+  if (run.summary) {
+    run.summary->replace_with(summary_json(outcome, run.plan, run.options, run.seed, real_seconds));
+  }
+  return outcome.status;
+}
+
+[[noreturn]] void become_scheduler(const SimRun& run, const StageFile& stage_file, Display& display,
+                                   const sigset_t& signal_mask, pid_t parent) {
+  // A name of its own keeps it from a `killall tutti`.
+  prctl(PR_SET_NAME, "sim-scheduler", 0UL, 0UL, 0UL);
+  prctl(PR_SET_PDEATHSIG, static_cast<unsigned long>(SIGTERM), 0UL, 0UL, 0UL);
+  if (getppid() != parent) _exit(1);
+  const bool shows_result = display.is_shown() && run.capture < 0;
+  display.route_streams();
+  if (run.capture >= 0) {
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(run.capture, STDOUT_FILENO);
+    dup2(run.capture, STDERR_FILENO);
+  }
+  try {
+    _exit(schedule(run, stage_file, signal_mask, shows_result));
+  } catch (const CommandError& error) {
+    complain(error.what());
+    _exit(error.status());
+  } catch (const std::exception& error) {
+    complain(error.what());
+    _exit(1);
+  }
+}
+
+std::string progress_of(const SimRun& run, const sim::Header& header, Time start) {
+  return fmt::format("{}: at {} after {:.0f} s, {} ranks running, {} messages", run.label,
+                     format_seconds(sim::to_seconds(header.now)), seconds_since(start),
+                     header.running_ranks.load(), header.messages.load());
+}
+
+/// Passes signals on and keeps the display up, until the scheduler has ended.
+SimResult watch(pid_t scheduler, const SimRun& run, sim::Stage stage, Display& display) {
+  sigset_t watched;
+  sigemptyset(&watched);
+  sigaddset(&watched, SIGCHLD);
+  for (const int signal : ending_signals) sigaddset(&watched, signal);
+  const host::Descriptor signals = host::checked_descriptor(
+      signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "watch the simulation");
+  const Time start = Clock::now();
+  Time due = display.is_shown() ? start + progress_interval : never;
+  SimResult result;
+  int wait_status = 0;
+  while (waitpid(scheduler, &wait_status, WNOHANG) == 0) {
+    std::array descriptors{pollfd{signals.get(), POLLIN, 0},
+                           pollfd{display.descriptor(), POLLIN, 0}};
+    wait_for(descriptors, due);
+    display.forward();
+    if (signalfd_siginfo news;
+        read(signals.get(), &news, sizeof news) > 0 && news.ssi_signo != SIGCHLD) {
+      kill(scheduler, static_cast<int>(news.ssi_signo));
+      result.signal = static_cast<int>(news.ssi_signo);
+    }
+    if (Clock::now() < due) continue;
+    display.show(progress_of(run, stage.header(), start));
+    due = Clock::now() + progress_interval;
+  }
+  display.forward();
+  result.status =
+      WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : status_for_signal(WTERMSIG(wait_status));
+  if (WIFSIGNALED(wait_status)) {
+    kill_descendants();
+    complain(fmt::format("the scheduler was killed by {}", describe_signal(WTERMSIG(wait_status))));
+  }
+  return result;
+}
+
+}  // namespace
+
+SimResult run_simulation(const SimRun& run, Display& display) {
+  const StageFile stage_file(run.plan, run.options.measures_computation);
+  adopt_orphans();
+  // If the caller ignored it, the kernel would discard exit statuses.
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  sigdelset(&all, SIGTSTP);
+  sigprocmask(SIG_SETMASK, &all, &before);
+  const pid_t parent = getpid();
+  const pid_t scheduler = fork();
+  if (scheduler < 0) fail_to_fork("the simulation");
+  if (scheduler == 0) become_scheduler(run, stage_file, display, before, parent);
+  const SimResult result = watch(scheduler, run, stage_file.stage(), display);
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  return result;
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/sim/display.hpp"
+#include "cli/sim/plan.hpp"
+#include "cli/user_files.hpp"
+
+namespace tutti::cli {
+
+/// One run of a simulation.
+struct SimRun {
+  const SimOptions& options;
+  const SimPlan& plan;
+  std::uint64_t seed = 0;
+  const std::optional<OutputFile>& summary;
+  int capture = -1;   ///< The file that takes all output. Such a run has no input.
+  std::string label;  ///< Leads the progress line.
+};
+
+struct SimResult {
+  int status = 0;
+  int signal = 0;  ///< That this process got meanwhile, if any.
+};
+
+/// Runs the scheduler in a child, so that whichever of the two is killed, the other ends the ranks.
+SimResult run_simulation(const SimRun& run, Display& display);
+
+}  // namespace tutti::cli

@@ -1,0 +1,91 @@
+#include "cli/sim/simulate.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "cli/sim/run.hpp"
+
+namespace tutti::cli {
+namespace {
+
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::strchr("_@%+=:,./-", letter) != nullptr;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string replay_command(const std::string& tutti, const SimOptions& options,
+                           std::uint64_t seed) {
+  std::string command = shell_word(tutti) + " sim";
+  for (const std::string& word : options.lasting_flags) command += " " + shell_word(word);
+  command += fmt::format(" --compute off --seed {}", seed);
+  if (options.run.programs.front().command.front().starts_with('-')) command += " --";
+  for (const std::string& word : options.run.programs.front().command)
+    command += " " + shell_word(word);
+  return command;
+}
+
+void copy_to_standard_error(const host::Descriptor& file) {
+  std::array<char, 65536> block{};
+  lseek(file.get(), 0, SEEK_SET);
+  for (ssize_t bytes = 0; (bytes = read(file.get(), block.data(), block.size())) > 0;) {
+    host::write_all(STDERR_FILENO, {block.data(), static_cast<std::size_t>(bytes)});
+  }
+}
+
+/// Shows the output of the run that fails, and of no other.
+SimResult explore(const std::string& tutti, SimRun run, Display& display) {
+  const int count = *run.options.explore;
+  const std::uint64_t first = run.options.seed.value_or(1);
+  for (int tried = 0; tried < count; ++tried) {
+    const host::Descriptor output =
+        host::checked_descriptor(memfd_create("tutti-output", MFD_CLOEXEC), "keep a run's output");
+    run.capture = output.get();
+    run.seed = first + static_cast<std::uint64_t>(tried);
+    run.label = fmt::format("seed {} ({} of {})", run.seed, tried + 1, count);
+    display.show(run.label);
+    const SimResult result = run_simulation(run, display);
+    if (result.status == 0 && result.signal == 0) continue;
+    display.erase();
+    copy_to_standard_error(output);
+    if (result.signal != 0) return result;
+    complain(fmt::format("seed {} fails, after {} that passed; to replay it:\n  {}", run.seed,
+                         tried, replay_command(tutti, run.options, run.seed)));
+    return result;
+  }
+  display.erase();
+  complain(fmt::format("no failure with seeds {} to {}", first, run.seed));
+  return {};
+}
+
+}  // namespace
+
+int simulate(const std::string& tutti, Arguments arguments) {
+  const std::optional<SimOptions> options = parse_sim_options(arguments);
+  if (!options) return 0;
+  fill_standard_streams();
+  const SimPlan plan = make_sim_plan(*options);
+  std::optional<OutputFile> summary;
+  if (options->summary) summary.emplace(*options->summary);
+  const SimRun run{*options, plan, options->seed.value_or(0), summary, -1, "simulating"};
+  Display display;
+  const SimResult result =
+      options->explore ? explore(tutti, run, display) : run_simulation(run, display);
+  display.erase();
+  // A shell stops its script on Ctrl-C only if the command died of the signal.
+  if (result.signal == SIGINT) {
+    (void)std::signal(SIGINT, SIG_DFL);
+    (void)std::raise(SIGINT);
+  }
+  return result.status;
+}
+
+}  // namespace tutti::cli

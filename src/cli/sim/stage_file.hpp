@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cli/sim/plan.hpp"
+#include "host/bootstrap/system.hpp"
+#include "sim/stage.hpp"
+
+namespace tutti::cli {
+
+/// The anonymous file behind one run's stage, mapped and set up for the plan.
+class StageFile {
+ public:
+  StageFile(const SimPlan& plan, bool measures_computation);
+  StageFile(const StageFile&) = delete;
+  StageFile& operator=(const StageFile&) = delete;
+  ~StageFile();
+
+  sim::Stage stage() const { return sim::Stage(start_); }
+  /// Where the calling process's descendants find it. The kernel lets no other user in, and a
+  /// script need not pass a descriptor on.
+  std::string path() const;
+
+ private:
+  host::Descriptor file_;
+  void* start_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace tutti::cli

@@ -1,0 +1,24 @@
+# The scheduler and the network model, for `tutti sim`.
+tutti_layer(sim
+            SOURCES network/model.cpp network/network.cpp network/sharing.cpp scheduler/endings.cpp
+                    scheduler/post.cpp scheduler/scheduler.cpp scheduler/stillness.cpp
+            USES machine platform host_bootstrap)
+
+# A rank's platform, for the MPI library.
+tutti_layer(sim_rank SOURCES rank/link.cpp rank/platform.cpp USES host)
+
+# What every process of a rank is started with.
+add_library(tutti-simulation MODULE
+            preload/aids.cpp preload/clocks.cpp preload/member.cpp preload/sleeps.cpp
+            preload/start.cpp preload/timed_waits.cpp preload/timekeeper.cpp preload/turns.cpp)
+target_include_directories(tutti-simulation PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+# Fortified headers define some of the functions that this library replaces.
+target_compile_options(tutti-simulation PRIVATE -fno-rtti -U_FORTIFY_SOURCE)
+target_link_libraries(tutti-simulation PRIVATE ${CMAKE_DL_LIBS})
+# Its constructor runs before all others, so that it can fork the ranks from an untouched program.
+target_link_options(tutti-simulation PRIVATE LINKER:-z,initfirst LINKER:-z,now LINKER:--gc-sections
+                    LINKER:--as-needed LINKER:--exclude-libs,ALL -static-libstdc++ -static-libgcc)
+set_target_properties(tutti-simulation PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti)
+
+configure_file(${PROJECT_SOURCE_DIR}/include/tutti/simulation.h
+               ${TUTTI_INCLUDE_DIR}/tutti/simulation.h COPYONLY)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "platform/observer.hpp"
+#include "platform/presence.hpp"
+#include "sim/stage.hpp"
+
+namespace tutti::sim {
+
+/// A process's place in a simulation: its turns and its clock. It lives in the library that the
+/// simulator preloads, as the C library's clocks need it too, and the MPI library finds it there.
+class Guest : public platform::Observer {
+ public:
+  virtual Stage stage() const = 0;
+  virtual int rank() const = 0;
+
+  /// The clock as a program reads it, which takes a little time.
+  virtual Nanoseconds read_clock() = 0;
+
+  /// Waits for the turn, and keeps other threads from giving it back until `release_desk`.
+  virtual void hold_desk() = 0;
+  virtual void release_desk() = 0;
+  /// Runs an errand other than `wait`, while the desk is held.
+  virtual void hand_over(Errand errand) = 0;
+
+  /// The doorbell is rung whenever a turn begins with mail. Returns the value to wait on.
+  virtual std::uint32_t arm(platform::Doorbell& doorbell) = 0;
+  /// Returns when there is mail or the doorbell has rung. True if the rank is questioned instead.
+  virtual bool await_mail(std::uint32_t armed_value) = 0;
+  /// The same after a poll in vain, but for a limited time, which grows if the polling goes on.
+  virtual void give_way(std::uint32_t armed_value) = 0;
+  /// Says that packets have moved, so that polling starts afresh.
+  virtual void note_traffic() = 0;
+  /// Follows a ring of the doorbell by one of the rank's own threads.
+  virtual void wake_threads() = 0;
+
+ protected:
+  ~Guest() = default;
+};
+
+/// Seats the calling process, or returns null and says why it cannot.
+using FindGuest = Guest*(std::uint64_t signature, const char** obstacle);
+inline constexpr const char* find_guest_symbol = "tutti_simulation_guest";
+
+}  // namespace tutti::sim

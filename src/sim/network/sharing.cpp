@@ -1,0 +1,225 @@
+#include "sim/network/sharing.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tutti::sim {
+namespace {
+
+constexpr int solves_per_duration = 128;
+
+}  // namespace
+
+int Sharing::add_resource(double capacity) {
+  resources_.push_back({capacity});
+  return static_cast<int>(resources_.size() - 1);
+}
+
+void Sharing::add_flow(Nanoseconds start, const Demand& demand) {
+  if (spare_flows_.empty()) {
+    spare_flows_.push_back(static_cast<std::uint32_t>(flows_.size()));
+    flows_.emplace_back();
+  }
+  const std::uint32_t index = spare_flows_.back();
+  spare_flows_.pop_back();
+  Flow& flow = flows_[index];
+  flow.token = demand.token;
+  flow.rest = flow.work = demand.work;
+  flow.weight = demand.weight;
+  flow.bound = demand.bound;
+  flow.rate = 0;
+  flow.updated = start;
+  flow.end = never;
+  flow.uses.clear();
+  for (const Use& use : demand.uses) flow.uses.push_back({use, 0});
+  starts_.add(start, index);
+}
+
+Nanoseconds Sharing::next_time() {
+  solve_changes();
+  while (ends_.size() > 0 && is_void(ends_.next())) ends_.take_next();
+  return std::min({starts_.next_time(), ends_.next_time(), deferred_.next_time()});
+}
+
+void Sharing::advance(Nanoseconds time, std::vector<Token>& ended) {
+  now_ = time;
+  while (ends_.next_time() <= now_) {
+    const End end = ends_.take_next();
+    if (is_void(end)) continue;
+    ended.push_back(flows_[end.flow].token);
+    finish(end.flow);
+  }
+  while (starts_.next_time() <= now_) start(starts_.take_next());
+  while (deferred_.next_time() <= now_) changed_.push_back(deferred_.take_next());
+}
+
+void Sharing::start(std::uint32_t index) {
+  Flow& flow = flows_[index];
+  Nanoseconds calm_until = 0;
+  for (std::uint32_t number = 0; Attachment & use : flow.uses) {
+    Resource& resource = resources_[use.resource];
+    use.position = static_cast<std::uint32_t>(resource.members.size());
+    resource.members.push_back({index, number++});
+    resource.wanted += use.share * flow.bound;
+    resource.pull += use.share * flow.weight;
+    if (resource.may_be_full()) calm_until = std::max(calm_until, resource.calm_until);
+  }
+  double even_share = flow.bound;
+  bool competes = false;
+  for (const Attachment& use : flow.uses) {
+    Resource& resource = resources_[use.resource];
+    resource.calm_until = std::max(resource.calm_until, calm_until);
+    if (!resource.may_be_full()) continue;
+    competes = true;
+    const double pull = std::max(resource.pull, use.share * flow.weight);
+    even_share = std::min(even_share, resource.capacity * flow.weight / pull);
+    note_change(use.resource);
+  }
+  if (!competes || calm_until > now_) set_rate(index, even_share);
+}
+
+void Sharing::finish(std::uint32_t index) {
+  Flow& flow = flows_[index];
+  for (const Attachment& use : flow.uses) {
+    Resource& resource = resources_[use.resource];
+    const Member last = resource.members.back();
+    resource.members[use.position] = last;
+    flows_[last.flow].uses[last.use].position = use.position;
+    resource.members.pop_back();
+    if (resource.members.empty()) {
+      resource.wanted = resource.pull = 0;  // Rounding errors end here.
+      resource.calm_until = 0;
+      continue;
+    }
+    if (resource.may_be_full()) note_change(use.resource);
+    resource.wanted -= use.share * flow.bound;
+    resource.pull -= use.share * flow.weight;
+  }
+  ++flow.version;
+  spare_flows_.push_back(index);
+}
+
+void Sharing::note_change(int index) {
+  Resource& resource = resources_[index];
+  if (resource.calm_until <= now_) {
+    changed_.push_back(index);
+  } else if (!std::exchange(resource.is_deferred, true)) {
+    deferred_.add(resource.calm_until, index);
+  }
+}
+
+void Sharing::set_rate(std::uint32_t index, double rate) {
+  Flow& flow = flows_[index];
+  if (rate == flow.rate) return;
+  flow.rest -= flow.rate * to_seconds(now_ - flow.updated);
+  flow.updated = now_;
+  flow.rate = rate;
+  const Nanoseconds end = std::min(now_ + to_nanoseconds(flow.rest / rate), longest_time);
+  if (std::exchange(flow.end, end) != end) ends_.add(end, {index, ++flow.version});
+}
+
+void Sharing::solve_changes() {
+  const std::uint64_t solves_before = solve_;
+  for (const int index : changed_) {
+    resources_[index].is_deferred = false;
+    if (resources_[index].solve > solves_before || resources_[index].members.empty()) continue;
+    ++solve_;
+    gather(index);
+    fill();
+    if (flow_limits_.size() > always_exact_) calm_down();
+  }
+  changed_.clear();
+  if (ends_.size() > 2 * (flows_.size() - spare_flows_.size()) + 64) {
+    ends_.remove_if([this](const End& end) { return is_void(end); });
+  }
+}
+
+/// Finds the flows that a change can reach, and the resources that may limit them.
+void Sharing::gather(int changed) {
+  flow_limits_.clear();
+  resource_limits_.clear();
+  const auto take_in = [this](int index) {
+    resources_[index].solve = solve_;
+    resource_limits_.push_back({0, static_cast<std::uint32_t>(index)});
+  };
+  take_in(changed);
+  for (std::size_t next = 0; next < resource_limits_.size(); ++next) {
+    Resource& resource = resources_[resource_limits_[next].index];
+    resource.rest = resource.capacity;
+    resource.open_pull = 0;
+    resource.open_members = static_cast<std::uint32_t>(resource.members.size());
+    for (const Member member : resource.members) {
+      Flow& flow = flows_[member.flow];
+      resource.open_pull += flow.uses[member.use].share * flow.weight;
+      if (std::exchange(flow.solve, solve_) == solve_) continue;
+      flow.is_fixed = false;
+      flow_limits_.push_back({flow.bound / flow.weight, member.flow});
+      for (const Attachment& use : flow.uses) {
+        const Resource& other = resources_[use.resource];
+        if (other.solve != solve_ && other.may_be_full()) take_in(use.resource);
+      }
+    }
+    resource_limits_[next].level = resource.rest / resource.open_pull;
+  }
+}
+
+/// Progressive filling: all rates rise in proportion to the weights, and each stops at its bound or
+/// when one of its resources is full.
+void Sharing::fill() {
+  const auto is_higher = [](const Limit& first, const Limit& second) {
+    return first.level > second.level;
+  };
+  std::ranges::make_heap(resource_limits_, is_higher);
+  std::ranges::make_heap(flow_limits_, is_higher);
+  auto bounds_end = flow_limits_.end();
+  while (!resource_limits_.empty()) {
+    while (bounds_end != flow_limits_.begin() &&
+           flow_limits_.front().level <= resource_limits_.front().level) {
+      const std::uint32_t index = flow_limits_.front().index;
+      std::pop_heap(flow_limits_.begin(), bounds_end--, is_higher);
+      fix(index, flows_[index].bound);
+    }
+    std::ranges::pop_heap(resource_limits_, is_higher);
+    Limit& limit = resource_limits_.back();
+    const Resource& resource = resources_[limit.index];
+    // A level only rises as other limits stop flows, so it is brought up to date only here.
+    if (resource.open_members > 0 && resource.open_pull > 0 &&
+        resource.rest / resource.open_pull > limit.level * (1 + 1e-12)) {
+      limit.level = resource.rest / resource.open_pull;
+      std::ranges::push_heap(resource_limits_, is_higher);
+      continue;
+    }
+    for (std::size_t next = 0; resource.open_members > 0; ++next) {
+      const std::uint32_t index = resource.members[next].flow;
+      fix(index, limit.level * flows_[index].weight);
+    }
+    resource_limits_.pop_back();
+  }
+}
+
+void Sharing::fix(std::uint32_t index, double rate) {
+  Flow& flow = flows_[index];
+  if (std::exchange(flow.is_fixed, true)) return;
+  set_rate(index, rate);
+  for (const Attachment& use : flow.uses) {
+    Resource& resource = resources_[use.resource];
+    if (resource.solve != solve_) continue;
+    resource.rest -= use.share * rate;
+    resource.open_pull -= use.share * flow.weight;
+    --resource.open_members;
+  }
+}
+
+void Sharing::calm_down() {
+  for (Limit& limit : flow_limits_)
+    limit.level = flows_[limit.index].work / flows_[limit.index].rate;
+  const auto median = flow_limits_.begin() + std::ssize(flow_limits_) / 2;
+  std::ranges::nth_element(flow_limits_, median, {}, &Limit::level);
+  const Nanoseconds until = now_ + to_nanoseconds(median->level / solves_per_duration);
+  for (const Limit& limit : flow_limits_) {
+    for (const Attachment& use : flows_[limit.index].uses)
+      resources_[use.resource].calm_until = until;
+  }
+}
+
+}  // namespace tutti::sim

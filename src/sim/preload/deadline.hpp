@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+
+#include "sim/preload/clocks.hpp"
+#include "sim/preload/member.hpp"
+#include "sim/preload/real.hpp"
+
+namespace tutti::sim {
+
+/// Whether the calling thread's sleeps take simulated time and no real time.
+inline bool sleeps_are_simulated() {
+  return member.is_seated() && member.timekeeper().caller_leads();
+}
+
+/// The limit of a wait that something real may end first: another thread, or a descriptor. The wait
+/// is real, and if it times out the clock moves on to the limit.
+class Deadline {
+ public:
+  /// For a limit that is a span. None if it is null or wrong, which the C library is to judge.
+  explicit Deadline(const timespec* span) {
+    if (span == nullptr || !is_valid(*span) || !member.is_seated()) return;
+    span_ = from_timespec(*span);
+    if (span_ > 0) begin();
+    simulated_ = member.timekeeper().now() + span_;
+  }
+
+  /// For a limit that is a reading of `clock`.
+  Deadline(clockid_t clock, const timespec* time) : given_(time) {
+    const std::optional<Nanoseconds> offset = offset_of(clock);
+    if (time == nullptr || !is_valid(*time) || !offset) return;
+    Nanoseconds real = from_timespec(*time) - *offset;
+    if (member.is_seated()) {
+      begin();
+      simulated_ = real;
+      span_ = std::max<Nanoseconds>(simulated_ - member.timekeeper().now(), 0);
+      real = real_time(clock) + span_;
+    }
+    real_ = to_timespec(std::max<Nanoseconds>(real, 0));
+    given_ = &real_;
+  }
+
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline() {
+    if (began_) member.timekeeper().resume_measuring();
+  }
+
+  /// The limit as a reading of the real clock.
+  const timespec* real() const { return given_; }
+
+  /// Passes on the result of the wait.
+  template <class Result>
+  Result ended(Result result, bool timed_out) const {
+    if (timed_out && span_ > 0) {
+      const int error = errno;
+      member.timekeeper().reach(simulated_);
+      errno = error;
+    }
+    return result;
+  }
+  /// For a function that returns an error number.
+  int ended(int error) const { return ended(error, error == ETIMEDOUT); }
+
+ private:
+  void begin() {
+    member.timekeeper().stop_measuring();
+    began_ = true;
+  }
+
+  const timespec* given_ = nullptr;
+  timespec real_{};
+  Nanoseconds span_ = 0;
+  Nanoseconds simulated_ = 0;
+  bool began_ = false;
+};
+
+}  // namespace tutti::sim

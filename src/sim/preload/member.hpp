@@ -1,0 +1,59 @@
+#pragma once
+
+#include "sim/guest.hpp"
+#include "sim/preload/timekeeper.hpp"
+
+namespace tutti::sim {
+
+/// This process, as a rank of the simulation. It takes its seat when it has the MPI library, so a
+/// wrapper script and its other commands keep real time.
+class Member final : public Guest {
+ public:
+  /// Null, or the reason why the process cannot be the rank.
+  const char* take_seat(Stage stage, int rank);
+  bool is_seated() const { return seated_.load(std::memory_order_acquire); }
+  /// In the child of a fork.
+  void leave_seat();
+
+  Timekeeper& timekeeper() { return timekeeper_; }
+
+  Stage stage() const override { return stage_; }
+  int rank() const override { return rank_; }
+  Nanoseconds read_clock() override { return timekeeper_.read(); }
+  void hold_desk() override;
+  void release_desk() override { turns_.release(); }
+  void hand_over(Errand errand) override { turns_.hand_over(errand); }
+  std::uint32_t arm(platform::Doorbell& doorbell) override;
+  bool await_mail(std::uint32_t armed_value) override;
+  void give_way(std::uint32_t armed_value) override;
+  void note_traffic() override { timekeeper_.note_activity(); }
+  void wake_threads() override { turns_.wake_threads(); }
+
+  void enter(const char* call) override;
+  void leave() override;
+  void on_start(bool other_threads, bool at_once) override;
+  void waits_for(std::string_view what) override;
+
+ private:
+  void require_seat() const;
+
+  Stage stage_;
+  int rank_ = 0;
+  std::atomic<bool> seated_ = false;
+  bool is_forked_child_ = false;
+  Turns turns_;
+  Timekeeper timekeeper_{turns_};
+};
+
+[[gnu::visibility("hidden")]] extern constinit Member member;
+
+/// Leaves the time of a scope out of the program's computing.
+class Unmeasured {
+ public:
+  Unmeasured() { member.timekeeper().stop_measuring(); }
+  Unmeasured(const Unmeasured&) = delete;
+  Unmeasured& operator=(const Unmeasured&) = delete;
+  ~Unmeasured() { member.timekeeper().resume_measuring(); }
+};
+
+}  // namespace tutti::sim

@@ -1,0 +1,159 @@
+// What happens when the simulator's library is loaded, before any other code of the process runs.
+
+#include "sim/preload/start.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "host/bootstrap/wire.hpp"
+#include "sim/preload/member.hpp"
+#include "sim/preload/real.hpp"
+
+// Null unless the program is linked with an MPI library.
+extern "C" [[gnu::weak]] int PMPI_Initialized(int* flag);
+
+namespace tutti::sim {
+namespace {
+
+constinit const char* stage_path = nullptr;
+constinit Stage stage;
+constinit int rank = -1;
+constinit bool is_found = false;  ///< By Tutti's MPI library.
+constinit const char* obstacle = "the process is not a rank of the simulation";
+
+// The C library has yet to set up getenv.
+char** entry_for(char** environment, const char* name) {
+  const std::size_t length = std::strlen(name);
+  for (; *environment != nullptr; ++environment) {
+    if (std::strncmp(*environment, name, length) == 0 && (*environment)[length] == '=') break;
+  }
+  return environment;
+}
+
+const char* value_in(char** environment, const char* name) {
+  const char* entry = *entry_for(environment, name);
+  return entry == nullptr ? nullptr : entry + std::strlen(name) + 1;
+}
+
+void set_rank_variable(char** environment) {
+  static constinit std::array<char, 32> entry{};
+  char* value = stpcpy(stpcpy(entry.data(), host::wire::rank_variable), "=");
+  std::to_chars(value, &entry.back(), rank);
+  *entry_for(environment, host::wire::rank_variable) = entry.data();
+}
+
+bool map_stage() {
+  const int file = open_stage_file();
+  if (file < 0) return false;
+  struct stat status {};
+  void* start = MAP_FAILED;
+  if (fstat(file, &status) == 0 && status.st_size >= Stage::fold_bytes + Stage::bytes_for(1, 0)) {
+    start = mmap(nullptr, static_cast<std::size_t>(status.st_size - Stage::fold_bytes),
+                 PROT_READ | PROT_WRITE, MAP_SHARED, file, Stage::fold_bytes);
+  }
+  close(file);
+  stage = Stage(start);
+  return start != MAP_FAILED && stage.header().signature == stage_signature;
+}
+
+void move_to_cpu(int cpu) {
+  std::array<cpu_set_t, 8> set{};
+  CPU_SET_S(cpu, sizeof set, set.data());
+  sched_setaffinity(0, sizeof set, set.data());
+}
+
+/// Only the very process that the scheduler started may stand in for all ranks, and only while
+/// nothing of the program has run: the C library sets `environ` before any constructor but this.
+bool is_nursery() {
+  const auto* program = std::bit_cast<const char*>(getauxval(AT_EXECFN));
+  return environ == nullptr && stage.header().nursery == getpid() && program != nullptr &&
+         std::strcmp(program, stage.header().program.data()) == 0 &&
+         !stage.header().nursery_is_open.exchange(true);
+}
+
+/// Returns only in the ranks. A fork of the loaded program takes a fraction of the time of an exec,
+/// and all ranks share the pages that the loader has relocated.
+void fork_ranks() {
+  for (int born = 0; born < stage.header().ranks; ++born) {
+    const pid_t child = fork();
+    if (child == 0) {
+      rank = born;
+      stage.seat(rank).process = getpid();
+      return;
+    }
+    if (child < 0) {
+      stage.header().fork_error = errno;
+      _exit(1);
+    }
+    stage.seat(born).process = child;
+    if (born == 0) {
+      close(STDIN_FILENO);
+      open("/dev/null", O_RDONLY);
+    }
+  }
+  _exit(0);
+}
+
+[[gnu::constructor]] void start(int /*count*/, char** /*words*/, char** environment) {
+  stage_path = value_in(environment, stage_variable);
+  const char* rank_text = value_in(environment, host::wire::rank_variable);
+  const char* real_job = value_in(environment, host::wire::job_variable);
+  if (stage_path == nullptr || rank_text == nullptr || real_job != nullptr) return;
+  if (!map_stage()) {
+    obstacle = "the simulation has ended, or its memory cannot be opened through /proc";
+    return;
+  }
+  std::from_chars(rank_text, rank_text + std::strlen(rank_text), rank);
+  if (rank < 0 || rank >= stage.header().ranks) return;
+  if (is_nursery()) {
+    fork_ranks();
+    set_rank_variable(environment);
+  }
+  Seat& seat = stage.seat(rank);
+  if (seat.process == getpid() && seat.member == 0) {
+    move_to_cpu(stage.header().cpu);
+    while (seat.turn.value() == 0) seat.turn.sleep_while(0);
+  }
+  obstacle = nullptr;
+  if (PMPI_Initialized != nullptr) member.take_seat(stage, rank);
+}
+
+[[gnu::destructor]] void finish() {
+  if (!member.is_seated()) return;
+  // Counts what the program has computed since its last call.
+  member.timekeeper().charge(0);
+  if (int was_used = 0; !is_found && PMPI_Initialized(&was_used) == 0 && was_used != 0) {
+    (void)std::fputs(
+        "tutti: the program has another MPI library, so its ranks ran as jobs of one; build it "
+        "with Tutti's mpicc\n",
+        stderr);
+    (void)std::fflush(nullptr);
+    _exit(1);
+  }
+}
+
+}  // namespace
+
+int open_stage_file() { return stage_path == nullptr ? -1 : open(stage_path, O_RDWR | O_CLOEXEC); }
+
+TUTTI_EXPORT Guest* tutti_simulation_guest(std::uint64_t signature, const char** reason) {
+  is_found = true;
+  *reason = signature != stage_signature
+                ? "the MPI library and `tutti sim` come from different versions of Tutti"
+                : obstacle;
+  if (*reason == nullptr) *reason = member.take_seat(stage, rank);
+  return *reason == nullptr ? &member : nullptr;
+}
+static_assert(std::is_same_v<decltype(tutti_simulation_guest), FindGuest>);
+
+}  // namespace tutti::sim

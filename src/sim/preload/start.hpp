@@ -1,0 +1,8 @@
+#pragma once
+
+namespace tutti::sim {
+
+/// Opens the file of the simulation that this process belongs to, or returns -1.
+int open_stage_file();
+
+}  // namespace tutti::sim

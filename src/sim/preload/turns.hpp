@@ -1,0 +1,62 @@
+#pragma once
+
+#include <pthread.h>
+
+#include "platform/presence.hpp"
+#include "sim/stage.hpp"
+
+namespace tutti::sim {
+
+/// Gives the rank's turn back to the scheduler when its threads wait, and gets it again.
+///
+/// Any thread that waits may give the turn away, even while others run on, since they may be
+/// spinning for its result. One that then needs the turn knocks.
+class Turns {
+ public:
+  static constexpr std::uint32_t not_for_mail = 0;
+
+  void open(Stage stage, int rank);
+  void set_doorbell(platform::Doorbell& doorbell) { doorbell_ = &doorbell; }
+  /// From now on, threads that are running get a moment to call MPI before the turn goes.
+  void expect_other_threads() { other_threads_ = true; }
+
+  void hold();
+  void release();
+  /// Needs a hold. `work` is for Errand::compute.
+  void hand_over(Errand errand, Nanoseconds work = 0);
+
+  /// Returns at `until`, or earlier for mail or if the doorbell no longer holds `armed_value`. True
+  /// if the rank is questioned instead.
+  bool wait(Nanoseconds until, std::uint32_t armed_value);
+  void wake_threads();
+
+ private:
+  struct Waiter {
+    Nanoseconds until;
+    std::uint32_t armed_value;
+    unsigned questions;  ///< Asked before it began.
+    Waiter* next;
+  };
+
+  bool is_over(const Waiter& waiter) const;
+  bool may_give_turn_away() const;
+  bool stand_back_for_others();
+  void give_turn_away();
+  void exchange(Errand errand);
+  void await_turn();
+
+  Stage stage_;
+  int rank_ = 0;
+  std::atomic<platform::Doorbell*> doorbell_ = nullptr;
+  std::atomic<bool> other_threads_ = false;
+
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t changed_ = PTHREAD_COND_INITIALIZER;
+  bool has_turn_ = false;
+  int holds_ = 0;  ///< With those that wait to hold.
+  Waiter* waiters_ = nullptr;
+  Nanoseconds turn_began_ = 0;
+  unsigned questions_ = 0;
+};
+
+}  // namespace tutti::sim

@@ -1,0 +1,58 @@
+#include "sim/rank/link.hpp"
+
+namespace tutti::sim {
+
+MailLink::MailLink(Guest& guest, JobId job)
+    : guest_(guest),
+      stage_(guest.stage()),
+      desk_(stage_.desk()),
+      seat_(stage_.seat(guest.rank())),
+      job_(job) {}
+
+platform::Outlet MailLink::claim(ProcessId to, Count bulk_bytes) {
+  guest_.hold_desk();
+  if (desk_.outbox_end + Letter::size_for(bulk_bytes) > Stage::box_bytes) {
+    // A pause lets the receiver of a large message take it piece by piece.
+    const bool needs_inbox = arrival_.packet != nullptr && opened_.bulk_bytes() > 0;
+    guest_.hand_over(needs_inbox ? Errand::post : Errand::pause);
+  }
+  Letter& letter = stage_.outbox(desk_.outbox_end);
+  letter.sent = seat_.clock;
+  letter.peer = to.rank;
+  letter.round = seat_.round;
+  return {&letter.packet, letter.bulk()};
+}
+
+void MailLink::publish() {
+  desk_.outbox_end += stage_.outbox(desk_.outbox_end).size();
+  guest_.note_traffic();
+  guest_.release_desk();
+}
+
+platform::Arrival MailLink::peek() {
+  if (arrival_.packet != nullptr) return arrival_;
+  guest_.hold_desk();
+  while (desk_.has_mail()) {
+    if (desk_.inbox_next == desk_.inbox_end) {
+      guest_.hand_over(Errand::fetch);
+      continue;
+    }
+    Letter& letter = stage_.inbox(desk_.inbox_next);
+    desk_.inbox_next += letter.size();
+    // Otherwise it was meant for the rank's previous program.
+    if (letter.round == seat_.round) {
+      opened_ = letter.packet;
+      return arrival_ = {&opened_, letter.bulk(), {job_, letter.peer}};
+    }
+  }
+  guest_.release_desk();
+  return {};
+}
+
+void MailLink::consume() {
+  arrival_ = {};
+  guest_.note_traffic();
+  guest_.release_desk();
+}
+
+}  // namespace tutti::sim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "platform/link.hpp"
+#include "sim/guest.hpp"
+
+namespace tutti::sim {
+
+/// Carries packets through the stage's boxes. It never refuses one: when the outbox is full, the
+/// scheduler empties it.
+class MailLink final : public platform::Link {
+ public:
+  MailLink(Guest& guest, JobId job);
+
+  Count max_bulk_bytes() const override { return Stage::largest_bulk; }
+  platform::Outlet claim(ProcessId to, Count bulk_bytes) override;
+  void publish() override;
+  platform::Arrival peek() override;
+  void consume() override;
+
+ private:
+  Guest& guest_;
+  Stage stage_;
+  Desk& desk_;
+  Seat& seat_;
+  JobId job_;
+  /// A copy, as the inbox is another rank's if handling the packet makes this one pause.
+  platform::Packet opened_{};
+  platform::Arrival arrival_;
+};
+
+}  // namespace tutti::sim

@@ -1,0 +1,165 @@
+#include "sim/rank/platform.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "host/bootstrap/line_buffering.hpp"
+#include "host/bootstrap/wire.hpp"
+#include "host/clock.hpp"
+#include "host/mutex.hpp"
+#include "sim/rank/link.hpp"
+
+namespace tutti::sim {
+namespace {
+
+/// No two ranks share memory, not even on one host, where they talk over its loopback.
+class SeatBootstrap final : public platform::Bootstrap {
+ public:
+  explicit SeatBootstrap(Guest& guest)
+      : guest_(guest),
+        stage_(guest.stage()),
+        seat_(stage_.seat(guest.rank())),
+        hosts_(stage_.hosts()),
+        job_{.self = {static_cast<JobId>(++seat_.round), guest.rank()},
+             .size = stage_.header().ranks,
+             .universe_size = stage_.header().ranks,
+             .host_name = stage_.names() + seat_.host_name,
+             .host_count = stage_.header().used_hosts,
+             .network = stage_.header().network.data()} {
+    const host::FileIdentity output{stage_.header().output_device, stage_.header().output_inode};
+    if (host::identify(fileno(stdout)) == output) host::buffer_output_by_line();
+  }
+
+  const platform::JobInfo& job() const override { return job_; }
+  int host_of(ProcessId process) const override { return hosts_[process.rank]; }
+  int node_rank_of(ProcessId process) const override {
+    return process == job_.self ? 0 : undefined;
+  }
+  ProcessId process_at(int /*node_rank*/) const override { return job_.self; }
+
+  std::span<std::byte> map_node_memory(std::size_t bytes) override {
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) host::fail_to("map the rank's memory");
+    // Where huge pages are the default, the one line that is touched would cost 2 MiB.
+    madvise(start, bytes, MADV_NOHUGEPAGE);
+    return {static_cast<std::byte*>(start), bytes};
+  }
+
+  void set_active(bool active) override { seat_.active = active; }
+
+  [[noreturn]] void abort(int status, std::string_view message) override {
+    (void)std::fflush(stdout);
+    (void)std::fflush(stderr);
+    guest_.hold_desk();
+    Desk& desk = stage_.desk();
+    desk.status = host::wire::exit_status_for(status);
+    desk.text[message.copy(desk.text.data(), desk.text.size() - 1)] = '\0';
+    guest_.hand_over(Errand::abort);
+    // Last, as it waits for each stream's lock, which a thread that reads may hold for ever.
+    (void)std::fflush(nullptr);
+    _exit(host::wire::exit_status_for(status));
+  }
+
+ private:
+  Guest& guest_;
+  Stage stage_;
+  Seat& seat_;
+  const int* hosts_;
+  platform::JobInfo job_;
+};
+
+/// A rank never spins: nothing can arrive while it has the turn.
+class TurnWaiting final : public platform::Waiting {
+ public:
+  explicit TurnWaiting(Guest& guest) : guest_(guest) {}
+
+  bool crowded() const override { return false; }
+
+  bool pause(platform::Presence& own, platform::Patience& /*patience*/) override {
+    guest_.arm(own.doorbell);
+    return true;
+  }
+
+  void sleep(platform::Presence& /*own*/, platform::Patience& patience) override {
+    patience.questioned = guest_.await_mail(patience.armed_value);
+  }
+
+  bool give_way(platform::Presence& own) override {
+    const std::uint32_t armed_value = guest_.arm(own.doorbell);
+    guest_.give_way(armed_value);
+    return own.doorbell.word().load() != armed_value;
+  }
+
+ private:
+  void wake(platform::Presence& /*other*/) override { guest_.wake_threads(); }
+
+  Guest& guest_;
+};
+
+/// For the library's own use, which must take no time.
+class SeatClock final : public platform::Clock {
+ public:
+  explicit SeatClock(const Seat& seat) : seat_(seat) {}
+
+  Nanoseconds now() override { return seat_.clock; }
+  Nanoseconds resolution() override { return 1; }
+
+ private:
+  const Seat& seat_;
+};
+
+}  // namespace
+
+struct SimulatedPlatform::Parts {
+  explicit Parts(Guest& guest)
+      : bootstrap(guest),
+        clock(guest.stage().seat(guest.rank())),
+        waiting(guest),
+        link(guest, bootstrap.job().self.job) {}
+
+  SeatBootstrap bootstrap;
+  SeatClock clock;
+  TurnWaiting waiting;
+  host::ThreadMutex mutex;
+  MailLink link;
+  platform::Platform platform{bootstrap, clock, waiting, mutex, nullptr, &link};
+};
+
+// A real job may be started from inside a simulated one.
+bool SimulatedPlatform::is_wanted() {
+  return std::getenv(stage_variable) != nullptr && std::getenv(host::wire::job_variable) == nullptr;
+}
+
+SimulatedPlatform::SimulatedPlatform() {
+  if (auto* find = reinterpret_cast<FindGuest*>(dlsym(RTLD_DEFAULT, find_guest_symbol))) {
+    guest_ = find(stage_signature, &obstacle_);
+  } else {
+    obstacle_ =
+        "the simulator's library is not loaded; pass LD_PRELOAD on to the program, which must be "
+        "linked dynamically and not be setuid";
+  }
+}
+
+SimulatedPlatform::~SimulatedPlatform() = default;
+
+const platform::Platform& SimulatedPlatform::join() {
+  if (guest_ == nullptr) fail(ErrorClass::other, "cannot join the simulation: {}", obstacle_);
+  if (guest_->stage().seat(guest_->rank()).member != getpid()) {
+    fail(ErrorClass::other, "a simulated rank cannot call MPI in a process that it forked");
+  }
+  parts_ = std::make_unique<Parts>(*guest_);
+  return parts_->platform;
+}
+
+platform::Observer* SimulatedPlatform::observer() const { return guest_; }
+
+Nanoseconds SimulatedPlatform::now() {
+  return guest_ != nullptr ? guest_->read_clock() : host::MonotonicClock().now();
+}
+
+}  // namespace tutti::sim

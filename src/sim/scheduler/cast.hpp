@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tutti::sim {
+
+/// Why a simulation cannot succeed.
+struct Failure {
+  int status = 1;
+  std::string message;
+};
+
+/// The processes that play the ranks, as the scheduler sees them.
+class Cast {
+ public:
+  struct Exit {
+    int rank;
+    int wait_status;
+  };
+
+  /// What has happened outside the simulation. Each thing also rings the stage's bell.
+  struct News {
+    std::vector<Exit> exits;
+    std::optional<Failure> stop;  ///< The simulation is to end at once.
+    int ticks = 0;                ///< Of a real clock.
+  };
+  static constexpr int ticks_per_second = 10;
+
+  /// Precedes the rank's first turn.
+  virtual void start(int rank) = 0;
+  virtual bool has_news() const = 0;
+  /// `running` is the rank that has the turn, if one has.
+  virtual News take_news(std::optional<int> running) = 0;
+
+  /// Tells the user at once.
+  virtual void say(const std::string& message) = 0;
+  /// As in "SIGSEGV (Segmentation fault)".
+  virtual std::string describe_signal(int signal) const = 0;
+
+ protected:
+  ~Cast() = default;
+};
+
+}  // namespace tutti::sim

@@ -1,0 +1,144 @@
+// The part of the Scheduler that deals with exits, failures and deadlocks.
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include "sim/scheduler/scheduler.hpp"
+
+namespace tutti::sim {
+namespace {
+
+/// How far past a failure the other ranks may go, in simulated and in real time.
+constexpr Nanoseconds linger_time = 1'000'000;
+constexpr Count linger_ticks = 3;
+/// A rank that keeps the turn is looked at this often. If it has not run in between, it is stalled.
+constexpr Count stall_ticks = 5 * Cast::ticks_per_second;
+constexpr std::size_t links_reported = 10;
+
+}  // namespace
+
+void Scheduler::read_news(std::optional<int> running) {
+  const Cast::News news = cast_.take_news(running);
+  ticks_ += news.ticks;
+  if (news.stop) record(*news.stop, now_);
+  for (const Cast::Exit& exit : news.exits) on_exit(exit.rank, exit.wait_status);
+  is_over_ |= news.stop || ticks_ >= end_ticks_;
+  Header& header = stage_.header();
+  header.now = now_;
+  header.running_ranks = running_ranks_;
+  header.messages = post_.messages();
+}
+
+void Scheduler::on_exit(int rank, int wait_status) {
+  players_[rank].state = State::ended;
+  ++players_[rank].version;
+  --running_ranks_;
+  Seat& seat = stage_.seat(rank);
+  seat.turn.set(0);
+  // MPI_Finalize has a barrier, so once a rank is past it the others need nothing more from it.
+  std::optional<Nanoseconds> ends_at;
+  if (seat.active || seat.round == 0) ends_at = seat.clock;
+  if (WIFSIGNALED(wait_status)) {
+    const int signal = WTERMSIG(wait_status);
+    record({128 + signal,
+            fmt::format("rank {} was killed by {}", rank, cast_.describe_signal(signal))},
+           ends_at);
+  } else if (const int status = WEXITSTATUS(wait_status); status != 0 || seat.active) {
+    record({std::max(status, 1), fmt::format("rank {} exited with status {}{}", rank, status,
+                                             seat.active ? " without calling MPI_Finalize" : "")},
+           ends_at);
+  }
+  if (!absentee_ || seat.round < stage_.seat(*absentee_).round) absentee_ = rank;
+  check_attendance();
+}
+
+void Scheduler::check_attendance() {
+  if (!absentee_ || stage_.seat(*absentee_).round >= rounds_) return;
+  record({1, fmt::format("rank {} exited without calling MPI_Init{}, which other ranks did",
+                         *absentee_,
+                         stage_.seat(*absentee_).round > 0 ? " in a further program" : "")},
+         now_);
+}
+
+/// Only the first failure is reported, as later ones are mostly its consequences.
+void Scheduler::record(Failure failure, std::optional<Nanoseconds> ends_at) {
+  if (ends_at && end_time_ == never) {
+    end_time_ = std::max(*ends_at, now_) + linger_time;
+    end_ticks_ = ticks_ + linger_ticks;
+  }
+  if (!outcome_.failure.empty()) return;
+  outcome_.status = failure.status;
+  outcome_.failure = std::move(failure.message);
+}
+
+void Scheduler::watch_for_stall(int rank) {
+  if (has_noted_stall_ || ticks_ - quiet_since_ < stall_ticks) return;
+  const std::optional<Stillness> before =
+      std::exchange(stall_, Stillness::of(stage_.seat(rank).member));
+  quiet_since_ = ticks_;
+  if (!stall_ || !stall_->all_asleep || before != stall_) return;
+  has_noted_stall_ = true;
+  cast_.say(
+      fmt::format("note: rank {} is blocked outside MPI. Simulated ranks run one at a time, so "
+                  "none can wait for another through a pipe, a lock or shared memory",
+                  rank));
+}
+
+/// Nothing is due. Either a thread will yet call MPI, or this is a deadlock.
+void Scheduler::stand_still() {
+  Futex& bell = stage_.header().bell;
+  const std::uint32_t seen = bell.value();
+  const bool may_knock = may_a_thread_knock();
+  if (stage_.header().first_knocker != 0) return;
+  if (!may_knock) return report_deadlock();
+  if (!cast_.has_news()) bell.sleep_while(seen);
+}
+
+// Threads are looked at one by one, and might wake each other in between. So they count as stuck
+// only if none has run since the last look.
+bool Scheduler::may_a_thread_knock() {
+  Count switches = 0;
+  for (int rank = 0; rank < std::ssize(players_); ++rank) {
+    const Seat& seat = stage_.seat(rank);
+    if (!seat.may_knock || players_[rank].state == State::ended) continue;
+    const std::optional<Stillness> stillness = Stillness::of(seat.member);
+    if (!stillness || !stillness->all_on_futexes) {
+      still_switches_.reset();
+      return true;
+    }
+    switches += stillness->switches;
+  }
+  return switches > 0 && std::exchange(still_switches_, switches) != switches;
+}
+
+void Scheduler::report_deadlock() {
+  record({1, "deadlock: no rank can continue"}, std::nullopt);
+  Desk& desk = stage_.desk();
+  for (int rank = 0; rank < std::ssize(players_) && !is_over_; ++rank) {
+    desk.text.front() = '\0';
+    if (players_[rank].state == State::waiting) play(rank, true);
+    desk.text.back() = '\0';
+    outcome_.deadlock.push_back({rank, desk.text.front() == '\0'
+                                           ? "has ended"
+                                           : fmt::format("waits {}", desk.text.data())});
+  }
+  is_over_ = true;
+}
+
+void Scheduler::sum_up() {
+  const auto ranks = static_cast<double>(players_.size());
+  for (int rank = 0; rank < std::ssize(players_); ++rank) {
+    const Seat& seat = stage_.seat(rank);
+    const bool has_ended = players_[rank].state == State::ended;
+    const Nanoseconds time = has_ended ? seat.clock.load() : std::max(seat.clock.load(), now_);
+    const Nanoseconds computed = std::min(seat.computed.load(), time);
+    outcome_.time = std::max(outcome_.time, time);
+    outcome_.computing_seconds += to_seconds(computed) / ranks;
+    outcome_.waiting_seconds += to_seconds(time - computed) / ranks;
+  }
+  outcome_.messages = post_.messages();
+  outcome_.bytes = post_.bytes();
+  outcome_.busiest_links = network_.busiest_links(links_reported);
+}
+
+}  // namespace tutti::sim

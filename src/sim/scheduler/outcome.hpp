@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/network/network.hpp"
+
+namespace tutti::sim {
+
+/// A rank in a deadlock.
+struct Stuck {
+  int rank = 0;
+  std::string state;  ///< As in "waits in MPI_Recv from rank 0, tag 22".
+};
+
+/// How a simulation ended.
+struct Outcome {
+  int status = 0;
+  std::string failure;  ///< Empty if there was none.
+  std::vector<Stuck> deadlock;
+
+  Nanoseconds time = 0;  ///< When the last rank ended.
+  /// Means over the ranks. A rank waits, in MPI or asleep, whenever it does not compute.
+  double computing_seconds = 0;
+  double waiting_seconds = 0;
+  Count messages = 0;
+  Count bytes = 0;
+  std::vector<LinkLoad> busiest_links;
+};
+
+}  // namespace tutti::sim

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "sim/network/network.hpp"
+
+namespace tutti::sim {
+
+/// Carries letters from one rank's outbox to another's inbox, in simulated time.
+///
+/// The model's figures are those of whole messages, handshake included, so only data takes time. A
+/// message that is sent unasked takes its time on the way. For an offered one, it is the `accept`
+/// that arrives when the data would have; the data then follows at once, piece by piece. So a large
+/// send ends when its transfer does, and its data is never all held here.
+///
+/// What is undelivered at the end is left to the end of the process.
+class Post {
+ public:
+  /// Hears of what happens at the time that `advance` or `collect` is at.
+  class Listener {
+   public:
+    /// `streamed` is true for a piece of a large message, which had best be taken at once.
+    virtual void on_mail(int rank, bool streamed) = 0;
+    virtual void on_computed(int rank) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  Post(Stage stage, Network& network, Listener& listener);
+
+  /// Fills the inbox for a rank that gets the turn, if `wanted`; if not, only says what waits.
+  void deliver(int rank, bool wanted);
+  /// Forgets what the rank has read of its inbox. The rest is delivered again.
+  void clear_inbox(int rank);
+  /// Empties the outbox of a rank that has given the turn back.
+  void collect(int rank);
+  bool has_mail(int rank);
+
+  /// Lets the rank compete for its host's cores, from now on.
+  void compute(int rank, Nanoseconds work);
+
+  Nanoseconds next_time();
+  /// Moves to a time not after `next_time()`.
+  void advance(Nanoseconds time);
+
+  Count messages() const { return messages_; }
+  Count bytes() const { return bytes_; }
+
+ private:
+  /// A letter's copy, which follows it in memory.
+  struct Parcel {
+    Parcel* next;
+    Count size;
+    Count timed_bytes;
+    int from, to, round;
+    platform::PacketKind kind;
+    bool has_arrived;
+  };
+
+  struct Queue {
+    Parcel* first = nullptr;
+    Parcel* last = nullptr;
+
+    void push(Parcel* parcel);
+    Parcel* pop();
+  };
+
+  void post(int rank, const Letter& letter);
+  void depart(Parcel* parcel);
+  void arrive(Parcel* parcel);
+  void put_in_mailbox(Parcel* parcel);
+
+  Stage stage_;
+  Network& network_;
+  Listener& listener_;
+  Nanoseconds now_ = 0;
+  Agenda<Parcel*> departures_;
+  Agenda<Parcel*> arrivals_;
+  /// By pair of ranks, the parcels under way that must not overtake each other.
+  std::unordered_map<std::uint64_t, Queue> in_order_;
+  std::vector<Queue> mailboxes_;
+  /// By rank, what came for a program that it has yet to start.
+  std::unordered_map<int, std::vector<Parcel*>> early_;
+  std::vector<Network::Token> ended_;
+  Count messages_ = 0;
+  Count bytes_ = 0;
+};
+
+}  // namespace tutti::sim

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deque>
+
+#include "sim/scheduler/cast.hpp"
+#include "sim/scheduler/outcome.hpp"
+#include "sim/scheduler/post.hpp"
+#include "sim/scheduler/stillness.hpp"
+
+namespace tutti::sim {
+
+/// Gives the ranks their turns, in the order of simulated time.
+///
+/// A rank keeps the turn until it waits, so its clock may run ahead of the scheduler's. What it has
+/// sent meanwhile leaves at the time of sending, and it is not woken before its own time.
+class Scheduler final : Post::Listener {
+ public:
+  Scheduler(Stage stage, Network& network, Cast& cast);
+
+  /// Returns when all ranks have ended, or the rest are to be killed.
+  Outcome run();
+
+ private:
+  enum class State : std::uint8_t {
+    unborn,
+    ready,
+    running,
+    waiting,    ///< For a time or for mail, and a knock wakes it too.
+    pausing,    ///< For its own time.
+    computing,  ///< On shared cores.
+    ended,
+  };
+
+  struct Player {
+    State state = State::unborn;
+    bool for_mail = false;
+    std::uint32_t version = 0;  ///< Tells current alarms from void ones.
+    Nanoseconds alarm = never;
+    Nanoseconds work = 0;  ///< That is yet to start on shared cores, or under way there.
+  };
+
+  struct Alarm {
+    int rank;
+    std::uint32_t version;
+  };
+
+  void on_mail(int rank, bool streamed) override;
+  void on_computed(int rank) override;
+
+  void step();
+  void play(int rank, bool questioned = false);
+  bool await_turn_back(int rank);
+  bool serve_at_once(int rank);
+  void file_errand(int rank);
+  void make_ready(int rank, bool first = false);
+  void wake_at(int rank, Nanoseconds time, bool first = false);
+  Nanoseconds next_alarm();
+  void advance_to(Nanoseconds time);
+  void answer_knocks();
+
+  void read_news(std::optional<int> running);
+  void on_exit(int rank, int wait_status);
+  void check_attendance();
+  void record(Failure failure, std::optional<Nanoseconds> ends_at);
+  void watch_for_stall(int rank);
+  void stand_still();
+  bool may_a_thread_knock();
+  void report_deadlock();
+  void sum_up();
+
+  Stage stage_;
+  Network& network_;
+  Cast& cast_;
+  Post post_;
+  std::vector<Player> players_;
+  std::deque<int> ready_;
+  Agenda<Alarm> alarms_;
+  Nanoseconds now_ = 0;
+  int running_ranks_;
+  Outcome outcome_;
+
+  Count ticks_ = 0;
+  Count quiet_since_ = 0;  ///< The tick of the last turn, or of the last look at it.
+  bool is_over_ = false;
+  /// After a failure, the others go on up to its time, so that what they print before it is seen.
+  Nanoseconds end_time_ = never;
+  Count end_ticks_ = never;
+  int rounds_ = 0;               ///< The most MPI programs that any rank has started.
+  std::optional<int> absentee_;  ///< Of the ranks that have ended, one with the fewest.
+  std::optional<Stillness> stall_;
+  bool has_noted_stall_ = false;
+  std::optional<Count> still_switches_;  ///< At the last look at threads that might knock.
+};
+
+}  // namespace tutti::sim

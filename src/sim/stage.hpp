@@ -1,0 +1,206 @@
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "base/types.hpp"
+#include "platform/clock.hpp"
+#include "platform/packet.hpp"
+
+// The memory that the scheduler shares with all ranks of a simulation. One rank has the turn at a
+// time, so all of them use the same desk and boxes, which stay in the cache and cost none of them a
+// page. Zeros are a valid state for every part.
+
+namespace tutti::sim {
+
+using platform::Nanoseconds;
+
+inline constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
+/// About a century. Longer spans are cut to this, so that sums of two cannot overflow.
+inline constexpr Nanoseconds longest_time = never / 3;
+
+/// Rounds, and stays between 0 and `longest_time`.
+inline Nanoseconds to_nanoseconds(double seconds) {
+  const double rounded_up = seconds * 1e9 + 0.5;
+  if (rounded_up >= static_cast<double>(longest_time)) return longest_time;
+  return rounded_up > 0 ? static_cast<Nanoseconds>(rounded_up) : 0;
+}
+inline double to_seconds(Nanoseconds time) { return static_cast<double>(time) / 1e9; }
+
+/// Holds the path of the stage's file.
+inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
+/// Changes with the layout, and with the Guest interface.
+inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0001;
+
+/// A word that processes sleep on.
+class Futex {
+ public:
+  std::uint32_t value() const { return word_.load(); }
+  void sleep_while(std::uint32_t seen) {
+    syscall(SYS_futex, &word_, FUTEX_WAIT, seen, nullptr, nullptr, 0);
+  }
+  void set(std::uint32_t value) { word_.store(value); }
+  /// Safe in a signal handler.
+  void raise() {
+    word_.fetch_add(1);
+    syscall(SYS_futex, &word_, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+  }
+
+ private:
+  std::atomic<std::uint32_t> word_;
+};
+
+/// What holds for the whole simulation.
+struct Header {
+  std::uint64_t signature;
+  int ranks;
+  int used_hosts;
+  bool measures_computation;
+  int cpu;           ///< Where everything runs: a hand-over between cores costs several times more.
+  Nanoseconds date;  ///< What the calendar clock reads at time zero.
+  std::uint64_t output_device, output_inode;  ///< Of the ranks' standard output, unless redirected.
+  std::array<char, 96> network;
+
+  /// The process that may fork all ranks from itself.
+  std::atomic<int> nursery;
+  std::atomic<bool> nursery_is_open;
+  std::atomic<int> fork_error;  ///< The errno with which the nursery gave up.
+
+  Futex bell;                      ///< Wakes the scheduler.
+  std::atomic<int> first_knocker;  ///< One more than the last rank that knocked, or zero.
+
+  // For the progress line.
+  std::atomic<Nanoseconds> now;
+  std::atomic<int> running_ranks;
+  std::atomic<Count> messages;
+
+  std::array<char, 4096> program;  ///< The path that the nursery was started with.
+};
+
+/// Why a rank gives the turn back.
+enum class Errand : std::uint8_t {
+  wait,     ///< Until `until`, or for mail if `for_mail`.
+  pause,    ///< Until the rank's own time, so that others can take what it has sent.
+  post,     ///< Empty the outbox. No other rank runs meanwhile.
+  fetch,    ///< Fill the inbox afresh, in the same way.
+  compute,  ///< For `work`, on a host whose cores are shared.
+  abort,    ///< With `status` and `text`.
+};
+
+/// What the scheduler and the rank that has the turn tell each other.
+struct Desk {
+  Errand errand;
+  bool for_mail;
+  int status;
+  Nanoseconds until;
+  Nanoseconds work;
+
+  Nanoseconds now;  ///< When the turn began.
+  bool questioned;  ///< The rank is to say in `text` what it waits for.
+  bool more_mail;   ///< Besides what is in the inbox.
+
+  Count outbox_end;
+  Count inbox_next, inbox_end;
+  std::array<char, 2048> text;
+
+  bool has_mail() const { return more_mail || inbox_next < inbox_end; }
+};
+
+/// A packet in a box. Its bulk follows it.
+struct Letter {
+  Nanoseconds sent;
+  int peer;
+  int round;  ///< The sender's.
+  platform::Packet packet;
+
+  std::byte* bulk() { return reinterpret_cast<std::byte*>(this + 1); }
+  static Count size_for(Count bulk_bytes) {
+    return Count{sizeof(Letter)} + round_up(bulk_bytes, cache_line);
+  }
+  Count size() const { return size_for(packet.bulk_bytes()); }
+};
+
+/// One rank's own state.
+struct alignas(cache_line) Seat {
+  Futex turn;                ///< Not zero while the rank has it.
+  std::atomic<int> process;  ///< That was started as this rank.
+  std::atomic<int> member;   ///< That has the MPI library; behind a script it is another.
+  int round;                 ///< Counts the MPI programs that the rank has run.
+  std::atomic<Nanoseconds> clock;
+  std::atomic<Nanoseconds> computed;
+  double speed;     ///< Of the host, in flop/s.
+  double slowdown;  ///< From this machine's time to the host's.
+  std::uint32_t host_name;
+  int next_knocker;
+  std::atomic<bool> knocking;
+  bool active;        ///< Between MPI_Init and MPI_Finalize.
+  bool shares_cores;  ///< Its host has more ranks than cores.
+  bool may_knock;     ///< A thread may call MPI while another waits.
+
+  void advance_clock(Nanoseconds time) {
+    Nanoseconds seen = clock.load(std::memory_order_relaxed);
+    while (seen < time && !clock.compare_exchange_weak(seen, time)) {
+    }
+  }
+};
+
+/// A view of the stage. The file starts with the pages that allocations are folded onto.
+class Stage {
+ public:
+  static constexpr Count fold_bytes = 16 * mebibyte;
+  static constexpr Count box_bytes = 272 * kibibyte;
+  static constexpr Count largest_bulk = 128 * kibibyte;
+
+  Stage() = default;
+  explicit Stage(void* start) : front_(static_cast<Front*>(start)) {}
+
+  static Count bytes_for(int ranks, Count name_bytes) {
+    return Count{sizeof(Front)} + ranks * Count{sizeof(Seat) + sizeof(int)} + name_bytes;
+  }
+
+  Header& header() const { return front_->header; }
+  Desk& desk() const { return front_->desk; }
+  Letter& outbox(Count offset) const { return letter_at(front_->outbox, offset); }
+  Letter& inbox(Count offset) const { return letter_at(front_->inbox, offset); }
+  Seat& seat(int rank) const { return reinterpret_cast<Seat*>(front_ + 1)[rank]; }
+  /// By rank. Apart from the seats, as a rank may read them all.
+  int* hosts() const { return reinterpret_cast<int*>(&seat(header().ranks)); }
+  /// The texts that `Seat::host_name` is an offset into.
+  char* names() const { return reinterpret_cast<char*>(hosts() + header().ranks); }
+
+  /// Asks for the turn on behalf of a thread whose rank has given it back.
+  void knock(int rank) const {
+    if (seat(rank).knocking.exchange(true)) return;
+    int first = header().first_knocker.load();
+    do {
+      seat(rank).next_knocker = first;
+    } while (!header().first_knocker.compare_exchange_weak(first, rank + 1));
+    header().bell.raise();
+  }
+
+ private:
+  using Box = std::array<std::byte, box_bytes>;
+
+  struct Front {
+    Header header;
+    Desk desk;
+    alignas(cache_line) Box outbox;
+    Box inbox;
+  };
+
+  static Letter& letter_at(Box& box, Count offset) {
+    return *reinterpret_cast<Letter*>(box.data() + offset);
+  }
+
+  Front* front_ = nullptr;
+};
+
+}  // namespace tutti::sim
