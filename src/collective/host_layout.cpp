@@ -1,7 +1,9 @@
 #include "collective/host_layout.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
+#include <optional>
 #include <unordered_map>
 
 #include "collective/reduction_tree.hpp"
@@ -48,18 +50,34 @@ class HostLayout::Survey {
     return {Pattern::round_robin, ranks_, hosts};
   }
 
-  bool is_right(const HostLayout& guess) const {
-    const int stride = guess.pattern_ == Pattern::blocks ? 1 : guess.hosts_;
-    bool ascending = true;
-    for (int host = 0, previous_id = 0; host < guess.hosts_; ++host) {
-      int rank = guess.rank_at(host, 0);
-      const int id = id_of(rank);
-      for (int others = guess.size_of(host) - 1; others > 0; --others) {
-        rank += stride;
-        if (id_of(rank) != id) return false;
+  /// The host of `count` ranks that are `stride` apart, if they have the same one. Every rank of a
+  /// simulation runs this loop over all ranks, so it steps through a strided group directly.
+  std::optional<int> common_id(int first, int count, int stride) const {
+    ProcessId process = group_.at(first);
+    const int id = bootstrap_.host_of(process);
+    if (const group::Run* run = group_.single_run()) {
+      for (const int step = stride * run->stride; count > 1; --count) {
+        process.rank += step;
+        if (bootstrap_.host_of(process) != id) return {};
       }
-      ascending = ascending && (host == 0 || previous_id < id);
-      previous_id = id;
+    }
+    for (int index = 1; index < count; ++index) {
+      if (id_of(first + index * stride) != id) return {};
+    }
+    return id;
+  }
+
+  bool is_right(const HostLayout& guess) const {
+    const bool in_blocks = guess.pattern_ == Pattern::blocks;
+    bool ascending = true;
+    for (int host = 0, start = 0, previous_id = 0; host < guess.hosts_; ++host) {
+      const int size = guess.start(host + 1) - start;
+      const std::optional<int> id =
+          common_id(in_blocks ? start : host, size, in_blocks ? 1 : guess.hosts_);
+      if (!id) return false;
+      ascending = ascending && (host == 0 || previous_id < *id);
+      previous_id = *id;
+      start += size;
     }
     return ascending || hosts_are_distinct(guess);
   }
@@ -108,12 +126,15 @@ std::shared_ptr<const HostLayout> HostLayout::find(const group::Group& group,
 }
 
 void HostLayout::summarise() {
-  smallest_host_ = ranks_;
-  for (int host = 0; host < hosts_; ++host) {
+  smallest_host_ = largest_host_ = size_of(hosts_ - 1);
+  // In a pattern, no host is larger or smaller than all of the first two and the last.
+  for (int host = 0; host < (has_tables() ? hosts_ : 2); ++host) {
     smallest_host_ = std::min(smallest_host_, size_of(host));
     largest_host_ = std::max(largest_host_, size_of(host));
   }
-  keeps_brackets_ = is_consecutive() && splits_like_ranks(0, hosts_);
+  const bool equal_powers_of_two =
+      smallest_host_ == largest_host_ && std::has_single_bit(static_cast<unsigned>(largest_host_));
+  keeps_brackets_ = is_consecutive() && (equal_powers_of_two || splits_like_ranks(0, hosts_));
 }
 
 // Each branch of a ReductionTree is the ReductionTree of its ranks, so it is enough to compare

@@ -44,6 +44,12 @@ TEST(HostLayout, FindsEveryRanksHostAndPlace) {
       EXPECT_EQ(layout->rank_at_position(layout->start(host) + place), rank);
     }
     EXPECT_EQ(layout != nullptr, seen.size() > 1 && std::ssize(seen) < ranks);
+    if (!layout) continue;
+    std::vector<int> sizes;
+    sizes.reserve(seen.size());
+    for (const auto& [id, host] : seen) sizes.push_back(host.second);
+    EXPECT_EQ(layout->smallest_host(), std::ranges::min(sizes));
+    EXPECT_EQ(layout->largest_host(), std::ranges::max(sizes));
   }
 }
 
