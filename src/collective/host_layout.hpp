@@ -25,6 +25,7 @@ class HostLayout {
   int smallest_host() const { return smallest_host_; }
   int largest_host() const { return largest_host_; }
   bool has_tables() const { return pattern_ == Pattern::listed; }
+  bool is_round_robin() const { return pattern_ == Pattern::round_robin; }
   /// Whether every rank's position is the rank itself.
   bool is_consecutive() const {
     return pattern_ != Pattern::round_robin && ranks_in_order_.empty();

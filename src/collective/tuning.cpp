@@ -40,7 +40,7 @@ constexpr Count long_message = 16 * kibibyte;
 /// Up to here, a root talks to everyone in less time than a tree's extra hops take.
 constexpr int few_ranks = 8;
 /// A leader moves this much through its buffers in about the time that one message costs.
-constexpr Count copied_in_a_latency = 2 * kibibyte;
+constexpr Count copied_in_a_latency = 4 * kibibyte;
 
 // Halving pays for a rank count that is no power of two with two more transfers of the whole
 // vector.
@@ -65,21 +65,46 @@ bool hierarchy_is_allowed(const Problem& problem) {
   }
 }
 
-bool hierarchy_pays(const Problem& problem) {
+/// On a power of two of equal hosts, an algorithm that doubles its distance may take the steps that
+/// move the most data inside the hosts by itself, and with all of their ranks at work.
+bool flat_follows_hosts(const Problem& problem, Algorithm flat_algorithm) {
+  const HostLayout& layout = *problem.layout;
+  if (!std::has_single_bit(static_cast<unsigned>(layout.hosts())) ||
+      layout.smallest_host() != layout.largest_host()) {
+    return false;
+  }
+  switch (problem.family) {
+    case Family::bcast: return layout.is_round_robin() && flat_algorithm == split;
+    case Family::allgather:
+      return layout.is_round_robin() && flat_algorithm == bruck &&
+             problem.bytes * problem.ranks >= long_message;
+    case Family::reduce:
+    case Family::reduce_scatter:
+      // The size may only decide where it makes no difference to the brackets.
+      return layout.keeps_brackets() && flat_algorithm == halving &&
+             problem.bytes >= 2 * long_message;
+    default: return false;
+  }
+}
+
+bool hierarchy_pays(const Problem& problem, Algorithm flat_algorithm) {
   const HostLayout& layout = *problem.layout;
   // With fewer ranks, the steps inside the hosts save no step across them.
-  if (problem.ranks < 2 * layout.hosts() || problem.ranks <= 4) return false;
+  if (problem.ranks < 2 * layout.hosts() || problem.ranks <= few_ranks / 2) return false;
+  if (flat_follows_hosts(problem, flat_algorithm)) return false;
   // HostBlocks pads every host to the size of the largest.
   const bool little_padding =
       Count{layout.hosts()} * layout.largest_host() <= problem.ranks + problem.ranks / 4;
   switch (problem.family) {
     case Family::gather:
-    case Family::scatter:
-      return little_padding && best_flat(problem.family, problem.ranks, problem.bytes) == tree;
+    case Family::scatter: return little_padding && flat_algorithm == tree;
     case Family::alltoall:
       return little_padding && problem.ranks > few_ranks &&
              problem.bytes * layout.largest_host() <= copied_in_a_latency;
-    // Reductions must not look at the size, since the choice may decide their brackets.
+    case Family::reduce:
+    case Family::allreduce:
+    // One rule for all three and for every size, since it may decide the brackets.
+    case Family::reduce_scatter: return problem.ranks > few_ranks;
     default: return true;
   }
 }
@@ -139,11 +164,12 @@ Tuning::Tuning(std::string_view forced) {
 Algorithm Tuning::choose(const Problem& problem) const {
   const Algorithm forced = forced_[static_cast<std::size_t>(problem.family)];
   if (forced > board) return forced;
+  const Algorithm flat_algorithm = best_flat(problem.family, problem.ranks, problem.bytes);
   if (forced != flat && hierarchy_is_allowed(problem) &&
-      (forced == hierarchical || hierarchy_pays(problem))) {
+      (forced == hierarchical || hierarchy_pays(problem, flat_algorithm))) {
     return hierarchical;
   }
-  return best_flat(problem.family, problem.ranks, problem.bytes);
+  return flat_algorithm;
 }
 
 Algorithm best_flat(Family family, int ranks, Count bytes) {

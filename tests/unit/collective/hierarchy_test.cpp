@@ -85,11 +85,11 @@ TEST(Hierarchy, IsChosenOnlyWhereItPays) {
     return Tuning(setting).choose({Family::allreduce, layout->ranks(), 8, layout.get(),
                                    commutative}) == Algorithm::hierarchical;
   };
-  EXPECT_TRUE(chosen("", blocks_of({1, 2, 3}), true));
+  EXPECT_TRUE(chosen("", blocks_of({2, 3, 4}), true));
   EXPECT_FALSE(chosen("", blocks_of({1, 2}), true));
   EXPECT_TRUE(chosen("allreduce=hierarchical", blocks_of({1, 2}), true));
-  EXPECT_FALSE(chosen("allreduce=flat", blocks_of({4, 4}), true));
-  EXPECT_TRUE(chosen("", blocks_of({4, 4}), false));
+  EXPECT_FALSE(chosen("allreduce=flat", blocks_of({8, 8}), true));
+  EXPECT_TRUE(chosen("", blocks_of({8, 8}), false));
   EXPECT_FALSE(chosen("allreduce=hierarchical", blocks_of({3, 3}), false));
 }
 
@@ -171,11 +171,11 @@ TEST(Hierarchy, UsesABoardInEachHostThatHasOneToSpare) {
 }
 
 TEST(Hierarchy, ServesBothGroupsOfAnIntercommunicator) {
-  rig::run({.ranks = 16, .ranks_per_node = 8}, [](message::Endpoint& endpoint) {
+  rig::run({.ranks = 20, .ranks_per_node = 8}, [](message::Endpoint& endpoint) {
     World world(endpoint);
     const int parity = world.rank % 2;
-    Channel channel(world.services, 8, group::Group::strided(rig::job_id, parity, 8, 2),
-                    world.rank / 2, group::Group::strided(rig::job_id, 1 - parity, 8, 2));
+    Channel channel(world.services, 8, group::Group::strided(rig::job_id, parity, 10, 2),
+                    world.rank / 2, group::Group::strided(rig::job_id, 1 - parity, 10, 2));
     const Ref<op::Operation> sum = op::make_builtin(op::Builtin::sum);
     for (Word step = 0; step < 80; ++step) {
       const Word in = step + world.rank;
@@ -183,7 +183,7 @@ TEST(Hierarchy, ServesBothGroupsOfAnIntercommunicator) {
       world.call_on(channel, Kind::allreduce, [&](Peers peers) {
         return allreduce(peers, &in, &out, 1, {*sum, *world.dense});
       });
-      EXPECT_EQ(out, 8 * step + (parity == 0 ? 64 : 56));
+      EXPECT_EQ(out, 10 * step + (parity == 0 ? 100 : 90));
     }
     EXPECT_NE(channel.seat(), nullptr);
   });
