@@ -10,8 +10,8 @@ include(cmake/Layers.cmake)
 
 enable_testing()
 
-foreach(layer base platform shm datatype op group machine message collective comm runtime front
-              abi host sim library cli)
+foreach(layer base platform shm datatype op group machine placement message collective comm
+              runtime front abi host sim library cli)
   add_subdirectory(src/${layer})
 endforeach()
 
