@@ -1,1 +1,1 @@
-tutti_layer(group SOURCES group.cpp operations.cpp USES base)
+tutti_layer(group SOURCES group.cpp operations.cpp selection.cpp USES base)

@@ -31,6 +31,13 @@ Ref<const Group> Group::of(std::span<const Run> runs) {
   return builder.finish();
 }
 
+Ref<const Group> Group::selected(const Group& whole, Selection ranks) {
+  if (ranks.size() > max_selected_in_table) return new Group({&whole, std::move(ranks)});
+  Builder builder;
+  for (int index = 0; index < ranks.size(); ++index) builder.add(whole.at(ranks.at(index)));
+  return builder.finish();
+}
+
 Ref<const Group> Group::empty() { return Builder().finish(); }
 
 Group::Group(Run head, std::vector<Run> tail)
@@ -38,6 +45,9 @@ Group::Group(Run head, std::vector<Run> tail)
   for (const Run& run : tail_) size_ += run.count;
   if (tail_.size() > max_tail_runs) make_table();
 }
+
+Group::Group(Selected selected)
+    : size_(selected.ranks.size()), selected_(std::make_unique<Selected>(std::move(selected))) {}
 
 void Group::make_table() {
   members_.reserve(static_cast<std::size_t>(size_));
@@ -53,6 +63,7 @@ void Group::make_table() {
 }
 
 ProcessId Group::at_in_tail(int rank) const {
+  if (selected_) return selected_->whole->at(selected_->ranks.at(rank));
   int index = rank - head_.count;
   auto run = tail_.begin();
   for (; index >= run->count; ++run) index -= run->count;
@@ -60,6 +71,10 @@ ProcessId Group::at_in_tail(int rank) const {
 }
 
 int Group::rank_of(ProcessId process) const {
+  if (selected_) {
+    const int rank = selected_->whole->rank_of(process);
+    return rank == undefined ? undefined : selected_->ranks.index_of(rank);
+  }
   if (!members_.empty()) {
     const auto found = std::ranges::lower_bound(ranks_by_process_, process, {},
                                                 [this](int rank) { return at(rank); });
@@ -79,7 +94,7 @@ std::vector<Run> Group::runs() const {
   Builder builder;
   builder.head_ = head_;
   builder.tail_ = tail_;
-  for (const ProcessId member : members_) builder.add(member);
+  for (int rank = 0; head_.count == 0 && rank < size_; ++rank) builder.add(at(rank));
   builder.tail_.insert(builder.tail_.begin(), builder.head_);
   return std::move(builder.tail_);
 }

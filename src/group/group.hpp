@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "base/object.hpp"
 #include "base/types.hpp"
+#include "group/selection.hpp"
 
 namespace tutti::group {
 
@@ -26,7 +28,8 @@ struct Run {
 /// An ordered set of processes, which never changes.
 ///
 /// Nearly every group is one run, or a few after a merge or an exclusion, and then its memory does
-/// not depend on its size. Only an irregular group has a table of its members.
+/// not depend on its size. Only an irregular group has a table of its members, and a large one that
+/// placement has ordered has a Selection.
 class Group final : public Object {
  public:
   /// The ranks `first`, `first + stride`, ... of one job.
@@ -34,6 +37,8 @@ class Group final : public Object {
   /// The members are distinct.
   static Ref<const Group> of(std::span<const ProcessId> members);
   static Ref<const Group> of(std::span<const Run> runs);
+  /// Some ranks of `whole`, in a new order.
+  static Ref<const Group> selected(const Group& whole, Selection ranks);
   static Ref<const Group> empty();
 
   int size() const { return size_; }
@@ -46,7 +51,8 @@ class Group final : public Object {
     return members_.empty() ? at_in_tail(rank) : members_[static_cast<std::size_t>(rank)];
   }
 
-  /// `undefined` if the process is not a member. At worst a binary search.
+  /// `undefined` if the process is not a member. At worst a binary search, or for a Selection
+  /// with no pattern a linear one.
   int rank_of(ProcessId process) const;
   bool contains(ProcessId process) const { return rank_of(process) != undefined; }
 
@@ -61,15 +67,25 @@ class Group final : public Object {
   /// Up to here, going through the runs is about as fast as a binary search in a table.
   static constexpr std::size_t max_tail_runs = 7;
 
+  /// Up to here a table, which is the faster to read, takes less than a page.
+  static constexpr int max_selected_in_table = 256;
+
+  struct Selected {
+    Ref<const Group> whole;
+    Selection ranks;
+  };
+
   Group(Run head, std::vector<Run> tail);
+  explicit Group(Selected selected);
   void make_table();
   ProcessId at_in_tail(int rank) const;
 
-  Run head_;  ///< Empty if there is a table.
+  Run head_;  ///< Empty if there is a table or a selection.
   int size_;
   std::vector<Run> tail_;
   std::vector<ProcessId> members_;
   std::vector<int> ranks_by_process_;
+  std::unique_ptr<const Selected> selected_;
 };
 
 /// Collects distinct processes in rank order, and finds the runs among them.

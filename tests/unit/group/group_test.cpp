@@ -196,5 +196,47 @@ TEST(Group, RefusesBadRanks) {
   EXPECT_EQ(translate_rank(*group, no_process, *Group::empty()), no_process);
 }
 
+/// A 32x32x16 grid in tiles of 2x2x2, with one axis of tiles interleaved and one mirrored.
+Ranks placed_grid() {
+  Ranks ranks;
+  for (int cell = 0; cell < 16384; ++cell) {
+    const int x = cell / 512;
+    const int y = cell / 16 % 32;
+    const int z = cell % 16;
+    const int layer = x < 16 ? x / 2 * 2 : 31 - x / 2 * 2;
+    const int row = layer % 2 == 0 ? y / 2 : 15 - y / 2;
+    ranks.push_back(((layer * 16 + row) * 8 + z / 2) * 8 + x % 2 * 4 + y % 2 * 2 + z % 2);
+  }
+  return ranks;
+}
+
+void expect_selected(const Ranks& ranks, const Ranks& shape, std::size_t most_bytes) {
+  const Selection selection = Selection::of(ranks, shape);
+  EXPECT_LE(4 * selection.words().size(), most_bytes);
+  const Ref<const Group> whole = Group::strided(1, 40000, 20000, -2);
+  const Ref<const Group> group = Group::selected(*whole, Selection(selection.words()));
+  ASSERT_EQ(group->size(), std::ssize(ranks));
+  for (int rank = 0; rank < group->size(); ++rank) {
+    ASSERT_EQ(group->at(rank), whole->at(ranks[rank]));
+    if (rank % 61 == 0) {
+      ASSERT_EQ(group->rank_of(group->at(rank)), rank);
+    }
+  }
+  EXPECT_EQ(group->rank_of(whole->at(19999)), undefined);
+  EXPECT_EQ(group->rank_of({1, 39999}), undefined);
+  EXPECT_EQ(group->runs(), include(*whole, ranks)->runs());
+}
+
+TEST(Selection, IsSmallIfRegularAndPackedIfNot) {
+  Ranks ranks = placed_grid();
+  expect_selected(ranks, {32, 32, 16}, 512);
+  expect_selected(ranks, {16384}, 2048);
+  std::ranges::shuffle(ranks, std::minstd_rand(1));
+  expect_selected(ranks, {32, 32, 16}, 16384 * 14 / 8 + 32);
+  expect_selected({ranks.begin(), ranks.begin() + 401}, {1, 401}, 800);
+  expect_selected({9, 3, 5}, {3}, 32);
+  expect_selected({7}, {}, 32);
+}
+
 }  // namespace
 }  // namespace tutti::group
