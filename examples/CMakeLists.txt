@@ -1,4 +1,4 @@
-foreach(example heat matrix_product lineage)
+foreach(example halo heat matrix_product lineage)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE mpi_abi m)
 endforeach()
@@ -25,3 +25,9 @@ example_test(matrix_product matrix_product 10)
 foreach(ranks 1 2 5 8)
   example_test(lineage.${ranks} lineage ${ranks})
 endforeach()
+
+# Placement is to save at least a third of the time.
+add_test(NAME example.halo COMMAND tutti sim -n 512 --platform torus:4x4x4 --per-node 8
+                                   --compute off $<TARGET_FILE:halo>)
+set_tests_properties(example.halo PROPERTIES LABELS mpi TIMEOUT 120
+                     PASS_REGULAR_EXPRESSION ": 0\\.([0-5].|6[0-6]) of the time")

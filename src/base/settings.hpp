@@ -23,7 +23,13 @@
   SETTING(number, yield_microseconds, "20000",                                                     \
           "How long a waiting rank yields before it sleeps.")                                      \
   SETTING(text, algorithms, "",                                                                    \
-          "Forces collective algorithms, as in allreduce=doubling,bcast=chain.")
+          "Forces collective algorithms, as in allreduce=doubling,bcast=chain.")                  \
+  SETTING(flag, reorder, "on",                                                                     \
+          "Renumber the ranks of a topology to fit the machine, where the program allows it. "     \
+          "It must be the same on all ranks.")                                                     \
+  SETTING(text, machine, "",                                                                       \
+          "The network between the hosts of a real run, as in torus:8x8x8, for placing ranks. "    \
+          "Without it the network counts as flat.")
 // clang-format on
 
 namespace tutti {

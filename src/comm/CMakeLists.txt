@@ -1,5 +1,5 @@
 tutti_layer(comm
-            SOURCES attributes.cpp cartesian.cpp communicator.cpp create.cpp derivation.cpp
-                    dimensions.cpp distributed_graph.cpp dup.cpp factory.cpp graph.cpp hints.cpp
-                    info.cpp intercommunicator.cpp split.cpp
-            USES collective)
+            SOURCES arrangement.cpp attributes.cpp cartesian.cpp communicator.cpp create.cpp
+                    derivation.cpp dimensions.cpp distributed_graph.cpp dup.cpp factory.cpp
+                    graph.cpp hints.cpp info.cpp intercommunicator.cpp relocation.cpp split.cpp
+            USES collective placement)

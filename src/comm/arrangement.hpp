@@ -1,18 +1,33 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+
+#include "collective/kind.hpp"
 #include "comm/communicator.hpp"
+#include "placement/graph.hpp"
+#include "placement/grid.hpp"
+
+// Which processes take the places of a topology. The constructors and the `_map` calls run the same
+// search on the same input, which is why they agree.
 
 namespace tutti::comm {
 
-/// The processes that take the `nodes` places of a topology, in the order of their new ranks.
-///
-/// The constructors and the `_map` calls both ask here, which is why they agree. It keeps the first
-/// ranks in their order, which the standard allows even if the user permits reordering.
-inline Ref<const group::Group> arrange(const Communicator& parent, int nodes, bool /*reorder*/) {
-  if (nodes == parent.size()) return &parent.group();
-  if (nodes == 0) return group::Group::empty();
-  const group::Range first_ranks{0, nodes - 1};
-  return include_ranges(parent.group(), std::span(&first_ranks, 1));
-}
+/// The parent's ranks in their new order, or nothing if the first ones keep their numbers.
+using Order = std::optional<group::Selection>;
+
+/// False if the setting forbids it, or no process is known to be nearer than another. It is the
+/// same on all ranks, and takes no search.
+bool may_reorder(const Communicator& parent);
+
+// These search, and are local.
+Order find_order(const Communicator& parent, const placement::Grid& grid);
+Order find_order(const Communicator& parent, const placement::Graph& graph);
+
+/// Collective: calls `find` on rank 0 alone, and gives every rank its result.
+Order share_order(Communicator& parent, collective::Kind kind, const std::function<Order()>& find);
+
+/// The processes that take the `places` of a topology, in the order of their new ranks.
+Ref<const group::Group> arrange(const Communicator& parent, int places, Order order);
 
 }  // namespace tutti::comm

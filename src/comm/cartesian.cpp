@@ -30,6 +30,14 @@ int checked_size(const Communicator& parent, Grid grid) {
   return static_cast<int>(size);
 }
 
+Order order_for(const Communicator& parent, Grid grid) {
+  placement::Grid shape;
+  for (std::size_t index = 0; index < grid.lengths.size(); ++index) {
+    shape.axes.push_back({grid.lengths[index], grid.periods[index] != 0});
+  }
+  return find_order(parent, shape);
+}
+
 /// Adds the processes that differ from rank `corner` only along `axes`, in row-major order.
 void add_subgrid(group::Builder& builder, const group::Group& grid, std::span<const Axis> axes,
                  int corner) {
@@ -128,8 +136,13 @@ const Cartesian& cartesian_of(const Communicator& communicator) {
 }
 
 Ref<Communicator> create_cartesian(Communicator& parent, Grid grid, bool reorder) {
-  const Ref<const group::Group> members = arrange(parent, checked_size(parent, grid), reorder);
-  Ref<Communicator> child = derive_subset(parent, collective::Kind::cart_create, *members);
+  constexpr auto kind = collective::Kind::cart_create;
+  const int size = checked_size(parent, grid);
+  Order order;
+  if (reorder && may_reorder(parent)) {
+    order = share_order(parent, kind, [&] { return order_for(parent, grid); });
+  }
+  Ref<Communicator> child = derive_subset(parent, kind, *arrange(parent, size, std::move(order)));
   if (!child) return {};
   std::vector<Axis> axes(grid.lengths.size());
   for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -140,8 +153,9 @@ Ref<Communicator> create_cartesian(Communicator& parent, Grid grid, bool reorder
 }
 
 int map_cartesian(const Communicator& communicator, Grid grid) {
-  return arrange(communicator, checked_size(communicator, grid), /*reorder=*/true)
-      ->rank_of(communicator.factory().self());
+  const int size = checked_size(communicator, grid);
+  Order order = may_reorder(communicator) ? order_for(communicator, grid) : Order();
+  return arrange(communicator, size, std::move(order))->rank_of(communicator.factory().self());
 }
 
 Ref<Communicator> create_subgrid(Communicator& parent, std::span<const int> remain) {

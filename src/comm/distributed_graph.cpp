@@ -4,7 +4,9 @@
 #include <limits>
 #include <tuple>
 
+#include "comm/arrangement.hpp"
 #include "comm/derivation.hpp"
+#include "comm/relocation.hpp"
 
 namespace tutti::comm {
 namespace {
@@ -119,10 +121,13 @@ Ref<DistributedGraph> read_notices(std::vector<Notice>& notices, bool weighted) 
   return make_ref<DistributedGraph>(std::move(sources), std::move(destinations), weighted);
 }
 
-Ref<Communicator> derive_with(Communicator& parent, Ref<const Topology> graph, const Info* info) {
+Ref<Communicator> derive_with(Communicator& parent, const DistributedGraph& own, const Info* info,
+                              bool reorder) {
+  const Relocated placed =
+      reorder && may_reorder(parent) ? relocate(parent, own) : Relocated{parent.membership(), &own};
   const ContextId context = agree_on_context(parent, Kind::dist_graph_create);
-  Ref<Communicator> child = derive(parent, context, parent.membership());
-  child->set_topology(std::move(graph));
+  Ref<Communicator> child = derive(parent, context, placed.membership);
+  child->set_topology(placed.graph);
   child->hints().update(info);
   return child;
 }
@@ -153,7 +158,7 @@ int count_contributed_edges(std::span<const int> degrees) {
 }
 
 Ref<Communicator> create_distributed_graph(Communicator& parent, const AdjacentEdges& edges,
-                                           const Info* info, bool /*reorder*/) {
+                                           const Info* info, bool reorder) {
   check_ranks(parent, edges.sources, "sources", NoProcess::allowed);
   check_ranks(parent, edges.destinations, "destinations", NoProcess::allowed);
   check_weights(edges.source_weights, "sourceweights");
@@ -163,11 +168,11 @@ Ref<Communicator> create_distributed_graph(Communicator& parent, const AdjacentE
   auto graph = make_ref<DistributedGraph>(
       copy_ends(edges.sources, weighted ? edges.source_weights : Weights{}),
       copy_ends(edges.destinations, weighted ? edges.destination_weights : Weights{}), weighted);
-  return derive_with(parent, graph, info);
+  return derive_with(parent, *graph, info, reorder);
 }
 
 Ref<Communicator> create_distributed_graph(Communicator& parent, const ContributedEdges& edges,
-                                           const Info* info, bool /*reorder*/) {
+                                           const Info* info, bool reorder) {
   TUTTI_ASSERT(std::ssize(edges.destinations) == count_contributed_edges(edges.degrees));
   check_ranks(parent, edges.sources, "sources", NoProcess::refused);
   check_ranks(parent, edges.destinations, "destinations", NoProcess::refused);
@@ -175,7 +180,7 @@ Ref<Communicator> create_distributed_graph(Communicator& parent, const Contribut
   std::vector<Notice> notices = write_notices(edges, parent.rank());
   run(parent.channel(), Kind::dist_graph_create,
       [&](Peers peers) { return deliver(peers, &notices); });
-  return derive_with(parent, read_notices(notices, edges.weights.has_value()), info);
+  return derive_with(parent, *read_notices(notices, edges.weights.has_value()), info, reorder);
 }
 
 }  // namespace tutti::comm

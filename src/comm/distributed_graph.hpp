@@ -61,7 +61,8 @@ struct ContributedEdges {
 /// How long `destinations` must be. Fails if a degree is negative.
 int count_contributed_edges(std::span<const int> degrees);
 
-// `parent` is an intracommunicator. Ranks keep their numbers, whatever `reorder` is.
+// `parent` is an intracommunicator. Edges name vertices by their ranks in it. If the ranks are
+// reordered, the process whose new rank is r gets the edges of vertex r.
 
 /// Neighbours stay in the order in which they are given.
 Ref<Communicator> create_distributed_graph(Communicator& parent, const AdjacentEdges& edges,

@@ -1,6 +1,7 @@
 #include "comm/factory.hpp"
 
 #include "comm/communicator.hpp"
+#include "machine/shape.hpp"
 
 namespace tutti::comm {
 namespace {
@@ -18,13 +19,24 @@ const platform::JobInfo& job_of(const collective::Services& services) {
   return services.endpoint.platform().bootstrap.job();
 }
 
+/// At the start, and not hours later in the one rank that places a topology.
+void check_machine(const std::string& setting) {
+  try {
+    if (!setting.empty()) machine::Shape::parse(setting);
+  } catch (const Error& error) {
+    fail(ErrorClass::arg, "TUTTI_MACHINE: {}", error.what());
+  }
+}
+
 }  // namespace
 
 Factory::Factory(collective::Services& services)
     : services_(services),
       self_(job_of(services).self),
       job_size_(job_of(services).size),
-      salt_(mixed(0, self_.job)) {}
+      salt_(mixed(0, self_.job)) {
+  check_machine(services.endpoint.settings().machine);
+}
 
 Ref<Communicator> Factory::make_world(Ref<const ErrorHandler> error_handler) {
   Membership everyone{group::Group::strided(self_.job, 0, job_size_), self_.rank};

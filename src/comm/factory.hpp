@@ -17,6 +17,7 @@ class Communicator;
 /// communicators, and no order between constructors that run at the same time.
 class Factory {
  public:
+  /// Throws if the `machine` setting is wrong.
   explicit Factory(collective::Services& services);
   Factory(const Factory&) = delete;
   Factory& operator=(const Factory&) = delete;

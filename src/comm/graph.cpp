@@ -21,6 +21,16 @@ int checked_size(const Communicator& parent, GraphShape shape) {
   return nodes;
 }
 
+Order order_for(const Communicator& parent, GraphShape shape) {
+  std::vector<placement::Graph::Edge> edges;
+  for (int node = 0; const int end : shape.index) {
+    while (std::ssize(edges) < end) edges.push_back({node, shape.edges[edges.size()], 1});
+    ++node;
+  }
+  const auto nodes = static_cast<int>(shape.index.size());
+  return find_order(parent, placement::Graph::of(nodes, std::move(edges)));
+}
+
 }  // namespace
 
 int count_graph_edges(std::span<const int> index) {
@@ -62,15 +72,21 @@ const Graph& graph_of(const Communicator& communicator) {
 }
 
 Ref<Communicator> create_graph(Communicator& parent, GraphShape shape, bool reorder) {
-  const Ref<const group::Group> members = arrange(parent, checked_size(parent, shape), reorder);
-  Ref<Communicator> child = derive_subset(parent, collective::Kind::graph_create, *members);
+  constexpr auto kind = collective::Kind::graph_create;
+  const int size = checked_size(parent, shape);
+  Order order;
+  if (reorder && may_reorder(parent)) {
+    order = share_order(parent, kind, [&] { return order_for(parent, shape); });
+  }
+  Ref<Communicator> child = derive_subset(parent, kind, *arrange(parent, size, std::move(order)));
   if (child) child->set_topology(make_ref<Graph>(shape, child->rank()));
   return child;
 }
 
 int map_graph(const Communicator& communicator, GraphShape shape) {
-  return arrange(communicator, checked_size(communicator, shape), /*reorder=*/true)
-      ->rank_of(communicator.factory().self());
+  const int size = checked_size(communicator, shape);
+  Order order = may_reorder(communicator) ? order_for(communicator, shape) : Order();
+  return arrange(communicator, size, std::move(order))->rank_of(communicator.factory().self());
 }
 
 }  // namespace tutti::comm

@@ -3,6 +3,7 @@
 #include "host/bootstrap/join.hpp"
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
+#include "host/partitioner.hpp"
 #include "host/process_memory.hpp"
 #include "host/waiting.hpp"
 
@@ -10,16 +11,18 @@ namespace tutti::host {
 
 struct HostPlatform::Parts {
   explicit Parts(const Settings& settings)
-      : waiting(clock, settings, bootstrap->job().node_size > bootstrap->usable_cores()),
+      : bootstrap(join_job(settings.machine)),
+        waiting(clock, settings, bootstrap->job().node_size > bootstrap->usable_cores()),
         memory(std::uint64_t{bootstrap->job().self.job} << 32 |
                static_cast<std::uint32_t>(~bootstrap->job().self.rank)) {}
 
-  std::unique_ptr<LocalBootstrap> bootstrap = join_job();
+  std::unique_ptr<LocalBootstrap> bootstrap;
   MonotonicClock clock;
   CoreWaiting waiting;
   ThreadMutex mutex;
   CrossMemory memory;
-  platform::Platform platform{*bootstrap, clock, waiting, mutex, &memory};
+  ScotchPartitioner partitioner;
+  platform::Platform platform{*bootstrap, clock, waiting, mutex, &memory, nullptr, &partitioner};
 };
 
 HostPlatform::HostPlatform(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {}

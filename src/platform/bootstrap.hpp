@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +24,12 @@ struct JobInfo {
   std::string network;
 };
 
+/// Where inside its host a process is bound. The numbers are small, and start at 0 on each host.
+struct Seat {
+  int socket = 0;
+  int cache = 0;  ///< Of the last level.
+};
+
 /// The rank's tie to whatever started it.
 class Bootstrap {
  public:
@@ -33,6 +40,8 @@ class Bootstrap {
   /// A number that is equal for processes on the same host: its place in `JobInfo::network`.
   /// Processes on one host need not share memory.
   virtual int host_of(ProcessId process) const = 0;
+  /// Known for all the processes of a job, or for none: one that is not bound may be anywhere.
+  virtual std::optional<Seat> seat_of(ProcessId /*process*/) const { return std::nullopt; }
   /// The process's `node_rank` if it shares memory with this one, or `undefined`.
   virtual int node_rank_of(ProcessId process) const = 0;
   /// The inverse of `node_rank_of`.

@@ -4,6 +4,7 @@
 #include "platform/clock.hpp"
 #include "platform/link.hpp"
 #include "platform/mutex.hpp"
+#include "platform/partitioner.hpp"
 #include "platform/process_memory.hpp"
 #include "platform/waiting.hpp"
 
@@ -17,6 +18,7 @@ struct Platform {
   Mutex& mutex;
   ProcessMemory* process_memory = nullptr;  ///< Null if processes cannot reach each other's.
   Link* link = nullptr;                     ///< Null if the whole job shares memory.
+  Partitioner* partitioner = nullptr;       ///< Null if there is none.
 };
 
 }  // namespace tutti::platform

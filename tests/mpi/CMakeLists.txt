@@ -54,6 +54,15 @@ mpi_program(communicators 1 2 5)
 mpi_program(attributes 1 3)
 mpi_program(topologies 1 8)
 
+# hwloc is told that two CPUs are two sockets, and the ranks take them in turn.
+mpi_program(reordering)
+execute_process(COMMAND taskset -c 0,1 nproc OUTPUT_VARIABLE first_cpus ERROR_QUIET)
+if(first_cpus EQUAL 2)
+  mpi_test(reordering taskset -c 0,1 ${TUTTI_BIN_DIR}/mpiexec -n 16 --bind-to socket
+           $<TARGET_FILE:mpi_reordering>)
+  set_property(TEST mpi.reordering PROPERTY ENVIRONMENT "HWLOC_SYNTHETIC=package:2 pu:1")
+endif()
+
 # Errors.
 mpi_program(error_handlers 1 3)
 mpi_program(bad_arguments 1 3)

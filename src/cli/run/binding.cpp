@@ -33,8 +33,18 @@ const Level& find_level(const std::string& text) {
       text);
 }
 
+std::optional<std::uint16_t> domain_around(const Domains& domains, const CpuSet& cpus) {
+  for (std::size_t index = 0; index < domains.size(); ++index) {
+    if ((domains[index] & cpus).count() == cpus.count()) return static_cast<std::uint16_t>(index);
+  }
+  return std::nullopt;
+}
+
 void pin(std::vector<Binding>& bindings, const CpuSet& usable, const Level& level) {
-  const std::vector<CpuSet> domains = read_domains(usable, level.hwloc_type);
+  const auto found = read_domains(usable, {level.hwloc_type, "package", "l3cache", "l2cache"});
+  const Domains& domains = found[0];
+  const Domains& sockets = found[1];
+  const Domains& caches = found[2].empty() ? found[3] : found[2];
   for (Binding& binding : bindings) {
     const auto around_home = std::find_if(domains.begin(), domains.end(), [&](const CpuSet& set) {
       return set.contains(binding.home);
@@ -43,6 +53,9 @@ void pin(std::vector<Binding>& bindings, const CpuSet& usable, const Level& leve
       refuse("cannot bind to {}: this machine shows none around CPU {}", level.name, binding.home);
     }
     binding.allowed = *around_home;
+    if (const auto socket = domain_around(sockets, binding.allowed)) {
+      binding.seat = {*socket, domain_around(caches, binding.allowed).value_or(0)};
+    }
   }
 }
 

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "cli/run/topology.hpp"
+#include "host/bootstrap/wire.hpp"
 
 namespace tutti::cli {
 
 struct Binding {
   CpuSet allowed;
   int home = -1;  ///< The hardware thread on which the rank starts, or -1 for any.
+  std::optional<host::wire::Seat> seat;  ///< If it is pinned inside one socket.
 };
 
 /// The default. Ranks get equal consecutive shares of `cores`, or take turns if they outnumber

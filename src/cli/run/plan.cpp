@@ -135,6 +135,18 @@ void report_bindings(const Plan& plan) {
   }
 }
 
+/// Nothing if placement could not use them, as a rank has none or all have the same.
+std::string pack_seats(const std::vector<Binding>& bindings) {
+  std::string bytes;
+  bool differ = false;
+  for (const Binding& binding : bindings) {
+    if (!binding.seat) return {};
+    differ |= binding.seat != bindings[0].seat;
+    bytes.append(reinterpret_cast<const char*>(&*binding.seat), sizeof *binding.seat);
+  }
+  return differ ? bytes : std::string();
+}
+
 }  // namespace
 
 Program make_program(const RunOptions& job, const ProgramOptions& options) {
@@ -184,6 +196,7 @@ Plan make_plan(const RunOptions& options) {
 
   const std::vector<Binding> bindings = bind_ranks(plan.size(), options.bind_to);
   for (int rank = 0; rank < plan.size(); ++rank) plan.ranks[rank].binding = bindings[rank];
+  plan.seats = pack_seats(bindings);
   if (options.report_bindings) report_bindings(plan);
   return plan;
 }

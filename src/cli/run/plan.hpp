@@ -27,6 +27,7 @@ struct RankPlan {
 struct Plan {
   std::vector<Program> programs;
   std::vector<RankPlan> ranks;
+  std::string seats;  ///< What follows the Welcome: the wire::Seat of every rank, or nothing.
   int usable_cores = 1;
   std::optional<std::chrono::duration<double>> timeout;
   bool tag_output = false;

@@ -131,7 +131,7 @@ void Roster::admit(Connection& connection, int rank) {
                               .output = seat.output};
   host::Pipe lifeline = host::make_pipe();
   wire::send(connection.socket, wire::Kind::welcome, 0,
-             {reinterpret_cast<const char*>(&welcome), sizeof welcome},
+             std::string(reinterpret_cast<const char*>(&welcome), sizeof welcome) + plan_.seats,
              std::array{round.memory.get(), lifeline.reader.get()});
   if (++round.members == plan_.size()) round.memory.close();
 

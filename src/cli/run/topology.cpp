@@ -48,6 +48,23 @@ Topology load_topology() {
   return topology;
 }
 
+Domains read_level(const Topology& topology, const CpuSet& usable, const char* type) {
+  hwloc_obj_type_t level{};
+  if (TUTTI_HWLOC(hwloc_type_sscanf)(type, &level, nullptr, 0) != 0) return {};
+  const int depth = TUTTI_HWLOC(hwloc_get_type_depth)(topology.get(), level);
+  const auto is_set = TUTTI_HWLOC(hwloc_bitmap_isset);
+  const std::vector<int> cpus = usable.members();
+  Domains domains;
+  for (const hwloc_obj* object = TUTTI_HWLOC(hwloc_get_obj_by_depth)(topology.get(), depth, 0);
+       object != nullptr; object = object->next_cousin) {
+    CpuSet& domain = domains.emplace_back();
+    for (const int cpu : cpus) {
+      if (is_set(object->cpuset, static_cast<unsigned>(cpu)) != 0) domain.add(cpu);
+    }
+  }
+  return domains;
+}
+
 }  // namespace
 
 std::vector<Core> read_cores(const CpuSet& usable, const std::string& system_folder) {
@@ -66,22 +83,11 @@ std::vector<Core> read_cores(const CpuSet& usable, const std::string& system_fol
   return cores;
 }
 
-std::vector<CpuSet> read_domains(const CpuSet& usable, const char* type) {
+std::vector<Domains> read_domains(const CpuSet& usable, std::initializer_list<const char*> types) {
   const Topology topology = load_topology();
-  hwloc_obj_type_t level{};
-  if (TUTTI_HWLOC(hwloc_type_sscanf)(type, &level, nullptr, 0) != 0) return {};
-  const int depth = TUTTI_HWLOC(hwloc_get_type_depth)(topology.get(), level);
-  const auto is_set = TUTTI_HWLOC(hwloc_bitmap_isset);
-  const std::vector<int> cpus = usable.members();
-  std::vector<CpuSet> domains;
-  for (const hwloc_obj* object = TUTTI_HWLOC(hwloc_get_obj_by_depth)(topology.get(), depth, 0);
-       object != nullptr; object = object->next_cousin) {
-    CpuSet& domain = domains.emplace_back();
-    for (const int cpu : cpus) {
-      if (is_set(object->cpuset, static_cast<unsigned>(cpu)) != 0) domain.add(cpu);
-    }
-  }
-  return domains;
+  std::vector<Domains> levels;
+  for (const char* type : types) levels.push_back(read_level(topology, usable, type));
+  return levels;
 }
 
 }  // namespace tutti::cli

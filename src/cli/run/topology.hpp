@@ -20,8 +20,11 @@ struct Core {
 /// longer than all the rest of a launch.
 std::vector<Core> read_cores(const CpuSet& usable, const std::string& system_folder);
 
-/// Splits `usable` by the objects of one level, which hwloc calls `type`: "package" or "l2cache",
-/// say. Empty if the machine has no such level.
-std::vector<CpuSet> read_domains(const CpuSet& usable, const char* type);
+/// The objects of one level of the machine.
+using Domains = std::vector<CpuSet>;
+
+/// Splits `usable` by each level, which hwloc calls one of `types`: "package" or "l2cache", say. A
+/// level that the machine lacks is empty.
+std::vector<Domains> read_domains(const CpuSet& usable, std::initializer_list<const char*> types);
 
 }  // namespace tutti::cli

@@ -25,6 +25,7 @@ namespace {
 struct Admission {
   int rank = 0;
   wire::Welcome welcome;
+  std::vector<wire::Seat> seats;
   Descriptor launcher;
   Descriptor memory;
   Descriptor lifeline;
@@ -33,21 +34,27 @@ struct Admission {
 /// A job whose ranks are all on this host.
 class SingleNodeJob final : public LocalBootstrap {
  public:
-  explicit SingleNodeJob(Admission admission)
+  SingleNodeJob(Admission admission, std::string network)
       : welcome_(admission.welcome),
+        seats_(std::move(admission.seats)),
         job_{.self = {welcome_.job, admission.rank},
              .size = welcome_.size,
              .app_number = welcome_.app_number,
              .universe_size = std::max(welcome_.size, welcome_.usable_cores),
              .node_rank = admission.rank,
              .node_size = welcome_.size,
-             .host_name = host_name()},
+             .host_name = host_name(),
+             .network = std::move(network)},
         launcher_(std::move(admission.launcher)),
         lifeline_(std::move(admission.lifeline)),
         memory_(std::move(admission.memory)) {}
 
   const platform::JobInfo& job() const override { return job_; }
   int host_of(ProcessId /*process*/) const override { return 0; }
+  std::optional<platform::Seat> seat_of(ProcessId process) const override {
+    if (seats_.empty() || process.job != job_.self.job) return std::nullopt;
+    return platform::Seat{seats_[process.rank].socket, seats_[process.rank].cache};
+  }
   int node_rank_of(ProcessId process) const override {
     return process.job == job_.self.job ? process.rank : undefined;
   }
@@ -75,6 +82,7 @@ class SingleNodeJob final : public LocalBootstrap {
 
  private:
   wire::Welcome welcome_;
+  std::vector<wire::Seat> seats_;
   platform::JobInfo job_;
   Descriptor launcher_;
   Descriptor lifeline_;
@@ -114,7 +122,7 @@ wire::Packet ask_to_join(const Descriptor& launcher, int rank) {
          reply.header.version, wire::version);
   }
   if (reply.header.kind != wire::Kind::welcome) fail(ErrorClass::other, "{}", reply.body);
-  if (reply.body.size() != sizeof(wire::Welcome) || reply.descriptors.size() != 2) {
+  if (reply.body.size() < sizeof(wire::Welcome) || reply.descriptors.size() != 2) {
     fail(ErrorClass::other, "the job's shared memory did not arrive; see `ulimit -n`");
   }
   return reply;
@@ -159,6 +167,11 @@ Admission admit_through_launcher(const char* socket_name) {
 
   wire::Packet reply = ask_to_join(admission.launcher, admission.rank);
   std::memcpy(&admission.welcome, reply.body.data(), sizeof admission.welcome);
+  const std::string_view seats = std::string_view(reply.body).substr(sizeof admission.welcome);
+  if (seats.size() == admission.welcome.size * sizeof(wire::Seat)) {
+    admission.seats.resize(admission.welcome.size);
+    std::memcpy(admission.seats.data(), seats.data(), seats.size());
+  }
   admission.memory = std::move(reply.descriptors[0]);
   admission.lifeline = std::move(reply.descriptors[1]);
   die_with(admission.lifeline);
@@ -169,11 +182,11 @@ Admission admit_through_launcher(const char* socket_name) {
 
 }  // namespace
 
-std::unique_ptr<LocalBootstrap> join_job() {
+std::unique_ptr<LocalBootstrap> join_job(std::string network) {
   const char* socket_name = std::getenv(wire::job_variable);
   const bool launched = socket_name != nullptr && *socket_name != '\0';
-  return std::make_unique<SingleNodeJob>(launched ? admit_through_launcher(socket_name)
-                                                  : admit_alone());
+  return std::make_unique<SingleNodeJob>(
+      launched ? admit_through_launcher(socket_name) : admit_alone(), std::move(network));
 }
 
 }  // namespace tutti::host

@@ -21,6 +21,7 @@ class LocalBootstrap : public platform::Bootstrap {
 ///
 /// The rank counts as active from here until `set_active(false)`, and is taken while the result
 /// lives. Joining again after that starts a new job, with fresh memory, that every rank must join.
-std::unique_ptr<LocalBootstrap> join_job();
+/// `network` becomes that of its JobInfo.
+std::unique_ptr<LocalBootstrap> join_job(std::string network = {});
 
 }  // namespace tutti::host

@@ -16,7 +16,7 @@
 namespace tutti::host::wire {
 
 /// Raise it with any change to this file. It leads every packet, in all versions.
-inline constexpr std::uint32_t version = 2;
+inline constexpr std::uint32_t version = 3;
 
 /// Names the launcher's socket, in the abstract namespace.
 inline constexpr const char* job_variable = "TUTTI_JOB";
@@ -41,6 +41,14 @@ struct Welcome {
   std::int32_t home_core = -1;
   std::int32_t unused = 0;  ///< In place of padding, whose bytes would be sent unset.
   FileIdentity output;      ///< What the launcher gave the rank as its standard output.
+};
+
+/// Where a rank is bound. If every rank's is known, they all follow the Welcome.
+struct Seat {
+  std::uint16_t socket = 0;
+  std::uint16_t cache = 0;
+
+  bool operator==(const Seat&) const = default;
 };
 
 struct Header {

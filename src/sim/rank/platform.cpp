@@ -11,6 +11,7 @@
 #include "host/bootstrap/wire.hpp"
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
+#include "host/partitioner.hpp"
 #include "sim/rank/link.hpp"
 
 namespace tutti::sim {
@@ -127,7 +128,8 @@ struct SimulatedPlatform::Parts {
   TurnWaiting waiting;
   host::ThreadMutex mutex;
   MailLink link;
-  platform::Platform platform{bootstrap, clock, waiting, mutex, nullptr, &link};
+  host::ScotchPartitioner partitioner;
+  platform::Platform platform{bootstrap, clock, waiting, mutex, nullptr, &link, &partitioner};
 };
 
 // A real job may be started from inside a simulated one.

@@ -4,18 +4,9 @@
 
 #include "collective/operations.hpp"
 #include "comm/derivation.hpp"
-#include "rig/rig.hpp"
 
 namespace tutti::comm {
 namespace {
-
-void run_members(const rig::Job& job, const Body& body) {
-  SCOPED_TRACE(job.describe());
-  rig::run(job, [&](message::Endpoint& endpoint) {
-    Member member(endpoint);
-    body(member);
-  });
-}
 
 /// Each rank tells the next of its peers who it is, and hears from all that chose it.
 void expect_messages_arrive(const Communicator& communicator, const Ranks& peers) {
@@ -37,10 +28,18 @@ void expect_messages_arrive(const Communicator& communicator, const Ranks& peers
 
 }  // namespace
 
+void on_rig(const rig::Job& job, const Body& body) {
+  SCOPED_TRACE(job.describe());
+  rig::run(job, [&](message::Endpoint& endpoint) {
+    Member member(endpoint);
+    body(member);
+  });
+}
+
 void on_job(int size, const Body& body) {
   rig::Job job;
   job.ranks = size;
-  run_members(job, body);
+  on_rig(job, body);
 }
 
 void on_jobs_of(std::initializer_list<int> sizes, const Body& body) {
@@ -50,7 +49,7 @@ void on_jobs_of(std::initializer_list<int> sizes, const Body& body) {
       job.ranks = size;
       job.ranks_per_node = ranks_per_node;
       ++job.seed;
-      run_members(job, body);
+      on_rig(job, body);
     }
   }
 }

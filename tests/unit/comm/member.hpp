@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "comm/constructors.hpp"
+#include "rig/rig.hpp"
 #include "unit/base/refusal.hpp"
 
 namespace tutti::comm {
@@ -33,6 +34,7 @@ struct Member {
 
 using Body = std::function<void(Member&)>;
 
+void on_rig(const rig::Job& job, const Body& body);
 /// One run, in shared memory.
 void on_job(int size, const Body& body);
 /// Each size under several seeds, on one node and on several.

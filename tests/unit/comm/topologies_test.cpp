@@ -6,6 +6,7 @@
 #include <random>
 
 #include "comm/cartesian.hpp"
+#include "comm/derivation.hpp"
 #include "comm/distributed_graph.hpp"
 #include "comm/graph.hpp"
 #include "unit/comm/member.hpp"
@@ -17,14 +18,12 @@ Ranks listed(std::span<const int> ranks) { return {ranks.begin(), ranks.end()}; 
 
 /// 2 x 3 x 2, and periodic in the middle.
 Ref<Communicator> brick(Member& member) {
-  return create_cartesian(*member.world, {Ranks{2, 3, 2}, Ranks{0, 5, 0}}, /*reorder=*/true);
+  return create_cartesian(*member.world, {Ranks{2, 3, 2}, Ranks{0, 5, 0}}, /*reorder=*/false);
 }
 
 TEST(Cartesian, NumbersRanksInRowMajorOrderAndLeavesOutTheRest) {
   on_jobs_of({12, 14}, [](Member& member) {
     const Ref<Communicator> grid = brick(member);
-    EXPECT_EQ(map_cartesian(*member.world, {Ranks{2, 3, 2}, Ranks{0, 1, 0}}),
-              grid ? grid->rank() : undefined);
     ASSERT_EQ(!grid, member.rank >= 12);
     if (!grid) return;
     expect_working(*grid, ranks_between(0, 12));
@@ -91,7 +90,7 @@ TEST(Cartesian, HasASubgridForEveryChoiceOfDimensions) {
 
 TEST(Cartesian, OfNoDimensionsHasOneRank) {
   on_jobs_of({1, 3}, [](Member& member) {
-    const Ref<Communicator> point = create_cartesian(*member.world, {}, /*reorder=*/false);
+    const Ref<Communicator> point = create_cartesian(*member.world, {}, /*reorder=*/true);
     ASSERT_EQ(!point, member.rank != 0);
     if (!point) return;
     EXPECT_EQ(cartesian_of(*point).rank_at({}), 0);
@@ -104,9 +103,8 @@ TEST(Graph, KeepsRepeatedEdgesAndLeavesOutRanksBeyondIt) {
   on_jobs_of({3, 5}, [](Member& member) {
     const Ranks index{3, 3, 5};
     const Ranks edges{2, 0, 2, 0, 0};
-    const Ref<Communicator> graph = create_graph(*member.world, {index, edges}, /*reorder=*/true);
-    EXPECT_EQ(map_graph(*member.world, {index, edges}), graph ? graph->rank() : undefined);
-    EXPECT_FALSE(create_graph(*member.world, {}, /*reorder=*/false));
+    const Ref<Communicator> graph = create_graph(*member.world, {index, edges}, /*reorder=*/false);
+    EXPECT_FALSE(create_graph(*member.world, {}, /*reorder=*/true));
     ASSERT_EQ(!graph, member.rank >= 3);
     if (!graph) return;
     expect_working(*graph, {0, 1, 2});
@@ -191,6 +189,119 @@ TEST(DistributedGraph, DeliversEachEdgeToBothEndsInOneOrder) {
       EXPECT_EQ(graph.destinations().weights, weighted ? outgoing.weights : Ranks{});
     }
   });
+}
+
+int host_of_rank(const Member& member, const Communicator& communicator, int rank) {
+  return member.endpoint().platform().bootstrap.host_of(communicator.group().at(rank));
+}
+
+/// How many of the neighbours that this rank sends to are on its own host.
+int near_neighbours(const Member& member, const Communicator& communicator) {
+  const int own = host_of_rank(member, communicator, communicator.rank());
+  return static_cast<int>(
+      std::ranges::count_if(communicator.neighbours().destinations, [&](int rank) {
+        return rank != no_process && host_of_rank(member, communicator, rank) == own;
+      }));
+}
+
+/// Checks that all ranks hold the same group, and that neighbours hear each other's new ranks.
+void expect_connected(Communicator& communicator) {
+  expect_working(communicator, members_of(communicator.group()));
+  const collective::Neighbours neighbours = communicator.neighbours();
+  Ranks heard(neighbours.sources.size(), no_process);
+  int own = communicator.rank();
+  run(communicator.channel(), collective::Kind::neighbor_allgather, [&](collective::Peers peers) {
+    return neighbor_allgather(peers, neighbours, collective::SendBuffer(bytes_of(own)),
+                              collective::ReceiveBlocks::raw(heard.data(), sizeof(int)));
+  });
+  EXPECT_EQ(heard, listed(neighbours.sources));
+}
+
+TEST(Reordering, GivesEachHostATileOfAGrid) {
+  // The larger group is too large for a table.
+  for (const int side : {4, 18}) {
+    on_rig({.ranks = side * side + 4, .ranks_per_node = 4}, [&](Member& member) {
+      const Ranks lengths{side, side};
+      const Ranks periods{0, 0};
+      const Ref<Communicator> grid = create_cartesian(*member.world, {lengths, periods}, true);
+      EXPECT_EQ(map_cartesian(*member.world, {lengths, periods}), grid ? grid->rank() : undefined);
+      ASSERT_EQ(!grid, member.rank >= side * side);
+      if (!grid) return;
+      EXPECT_EQ(near_neighbours(member, *grid), 2);
+      expect_connected(*grid);
+      const Ref<Communicator> row = create_subgrid(*grid, Ranks{0, 1});
+      EXPECT_EQ(row->rank(), grid->rank() % side);
+      expect_connected(*row);
+    });
+  }
+}
+
+TEST(Reordering, MayLeaveOutTheFirstRanksOfPartOfAJob) {
+  on_rig({.ranks = 8, .hosts = {2, 0, 1, 2, 1, 0, 1, 1}}, [](Member& member) {
+    const Ref<Communicator> part = split(*member.world, member.rank == 1 ? undefined : 0, 0);
+    if (!part) return;
+    const Ref<Communicator> grid = create_cartesian(*part, {Ranks{2, 2}, Ranks{1, 0}}, true);
+    ASSERT_EQ(!grid, host_of_rank(member, *part, part->rank()) != 1);
+    if (grid) expect_working(*grid, {2, 4, 6, 7});
+  });
+}
+
+TEST(Reordering, NeedsTheFlagAndTheSetting) {
+  for (const bool allowed : {false, true}) {
+    rig::Job job{.ranks = 16, .ranks_per_node = 4};
+    job.settings.reorder = allowed;
+    on_rig(job, [&](Member& member) {
+      const Ranks lengths{4, 4};
+      const Ranks periods{0, 0};
+      EXPECT_EQ(create_cartesian(*member.world, {lengths, periods}, !allowed)->rank(), member.rank);
+      if (allowed) return;
+      EXPECT_EQ(map_cartesian(*member.world, {lengths, periods}), member.rank);
+    });
+  }
+}
+
+TEST(Reordering, PutsTheCliquesOfAGraphOnOneHostEach) {
+  on_rig({.ranks = 9, .ranks_per_node = 3}, [](Member& member) {
+    Ranks index;
+    Ranks edges;
+    for (int node = 0; node < 9; ++node) {
+      edges.insert(edges.end(), {(node + 3) % 9, (node + 6) % 9});
+      index.push_back(2 * node + 2);
+    }
+    const Ref<Communicator> graph = create_graph(*member.world, {index, edges}, /*reorder=*/true);
+    EXPECT_EQ(map_graph(*member.world, {index, edges}), graph->rank());
+    EXPECT_EQ(near_neighbours(member, *graph), 2);
+    expect_connected(*graph);
+  });
+}
+
+/// Vertex v sends much to the opposite one of 10, and little to the next.
+void expect_heavy_edges_kept(const Member& member, Communicator& made) {
+  const int vertex = made.rank();
+  const DistributedGraph::Ends& out = distributed_graph_of(made).destinations();
+  EXPECT_EQ(out.ranks, (Ranks{(vertex + 5) % 10, (vertex + 1) % 10}));
+  EXPECT_EQ(out.weights, (Ranks{100 + vertex, 1}));
+  EXPECT_EQ(host_of_rank(member, made, out.ranks[0]), host_of_rank(member, made, vertex));
+  expect_connected(made);
+}
+
+TEST(Reordering, FollowsTheWeightsOfADistributedGraphAndMovesItsEdges) {
+  for (const std::uint64_t seed : {1, 2, 3}) {
+    on_rig({.ranks = 10, .ranks_per_node = 2, .seed = seed}, [](Member& member) {
+      const int vertex = member.rank;
+      const Ranks to{(vertex + 5) % 10, (vertex + 1) % 10};
+      const Ranks to_weights{100 + vertex, 1};
+      const Ranks from{to[0], no_process, (vertex + 9) % 10};
+      const Ranks from_weights{100 + to[0], 0, 1};
+      const AdjacentEdges adjacent{from, from_weights, to, to_weights};
+      expect_heavy_edges_kept(member,
+                              *create_distributed_graph(*member.world, adjacent, nullptr, true));
+      const Ranks degree{2};
+      const ContributedEdges given{std::span(&vertex, 1), degree, to, to_weights};
+      expect_heavy_edges_kept(member,
+                              *create_distributed_graph(*member.world, given, nullptr, true));
+    });
+  }
 }
 
 TEST(Topology, RefusesBadShapes) {

@@ -1,0 +1,107 @@
+#include "comm/arrangement.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "collective/operations.hpp"
+#include "comm/derivation.hpp"
+#include "placement/slots.hpp"
+
+namespace tutti::comm {
+namespace {
+
+using collective::Peers;
+using collective::Task;
+using Words = std::vector<std::uint32_t>;
+
+const platform::Platform& platform_of(const Communicator& communicator) {
+  return communicator.factory().services().endpoint.platform();
+}
+
+std::vector<placement::Slot> slots_of(const Communicator& parent) {
+  const platform::Bootstrap& bootstrap = platform_of(parent).bootstrap;
+  std::vector<placement::Slot> slots;
+  slots.reserve(parent.size());
+  for (int rank = 0; rank < parent.size(); ++rank) {
+    const ProcessId process = parent.group().at(rank);
+    const platform::Seat seat = bootstrap.seat_of(process).value_or(platform::Seat{});
+    slots.push_back({bootstrap.host_of(process), seat.socket, seat.cache});
+  }
+  return slots;
+}
+
+/// A network that is not known, or too small for the hosts, counts as flat.
+machine::Shape network_of(const Communicator& parent, std::span<const placement::Slot> slots) {
+  const int hosts = std::ranges::max(slots, {}, &placement::Slot::host).host + 1;
+  if (const std::string& network = platform_of(parent).bootstrap.job().network; !network.empty()) {
+    machine::Shape shape = machine::Shape::parse(network);
+    if (shape.host_count() >= hosts) return shape;
+  }
+  return {machine::Shape::Kind::flat, {hosts}};
+}
+
+Order order_of(std::span<const int> ranks, std::span<const int> shape) {
+  for (int place = 0; const int rank : ranks) {
+    if (rank != place++) return group::Selection::of(ranks, shape);
+  }
+  return std::nullopt;
+}
+
+Task broadcast(Peers peers, Words* words) {
+  std::uint64_t count = words->size();
+  Task counting = collective::bcast(peers, bytes_of(count), 0);
+  co_await counting;
+  if (count == 0) co_return;
+  words->resize(count);
+  Task filling = collective::bcast(peers, collective::ReceiveBuffer::of(std::span(*words)), 0);
+  co_await filling;
+}
+
+}  // namespace
+
+bool may_reorder(const Communicator& parent) {
+  const platform::Bootstrap& bootstrap = platform_of(parent).bootstrap;
+  // Of two ranks or fewer, any order is as good as the other.
+  return parent.factory().services().endpoint.settings().reorder && parent.size() > 2 &&
+         (bootstrap.job().host_count > 1 || bootstrap.seat_of(parent.factory().self()));
+}
+
+Order find_order(const Communicator& parent, const placement::Grid& grid) {
+  const std::vector<placement::Slot> slots = slots_of(parent);
+  std::vector<int> shape;
+  for (const placement::Grid::Axis& axis : grid.axes) shape.push_back(axis.length);
+  return order_of(placement::choose_slots(grid, network_of(parent, slots), slots), shape);
+}
+
+Order find_order(const Communicator& parent, const placement::Graph& graph) {
+  const std::vector<placement::Slot> slots = slots_of(parent);
+  placement::Partitioner partitioner;
+  if (platform::Partitioner* library = platform_of(parent).partitioner) {
+    partitioner = std::bind_front(&platform::Partitioner::bisect, library);
+  }
+  const int size = graph.size();
+  return order_of(placement::choose_slots(graph, network_of(parent, slots), slots, partitioner),
+                  std::span(&size, 1));
+}
+
+Order share_order(Communicator& parent, collective::Kind kind, const std::function<Order()>& find) {
+  Words words;
+  try {
+    if (const Order order = parent.rank() == 0 ? find() : Order()) words = order->words();
+  } catch (const std::bad_alloc&) {
+    // The others are waiting, and the old order is a correct one.
+    words.clear();
+  }
+  run(parent.channel(), kind, [&](Peers peers) { return broadcast(peers, &words); });
+  return words.empty() ? Order() : group::Selection(std::move(words));
+}
+
+Ref<const group::Group> arrange(const Communicator& parent, int places, Order order) {
+  if (order) return group::Group::selected(parent.group(), std::move(*order));
+  if (places == parent.size()) return &parent.group();
+  if (places == 0) return group::Group::empty();
+  const group::Range first_ranks{0, places - 1};
+  return include_ranges(parent.group(), std::span(&first_ranks, 1));
+}
+
+}  // namespace tutti::comm
