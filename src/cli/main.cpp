@@ -3,6 +3,7 @@
 #include "cli/calibrate/calibrate.hpp"
 #include "cli/command.hpp"
 #include "cli/info.hpp"
+#include "cli/map/map.hpp"
 #include "cli/run/launcher.hpp"
 #include "cli/run/options.hpp"
 #include "cli/run/plan.hpp"
@@ -18,6 +19,7 @@ Commands:
   run        Start an MPI job; the same as mpiexec and mpirun. See `tutti run --help`.
   sim        Run an MPI program on a simulated machine. See `tutti sim --help`.
   calibrate  Measure this machine, and write a platform for `tutti sim`.
+  map        Place a grid of ranks on a machine. See `tutti map --help`.
   info       Print the version, the ABI and the settings in force.
   --version  Print the version.
 )";
@@ -34,6 +36,8 @@ int run_subcommand(const std::string& path, Arguments arguments) {
   if (command == "sim") return simulate(path, arguments.subspan(1));
   if (command == "calibrate") {
     calibrate(arguments.subspan(1));
+  } else if (command == "map") {
+    map_grid(arguments.subspan(1));
   } else if (command == "info") {
     print_info(arguments.subspan(1));
   } else if (command == "--version" || command == "-V") {

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace tutti::cli {
+
+/// `tutti map`.
+void map_grid(Arguments arguments);
+
+}  // namespace tutti::cli
