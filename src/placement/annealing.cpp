@@ -7,7 +7,7 @@ namespace tutti::placement {
 namespace {
 
 constexpr Count moves_per_vertex = 1000;
-/// Bounds the time, to about 50 ms. A move looks at the arcs of two vertices.
+/// Bounds the time, to about 0.1 s. A move looks at the arcs of two vertices.
 constexpr Count most_arcs_seen = 6'000'000;
 /// Temperatures are in these parts of an average edge's hop.
 constexpr Weight degrees_per_hop = 256;

@@ -12,9 +12,8 @@ namespace {
 /// Beyond this, bisection takes tenths of a second.
 constexpr int large_graph = 1 << 15;
 
-/// Whether the best so far has an ideal cut, and one hop for each edge in it. A large graph is
-/// also settled if it has been folded with nearly that cut, which bisection has not been seen to
-/// beat.
+/// Whether the best so far has an ideal cut, and one hop for each edge in it. For a large graph, a
+/// fold with nearly that cut is enough: bisection would take long, and is unlikely to do better.
 bool is_settled(const Contest& contest, Weight least_cut, bool folded) {
   const Score& best = contest.best().score;
   if (contest.graph().size() > large_graph && folded && best.cut <= least_cut * 9 / 8) return true;

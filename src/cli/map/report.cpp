@@ -38,7 +38,7 @@ Json to_json(const Score& score) {
 std::string describe_grid(const Grid& grid) {
   std::string periods;
   for (const Grid::Axis& axis : grid.axes) periods += axis.periodic ? ",1" : ",0";
-  const std::string sides = placement::spell_sides(lengths_of(grid));
+  std::string sides = placement::spell_sides(lengths_of(grid));
   if (periods.find('1') == std::string::npos) return sides;
   if (periods.find('0') == std::string::npos) return sides + ", periodic";
   return fmt::format("{}, periodic {}", sides, periods.substr(1));

@@ -81,7 +81,8 @@ void Site::take_listed_hosts(const MapOptions& options, const std::vector<Hostfi
     }
     if (renames && host == std::ssize(given_names_)) given_names_.push_back(line.host);
     shares_.push_back({host, options.per_node.value_or(line.slots.value_or(1))});
-    if ((slots[number] += shares_.back().slots) > most_to_map) {
+    slots[number] += shares_.back().slots;
+    if (slots[number] > most_to_map) {
       refuse("{}:{}: \"{}\" has more than {} slots", options.hostfile, line.line, line.host,
              most_to_map);
     }
