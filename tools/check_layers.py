@@ -33,7 +33,7 @@ LAYERS = CORE | {
     "front": ["runtime"],
     "abi": ["front"],
     "host": ["platform"],
-    "sim": ["host", "machine"],
+    "sim": ["host", "machine", "collective"],
     "library": ["abi", "host", "sim"],
     "cli": ["host", "sim", "placement"],
 }

@@ -1,4 +1,5 @@
 #include "collective/allgather.hpp"
+#include "collective/deputy.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
 #include "collective/reduce_parts.hpp"
@@ -95,6 +96,8 @@ Task allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer 
     copy_elements(in, out, {0, count}, reducer);
     return {};
   }
+  if (suits_deputy(peers, bytes, reducer))
+    return allreduce_by_deputy(peers, in, out, count, reducer);
   switch (peers.choose(Family::allreduce, bytes, fits_board(reducer), &reducer.operation())) {
     case Algorithm::board: return board_reduce(peers, in, out, count, reducer, everyone);
     case Algorithm::doubling: return doubling_allreduce(peers, in, out, count, reducer);

@@ -1,4 +1,5 @@
 #include "collective/board_turn.hpp"
+#include "collective/deputy.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
 
@@ -42,11 +43,11 @@ Task hierarchical_barrier(Peers peers) {
 
 Task barrier(Peers peers) {
   if (peers.is_inter()) return inter::barrier(peers);
-  switch (peers.choose(Family::barrier, 0)) {
-    case Algorithm::board: return board_barrier(peers);
-    case Algorithm::hierarchical: return hierarchical_barrier(peers);
-    default: return dissemination_barrier(peers);
-  }
+  if (suits_deputy(peers)) return barrier_by_deputy(peers);
+  const Algorithm algorithm = peers.choose(Family::barrier, 0);
+  if (algorithm == Algorithm::board) return board_barrier(peers);
+  if (algorithm == Algorithm::hierarchical) return hierarchical_barrier(peers);
+  return dissemination_barrier(peers);
 }
 
 }  // namespace tutti::collective

@@ -17,6 +17,7 @@ void CollectiveRequest::cancel() {
 void CollectiveRequest::launch() {
   task_ = begin_task(Peers(*this));
   begin();
+  channel().endpoint().progress().count_reactive(1);
   if (!task_.await_ready()) return;
   conclude();
   channel().endpoint().progress().keep_moving();
@@ -41,6 +42,7 @@ bool CollectiveRequest::advance() {
 }
 
 void CollectiveRequest::conclude() {
+  channel().endpoint().progress().count_reactive(-1);
   try {
     std::exchange(task_, {}).await_resume();
     throw_noted_error();

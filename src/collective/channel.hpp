@@ -35,11 +35,15 @@ class RecentLayouts {
 struct Services {
   /// Throws if the `algorithms` setting is wrong.
   explicit Services(message::Endpoint& rank_endpoint)
-      : endpoint(rank_endpoint), tuning(rank_endpoint.settings().algorithms) {}
+      : endpoint(rank_endpoint),
+        tuning(rank_endpoint.settings().algorithms),
+        deputy(rank_endpoint.platform().bootstrap.job().deputy) {}
 
   message::Endpoint& endpoint;
   Tuning tuning;
   RecentLayouts layouts;
+  std::optional<ProcessId> deputy;
+  std::uint32_t orders = 0;  ///< That were given to it.
 };
 
 /// The collective state of one communicator. It outlives the operations on it.
@@ -58,6 +62,7 @@ class Channel {
 
   Services& services() const { return services_; }
   message::Endpoint& endpoint() const { return endpoint_; }
+  ContextId context() const { return local_.context - 1; }
   const Side& local() const { return local_; }
   const Side& remote() const { return remote_; }
   bool is_inter() const { return remote_.size > 0; }
@@ -75,6 +80,7 @@ class Channel {
   /// Operations are started in the same order on all ranks, so counting them gives each a tag.
   /// Persistent ones count apart, as they keep theirs for good.
   int next_tag() { return static_cast<int>(operations_++ % tag_range); }
+  void skip_to_tag(std::uint32_t tag) { operations_ = tag; }
   int next_persistent_tag() { return static_cast<int>(tag_range + persistents_++ % tag_range); }
 
   /// Precedes each blocking operation: a communicator that is used often gets a board.

@@ -48,6 +48,7 @@ void Batch::receive(int from, const ReceiveBuffer& buffer) {
     check(request->status());
   } else {
     track(*request);
+    ++pending_receives_;
   }
 }
 
@@ -77,12 +78,16 @@ void Batch::note_missing_bytes() {
 
 void Batch::on_done(const message::Request& request) {
   const bool is_receive = request.status().source != any_source;
-  if (is_receive) check(request.status());
+  if (is_receive) {
+    check(request.status());
+    --pending_receives_;
+  }
   if (--pending_ == 0 && std::exchange(awaited_, false)) peers_.execution().wake();
 }
 
 bool Batch::wait_in_place() {
   if (!peers_.execution().waits_in_place()) return false;
+  peers_.endpoint().progress().expect_receives(pending_receives_);
   peers_.endpoint().progress().wait_until([this] { return pending_ == 0; });
   return true;
 }

@@ -132,6 +132,7 @@ class Batch final : message::Listener {
   Peers peers_;
   Count missing_bytes_ = 0;
   int pending_ = 0;
+  int pending_receives_ = 0;
   bool awaited_ = false;
 };
 

@@ -68,6 +68,15 @@ class Completion {
     return true;
   }
 
+  Count running_receives() const {
+    Count receives = 0;
+    for (std::size_t index = 0; index < size(); ++index) {
+      const auto* receive = dynamic_cast<const message::ReceiveRequest*>(active(index));
+      if (receive != nullptr && !receive->done()) ++receives;
+    }
+    return receives;
+  }
+
   /// Whether one is done, or none is active.
   bool any_done(Survey& found) const {
     found = survey();

@@ -67,6 +67,10 @@ template <class Abi, class Slot>
                                            StatusOut<Abi> statuses) {
   Completion completion(call, handles);
   auto found = completion.survey();
+  // Only a simulated rank sleeps often enough to gain from this.
+  if (call.rank().is_only_observed()) [[unlikely]] {
+    call.endpoint().progress().expect_receives(completion.running_receives());
+  }
   while (!completion.all_done(found)) {
     call.endpoint().wait(*Ref(completion.active(found.first_running)));
   }

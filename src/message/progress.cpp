@@ -127,6 +127,8 @@ void Progress::without_lock(Action action) {
 
 void Progress::idle(platform::Patience& patience) {
   if (patience.armed_value != 0) {
+    const Count missing = threaded_ || reactive_ > 0 ? 0 : receives_wanted_ - receiver_.completed();
+    patience.missing_messages = static_cast<std::uint32_t>(std::max<Count>(missing, 0));
     without_lock([&] { platform_.waiting.sleep(presence_, patience); });
     patience.armed_value = 0;
     return;
@@ -145,25 +147,25 @@ bool Progress::give_way() {
 }
 
 void Progress::answer(const Request* awaited) {
-  Standstill standstill;
+  Standstill found;
   if (const auto* receive = dynamic_cast<const ReceiveRequest*>(awaited)) {
-    standstill.receives = {receive->route()};
+    found.receives = {receive->route()};
   } else if (const auto* send = dynamic_cast<const SendRequest*>(awaited)) {
-    standstill.sends = {send->route()};
+    found.sends = {send->route()};
   } else {
-    standstill = {receiver_.posted_routes(), sender_.unmatched_routes()};
+    found = standstill();
   }
-  testify(standstill);
+  testify(found);
 }
 
 void Progress::answer(const Route* awaited) {
-  Standstill standstill{.receives = {*awaited}};
-  testify(standstill);
+  Standstill found{.receives = {*awaited}};
+  testify(found);
 }
 
-void Progress::testify(Standstill& standstill) {
-  standstill.unmatched = receiver_.oldest_held_route();
-  witness_->testify(standstill);
+void Progress::testify(Standstill& found) {
+  found.unmatched = receiver_.oldest_held_route();
+  witness_->testify(found);
 }
 
 }  // namespace tutti::message

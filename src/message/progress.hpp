@@ -42,6 +42,11 @@ class Progress {
   /// Names the rank that the next waits most likely depend on, or null.
   void expect(const platform::Presence* rank) { expected_ = rank; }
 
+  /// Says that the waits that follow last until so many running receives have completed.
+  void expect_receives(Count receives) { receives_wanted_ = receiver_.completed() + receives; }
+  /// Counts the operations that may send something when a message of theirs arrives.
+  void count_reactive(int change) { reactive_ += change; }
+
   /// Polls until `ready()`. If the rank is asked what it waits for, it names `subject`, which is a
   /// Request or the Route of a probe, or else all that is unmatched.
   template <class Ready, class Subject = Request>
@@ -80,6 +85,8 @@ class Progress {
     if (threaded_) platform_.waiting.notify(presence_);
   }
 
+  /// All that is unmatched.
+  Standstill standstill() { return {receiver_.posted_routes(), sender_.unmatched_routes()}; }
   /// Needed if the platform asks questions.
   void set_witness(Witness& witness) { witness_ = &witness; }
 
@@ -97,7 +104,7 @@ class Progress {
   bool give_way();
   [[gnu::cold]] void answer(const Request* awaited);
   [[gnu::cold]] void answer(const Route* awaited);
-  void testify(Standstill& standstill);
+  void testify(Standstill& found);
   template <class Action>
   void without_lock(Action action);
 
@@ -110,6 +117,8 @@ class Progress {
   const Peer* watched_ = nullptr;
   const platform::Presence* expected_ = nullptr;
   Witness* witness_ = nullptr;
+  Count receives_wanted_ = 0;
+  int reactive_ = 0;
   int idle_threads_ = 0;
   std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.
   bool threaded_ = false;

@@ -237,6 +237,7 @@ void Receiver::account(ReceiveRequest& receive, Count delivered) {
   receive.missing_ -= delivered;
   if (receive.missing_ > 0) return;
   --arriving_;
+  ++completed_;
   receive.complete();
 }
 

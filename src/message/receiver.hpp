@@ -92,6 +92,9 @@ class Receiver {
   std::vector<Route> posted_routes() const;
   std::optional<Route> oldest_held_route();
 
+  /// Counts the receives that have got their message.
+  Count completed() const { return completed_; }
+
   bool expects_more() const { return !posted_.empty() || !idle(); }
   /// True when no matched message is still arriving.
   bool idle() const { return arriving_ == 0; }
@@ -117,6 +120,7 @@ class Receiver {
   PostedReceives posted_;
   HeldMessages held_;
   Count arriving_ = 0;
+  Count completed_ = 0;
 };
 
 }  // namespace tutti::message

@@ -8,6 +8,9 @@ namespace tutti::platform {
 /// that has none pays nothing.
 class Observer {
  public:
+  /// How `waits_for` names the rank's deputy, who alone knows the rank that is missing.
+  static constexpr std::string_view deputy = "its deputy";
+
   /// Calls nest, as a callback may call MPI.
   virtual void enter(const char* call) = 0;
   virtual void leave() = 0;

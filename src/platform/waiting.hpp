@@ -14,6 +14,8 @@ struct Patience {
   std::uint32_t polls = 0;
   std::uint32_t naps = 0;
   Nanoseconds since = 0;
+  /// Nothing can come of fewer whole messages than this, so a sleep need not end for them.
+  std::uint32_t missing_messages = 0;
   bool yielding = false;    ///< Spinning is over, or would keep the core from another thread.
   bool questioned = false;  ///< Set by a sleep that ended to ask what is waited for.
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collective/channel.hpp"
+#include "collective/deputy.hpp"
 
 namespace tutti::runtime {
 namespace {
@@ -14,6 +14,8 @@ bool is_collective(const message::Route& route) {
 }
 
 std::string peer_and_tag(const message::Route& route) {
+  if (route.envelope.context == collective::deputy_context)
+    return std::string(platform::Observer::deputy);
   const std::string peer =
       route.peer.rank == any_source ? "any rank" : fmt::format("rank {}", route.peer.rank);
   if (is_collective(route)) return peer;

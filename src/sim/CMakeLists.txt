@@ -1,8 +1,11 @@
 # The scheduler and the network model, for `tutti sim`.
 tutti_layer(sim
-            SOURCES network/model.cpp network/network.cpp network/sharing.cpp scheduler/endings.cpp
-                    scheduler/post.cpp scheduler/scheduler.cpp scheduler/stillness.cpp
-            USES machine platform host_bootstrap)
+            SOURCES network/model.cpp network/network.cpp network/sharing.cpp scheduler/deputies.cpp
+                    scheduler/endings.cpp scheduler/heap.cpp scheduler/post.cpp
+                    scheduler/scheduler.cpp scheduler/stillness.cpp
+            USES machine collective host)
+find_package(tsl-robin-map REQUIRED)
+target_link_libraries(tutti_sim PUBLIC tsl::robin_map)
 
 # A rank's platform, for the MPI library.
 tutti_layer(sim_rank SOURCES rank/link.cpp rank/platform.cpp USES host)

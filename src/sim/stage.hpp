@@ -40,6 +40,9 @@ inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
 /// Changes with the layout, and with the Guest interface.
 inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0001;
 
+/// The job by which a rank and its deputy know each other. Real ones count rounds, from 1.
+inline constexpr JobId deputy_job = 0;
+
 /// A word that processes sleep on.
 class Futex {
  public:
@@ -64,9 +67,11 @@ struct Header {
   int ranks;
   int used_hosts;
   bool measures_computation;
+  bool has_deputies;
   int cpu;           ///< Where everything runs: a hand-over between cores costs several times more.
   Nanoseconds date;  ///< What the calendar clock reads at time zero.
   std::uint64_t output_device, output_inode;  ///< Of the ranks' standard output, unless redirected.
+  int spare_cpu;  ///< Where processes are born and die, if it is another.
   std::array<char, 96> network;
 
   /// The process that may fork all ranks from itself.
@@ -92,6 +97,7 @@ enum class Errand : std::uint8_t {
   post,     ///< Empty the outbox. No other rank runs meanwhile.
   fetch,    ///< Fill the inbox afresh, in the same way.
   compute,  ///< For `work`, on a host whose cores are shared.
+  leave,    ///< For good: only the kernel's part of a successful exit is left.
   abort,    ///< With `status` and `text`.
 };
 
@@ -99,6 +105,7 @@ enum class Errand : std::uint8_t {
 struct Desk {
   Errand errand;
   bool for_mail;
+  std::uint32_t missing_messages;  ///< As in Patience.
   int status;
   Nanoseconds until;
   Nanoseconds work;
@@ -117,7 +124,7 @@ struct Desk {
 /// A packet in a box. Its bulk follows it.
 struct Letter {
   Nanoseconds sent;
-  int peer;
+  int peer;   ///< A rank, or that plus the number of ranks for its deputy.
   int round;  ///< The sender's.
   platform::Packet packet;
 

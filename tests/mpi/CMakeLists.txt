@@ -107,6 +107,25 @@ foreach(program send_modes matching huge_message)
   set_property(TEST mpi.${program}.single_copy_off PROPERTY ENVIRONMENT TUTTI_SINGLE_COPY=off)
 endforeach()
 
+# The same programs on a simulated machine: three hosts, with random delays.
+function(mpi_simulate program variant ranks per_node)
+  mpi_test(${program}.${variant} ${TUTTI_BIN_DIR}/tutti sim -n ${ranks} --platform torus:3
+           --per-node ${per_node} --seed 1 --compute off $<TARGET_FILE:mpi_${program}> ${ARGN})
+endfunction()
+foreach(program send_modes matching completion lifetimes datatype_transfers
+                predefined_operations attributes error_handlers bad_arguments)
+  mpi_simulate(${program} simulated 3 1)
+endforeach()
+foreach(program user_operations rooted_collectives symmetric_collectives reducing_collectives
+                neighborhood_collectives concurrent_collectives)
+  mpi_simulate(${program} simulated 5 2)
+endforeach()
+mpi_simulate(flow_control simulated 3 1 a_flooded_receiver_holds_a_bounded_payload)
+mpi_simulate(life_cycle simulated 3 1 3)
+foreach(program threads matching)
+  mpi_simulate(${program} simulated_threads 3 1 --threads=multiple)
+endforeach()
+
 # A sanitizer brings its own allocator, and makes system calls.
 if(NOT TUTTI_SANITIZE)
   mpi_program(fast_path)

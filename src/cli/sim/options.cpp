@@ -33,6 +33,8 @@ constexpr std::array flags{
     Flag{"Time", "--jitter", "NUMBER", "Their median, in latencies of the route (default: 0.25)"},
     Flag{"Time", "--explore", "COUNT", "Tries so many seeds, and stops at the first failure"},
     Flag{"Job", "--summary", "FILE", "Writes the result as JSON"},
+    Flag{"Job", "--deputies", "MODE",
+         "on (default), or off: ranks run small collectives themselves"},
     Flag{"Job", "--timeout", "SECONDS", "Ends a run after this much real time"},
 };
 
@@ -170,6 +172,10 @@ std::optional<SimOptions> parse_sim_options(Arguments arguments) {
   options.speed = parser.text("--speed");
   options.hostfile = parser.text("--hostfile");
   options.summary = parser.text("--summary");
+  const std::string deputies = parser.text("--deputies").value_or("on");
+  if (deputies != "on" && deputies != "off")
+    refuse("--deputies is \"{}\", but must be on or off", deputies);
+  options.has_deputies = deputies == "on";
   read_time_flags(parser, options);
   return options;
 }

@@ -20,6 +20,7 @@ struct SimOptions {
   std::optional<std::string> model;
   std::optional<std::string> host_speed;
   bool measures_computation = true;
+  bool has_deputies = true;
   std::optional<std::uint64_t> seed;
   std::optional<double> jitter;
   std::optional<int> explore;

@@ -4,6 +4,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "cli/installation.hpp"
@@ -107,10 +108,11 @@ Processes::Processes(const SimPlan& plan, const StageFile& stage_file, const sig
   header.output_device = output.device;
   header.output_inode = output.inode;
   header.cpu = std::max(sched_getcpu(), 0);
+  const std::vector<int> cpus = host::CpuSet::of_this_thread().members();
+  const auto next = std::ranges::upper_bound(cpus, header.cpu);
+  header.spare_cpu = next != cpus.end() ? *next : cpus.empty() ? header.cpu : cpus.front();
   own_cpu_.add(header.cpu);
-  for (const int cpu : host::CpuSet::of_this_thread().members()) {
-    if (cpu != header.cpu) other_cpus_.add(cpu);
-  }
+  spare_cpu_.add(header.spare_cpu);
   own_cpu_.confine_this_thread();
   // Whoever wakes the next process is about to sleep, and should not be preempted for it.
   const sched_param priority{};
@@ -121,9 +123,17 @@ Processes::Processes(const SimPlan& plan, const StageFile& stage_file, const sig
 }
 
 Processes::~Processes() {
+  // It may still be forking, and its ranks are this process's children only once it has ended.
+  if (const pid_t nursery = stage_.header().nursery;
+      nursery > 0 && waitpid(nursery, nullptr, WNOHANG) == 0) {
+    kill(nursery, SIGKILL);
+    waitpid(nursery, nullptr, 0);
+  }
+  ranks_.erase(stage_.header().nursery);
   rank_of(0);
   for (const auto& [process, rank] : ranks_) kill(process, SIGKILL);
-  for (int waited = ranks_.empty() ? 0 : linger_milliseconds; waited < linger_milliseconds;) {
+  for (const auto& [process, rank] : ranks_) waitpid(process, nullptr, 0);
+  for (int waited = 0; waited < linger_milliseconds;) {
     const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
     if (reaped < 0) return;
     if (reaped > 0) continue;
@@ -162,7 +172,7 @@ void Processes::start(int rank) {
                 plan_.program.path.c_str(),
                 exec_array(plan_.program.command),
                 exec_array(assignments),
-                rank == 0 && other_cpus_.count() > 0 ? other_cpus_ : own_cpu_,
+                rank == 0 ? spare_cpu_ : own_cpu_,
                 signal_mask_};
   if (start_child(launch) < 0) fail_to_fork(fmt::format("rank {}", rank));
   if (launch.error_number == 0) return;
@@ -180,7 +190,9 @@ sim::Cast::News Processes::take_news(std::optional<int> running) {
   const pid_t exited = last_exited.exchange(0);
   if (exited > 0) reap(exited, news);
   if (running) reap(stage_.seat(*running).process, news);
-  if (news.ticks > 0 || exited == stage_.header().nursery) {
+  has_had_exits_ |= exited > 0;
+  if ((news.ticks > 0 && std::exchange(has_had_exits_, false)) ||
+      exited == stage_.header().nursery) {
     while (reap(-1, news)) {
     }
   }

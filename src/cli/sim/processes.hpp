@@ -40,9 +40,10 @@ class Processes final : public sim::Cast {
   host::Descriptor preloaded_;
   Environment environment_;
   host::CpuSet own_cpu_;
-  host::CpuSet other_cpus_;
+  host::CpuSet spare_cpu_;
   std::unordered_map<pid_t, int> ranks_;  ///< Those that are known, and not reaped.
   int known_ranks_ = 0;
+  bool has_had_exits_ = false;  ///< Since the last tick.
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 

@@ -29,7 +29,9 @@ int schedule(const SimRun& run, const StageFile& stage_file, const sigset_t& sig
   sim::Outcome outcome;
   {
     Processes processes(run.plan, stage_file, signal_mask);
-    outcome = sim::Scheduler(stage_file.stage(), network, processes).run();
+    outcome = sim::Scheduler(stage_file.stage(), network, processes,
+                             settings_in(run.plan.program.environment))
+                  .run();
   }
   const double real_seconds = seconds_since(start);
   std::string text = describe_failure(outcome);
@@ -110,7 +112,7 @@ SimResult watch(pid_t scheduler, const SimRun& run, sim::Stage stage, Display& d
 }  // namespace
 
 SimResult run_simulation(const SimRun& run, Display& display) {
-  const StageFile stage_file(run.plan, run.options.measures_computation);
+  const StageFile stage_file(run.plan, run.options);
   adopt_orphans();
   // If the caller ignored it, the kernel would discard exit statuses.
   (void)std::signal(SIGCHLD, SIG_DFL);

@@ -21,7 +21,7 @@ sim::Nanoseconds real_date() {
 
 }  // namespace
 
-StageFile::StageFile(const SimPlan& plan, bool measures_computation)
+StageFile::StageFile(const SimPlan& plan, const SimOptions& options)
     : file_(host::checked_descriptor(memfd_create("tutti-simulation", MFD_CLOEXEC),
                                      "make the simulation's memory")) {
   std::map<machine::HostId, UsedHost> used;
@@ -43,8 +43,9 @@ StageFile::StageFile(const SimPlan& plan, bool measures_computation)
   header.signature = sim::stage_signature;
   header.ranks = header.running_ranks = plan.size();
   header.used_hosts = static_cast<int>(used.size());
-  header.measures_computation = measures_computation;
-  header.date = measures_computation ? real_date() : fixed_date;
+  header.measures_computation = options.measures_computation;
+  header.has_deputies = options.has_deputies;
+  header.date = options.measures_computation ? real_date() : fixed_date;
   plan.machine->shape().shorthand().copy(header.network.data(), header.network.size() - 1);
   plan.program.path.copy(header.program.data(), header.program.size() - 1);
   names.copy(stage().names(), names.size());

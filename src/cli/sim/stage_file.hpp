@@ -9,7 +9,7 @@ namespace tutti::cli {
 /// The anonymous file behind one run's stage, mapped and set up for the plan.
 class StageFile {
  public:
-  StageFile(const SimPlan& plan, bool measures_computation);
+  StageFile(const SimPlan& plan, const SimOptions& options);
   StageFile(const StageFile&) = delete;
   StageFile& operator=(const StageFile&) = delete;
   ~StageFile();

@@ -9,6 +9,8 @@ namespace {
 /// Routes with less latency are shaken as if they had this much.
 constexpr double least_noise_scale = 100e-9;
 constexpr double most_noise = 400;
+/// The way back is half of what a message costs to simulate, and for these it is 3 bytes at most.
+constexpr Count largest_unacknowledged = 64;
 
 }  // namespace
 
@@ -28,7 +30,7 @@ void Network::transfer(Token token, machine::HostId from, machine::HostId to, Co
     sluggishness += model_.weight_bytes / state.link.bandwidth;
     use(state, 1, bound);
   }
-  if (model_.reverse_load > 0) {
+  if (model_.reverse_load > 0 && sent > largest_unacknowledged) {
     for (const machine::LinkId link : route(to, from))
       use(state_of(link), model_.reverse_load, bound);
   }
@@ -75,7 +77,7 @@ std::vector<LinkLoad> Network::busiest_links(std::size_t most) const {
 
 Network::LinkState& Network::state_of(machine::LinkId link) {
   const auto [found, is_new] = links_.try_emplace(link);
-  LinkState& state = found->second;
+  LinkState& state = found.value();
   if (is_new) {
     state.link = machine_.link(link);
     state.resource = state.link.shared ? sharing_.add_resource(state.link.bandwidth) : -1;

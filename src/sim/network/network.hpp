@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <random>
 #include <unordered_map>
 
@@ -8,6 +10,15 @@
 #include "sim/network/sharing.hpp"
 
 namespace tutti::sim {
+
+/// For the tables that every message looks into. Their keys differ in few bits, so they are mixed.
+struct MixedHash {
+  std::size_t operator()(std::int64_t key) const {
+    return static_cast<std::uint64_t>(key) * 0x9e37'79b9'7f4a'7c15 >> 32;
+  }
+};
+template <class Value>
+using FlatMap = tsl::robin_map<std::int64_t, Value, MixedHash>;
 
 /// Random delays on top of the model's.
 struct Noise {
@@ -58,7 +69,7 @@ class Network {
   Noise noise_;
   std::mt19937_64 random_;
   Sharing sharing_;
-  std::unordered_map<machine::LinkId, LinkState> links_;  ///< Those that were used.
+  FlatMap<LinkState> links_;  ///< Those that were used.
   std::unordered_map<machine::HostId, int> processors_;
   std::vector<machine::LinkId> route_;
   std::vector<Sharing::Use> uses_;

@@ -1,12 +1,13 @@
 #include "sim/network/sharing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace tutti::sim {
 namespace {
 
-constexpr int solves_per_duration = 128;
+constexpr int solves_per_duration = 32;
 
 }  // namespace
 
@@ -55,27 +56,18 @@ void Sharing::advance(Nanoseconds time, std::vector<Token>& ended) {
 
 void Sharing::start(std::uint32_t index) {
   Flow& flow = flows_[index];
-  Nanoseconds calm_until = 0;
+  double even_share = flow.bound;
   for (std::uint32_t number = 0; Attachment & use : flow.uses) {
     Resource& resource = resources_[use.resource];
     use.position = static_cast<std::uint32_t>(resource.members.size());
     resource.members.push_back({index, number++});
     resource.wanted += use.share * flow.bound;
-    resource.pull += use.share * flow.weight;
-    if (resource.may_be_full()) calm_until = std::max(calm_until, resource.calm_until);
-  }
-  double even_share = flow.bound;
-  bool competes = false;
-  for (const Attachment& use : flow.uses) {
-    Resource& resource = resources_[use.resource];
-    resource.calm_until = std::max(resource.calm_until, calm_until);
+    resource.pull = std::max(resource.pull, 0.0) + use.share * flow.weight;
     if (!resource.may_be_full()) continue;
-    competes = true;
-    const double pull = std::max(resource.pull, use.share * flow.weight);
-    even_share = std::min(even_share, resource.capacity * flow.weight / pull);
+    even_share = std::min(even_share, resource.capacity * flow.weight / resource.pull);
     note_change(use.resource);
   }
-  if (!competes || calm_until > now_) set_rate(index, even_share);
+  set_rate(index, even_share);
 }
 
 void Sharing::finish(std::uint32_t index) {
@@ -89,6 +81,7 @@ void Sharing::finish(std::uint32_t index) {
     if (resource.members.empty()) {
       resource.wanted = resource.pull = 0;  // Rounding errors end here.
       resource.calm_until = 0;
+      resource.is_changed = false;
       continue;
     }
     if (resource.may_be_full()) note_change(use.resource);
@@ -100,12 +93,7 @@ void Sharing::finish(std::uint32_t index) {
 }
 
 void Sharing::note_change(int index) {
-  Resource& resource = resources_[index];
-  if (resource.calm_until <= now_) {
-    changed_.push_back(index);
-  } else if (!std::exchange(resource.is_deferred, true)) {
-    deferred_.add(resource.calm_until, index);
-  }
+  if (!std::exchange(resources_[index].is_changed, true)) changed_.push_back(index);
 }
 
 void Sharing::set_rate(std::uint32_t index, double rate) {
@@ -119,14 +107,18 @@ void Sharing::set_rate(std::uint32_t index, double rate) {
 }
 
 void Sharing::solve_changes() {
-  const std::uint64_t solves_before = solve_;
   for (const int index : changed_) {
-    resources_[index].is_deferred = false;
-    if (resources_[index].solve > solves_before || resources_[index].members.empty()) continue;
+    if (!resources_[index].is_changed) continue;
     ++solve_;
-    gather(index);
+    const Nanoseconds calm_until = gather(index);
+    if (calm_until > now_) {
+      for (const Limit& limit : resource_limits_) resources_[limit.index].calm_until = calm_until;
+      deferred_.add(calm_until, index);
+      continue;
+    }
+    for (const Limit& limit : resource_limits_) resources_[limit.index].is_changed = false;
     fill();
-    if (flow_limits_.size() > always_exact_) calm_down();
+    if (gathered_.size() > always_exact_) calm_down();
   }
   changed_.clear();
   if (ends_.size() > 2 * (flows_.size() - spare_flows_.size()) + 64) {
@@ -134,8 +126,10 @@ void Sharing::solve_changes() {
   }
 }
 
-/// Finds the flows that a change can reach, and the resources that may limit them.
-void Sharing::gather(int changed) {
+/// Finds the flows that a change can reach, and the resources that may limit them. Gives up at a
+/// resource whose changes are being collected, and returns the time until which they are.
+Nanoseconds Sharing::gather(int changed) {
+  gathered_.clear();
   flow_limits_.clear();
   resource_limits_.clear();
   const auto take_in = [this](int index) {
@@ -145,6 +139,7 @@ void Sharing::gather(int changed) {
   take_in(changed);
   for (std::size_t next = 0; next < resource_limits_.size(); ++next) {
     Resource& resource = resources_[resource_limits_[next].index];
+    if (resource.calm_until > now_) return resource.calm_until;
     resource.rest = resource.capacity;
     resource.open_pull = 0;
     resource.open_members = static_cast<std::uint32_t>(resource.members.size());
@@ -153,14 +148,18 @@ void Sharing::gather(int changed) {
       resource.open_pull += flow.uses[member.use].share * flow.weight;
       if (std::exchange(flow.solve, solve_) == solve_) continue;
       flow.is_fixed = false;
-      flow_limits_.push_back({flow.bound / flow.weight, member.flow});
+      gathered_.push_back(member.flow);
+      bool needs_bound = true;
       for (const Attachment& use : flow.uses) {
         const Resource& other = resources_[use.resource];
         if (other.solve != solve_ && other.may_be_full()) take_in(use.resource);
+        needs_bound &= other.solve != solve_ || other.capacity > use.share * flow.bound;
       }
+      if (needs_bound) flow_limits_.push_back({flow.bound / flow.weight, member.flow});
     }
     resource_limits_[next].level = resource.rest / resource.open_pull;
   }
+  return now_;
 }
 
 /// Progressive filling: all rates rise in proportion to the weights, and each stops at its bound or
@@ -211,14 +210,16 @@ void Sharing::fix(std::uint32_t index, double rate) {
 }
 
 void Sharing::calm_down() {
-  for (Limit& limit : flow_limits_)
-    limit.level = flows_[limit.index].work / flows_[limit.index].rate;
-  const auto median = flow_limits_.begin() + std::ssize(flow_limits_) / 2;
-  std::ranges::nth_element(flow_limits_, median, {}, &Limit::level);
-  const Nanoseconds until = now_ + to_nanoseconds(median->level / solves_per_duration);
-  for (const Limit& limit : flow_limits_) {
-    for (const Attachment& use : flows_[limit.index].uses)
-      resources_[use.resource].calm_until = until;
+  std::array<double, 15> durations{};
+  for (std::size_t sample = 0; sample < durations.size(); ++sample) {
+    const Flow& flow = flows_[gathered_[sample * gathered_.size() / durations.size()]];
+    durations[sample] = flow.work / flow.rate;
+  }
+  std::ranges::sort(durations);
+  const Nanoseconds until =
+      now_ + to_nanoseconds(durations[durations.size() / 2] / solves_per_duration);
+  for (const std::uint32_t index : gathered_) {
+    for (const Attachment& use : flows_[index].uses) resources_[use.resource].calm_until = until;
   }
 }
 

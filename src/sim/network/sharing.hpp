@@ -11,7 +11,7 @@ namespace tutti::sim {
 /// Flows that share resources by weighted max-min fairness.
 ///
 /// A change re-solves only the flows that it can reach through resources that might be full. If
-/// those are very many, the next changes among them are collected for 1/128 of a flow's typical
+/// those are very many, the next changes among them are collected for 1/32 of a flow's typical
 /// duration, and a new flow meanwhile gets an even share. Otherwise n flows on one backbone would
 /// take n^2 steps.
 class Sharing {
@@ -32,7 +32,7 @@ class Sharing {
   };
 
   /// Sets of up to `always_exact` flows are re-solved at every change.
-  explicit Sharing(std::size_t always_exact = 256) : always_exact_(always_exact) {}
+  explicit Sharing(std::size_t always_exact = 64) : always_exact_(always_exact) {}
 
   int add_resource(double capacity);
   /// The flow begins at `start`, which is not before `now()`.
@@ -70,7 +70,7 @@ class Sharing {
     double pull = 0;    ///< The members' weights.
     std::vector<Member> members;
     Nanoseconds calm_until = 0;
-    bool is_deferred = false;
+    bool is_changed = false;  ///< Then it is in `changed_` or `deferred_`.
     // During a solve.
     std::uint64_t solve = 0;
     double rest = 0, open_pull = 0;
@@ -96,7 +96,7 @@ class Sharing {
   bool is_void(const End& end) const { return flows_[end.flow].version != end.version; }
 
   void solve_changes();
-  void gather(int changed);
+  Nanoseconds gather(int changed);
   void fill();
   void fix(std::uint32_t index, double rate);
   void calm_down();
@@ -112,6 +112,7 @@ class Sharing {
   Agenda<int> deferred_;
 
   std::uint64_t solve_ = 0;
+  std::vector<std::uint32_t> gathered_;
   std::vector<Limit> flow_limits_;
   std::vector<Limit> resource_limits_;
 };

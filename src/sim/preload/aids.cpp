@@ -70,10 +70,7 @@ constexpr tutti_simulator aids{allocate, release, charge_flops, charge_seconds, 
 }  // namespace
 
 TUTTI_EXPORT const tutti_simulator* tutti_simulation_aids_1() {
-  const int file = open_stage_file();
-  if (file < 0) return nullptr;
-  close(file);
-  return &aids;
+  return is_in_simulation() ? &aids : nullptr;
 }
 
 }  // namespace tutti::sim

@@ -1,5 +1,7 @@
 #include "sim/preload/member.hpp"
 
+#include <sys/single_threaded.h>
+
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -9,6 +11,8 @@
 
 namespace tutti::sim {
 namespace {
+
+constexpr int looks_before_giving_way = 256;
 
 struct ThreadCall {
   const char* name;  ///< Of the outermost.
@@ -48,6 +52,17 @@ void Member::leave_seat() {
   leave_simulated_time(timekeeper_.now());
 }
 
+bool Member::leave_early() {
+  const Seat& seat = stage_.seat(rank_);
+  if (!is_seated() || __libc_single_threaded == 0 || seat.process != getpid() || seat.active) {
+    return false;
+  }
+  (void)std::fflush(nullptr);
+  leave_seat();
+  turns_.leave();
+  return true;
+}
+
 void Member::require_seat() const {
   if (is_seated()) return;
   (void)std::fprintf(stderr, "tutti: rank %d: %s cannot be simulated in a forked process\n", rank_,
@@ -65,10 +80,18 @@ std::uint32_t Member::arm(platform::Doorbell& doorbell) {
   return doorbell.arm();
 }
 
-bool Member::await_mail(std::uint32_t armed_value) { return turns_.wait(never, armed_value); }
+bool Member::await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) {
+  empty_looks_ = 0;
+  return turns_.wait(never, armed_value, missing_messages);
+}
 
 void Member::give_way(std::uint32_t armed_value) {
+  empty_looks_ = 0;
   turns_.wait(stage_.seat(rank_).clock + timekeeper_.next_poll_span(), armed_value);
+}
+
+void Member::note_empty_inbox() {
+  if (++empty_looks_ >= looks_before_giving_way) give_way(Turns::not_for_mail);
 }
 
 void Member::enter(const char* call) {

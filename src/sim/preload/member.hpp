@@ -15,6 +15,9 @@ class Member final : public Guest {
   /// In the child of a fork.
   void leave_seat();
 
+  /// At the very end of a successful exit. False if the scheduler has to see the process end.
+  bool leave_early();
+
   Timekeeper& timekeeper() { return timekeeper_; }
 
   Stage stage() const override { return stage_; }
@@ -24,8 +27,9 @@ class Member final : public Guest {
   void release_desk() override { turns_.release(); }
   void hand_over(Errand errand) override { turns_.hand_over(errand); }
   std::uint32_t arm(platform::Doorbell& doorbell) override;
-  bool await_mail(std::uint32_t armed_value) override;
+  bool await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) override;
   void give_way(std::uint32_t armed_value) override;
+  void note_empty_inbox() override;
   void note_traffic() override { timekeeper_.note_activity(); }
   void wake_threads() override { turns_.wake_threads(); }
 
@@ -41,6 +45,7 @@ class Member final : public Guest {
   int rank_ = 0;
   std::atomic<bool> seated_ = false;
   bool is_forked_child_ = false;
+  std::atomic<int> empty_looks_ = 0;  ///< Since the last wait.
   Turns turns_;
   Timekeeper timekeeper_{turns_};
 };

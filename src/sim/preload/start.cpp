@@ -104,6 +104,12 @@ void fork_ranks() {
   _exit(0);
 }
 
+/// The first to be registered, so the last to run. Taking a process apart costs as much as ten
+/// turns, and another core can do it meanwhile.
+void exit_aside(int status, void* /*unused*/) {
+  if (status == 0 && member.leave_early()) move_to_cpu(stage.header().spare_cpu);
+}
+
 [[gnu::constructor]] void start(int /*count*/, char** /*words*/, char** environment) {
   stage_path = value_in(environment, stage_variable);
   const char* rank_text = value_in(environment, host::wire::rank_variable);
@@ -115,6 +121,7 @@ void fork_ranks() {
   }
   std::from_chars(rank_text, rank_text + std::strlen(rank_text), rank);
   if (rank < 0 || rank >= stage.header().ranks) return;
+  if (environ == nullptr) on_exit(exit_aside, nullptr);
   if (is_nursery()) {
     fork_ranks();
     set_rank_variable(environment);
@@ -143,6 +150,8 @@ void fork_ranks() {
 }
 
 }  // namespace
+
+bool is_in_simulation() { return obstacle == nullptr; }
 
 int open_stage_file() { return stage_path == nullptr ? -1 : open(stage_path, O_RDWR | O_CLOEXEC); }
 

@@ -2,6 +2,8 @@
 
 namespace tutti::sim {
 
+bool is_in_simulation();
+
 /// Opens the file of the simulation that this process belongs to, or returns -1.
 int open_stage_file();
 

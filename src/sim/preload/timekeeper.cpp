@@ -7,9 +7,10 @@
 namespace tutti::sim {
 namespace {
 
-/// What the way out of one call and into the next takes here with cold caches, and would not in a
-/// real run.
-constexpr Nanoseconds measuring_overhead = 100;
+/// What the way out of one call and into the next takes here, and would not in a real run. It takes
+/// longer when other processes have had the core's caches.
+constexpr Nanoseconds warm_overhead = 50;
+constexpr Nanoseconds cold_overhead = 500;
 /// The thread's CPU clock leaves out time lost to other processes, but takes a system call. So only
 /// bursts longer than this are checked against it.
 constexpr Nanoseconds long_burst = 20'000;
@@ -53,6 +54,8 @@ void Timekeeper::stop_measuring() {
 void Timekeeper::resume_measuring() {
   if (own.depth == 1 && caller_leads()) {
     burst_began_ = seat_->clock;
+    const unsigned turns = turns_.count();
+    is_cold_ = std::exchange(turns_seen_, turns) != turns;
     if (measures_) burst_began_real_ = real_time(CLOCK_MONOTONIC);
     if (burst_began_real_ - cpu_sampled_at_ > long_burst) {
       cpu_sample_ = real_time(CLOCK_THREAD_CPUTIME_ID);
@@ -65,7 +68,7 @@ void Timekeeper::resume_measuring() {
 Nanoseconds Timekeeper::measure_burst() const {
   Nanoseconds burst = real_time(CLOCK_MONOTONIC) - burst_began_real_;
   if (burst > long_burst) burst = std::min(burst, real_time(CLOCK_THREAD_CPUTIME_ID) - cpu_sample_);
-  return burst - measuring_overhead;
+  return burst - (is_cold_ ? cold_overhead : warm_overhead);
 }
 
 // Counts from where the burst began, as other threads' waits may have moved the clock meanwhile.

@@ -54,6 +54,8 @@ class Timekeeper {
   Nanoseconds burst_began_real_ = 0;
   Nanoseconds cpu_sample_ = 0;
   Nanoseconds cpu_sampled_at_ = 0;
+  unsigned turns_seen_ = 0;
+  bool is_cold_ = false;  ///< The burst follows a hand-over.
   Nanoseconds charged_ = 0;
   Nanoseconds unshared_work_ = 0;  ///< Has yet to compete for the host's cores.
 };

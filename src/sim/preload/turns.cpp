@@ -1,23 +1,19 @@
 #include "sim/preload/turns.hpp"
 
-#include <dirent.h>
-#include <fcntl.h>
+#include <sched.h>
 #include <sys/single_threaded.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
 
 #include "sim/preload/real.hpp"
 
 namespace tutti::sim {
 namespace {
 
-/// How long a waiting thread stands back for others, in real time. It ends, as they may be
-/// spinning.
-constexpr Nanoseconds nap = 50'000;
-constexpr int most_naps = 40;
+/// How much a waiting thread lets the others compute before the turn goes. They may be spinning.
+constexpr Nanoseconds longest_standing_back = 2'000'000;
+/// The two clocks of `other_threads_time` are not read at once.
+constexpr Nanoseconds least_run = 1'000;
 
 /// A thread that is cancelled in a sleep must not leave the lock and its Waiter behind.
 class Guard {
@@ -39,27 +35,8 @@ class Guard {
   int cancel_state_ = 0;
 };
 
-bool is_running(int folder, long thread) {
-  std::array<char, 128> text{};
-  (void)std::snprintf(text.data(), text.size(), "%ld/stat", thread);
-  const int file = openat(folder, text.data(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  const bool was_read = read(file, text.data(), text.size() - 1) > 0;
-  close(file);
-  const char* name_end = std::strrchr(text.data(), ')');
-  return was_read && name_end != nullptr && std::strncmp(name_end, ") R", 3) == 0;
-}
-
-bool another_thread_runs() {
-  DIR* threads = opendir("/proc/self/task");
-  if (threads == nullptr) return false;
-  bool found = false;
-  for (const dirent* entry = nullptr; !found && (entry = readdir(threads)) != nullptr;) {
-    const long thread = std::strtol(entry->d_name, nullptr, 10);
-    found = thread > 0 && thread != gettid() && is_running(dirfd(threads), thread);
-  }
-  closedir(threads);
-  return found;
+Nanoseconds other_threads_time() {
+  return real_time(CLOCK_PROCESS_CPUTIME_ID) - real_time(CLOCK_THREAD_CPUTIME_ID);
 }
 
 }  // namespace
@@ -98,18 +75,20 @@ void Turns::hand_over(Errand errand, Nanoseconds work) {
   exchange(errand);
 }
 
-bool Turns::wait(Nanoseconds until, std::uint32_t armed_value) {
+bool Turns::wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t missing_messages) {
   const Guard guard(mutex_);
-  Waiter waiter{until, armed_value, questions_, waiters_};
+  Waiter waiter{until, armed_value, missing_messages, questions_, waiters_};
   waiters_ = &waiter;
   // The scheduler has not heard what this thread waits for.
   if (!has_turn_) stage_.knock(rank_);
-  for (int naps = 0; !is_over(waiter);) {
+  for (Nanoseconds stood_back = 0; !is_over(waiter);) {
     if (!may_give_turn_away()) {
       pthread_cond_wait(&changed_, &mutex_);
-    } else if (naps++ >= most_naps || !stand_back_for_others()) {
-      if (may_give_turn_away()) give_turn_away();
+      continue;
     }
+    const Nanoseconds others_ran = stood_back < longest_standing_back ? stand_back_for_others() : 0;
+    stood_back += others_ran;
+    if (others_ran < least_run && may_give_turn_away()) give_turn_away();
   }
   Waiter** link = &waiters_;
   while (*link != &waiter) link = &(*link)->next;
@@ -124,6 +103,12 @@ void Turns::wake_threads() {
   pthread_cond_broadcast(&changed_);
 }
 
+void Turns::leave() {
+  stage_.desk().errand = Errand::leave;
+  stage_.seat(rank_).turn.set(0);
+  stage_.header().bell.raise();
+}
+
 bool Turns::is_over(const Waiter& waiter) const {
   if (turn_began_ >= waiter.until) return true;
   if (waiter.armed_value == not_for_mail) return false;
@@ -133,7 +118,7 @@ bool Turns::is_over(const Waiter& waiter) const {
 }
 
 bool Turns::may_give_turn_away() const {
-  if (!has_turn_ || holds_ > 0) return false;
+  if (!has_turn_ || holds_ > 0 || is_standing_back_) return false;
   for (const Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) {
     if (is_over(*waiter)) return false;
   }
@@ -141,19 +126,24 @@ bool Turns::may_give_turn_away() const {
 }
 
 /// Without this, what a second thread sends would leave at whatever time the others had reached.
-bool Turns::stand_back_for_others() {
-  if (!other_threads_ || __libc_single_threaded != 0) return false;
+/// All threads are on one core, so a yield runs those that can run. Returns how long they did.
+Nanoseconds Turns::stand_back_for_others() {
+  if (!other_threads_ || __libc_single_threaded != 0) return 0;
+  is_standing_back_ = true;
   pthread_mutex_unlock(&mutex_);
-  const bool others_run = another_thread_runs();
-  if (others_run) real_sleep(nap);
+  const Nanoseconds before = other_threads_time();
+  sched_yield();
+  const Nanoseconds others_ran = other_threads_time() - before;
   pthread_mutex_lock(&mutex_);
-  return others_run;
+  is_standing_back_ = false;
+  return others_ran;
 }
 
 void Turns::give_turn_away() {
   Desk& desk = stage_.desk();
   desk.until = never;
   desk.for_mail = false;
+  desk.missing_messages = waiters_->next == nullptr ? waiters_->missing_messages : 0;
   for (const Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) {
     desk.until = std::min(desk.until, waiter->until);
     desk.for_mail |= waiter->armed_value != not_for_mail;
@@ -172,6 +162,7 @@ void Turns::exchange(Errand errand) {
   pthread_mutex_lock(&mutex_);
   has_turn_ = true;
   turn_began_ = desk.now;
+  ++count_;
   if (desk.questioned) ++questions_;
   if (platform::Doorbell* doorbell = doorbell_; doorbell != nullptr && desk.has_mail()) {
     doorbell->ring();

@@ -20,6 +20,9 @@ class Turns {
   /// From now on, threads that are running get a moment to call MPI before the turn goes.
   void expect_other_threads() { other_threads_ = true; }
 
+  /// Of the turns so far.
+  unsigned count() const { return count_.load(std::memory_order_relaxed); }
+
   void hold();
   void release();
   /// Needs a hold. `work` is for Errand::compute.
@@ -27,20 +30,23 @@ class Turns {
 
   /// Returns at `until`, or earlier for mail or if the doorbell no longer holds `armed_value`. True
   /// if the rank is questioned instead.
-  bool wait(Nanoseconds until, std::uint32_t armed_value);
+  bool wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t missing_messages = 0);
   void wake_threads();
+  /// Ends the last turn of a process that has one thread.
+  void leave();
 
  private:
   struct Waiter {
     Nanoseconds until;
     std::uint32_t armed_value;
+    std::uint32_t missing_messages;
     unsigned questions;  ///< Asked before it began.
     Waiter* next;
   };
 
   bool is_over(const Waiter& waiter) const;
   bool may_give_turn_away() const;
-  bool stand_back_for_others();
+  Nanoseconds stand_back_for_others();
   void give_turn_away();
   void exchange(Errand errand);
   void await_turn();
@@ -53,10 +59,12 @@ class Turns {
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t changed_ = PTHREAD_COND_INITIALIZER;
   bool has_turn_ = false;
+  bool is_standing_back_ = false;
   int holds_ = 0;  ///< With those that wait to hold.
   Waiter* waiters_ = nullptr;
   Nanoseconds turn_began_ = 0;
   unsigned questions_ = 0;
+  std::atomic<unsigned> count_ = 0;
 };
 
 }  // namespace tutti::sim

@@ -7,7 +7,8 @@ MailLink::MailLink(Guest& guest, JobId job)
       stage_(guest.stage()),
       desk_(stage_.desk()),
       seat_(stage_.seat(guest.rank())),
-      job_(job) {}
+      job_(job),
+      ranks_(stage_.header().ranks) {}
 
 platform::Outlet MailLink::claim(ProcessId to, Count bulk_bytes) {
   guest_.hold_desk();
@@ -16,9 +17,14 @@ platform::Outlet MailLink::claim(ProcessId to, Count bulk_bytes) {
     const bool needs_inbox = arrival_.packet != nullptr && opened_.bulk_bytes() > 0;
     guest_.hand_over(needs_inbox ? Errand::post : Errand::pause);
   }
+  // Linux maps a run of pages for a read, and one for a write.
+  for (; mapped_bytes_ < desk_.outbox_end + Letter::size_for(bulk_bytes);
+       mapped_bytes_ += 4 * kibibyte) {
+    (void)*static_cast<volatile const int*>(&stage_.outbox(mapped_bytes_).peer);
+  }
   Letter& letter = stage_.outbox(desk_.outbox_end);
   letter.sent = seat_.clock;
-  letter.peer = to.rank;
+  letter.peer = to.job == deputy_job ? to.rank + ranks_ : to.rank;
   letter.round = seat_.round;
   return {&letter.packet, letter.bulk()};
 }
@@ -42,10 +48,13 @@ platform::Arrival MailLink::peek() {
     // Otherwise it was meant for the rank's previous program.
     if (letter.round == seat_.round) {
       opened_ = letter.packet;
-      return arrival_ = {&opened_, letter.bulk(), {job_, letter.peer}};
+      const ProcessId from = letter.peer < ranks_ ? ProcessId{job_, letter.peer}
+                                                  : ProcessId{deputy_job, letter.peer - ranks_};
+      return arrival_ = {&opened_, letter.bulk(), from};
     }
   }
   guest_.release_desk();
+  guest_.note_empty_inbox();
   return {};
 }
 

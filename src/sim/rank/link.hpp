@@ -23,6 +23,8 @@ class MailLink final : public platform::Link {
   Desk& desk_;
   Seat& seat_;
   JobId job_;
+  int ranks_;
+  Count mapped_bytes_ = 0;  ///< Of the outbox, in this process.
   /// A copy, as the inbox is another rank's if handling the packet makes this one pause.
   platform::Packet opened_{};
   platform::Arrival arrival_;

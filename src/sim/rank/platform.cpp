@@ -31,6 +31,7 @@ class SeatBootstrap final : public platform::Bootstrap {
              .host_name = stage_.names() + seat_.host_name,
              .host_count = stage_.header().used_hosts,
              .network = stage_.header().network.data()} {
+    if (stage_.header().has_deputies) job_.deputy = ProcessId{deputy_job, guest.rank()};
     const host::FileIdentity output{stage_.header().output_device, stage_.header().output_inode};
     if (host::identify(fileno(stdout)) == output) host::buffer_output_by_line();
   }
@@ -87,7 +88,7 @@ class TurnWaiting final : public platform::Waiting {
   }
 
   void sleep(platform::Presence& /*own*/, platform::Patience& patience) override {
-    patience.questioned = guest_.await_mail(patience.armed_value);
+    patience.questioned = guest_.await_mail(patience.armed_value, patience.missing_messages);
   }
 
   bool give_way(platform::Presence& own) override {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include "platform/observer.hpp"
 #include "sim/scheduler/scheduler.hpp"
 
 namespace tutti::sim {
@@ -30,9 +31,9 @@ void Scheduler::read_news(std::optional<int> running) {
 }
 
 void Scheduler::on_exit(int rank, int wait_status) {
-  players_[rank].state = State::ended;
+  // A rank that left early comes here twice.
+  if (std::exchange(players_[rank].state, State::ended) != State::ended) --running_ranks_;
   ++players_[rank].version;
-  --running_ranks_;
   Seat& seat = stage_.seat(rank);
   seat.turn.set(0);
   // MPI_Finalize has a barrier, so once a rank is past it the others need nothing more from it.
@@ -86,12 +87,23 @@ void Scheduler::watch_for_stall(int rank) {
 
 /// Nothing is due. Either a thread will yet call MPI, or this is a deadlock.
 void Scheduler::stand_still() {
+  if (wake_those_with_mail()) return;
   Futex& bell = stage_.header().bell;
   const std::uint32_t seen = bell.value();
   const bool may_knock = may_a_thread_knock();
   if (stage_.header().first_knocker != 0) return;
   if (!may_knock) return report_deadlock();
   if (!cast_.has_news()) bell.sleep_while(seen);
+}
+
+/// They were left asleep as their waits could not end yet, but may find an error in what they have.
+bool Scheduler::wake_those_with_mail() {
+  for (int rank = 0; rank < std::ssize(players_); ++rank) {
+    const Player& player = players_[rank];
+    if (player.state == State::waiting && player.for_mail && post_.has_mail(rank))
+      wake_at(rank, now_);
+  }
+  return !ready_.empty() || next_alarm() != never;
 }
 
 // Threads are looked at one by one, and might wake each other in between. So they count as stuck
@@ -113,16 +125,25 @@ bool Scheduler::may_a_thread_knock() {
 
 void Scheduler::report_deadlock() {
   record({1, "deadlock: no rank can continue"}, std::nullopt);
-  Desk& desk = stage_.desk();
   for (int rank = 0; rank < std::ssize(players_) && !is_over_; ++rank) {
-    desk.text.front() = '\0';
-    if (players_[rank].state == State::waiting) play(rank, true);
-    desk.text.back() = '\0';
-    outcome_.deadlock.push_back({rank, desk.text.front() == '\0'
-                                           ? "has ended"
-                                           : fmt::format("waits {}", desk.text.data())});
+    outcome_.deadlock.push_back({rank, state_of(rank)});
   }
   is_over_ = true;
+}
+
+std::string Scheduler::state_of(int rank) {
+  auto& text = stage_.desk().text;
+  text.front() = '\0';
+  if (players_[rank].state == State::waiting) play(rank, true);
+  text.back() = '\0';
+  if (text.front() == '\0') return "has ended";
+  std::string state = fmt::format("waits {}", text.data());
+  const std::size_t deputy = state.find(platform::Observer::deputy);
+  if (const std::optional<int> awaited = deputies_.awaited_by(rank);
+      awaited && deputy != std::string::npos) {
+    state.replace(deputy, platform::Observer::deputy.size(), fmt::format("rank {}", *awaited));
+  }
+  return state;
 }
 
 void Scheduler::sum_up() {

@@ -10,6 +10,9 @@ namespace {
 
 using platform::PacketKind;
 
+constexpr Count most_unread = 256 * kibibyte;
+constexpr Count most_unread_in_a_row = 16 * kibibyte;
+
 /// Envelopes, and what refers to the last envelope, keep their order. Replies name their request,
 /// so they need not wait behind a long message that goes the same way.
 bool keeps_order(PacketKind kind) {
@@ -27,9 +30,7 @@ Count timed_bytes_of(const platform::Packet& packet) {
   }
 }
 
-std::uint64_t pair_of(int from, int to) {
-  return static_cast<std::uint64_t>(from) << 32 | static_cast<std::uint64_t>(to);
-}
+std::int64_t pair_of(int from, int to) { return std::int64_t{from} << 24 | to; }
 
 // A parcel's address is even, so an odd token can name a rank that computes.
 Network::Token token_for(int rank) { return static_cast<Network::Token>(rank) << 1 | 1; }
@@ -44,8 +45,28 @@ void Post::Queue::push(Parcel* parcel) {
 
 Post::Parcel* Post::Queue::pop() { return std::exchange(first, first->next); }
 
+void Post::Mailbox::add(Parcel* parcel) {
+  // No rank waits for credit, and one that is short of it reads its mail first.
+  if (parcel->kind == PacketKind::credit) return push(parcel);
+  bytes += parcel->size;
+  ++parcels;
+  // A sender must not run out of credit because its receiver was left asleep.
+  is_urgent |= parcel->kind != PacketKind::whole || bytes > most_unread ||
+               (first != nullptr && last->from == parcel->from && bytes > most_unread_in_a_row);
+  push(parcel);
+}
+
+Post::Parcel* Post::Mailbox::take() {
+  if (first->kind != PacketKind::credit) {
+    bytes -= first->size;
+    if (--parcels == 0) is_urgent = false;
+  }
+  return pop();
+}
+
 Post::Post(Stage stage, Network& network, Listener& listener)
     : stage_(stage),
+      ranks_(stage.header().ranks),
       network_(network),
       listener_(listener),
       mailboxes_(static_cast<std::size_t>(stage.header().ranks)) {}
@@ -53,7 +74,8 @@ Post::Post(Stage stage, Network& network, Listener& listener)
 void Post::deliver(int rank, bool wanted) {
   Desk& desk = stage_.desk();
   desk.inbox_next = desk.inbox_end = 0;
-  desk.more_mail = has_mail(rank);
+  admit_early_mail(rank);
+  desk.more_mail = mailboxes_[rank].first != nullptr;
   if (!wanted) return;
   const Parcel* parcel = mailboxes_[rank].first;
   for (; parcel != nullptr && desk.inbox_end + parcel->size <= Stage::box_bytes;
@@ -68,10 +90,10 @@ void Post::deliver(int rank, bool wanted) {
 
 void Post::clear_inbox(int rank) {
   const Desk& desk = stage_.desk();
-  Queue& mailbox = mailboxes_[rank];
+  Mailbox& mailbox = mailboxes_[rank];
   for (Count taken = 0; taken < desk.inbox_next && mailbox.first != nullptr;) {
     taken += mailbox.first->size;
-    ::operator delete(mailbox.pop());
+    discard(mailbox.take());
   }
 }
 
@@ -80,25 +102,42 @@ void Post::collect(int rank) {
   for (Count offset = 0; offset < desk.outbox_end;) {
     const Letter& letter = stage_.outbox(offset);
     offset += letter.size();
-    if (offset > Stage::box_bytes || letter.peer < 0 || letter.peer >= std::ssize(mailboxes_)) {
+    if (offset > Stage::box_bytes || letter.peer < 0 || letter.peer >= 2 * ranks_) {
       fail(ErrorClass::intern, "rank {} has overwritten the simulator's memory", rank);
     }
-    post(rank, letter);
+    send(rank, letter);
   }
   desk.outbox_end = 0;
 }
 
-bool Post::has_mail(int rank) {
-  if (const auto early = early_.find(rank); early != early_.end()) {
-    std::erase_if(early->second, [&](Parcel* parcel) {
-      const bool is_due = parcel->round <= stage_.seat(rank).round;
-      if (is_due) mailboxes_[rank].push(parcel);
-      return is_due;
-    });
-    if (early->second.empty()) early_.erase(early);
-  }
-  return mailboxes_[rank].first != nullptr;
+bool Post::has_mail(int rank, std::uint32_t messages) {
+  admit_early_mail(rank);
+  const Mailbox& mailbox = mailboxes_[rank];
+  return mailbox.is_urgent || mailbox.parcels >= std::max(messages, 1U);
 }
+
+void Post::admit_early_mail(int rank) {
+  const auto early = early_.find(rank);
+  if (early == early_.end()) return;
+  std::erase_if(early->second, [&](Parcel* parcel) {
+    const bool is_due = parcel->round <= stage_.seat(rank).round;
+    if (is_due) mailboxes_[rank].add(parcel);
+    return is_due;
+  });
+  if (early->second.empty()) early_.erase(early);
+}
+
+Post::Opened Post::open_for_deputy(Letter& letter) {
+  if (opened_ != nullptr) discard(std::exchange(opened_, nullptr));
+  if (for_deputies_.first == nullptr) return {};
+  opened_ = for_deputies_.pop();
+  const auto* copy = reinterpret_cast<const std::byte*>(opened_ + 1);
+  std::memcpy(static_cast<void*>(&letter), copy, sizeof letter);
+  letter.peer = opened_->from;
+  return {opened_->to - ranks_, copy + sizeof letter};
+}
+
+void Post::discard(Parcel* parcel) { heap_.free(parcel, Count{sizeof(Parcel)} + parcel->size); }
 
 void Post::compute(int rank, Nanoseconds work) {
   network_.compute(token_for(rank), stage_.hosts()[rank], work);
@@ -123,18 +162,19 @@ void Post::advance(Nanoseconds time) {
   while (departures_.next_time() <= now_) depart(departures_.take_next());
 }
 
-void Post::post(int rank, const Letter& letter) {
+void Post::send(int from, const Letter& letter) {
   const auto size = static_cast<std::size_t>(letter.size());
-  auto* parcel = new (::operator new(sizeof(Parcel) + size)) Parcel{nullptr,
-                                                                    letter.size(),
-                                                                    timed_bytes_of(letter.packet),
-                                                                    rank,
-                                                                    letter.peer,
-                                                                    letter.round,
-                                                                    letter.packet.kind,
-                                                                    false};
+  auto* parcel = new (heap_.allocate(Count{sizeof(Parcel)} + letter.size()))
+      Parcel{nullptr,
+             letter.size(),
+             timed_bytes_of(letter.packet),
+             from,
+             letter.peer,
+             letter.round,
+             letter.packet.kind,
+             false};
   std::memcpy(static_cast<void*>(parcel + 1), &letter, size);
-  if (keeps_order(parcel->kind)) in_order_[pair_of(rank, parcel->to)].push(parcel);
+  if (keeps_order(parcel->kind)) in_order_[pair_of(from, parcel->to)].push(parcel);
   if (letter.sent > now_) {
     departures_.add(letter.sent, parcel);
   } else {
@@ -143,8 +183,10 @@ void Post::post(int rank, const Letter& letter) {
 }
 
 void Post::depart(Parcel* parcel) {
-  machine::HostId from = stage_.hosts()[parcel->from];
-  machine::HostId to = stage_.hosts()[parcel->to];
+  machine::HostId from = host_of(parcel->from);
+  machine::HostId to = host_of(parcel->to);
+  // A deputy stands where its rank does.
+  if (std::abs(parcel->from - parcel->to) == ranks_) return arrive(parcel);
   if (parcel->timed_bytes >= 0) {
     if (parcel->kind == PacketKind::accept) std::swap(from, to);
     network_.transfer(std::bit_cast<Network::Token>(parcel), from, to, parcel->timed_bytes);
@@ -163,20 +205,21 @@ void Post::depart(Parcel* parcel) {
 void Post::arrive(Parcel* parcel) {
   if (!keeps_order(parcel->kind)) return put_in_mailbox(parcel);
   parcel->has_arrived = true;
-  const auto found = in_order_.find(pair_of(parcel->from, parcel->to));
-  Queue& queue = found->second;
+  auto found = in_order_.find(pair_of(parcel->from, parcel->to));
+  Queue& queue = found.value();
   while (queue.first != nullptr && queue.first->has_arrived) put_in_mailbox(queue.pop());
   if (queue.first == nullptr) in_order_.erase(found);
 }
 
 void Post::put_in_mailbox(Parcel* parcel) {
   const int rank = parcel->to;
+  if (rank >= ranks_) return for_deputies_.push(parcel);
   if (parcel->round > stage_.seat(rank).round) {
     early_[rank].push_back(parcel);
     return;
   }
-  if (!early_.empty()) has_mail(rank);
-  mailboxes_[rank].push(parcel);
+  admit_early_mail(rank);
+  mailboxes_[rank].add(parcel);
   listener_.on_mail(rank, parcel->kind == PacketKind::data);
 }
 

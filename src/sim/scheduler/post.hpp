@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sim/network/network.hpp"
+#include "sim/scheduler/heap.hpp"
 
 namespace tutti::sim {
 
@@ -36,7 +37,19 @@ class Post {
   void clear_inbox(int rank);
   /// Empties the outbox of a rank that has given the turn back.
   void collect(int rank);
-  bool has_mail(int rank);
+  /// Whether so many whole messages wait, or anything that needs an answer.
+  bool has_mail(int rank, std::uint32_t messages = 1);
+
+  /// Sends a deputy's letter.
+  void send(int from, const Letter& letter);
+  struct Opened {
+    int rank = 0;                     ///< Whose deputy it is for.
+    const std::byte* bulk = nullptr;  ///< Valid until the next letter is opened.
+
+    explicit operator bool() const { return bulk != nullptr; }
+  };
+  /// Takes the oldest letter to any deputy.
+  Opened open_for_deputy(Letter& letter);
 
   /// Lets the rank compete for its host's cores, from now on.
   void compute(int rank, Nanoseconds work);
@@ -67,20 +80,35 @@ class Post {
     Parcel* pop();
   };
 
-  void post(int rank, const Letter& letter);
+  struct Mailbox : Queue {
+    std::uint32_t parcels = 0;
+    Count bytes = 0;
+    bool is_urgent = false;
+
+    void add(Parcel* parcel);
+    Parcel* take();
+  };
+
+  machine::HostId host_of(int address) const { return stage_.hosts()[address % ranks_]; }
+  void discard(Parcel* parcel);
+  void admit_early_mail(int rank);
   void depart(Parcel* parcel);
   void arrive(Parcel* parcel);
   void put_in_mailbox(Parcel* parcel);
 
   Stage stage_;
+  int ranks_;
+  Heap heap_;
   Network& network_;
   Listener& listener_;
   Nanoseconds now_ = 0;
   Agenda<Parcel*> departures_;
   Agenda<Parcel*> arrivals_;
   /// By pair of ranks, the parcels under way that must not overtake each other.
-  std::unordered_map<std::uint64_t, Queue> in_order_;
-  std::vector<Queue> mailboxes_;
+  FlatMap<Queue> in_order_;
+  std::vector<Mailbox> mailboxes_;
+  Queue for_deputies_;
+  Parcel* opened_ = nullptr;
   /// By rank, what came for a program that it has yet to start.
   std::unordered_map<int, std::vector<Parcel*>> early_;
   std::vector<Network::Token> ended_;

@@ -6,11 +6,12 @@
 
 namespace tutti::sim {
 
-Scheduler::Scheduler(Stage stage, Network& network, Cast& cast)
+Scheduler::Scheduler(Stage stage, Network& network, Cast& cast, Settings settings)
     : stage_(stage),
       network_(network),
       cast_(cast),
       post_(stage, network, *this),
+      deputies_(stage, post_, std::move(settings)),
       players_(static_cast<std::size_t>(stage.header().ranks)),
       running_ranks_(stage.header().ranks) {
   for (int rank = 0; rank < running_ranks_; ++rank) ready_.push_back(rank);
@@ -29,6 +30,7 @@ Outcome Scheduler::run() {
 void Scheduler::step() {
   if (cast_.has_news()) return read_news(std::nullopt);
   if (stage_.header().first_knocker.load(std::memory_order_relaxed) != 0) answer_knocks();
+  deputies_.work();
   if (!ready_.empty()) {
     const int rank = ready_.front();
     ready_.pop_front();
@@ -110,9 +112,12 @@ void Scheduler::file_errand(int rank) {
   const Desk& desk = stage_.desk();
   const Nanoseconds own_time = stage_.seat(rank).clock;
   player.for_mail = desk.errand == Errand::wait && desk.for_mail;
-  if (desk.errand == Errand::wait) {
+  if (desk.errand == Errand::leave) {
+    on_exit(rank, 0);
+  } else if (desk.errand == Errand::wait) {
     player.state = State::waiting;
-    const bool is_served = player.for_mail && post_.has_mail(rank);
+    player.missing_messages = desk.missing_messages;
+    const bool is_served = player.for_mail && post_.has_mail(rank, player.missing_messages);
     if (is_served || desk.until != never) wake_at(rank, is_served ? own_time : desk.until);
   } else if (desk.errand == Errand::compute) {
     player.state = State::computing;
@@ -154,7 +159,7 @@ void Scheduler::wake_at(int rank, Nanoseconds time, bool first) {
 void Scheduler::on_mail(int rank, bool streamed) {
   const Player& player = players_[rank];
   if (player.state == State::waiting && player.for_mail) {
-    wake_at(rank, now_, streamed);
+    if (post_.has_mail(rank, player.missing_messages)) wake_at(rank, now_, streamed);
   } else if (player.state == State::ready && streamed) {
     ready_.push_front(rank);
   }

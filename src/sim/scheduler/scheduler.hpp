@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "sim/scheduler/cast.hpp"
+#include "sim/scheduler/deputies.hpp"
 #include "sim/scheduler/outcome.hpp"
 #include "sim/scheduler/post.hpp"
 #include "sim/scheduler/stillness.hpp"
@@ -15,7 +16,8 @@ namespace tutti::sim {
 /// sent meanwhile leaves at the time of sending, and it is not woken before its own time.
 class Scheduler final : Post::Listener {
  public:
-  Scheduler(Stage stage, Network& network, Cast& cast);
+  /// `settings` are the ranks'.
+  Scheduler(Stage stage, Network& network, Cast& cast, Settings settings);
 
   /// Returns when all ranks have ended, or the rest are to be killed.
   Outcome run();
@@ -34,6 +36,7 @@ class Scheduler final : Post::Listener {
   struct Player {
     State state = State::unborn;
     bool for_mail = false;
+    std::uint32_t missing_messages = 0;
     std::uint32_t version = 0;  ///< Tells current alarms from void ones.
     Nanoseconds alarm = never;
     Nanoseconds work = 0;  ///< That is yet to start on shared cores, or under way there.
@@ -64,7 +67,9 @@ class Scheduler final : Post::Listener {
   void record(Failure failure, std::optional<Nanoseconds> ends_at);
   void watch_for_stall(int rank);
   void stand_still();
+  bool wake_those_with_mail();
   bool may_a_thread_knock();
+  std::string state_of(int rank);
   void report_deadlock();
   void sum_up();
 
@@ -72,6 +77,7 @@ class Scheduler final : Post::Listener {
   Network& network_;
   Cast& cast_;
   Post post_;
+  Deputies deputies_;
   std::vector<Player> players_;
   std::deque<int> ready_;
   Agenda<Alarm> alarms_;

@@ -1,0 +1,1 @@
+tutti_unit_test(sim SOURCES network_test.cpp USES tutti_sim)
