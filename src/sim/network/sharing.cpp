@@ -7,7 +7,8 @@
 namespace tutti::sim {
 namespace {
 
-constexpr int solves_per_duration = 32;
+/// Flows end about 40% of this fraction late, as bandwidth that is freed meanwhile goes unused.
+double collecting_fraction(std::size_t flows) { return flows <= 8192 ? 1.0 / 32 : 1.0 / 16; }
 
 }  // namespace
 
@@ -216,8 +217,8 @@ void Sharing::calm_down() {
     durations[sample] = flow.work / flow.rate;
   }
   std::ranges::sort(durations);
-  const Nanoseconds until =
-      now_ + to_nanoseconds(durations[durations.size() / 2] / solves_per_duration);
+  const Nanoseconds until = now_ + to_nanoseconds(durations[durations.size() / 2] *
+                                                  collecting_fraction(gathered_.size()));
   for (const std::uint32_t index : gathered_) {
     for (const Attachment& use : flows_[index].uses) resources_[use.resource].calm_until = until;
   }

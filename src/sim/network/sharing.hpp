@@ -11,9 +11,9 @@ namespace tutti::sim {
 /// Flows that share resources by weighted max-min fairness.
 ///
 /// A change re-solves only the flows that it can reach through resources that might be full. If
-/// those are very many, the next changes among them are collected for 1/32 of a flow's typical
-/// duration, and a new flow meanwhile gets an even share. Otherwise n flows on one backbone would
-/// take n^2 steps.
+/// those are very many, the next changes among them are collected for 1/32 or 1/16 of a flow's
+/// typical duration, and a new flow meanwhile gets an even share. Otherwise n flows on one backbone
+/// would take n^2 steps.
 class Sharing {
  public:
   using Token = std::uintptr_t;

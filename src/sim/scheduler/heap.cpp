@@ -4,8 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <bit>
+#include <csignal>
 #include <new>
+#include <system_error>
 
 namespace tutti::sim {
 namespace {
@@ -19,10 +22,18 @@ Count offset_in(const void* address, Count page_bytes) {
   return std::bit_cast<std::intptr_t>(address) % page_bytes;
 }
 
+void fault_in(const std::stop_token& stop, std::byte* first, const std::byte* end) {
+  constexpr std::ptrdiff_t huge_page = 2 * mebibyte;
+  for (; end - first >= huge_page && !stop.stop_requested(); first += huge_page) {
+    madvise(first, huge_page, MADV_POPULATE_WRITE);
+  }
+}
+
 }  // namespace
 
-Heap::Heap()
-    : page_bytes_(sysconf(_SC_PAGESIZE)),
+Heap::Heap(int spare_cpu)
+    : spare_cpu_(spare_cpu),
+      page_bytes_(sysconf(_SC_PAGESIZE)),
       most_kept_(sysconf(_SC_PHYS_PAGES) / parts_of_memory * page_bytes_),
       start_(end_of_heap() - offset_in(end_of_heap(), page_bytes_)),
       end_(end_of_heap()) {
@@ -34,11 +45,29 @@ Heap::Heap()
 void* Heap::allocate(Count bytes) {
   void* block = ::operator new(static_cast<std::size_t>(bytes));
   held_ += bytes;
-  if (end_of_heap() > end_) {
-    end_ = end_of_heap();
-    madvise(start_, static_cast<std::size_t>(end_ - start_), MADV_HUGEPAGE);
-  }
+  if (end_of_heap() > end_) follow_growth();
   return block;
+}
+
+void Heap::follow_growth() {
+  std::byte* first = end_ - offset_in(end_, page_bytes_);
+  end_ = end_of_heap();
+  madvise(start_, static_cast<std::size_t>(end_ - start_), MADV_HUGEPAGE);
+  if (first - start_ < growth_step) return;
+  // The thread takes no signal, as those are to wake this one.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  try {
+    faulting_ = std::jthread(fault_in, first, end_);
+    std::array<cpu_set_t, 8> cpus{};
+    CPU_SET_S(spare_cpu_, sizeof cpus, cpus.data());
+    pthread_setaffinity_np(faulting_.native_handle(), sizeof cpus, cpus.data());
+  } catch (const std::system_error&) {
+    // The pages are then faulted in as they are used.
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void Heap::free(void* block, Count bytes) {

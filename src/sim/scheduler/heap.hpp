@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <thread>
 
 #include "base/types.hpp"
 
@@ -12,17 +13,22 @@ namespace tutti::sim {
 /// large as all the ranks' buffers, so past a limit their pages go back as those fill.
 class Heap {
  public:
-  Heap();
+  /// `spare_cpu` faults pages in ahead of their use.
+  explicit Heap(int spare_cpu);
 
   void* allocate(Count bytes);
   void free(void* block, Count bytes);
 
  private:
+  void follow_growth();
+
+  int spare_cpu_;
   Count page_bytes_;
   Count most_kept_;
   Count held_ = 0;
   std::byte* start_;
   std::byte* end_;
+  std::jthread faulting_;
 };
 
 }  // namespace tutti::sim

@@ -67,6 +67,7 @@ Post::Parcel* Post::Mailbox::take() {
 Post::Post(Stage stage, Network& network, Listener& listener)
     : stage_(stage),
       ranks_(stage.header().ranks),
+      heap_(stage.header().spare_cpu),
       network_(network),
       listener_(listener),
       mailboxes_(static_cast<std::size_t>(stage.header().ranks)) {}
