@@ -12,8 +12,9 @@ tutti_layer(sim_rank SOURCES rank/link.cpp rank/platform.cpp USES host)
 
 # What every process of a rank is started with.
 add_library(tutti-simulation MODULE
-            preload/aids.cpp preload/clocks.cpp preload/member.cpp preload/sleeps.cpp
-            preload/start.cpp preload/timed_waits.cpp preload/timekeeper.cpp preload/turns.cpp)
+            preload/aids.cpp preload/clocks.cpp preload/member.cpp preload/nursery.cpp
+            preload/sleeps.cpp preload/start.cpp preload/timed_waits.cpp preload/timekeeper.cpp
+            preload/turns.cpp)
 target_include_directories(tutti-simulation PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 # Fortified headers define some of the functions that this library replaces.
 target_compile_options(tutti-simulation PRIVATE -fno-rtti -U_FORTIFY_SOURCE)

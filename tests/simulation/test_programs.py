@@ -29,7 +29,9 @@ class ProgramTest(SimulationTest):
     def test_each_rank_is_a_process_of_its_own(self):
         self.script("wrapper", f"#!/bin/sh\n{PROBE} identity\nexit $?\n")
         for command in ((PROBE, "identity"), ("./wrapper",), ("env", "A=1", PROBE, "identity")):
-            rows = self.identities("-n", 3, "--platform", "flat:2", "--per-node", 2, command=command)
+            rows = self.identities(
+                "-n", 3, "--platform", "flat:2", "--per-node", 2, command=command
+            )
             self.assertEqual(
                 [" ".join(row.values()) for row in rows],
                 ["0 3 0 node-0 2 1 65", "1 3 1 node-0 2 1 -1", "2 3 2 node-1 1 1 -1"],
@@ -77,7 +79,9 @@ class EndingTest(SimulationTest):
 
     def test_a_rank_that_skips_mpi_is_named(self):
         command = ("sh", "-c", f"[ $TUTTI_RANK = 2 ] || {PROBE} chatter")
-        self.assert_fails(self.sim("-n", 3, *PLAIN, *command), 1, "rank 2 exited without .*MPI_Init")
+        self.assert_fails(
+            self.sim("-n", 3, *PLAIN, *command), 1, "rank 2 exited without .*MPI_Init"
+        )
 
     def test_limits_are_refused_by_name(self):
         done = self.scene(2, "fork")
@@ -103,7 +107,9 @@ class EndingTest(SimulationTest):
                 "it holds an unmatched message from rank 0, tag 11",
             ],
         )
-        self.assertIn("rank 2 waits in MPI_Ssend to rank 0, tag 5", self.deadlock(3, "send_cycle")[2])
+        self.assertIn(
+            "rank 2 waits in MPI_Ssend to rank 0, tag 5", self.deadlock(3, "send_cycle")[2]
+        )
         self.assertIn("MPI_Probe from any rank, any tag", self.deadlock(1, "probe_in_vain")[0])
         self.assertIn("MPI_Recv from rank 1, tag 3", self.deadlock(2, "threads_deadlock")[0])
 
@@ -160,7 +166,9 @@ class RefusalTest(SimulationTest):
         self.refuses("too many: each is a process", "--platform", "torus:256x256x256")
         self.script("hosts", "node-0\nnode-8\n")
         self.refuses('hosts:2: there is no host "node-8"', *PLAIN, "--hostfile", "hosts")
-        self.script("p.xml", host_platform(config='<config><prop id="smpi/os" value="1"/></config>'))
+        self.script(
+            "p.xml", host_platform(config='<config><prop id="smpi/os" value="1"/></config>')
+        )
         self.refuses("p.xml:2: smpi/os: .*no such setting", "--platform", "p.xml")
 
     def test_a_missing_route(self):

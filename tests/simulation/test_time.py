@@ -151,5 +151,7 @@ class CalibrationTest(SimulationTest):
         self.assertEqual(self.call(TUTTI, "calibrate", "-o", "here.xml").returncode, 0)
         text = (self.folder / "here.xml").read_text()
         bandwidth = float(text.split('bandwidth="')[1].split("GBps")[0]) * 1e9
-        figures = self.figures(2, "incast", 2**24, flags=("--platform", "here.xml", "--per-node", 2))
+        figures = self.figures(
+            2, "incast", 2**24, flags=("--platform", "here.xml", "--per-node", 2)
+        )
         self.assertAlmostEqual(figures["received"] * bandwidth / 2**24, 1, delta=0.01)

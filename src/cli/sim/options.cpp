@@ -30,7 +30,7 @@ constexpr std::array flags{
     Flag{"Time", "--compute", "MODE", "measured (default), or off for repeatable runs"},
     Flag{"Time", "--host-speed", "RATE", "What a core of this machine counts as (default: 1Gf)"},
     Flag{"Time", "--seed", "NUMBER", "Adds random delays to messages (default: 0, for none)"},
-    Flag{"Time", "--jitter", "NUMBER", "Their median, in latencies of the route (default: 0.25)"},
+    Flag{"Time", "--jitter", "NUMBER", "Their median, in latencies of the message (default: 0.5)"},
     Flag{"Time", "--explore", "COUNT", "Tries so many seeds, and stops at the first failure"},
     Flag{"Job", "--summary", "FILE", "Writes the result as JSON"},
     Flag{"Job", "--deputies", "MODE",

@@ -37,7 +37,8 @@ void Network::transfer(Token token, machine::HostId from, machine::HostId to, Co
   if (latency > 0 && model_.window_bytes > 0) {
     bound = std::min(bound, model_.window_bytes / (2 * latency));
   }
-  const double delay = latency * model_.latency.at(sent) + draw_noise(latency);
+  const double felt_latency = latency * model_.latency.at(sent);
+  const double delay = felt_latency + draw_noise(felt_latency);
   sharing_.add_flow(std::min(sharing_.now() + to_nanoseconds(delay), longest_time),
                     {.token = token,
                      .work = static_cast<double>(sent) / model_.bandwidth.at(sent),
@@ -50,7 +51,7 @@ Nanoseconds Network::draw_delay(machine::HostId from, machine::HostId to) {
   if (noise_.seed == 0) return 0;
   double latency = 0;
   for (const machine::LinkId link : route(from, to)) latency += state_of(link).link.latency;
-  return to_nanoseconds(draw_noise(latency));
+  return to_nanoseconds(draw_noise(latency * model_.latency.at(model_.envelope_bytes)));
 }
 
 void Network::compute(Token token, machine::HostId host, Nanoseconds work) {

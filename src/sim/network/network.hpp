@@ -23,7 +23,7 @@ using FlatMap = tsl::robin_map<std::int64_t, Value, MixedHash>;
 /// Random delays on top of the model's.
 struct Noise {
   std::uint64_t seed = 0;  ///< Zero for none.
-  double jitter = 0.25;    ///< The median delay, in latencies of the message's route.
+  double jitter = 0.5;     ///< The median delay, in latencies of the message.
 };
 
 struct LinkLoad {

@@ -117,7 +117,11 @@ void Sharing::solve_changes() {
       deferred_.add(calm_until, index);
       continue;
     }
-    for (const Limit& limit : resource_limits_) resources_[limit.index].is_changed = false;
+    reached_.clear();
+    for (const Limit& limit : resource_limits_) {
+      resources_[limit.index].is_changed = false;
+      reached_.push_back(limit.index);
+    }
     fill();
     if (gathered_.size() > always_exact_) calm_down();
   }
@@ -142,11 +146,10 @@ Nanoseconds Sharing::gather(int changed) {
     Resource& resource = resources_[resource_limits_[next].index];
     if (resource.calm_until > now_) return resource.calm_until;
     resource.rest = resource.capacity;
-    resource.open_pull = 0;
+    resource.open_pull = resource.pull;
     resource.open_members = static_cast<std::uint32_t>(resource.members.size());
     for (const Member member : resource.members) {
       Flow& flow = flows_[member.flow];
-      resource.open_pull += flow.uses[member.use].share * flow.weight;
       if (std::exchange(flow.solve, solve_) == solve_) continue;
       flow.is_fixed = false;
       gathered_.push_back(member.flow);
@@ -219,9 +222,7 @@ void Sharing::calm_down() {
   std::ranges::sort(durations);
   const Nanoseconds until = now_ + to_nanoseconds(durations[durations.size() / 2] *
                                                   collecting_fraction(gathered_.size()));
-  for (const std::uint32_t index : gathered_) {
-    for (const Attachment& use : flows_[index].uses) resources_[use.resource].calm_until = until;
-  }
+  for (const std::uint32_t index : reached_) resources_[index].calm_until = until;
 }
 
 }  // namespace tutti::sim

@@ -112,7 +112,8 @@ class Sharing {
   Agenda<int> deferred_;
 
   std::uint64_t solve_ = 0;
-  std::vector<std::uint32_t> gathered_;
+  std::vector<std::uint32_t> gathered_;  ///< Its flows.
+  std::vector<std::uint32_t> reached_;   ///< Its resources.
   std::vector<Limit> flow_limits_;
   std::vector<Limit> resource_limits_;
 };

@@ -4,12 +4,9 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <bit>
-#include <cerrno>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -17,6 +14,7 @@
 
 #include "host/bootstrap/wire.hpp"
 #include "sim/preload/member.hpp"
+#include "sim/preload/nursery.hpp"
 #include "sim/preload/real.hpp"
 
 // Null unless the program is linked with an MPI library.
@@ -72,38 +70,6 @@ void move_to_cpu(int cpu) {
   sched_setaffinity(0, sizeof set, set.data());
 }
 
-/// Only the very process that the scheduler started may stand in for all ranks, and only while
-/// nothing of the program has run: the C library sets `environ` before any constructor but this.
-bool is_nursery() {
-  const auto* program = std::bit_cast<const char*>(getauxval(AT_EXECFN));
-  return environ == nullptr && stage.header().nursery == getpid() && program != nullptr &&
-         std::strcmp(program, stage.header().program.data()) == 0 &&
-         !stage.header().nursery_is_open.exchange(true);
-}
-
-/// Returns only in the ranks. A fork of the loaded program takes a fraction of the time of an exec,
-/// and all ranks share the pages that the loader has relocated.
-void fork_ranks() {
-  for (int born = 0; born < stage.header().ranks; ++born) {
-    const pid_t child = fork();
-    if (child == 0) {
-      rank = born;
-      stage.seat(rank).process = getpid();
-      return;
-    }
-    if (child < 0) {
-      stage.header().fork_error = errno;
-      _exit(1);
-    }
-    stage.seat(born).process = child;
-    if (born == 0) {
-      close(STDIN_FILENO);
-      open("/dev/null", O_RDONLY);
-    }
-  }
-  _exit(0);
-}
-
 /// The first to be registered, so the last to run. Taking a process apart costs as much as ten
 /// turns, and another core can do it meanwhile.
 void exit_aside(int status, void* /*unused*/) {
@@ -122,8 +88,8 @@ void exit_aside(int status, void* /*unused*/) {
   std::from_chars(rank_text, rank_text + std::strlen(rank_text), rank);
   if (rank < 0 || rank >= stage.header().ranks) return;
   if (environ == nullptr) on_exit(exit_aside, nullptr);
-  if (is_nursery()) {
-    fork_ranks();
+  if (is_nursery(stage)) {
+    rank = fork_ranks(stage);
     set_rank_variable(environment);
   }
   Seat& seat = stage.seat(rank);
