@@ -16,7 +16,7 @@ bool is_collective(const message::Route& route) {
 std::string peer_and_tag(const message::Route& route) {
   if (route.envelope.context == collective::deputy_context)
     return std::string(platform::Observer::deputy);
-  const std::string peer =
+  std::string peer =
       route.peer.rank == any_source ? "any rank" : fmt::format("rank {}", route.peer.rank);
   if (is_collective(route)) return peer;
   if (route.envelope.tag == any_tag) return peer + ", any tag";

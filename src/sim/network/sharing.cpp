@@ -142,6 +142,7 @@ Nanoseconds Sharing::gather(int changed) {
     resource_limits_.push_back({0, static_cast<std::uint32_t>(index)});
   };
   take_in(changed);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t next = 0; next < resource_limits_.size(); ++next) {
     Resource& resource = resources_[resource_limits_[next].index];
     if (resource.calm_until > now_) return resource.calm_until;
