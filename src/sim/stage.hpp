@@ -143,8 +143,9 @@ struct alignas(cache_line) Seat {
   int round;                 ///< Counts the MPI programs that the rank has run.
   std::atomic<Nanoseconds> clock;
   std::atomic<Nanoseconds> computed;
-  double speed;     ///< Of the host, in flop/s.
-  double slowdown;  ///< From this machine's time to the host's.
+  Nanoseconds uncounted;  ///< Real CPU time of the threads whose computing is not measured.
+  double speed;           ///< Of the host, in flop/s.
+  double slowdown;        ///< From this machine's time to the host's.
   std::uint32_t host_name;
   int next_knocker;
   std::atomic<bool> knocking;

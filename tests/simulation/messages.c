@@ -53,6 +53,30 @@ SCENE(polling) {
   receive_nothing(1, 0);
 }
 
+SCENE(work_and_poll) {
+  for (int step = 0, found = 0; step < 20000; step++) {
+    tutti_charge_flops((double)number);
+    MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  }
+  report("seconds", MPI_Wtime());
+}
+
+SCENE(successful_polling) {
+  if (rank == 1) {
+    send_nothing(0, 0);
+    usleep(10000);
+    return send_nothing(0, 1);
+  }
+  MPI_Request requests[2];
+  int indices[2];
+  for (int tag = 0; tag < 2; tag++)
+    MPI_Irecv(NULL, 0, MPI_BYTE, 1, tag, MPI_COMM_WORLD, &requests[tag]);
+  for (int done = 0; done < 2;)
+    MPI_Request_get_status_some(2, requests, &done, indices, MPI_STATUSES_IGNORE);
+  report("done", MPI_Wtime());
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
 /// One probe sees what came while the rank was computing.
 SCENE(probe_after_work) {
   if (rank == 1) return send_nothing(0, 0);

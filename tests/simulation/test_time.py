@@ -35,7 +35,13 @@ class MessageTest(SimulationTest):
     def test_polling_takes_few_steps_and_sees_a_message_when_it_comes(self):
         figures = self.figures(2, "polling")
         self.assertAlmostEqual(figures["found"], 60 + 10e-6, delta=1e-7)
-        self.assertLess(figures["polls"], 10000)
+        self.assertLess(figures["polls"], 32 * 10000)
+
+    def test_polls_between_short_work_add_little(self):
+        self.assertLess(self.figures(1, "work_and_poll", 200)["seconds"], 1.2 * 20000 * 200e-9)
+
+    def test_a_loop_of_probes_that_succeed_lets_others_run(self):
+        self.assertAlmostEqual(self.figures(2, "successful_polling")["done"], 0.01, delta=1e-3)
 
     def test_one_probe_sees_what_came_during_work(self):
         self.assertEqual(self.figures(2, "probe_after_work"), {"found": 1})
@@ -76,9 +82,9 @@ class ClockTest(SimulationTest):
         figures = self.figures(3, "flops", flags=("--platform", "p.xml", "--per-node", 3))
         self.assert_close(figures, {"rank0": 0.75, "rank1": 1.25, "rank2": 1.75})
 
-    def test_a_thread_that_sleeps_does_not_move_the_clock_or_cause_a_deadlock(self):
+    def test_a_thread_that_sleeps_sends_later_and_causes_no_deadlock(self):
         figures = self.figures(2, "threads_late_sender")
-        self.assert_close(figures, {"slept": 0.3, "wtime": 20e-6}, 1e-6)
+        self.assert_close(figures, {"slept": 0.3, "wtime": 0.3 + 20e-6}, 1e-6)
 
     def test_a_thread_in_mpi_moves_the_clock_while_another_spins(self):
         self.assert_close(self.figures(2, "threads_spinning"), {"wtime": 5 + 10e-6})

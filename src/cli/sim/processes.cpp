@@ -50,9 +50,7 @@ void handle_signals() {
     sigaddset(&handled, signal);
   };
   for (const int signal : ending_signals) {
-    struct sigaction before {};
-    sigaction(signal, nullptr, &before);
-    if (signal != SIGHUP || before.sa_handler != SIG_IGN) handle(signal);
+    if (!is_spared_by_nohup(signal)) handle(signal);
   }
   handle(SIGCHLD);
   handle(SIGALRM);
@@ -97,6 +95,12 @@ struct Launch {
 }
 
 }  // namespace
+
+bool is_spared_by_nohup(int signal) {
+  struct sigaction action {};
+  return signal == SIGHUP && sigaction(signal, nullptr, &action) == 0 &&
+         action.sa_handler == SIG_IGN;
+}
 
 Processes::Processes(const SimPlan& plan, const StageFile& stage_file, const sigset_t& signal_mask)
     : plan_(plan),

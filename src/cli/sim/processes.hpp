@@ -11,6 +11,7 @@ namespace tutti::cli {
 
 /// The signals that end a simulation.
 inline constexpr std::array ending_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+bool is_spared_by_nohup(int signal);
 
 /// Starts and reaps the processes of a simulation, as children of this one. It takes over the
 /// process's signals and its timer, so there is only one, and all signals are blocked before.

@@ -104,6 +104,10 @@ std::string describe_result(const sim::Outcome& outcome, const SimPlan& plan, do
       "  computing  {} a rank ({:.0f}%)\n  waiting    {} a rank ({:.0f}%)\n",
       format_seconds(outcome.computing_seconds), 100 * share(outcome.computing_seconds, mean),
       format_seconds(outcome.waiting_seconds), 100 * share(outcome.waiting_seconds, mean));
+  if (outcome.uncounted_seconds > std::max(1e-3, 0.05 * outcome.computing_seconds)) {
+    text += fmt::format("  left out   {} a rank, which other threads computed\n",
+                        format_seconds(outcome.uncounted_seconds));
+  }
   text += fmt::format("  messages   {}, with {}\n", outcome.messages, format_bytes(outcome.bytes));
   for (std::size_t index = 0; index < std::min(outcome.busiest_links.size(), links_shown);
        ++index) {
@@ -140,6 +144,7 @@ std::string summary_json(const sim::Outcome& outcome, const SimPlan& plan,
                      {"simulated_seconds", seconds},
                      {"computing_seconds", outcome.computing_seconds},
                      {"waiting_seconds", outcome.waiting_seconds},
+                     {"other_threads_seconds", outcome.uncounted_seconds},
                      {"real_seconds", real_seconds},
                      {"messages", outcome.messages},
                      {"bytes", outcome.bytes},

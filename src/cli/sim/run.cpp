@@ -78,7 +78,9 @@ SimResult watch(pid_t scheduler, const SimRun& run, sim::Stage stage, Display& d
   sigset_t watched;
   sigemptyset(&watched);
   sigaddset(&watched, SIGCHLD);
-  for (const int signal : ending_signals) sigaddset(&watched, signal);
+  for (const int signal : ending_signals) {
+    if (!is_spared_by_nohup(signal)) sigaddset(&watched, signal);
+  }
   const host::Descriptor signals = host::checked_descriptor(
       signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "watch the simulation");
   const Time start = Clock::now();

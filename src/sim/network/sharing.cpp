@@ -7,6 +7,10 @@
 namespace tutti::sim {
 namespace {
 
+/// The most flows that are solved again for the sake of lively ones. Past it, those get even
+/// shares.
+constexpr std::size_t most_nearby = 64;
+
 /// Flows end about 40% of this fraction late, as bandwidth that is freed meanwhile goes unused.
 double collecting_fraction(std::size_t flows) { return flows <= 8192 ? 1.0 / 32 : 1.0 / 16; }
 
@@ -32,6 +36,7 @@ void Sharing::add_flow(Nanoseconds start, const Demand& demand) {
   flow.rate = 0;
   flow.updated = start;
   flow.end = never;
+  flow.calm_until = 0;
   flow.uses.clear();
   for (const Use& use : demand.uses) flow.uses.push_back({use, 0});
   starts_.add(start, index);
@@ -52,12 +57,17 @@ void Sharing::advance(Nanoseconds time, std::vector<Token>& ended) {
     finish(end.flow);
   }
   while (starts_.next_time() <= now_) start(starts_.take_next());
-  while (deferred_.next_time() <= now_) changed_.push_back(deferred_.take_next());
+  while (deferred_.next_time() <= now_) {
+    const int index = deferred_.take_next();
+    if (std::exchange(resources_[index].is_deferred, false)) note_change(index);
+  }
 }
 
 void Sharing::start(std::uint32_t index) {
   Flow& flow = flows_[index];
   double even_share = flow.bound;
+  const Resource none{};
+  const Resource* calmest = &none;
   for (std::uint32_t number = 0; Attachment & use : flow.uses) {
     Resource& resource = resources_[use.resource];
     use.position = static_cast<std::uint32_t>(resource.members.size());
@@ -67,8 +77,14 @@ void Sharing::start(std::uint32_t index) {
     if (!resource.may_be_full()) continue;
     even_share = std::min(even_share, resource.capacity * flow.weight / resource.pull);
     note_change(use.resource);
+    if (resource.calm_until > calmest->calm_until) calmest = &resource;
   }
   set_rate(index, even_share);
+  if (calmest->calm_until > now_ && flow.work >= even_share * calmest->typical_seconds / 2) {
+    flow.calm_until = calmest->calm_until;
+  } else {
+    mark_lively(flow);
+  }
 }
 
 void Sharing::finish(std::uint32_t index) {
@@ -82,7 +98,7 @@ void Sharing::finish(std::uint32_t index) {
     if (resource.members.empty()) {
       resource.wanted = resource.pull = 0;  // Rounding errors end here.
       resource.calm_until = 0;
-      resource.is_changed = false;
+      resource.is_changed = resource.is_deferred = false;
       continue;
     }
     if (resource.may_be_full()) note_change(use.resource);
@@ -109,21 +125,7 @@ void Sharing::set_rate(std::uint32_t index, double rate) {
 
 void Sharing::solve_changes() {
   for (const int index : changed_) {
-    if (!resources_[index].is_changed) continue;
-    ++solve_;
-    const Nanoseconds calm_until = gather(index);
-    if (calm_until > now_) {
-      for (const Limit& limit : resource_limits_) resources_[limit.index].calm_until = calm_until;
-      deferred_.add(calm_until, index);
-      continue;
-    }
-    reached_.clear();
-    for (const Limit& limit : resource_limits_) {
-      resources_[limit.index].is_changed = false;
-      reached_.push_back(limit.index);
-    }
-    fill();
-    if (gathered_.size() > always_exact_) calm_down();
+    if (resources_[index].is_changed) solve_from(index);
   }
   changed_.clear();
   if (ends_.size() > 2 * (flows_.size() - spare_flows_.size()) + 64) {
@@ -131,40 +133,72 @@ void Sharing::solve_changes() {
   }
 }
 
-/// Finds the flows that a change can reach, and the resources that may limit them. Gives up at a
-/// resource whose changes are being collected, and returns the time until which they are.
-Nanoseconds Sharing::gather(int changed) {
+void Sharing::solve_from(int changed) {
+  const Nanoseconds calm_until = gather(changed, Reach::all);
+  if (calm_until <= now_) {
+    reached_.clear();
+    for (const Limit& limit : resource_limits_) {
+      Resource& resource = resources_[limit.index];
+      resource.is_changed = resource.is_deferred = false;
+      reached_.push_back(limit.index);
+    }
+    fill();
+    if (gathered_.size() > always_exact_) calm_down();
+    return;
+  }
+  Resource& resource = resources_[changed];
+  resource.is_changed = false;
+  if (!std::exchange(resource.is_deferred, true)) deferred_.add(calm_until, changed);
+  if (!resource.may_have_lively || gather(changed, Reach::lively) == never) return;
+  fill();
+}
+
+/// Finds the flows that a change can reach, and the resources that may limit them. Returns the time
+/// before which they cannot be solved: that of a calm resource, or `never` for too many lively
+/// ones.
+Nanoseconds Sharing::gather(int changed, Reach reach) {
+  ++solve_;
   gathered_.clear();
   flow_limits_.clear();
   resource_limits_.clear();
-  const auto take_in = [this](int index) {
-    resources_[index].solve = solve_;
-    resource_limits_.push_back({0, static_cast<std::uint32_t>(index)});
-  };
   take_in(changed);
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t next = 0; next < resource_limits_.size(); ++next) {
     Resource& resource = resources_[resource_limits_[next].index];
-    if (resource.calm_until > now_) return resource.calm_until;
+    if (reach == Reach::all && resource.calm_until > now_) return resource.calm_until;
+    if (reach == Reach::lively && gathered_.size() + resource.members.size() > most_nearby)
+      return never;
     resource.rest = resource.capacity;
     resource.open_pull = resource.pull;
     resource.open_members = static_cast<std::uint32_t>(resource.members.size());
-    for (const Member member : resource.members) {
-      Flow& flow = flows_[member.flow];
-      if (std::exchange(flow.solve, solve_) == solve_) continue;
-      flow.is_fixed = false;
-      gathered_.push_back(member.flow);
-      bool needs_bound = true;
-      for (const Attachment& use : flow.uses) {
-        const Resource& other = resources_[use.resource];
-        if (other.solve != solve_ && other.may_be_full()) take_in(use.resource);
-        needs_bound &= other.solve != solve_ || other.capacity > use.share * flow.bound;
-      }
-      if (needs_bound) flow_limits_.push_back({flow.bound / flow.weight, member.flow});
-    }
     resource_limits_[next].level = resource.rest / resource.open_pull;
+    for (const Member member : resource.members) {
+      if (flows_[member.flow].solve != solve_) take_in_flow(member.flow, reach);
+    }
   }
   return now_;
+}
+
+void Sharing::take_in(int resource) {
+  resources_[resource].solve = solve_;
+  resource_limits_.push_back({0, static_cast<std::uint32_t>(resource)});
+}
+
+void Sharing::take_in_flow(std::uint32_t index, Reach reach) {
+  Flow& flow = flows_[index];
+  flow.solve = solve_;
+  flow.is_fixed = false;
+  gathered_.push_back(index);
+  // It yields to a lively flow, but keeps its rate until the calm ends, and leads no further.
+  flow.keeps_rate = reach == Reach::lively && flow.calm_until > now_;
+  if (flow.keeps_rate) return flow_limits_.push_back({flow.rate / flow.weight, index});
+  bool needs_bound = true;
+  for (const Attachment& use : flow.uses) {
+    const Resource& other = resources_[use.resource];
+    if (other.solve != solve_ && other.may_be_full()) take_in(use.resource);
+    needs_bound &= other.solve != solve_ || other.capacity > use.share * flow.bound;
+  }
+  if (needs_bound) flow_limits_.push_back({flow.bound / flow.weight, index});
 }
 
 /// Progressive filling: all rates rise in proportion to the weights, and each stops at its bound or
@@ -181,7 +215,7 @@ void Sharing::fill() {
            flow_limits_.front().level <= resource_limits_.front().level) {
       const std::uint32_t index = flow_limits_.front().index;
       std::pop_heap(flow_limits_.begin(), bounds_end--, is_higher);
-      fix(index, flows_[index].bound);
+      fix(index, flows_[index].keeps_rate ? flows_[index].rate : flows_[index].bound);
     }
     std::ranges::pop_heap(resource_limits_, is_higher);
     Limit& limit = resource_limits_.back();
@@ -204,7 +238,7 @@ void Sharing::fill() {
 void Sharing::fix(std::uint32_t index, double rate) {
   Flow& flow = flows_[index];
   if (std::exchange(flow.is_fixed, true)) return;
-  set_rate(index, rate);
+  if (!flow.keeps_rate) set_rate(index, rate);
   for (const Attachment& use : flow.uses) {
     Resource& resource = resources_[use.resource];
     if (resource.solve != solve_) continue;
@@ -221,9 +255,25 @@ void Sharing::calm_down() {
     durations[sample] = flow.work / flow.rate;
   }
   std::ranges::sort(durations);
-  const Nanoseconds until = now_ + to_nanoseconds(durations[durations.size() / 2] *
-                                                  collecting_fraction(gathered_.size()));
-  for (const std::uint32_t index : reached_) resources_[index].calm_until = until;
+  const double typical = durations[durations.size() / 2];
+  const Nanoseconds until = now_ + to_nanoseconds(typical * collecting_fraction(gathered_.size()));
+  for (const std::uint32_t index : reached_) {
+    resources_[index].calm_until = until;
+    resources_[index].typical_seconds = typical;
+    resources_[index].may_have_lively = false;
+  }
+  for (const std::uint32_t index : gathered_) {
+    Flow& flow = flows_[index];
+    if (flow.work >= flow.rate * typical / 8) {
+      flow.calm_until = until;
+    } else {
+      mark_lively(flow);
+    }
+  }
+}
+
+void Sharing::mark_lively(const Flow& flow) {
+  for (const Attachment& use : flow.uses) resources_[use.resource].may_have_lively = true;
 }
 
 }  // namespace tutti::sim

@@ -11,9 +11,9 @@ namespace tutti::sim {
 /// Flows that share resources by weighted max-min fairness.
 ///
 /// A change re-solves only the flows that it can reach through resources that might be full. If
-/// those are very many, the next changes among them are collected for 1/32 or 1/16 of a flow's
-/// typical duration, and a new flow meanwhile gets an even share. Otherwise n flows on one backbone
-/// would take n^2 steps.
+/// those are very many, a *calm* follows, of 1/32 or 1/16 of their typical duration, in which they
+/// keep their rates. Otherwise n flows on one backbone would take n^2 steps. Much shorter flows
+/// stay *lively*: they are solved again at every change, among their neighbours alone.
 class Sharing {
  public:
   using Token = std::uintptr_t;
@@ -56,7 +56,8 @@ class Sharing {
     Nanoseconds updated, end;
     std::uint32_t version = 0;  ///< Tells current entries in `ends_` from void ones.
     std::uint64_t solve = 0;    ///< The last that took it in.
-    bool is_fixed;              ///< In that solve.
+    bool is_fixed, keeps_rate;  ///< In that solve.
+    Nanoseconds calm_until;
     std::vector<Attachment> uses;
   };
 
@@ -70,7 +71,10 @@ class Sharing {
     double pull = 0;    ///< The members' weights.
     std::vector<Member> members;
     Nanoseconds calm_until = 0;
-    bool is_changed = false;  ///< Then it is in `changed_` or `deferred_`.
+    double typical_seconds = 0;  ///< Of the flows in that calm.
+    bool is_changed = false;     ///< Then it is in `changed_`.
+    bool is_deferred = false;
+    bool may_have_lively = false;
     // During a solve.
     std::uint64_t solve = 0;
     double rest = 0, open_pull = 0;
@@ -96,10 +100,15 @@ class Sharing {
   bool is_void(const End& end) const { return flows_[end.flow].version != end.version; }
 
   void solve_changes();
-  Nanoseconds gather(int changed);
+  enum class Reach : bool { all, lively };
+  void solve_from(int changed);
+  Nanoseconds gather(int changed, Reach reach);
+  void take_in(int resource);
+  void take_in_flow(std::uint32_t index, Reach reach);
   void fill();
   void fix(std::uint32_t index, double rate);
   void calm_down();
+  void mark_lively(const Flow& flow);
 
   std::size_t always_exact_;
   Nanoseconds now_ = 0;

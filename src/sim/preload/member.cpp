@@ -12,7 +12,7 @@
 namespace tutti::sim {
 namespace {
 
-constexpr int looks_before_giving_way = 256;
+constexpr int looks_before_giving_way = 128;
 
 struct ThreadCall {
   const char* name;  ///< Of the outermost.
@@ -87,7 +87,8 @@ bool Member::await_mail(std::uint32_t armed_value, std::uint32_t missing_message
 
 void Member::give_way(std::uint32_t armed_value) {
   empty_looks_ = 0;
-  turns_.wait(stage_.seat(rank_).clock + timekeeper_.next_poll_span(), armed_value);
+  const Nanoseconds span = timekeeper_.next_poll_span();
+  if (span > 0) turns_.wait(stage_.seat(rank_).clock + span, armed_value);
 }
 
 void Member::note_empty_inbox() {
@@ -96,7 +97,9 @@ void Member::note_empty_inbox() {
 
 void Member::enter(const char* call) {
   if (call_under_way.depth++ == 0) call_under_way.name = call;
-  if (is_seated()) timekeeper_.stop_measuring();
+  if (!is_seated()) return;
+  timekeeper_.stop_measuring();
+  timekeeper_.catch_up_with_caller();
 }
 
 void Member::leave() {

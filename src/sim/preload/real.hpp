@@ -41,9 +41,9 @@ inline Nanoseconds real_time(clockid_t clock) {
   return time.tv_sec * second + time.tv_nsec;
 }
 
-inline void real_sleep(Nanoseconds span) {
-  const timespec time = to_timespec(span);
-  TUTTI_REAL(nanosleep)(&time, nullptr);
+/// The CPU time of all threads but the caller.
+inline Nanoseconds other_threads_time() {
+  return real_time(CLOCK_PROCESS_CPUTIME_ID) - real_time(CLOCK_THREAD_CPUTIME_ID);
 }
 
 }  // namespace tutti::sim

@@ -5,8 +5,10 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -105,6 +107,9 @@ void exit_aside(int status, void* /*unused*/) {
   if (!member.is_seated()) return;
   // Counts what the program has computed since its last call.
   member.timekeeper().charge(0);
+  if (stage.header().measures_computation && __libc_single_threaded == 0) {
+    stage.seat(rank).uncounted += std::max<Nanoseconds>(other_threads_time(), 0);
+  }
   if (int was_used = 0; !is_found && PMPI_Initialized(&was_used) == 0 && was_used != 0) {
     (void)std::fputs(
         "tutti: the program has another MPI library, so its ranks ran as jobs of one; build it "

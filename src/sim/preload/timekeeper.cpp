@@ -14,13 +14,16 @@ constexpr Nanoseconds cold_overhead = 500;
 /// The thread's CPU clock leaves out time lost to other processes, but takes a system call. So only
 /// bursts longer than this are checked against it.
 constexpr Nanoseconds long_burst = 20'000;
-/// Computing for this long between polls is work, and not an idle loop.
+/// Computing for this long in a round of polls is work, and not an idle loop.
 constexpr Nanoseconds real_work = 1'000;
 
 constexpr Nanoseconds longest_read = 1'000;
 constexpr Count reads_per_step = 64;
 constexpr Nanoseconds shortest_poll = 20;
-constexpr Count polls_to_longest = 3'000;
+constexpr Count polls_per_round = 32;
+constexpr Count rounds_to_longest = 3'000;
+/// A rank that works between polls sees a message at most this part of that work too late.
+constexpr Count most_lag = 64;
 
 struct ThreadTime {
   int depth;          ///< Of `stop_measuring`.
@@ -74,7 +77,8 @@ Nanoseconds Timekeeper::measure_burst() const {
 // Counts from where the burst began, as other threads' waits may have moved the clock meanwhile.
 void Timekeeper::add_computation(Nanoseconds work) {
   charged_ = later(charged_, work);
-  if (work >= real_work) vain_polls_ = 0;
+  if (!is_cold_ || work > long_burst) work_since_poll_ = later(work_since_poll_, work);
+  if (work > long_burst) idle_rounds_ = 0;
   if (seat_->shares_cores) {
     unshared_work_ += work;
     if (unshared_work_ < real_work) return;
@@ -122,15 +126,31 @@ void Timekeeper::charge(Nanoseconds work) {
   resume_measuring();
 }
 
-// The spans grow with the square, so n polls overshoot a deadline by 3/n, and a second takes 1,400.
+// Most polls are served within the turn. Their caches are warm, so the computing between them tells
+// a loop that works from one that only waits. Only the latter takes growing spans: with the square,
+// so that n of them overshoot a deadline by 3/n, and a second takes 1,400.
 Nanoseconds Timekeeper::next_poll_span() {
-  const Count polls = std::min(vain_polls_++, polls_to_longest);
-  return shortest_poll + polls * polls;
+  const Nanoseconds work = work_since_poll_;
+  const bool is_due = vain_polls_++ % polls_per_round == 0;
+  if (work < real_work) {
+    if (!is_due) return 0;
+  } else {
+    if (work < work_while_polling_ / most_lag) return 0;
+    idle_rounds_ = idle_rounds_ / 2;  // Not to zero, as an interrupt looks like work.
+  }
+  work_while_polling_ += work_since_poll_.exchange(0);
+  const Count rounds = std::min(idle_rounds_.load(), rounds_to_longest);
+  idle_rounds_ = rounds + 1;
+  return shortest_poll + rounds * rounds;
 }
 
 void Timekeeper::note_activity() {
-  vain_polls_.store(0, std::memory_order_relaxed);
+  for (std::atomic<Count>* count : {&vain_polls_, &idle_rounds_, &work_while_polling_}) {
+    count->store(0, std::memory_order_relaxed);
+  }
   own.idle_reads = 0;
 }
+
+void Timekeeper::catch_up_with_caller() { seat_->advance_clock(own.floor); }
 
 }  // namespace tutti::sim

@@ -35,7 +35,11 @@ class Timekeeper {
   /// All that was charged, measured or not.
   Nanoseconds charged() const { return charged_; }
 
-  /// How long a poll in vain may take.
+  /// For a thread that enters MPI: what it does there must not happen before a time that it has
+  /// seen.
+  void catch_up_with_caller();
+
+  /// How long a poll in vain may take. Zero if the rank is to keep its turn.
   Nanoseconds next_poll_span();
   void note_activity();
 
@@ -47,7 +51,11 @@ class Timekeeper {
   Seat* seat_ = nullptr;
   bool measures_ = false;
   std::atomic<pthread_t> leader_{};
+  // Since packets last moved.
   std::atomic<Count> vain_polls_ = 0;
+  std::atomic<Count> idle_rounds_ = 0;
+  std::atomic<Nanoseconds> work_while_polling_ = 0;
+  std::atomic<Nanoseconds> work_since_poll_ = 0;  ///< Since one that gave the turn away.
 
   // The leader's.
   Nanoseconds burst_began_ = 0;  ///< Simulated.

@@ -35,10 +35,6 @@ class Guard {
   int cancel_state_ = 0;
 };
 
-Nanoseconds other_threads_time() {
-  return real_time(CLOCK_PROCESS_CPUTIME_ID) - real_time(CLOCK_THREAD_CPUTIME_ID);
-}
-
 }  // namespace
 
 void Turns::open(Stage stage, int rank) {

@@ -5,6 +5,7 @@
 
 #include "platform/observer.hpp"
 #include "sim/scheduler/scheduler.hpp"
+#include "sim/scheduler/stillness.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 /// How far past a failure the other ranks may go, in simulated and in real time.
 constexpr Nanoseconds linger_time = 1'000'000;
 constexpr Count linger_ticks = 3;
-/// A rank that keeps the turn is looked at this often. If it has not run in between, it is stalled.
+/// A rank that keeps the turn is looked at this often, and has stalled if it is asleep twice.
 constexpr Count stall_ticks = 5 * Cast::ticks_per_second;
 constexpr std::size_t links_reported = 10;
 
@@ -74,13 +75,15 @@ void Scheduler::record(Failure failure, std::optional<Nanoseconds> ends_at) {
 
 void Scheduler::watch_for_stall(int rank) {
   if (has_noted_stall_ || ticks_ - quiet_since_ < stall_ticks) return;
-  const std::optional<Stillness> before =
-      std::exchange(stall_, Stillness::of(stage_.seat(rank).member));
+  const Seat& seat = stage_.seat(rank);
+  const std::optional<Stillness> stillness =
+      Stillness::of(seat.member != 0 ? seat.member : seat.process);
+  const bool is_asleep = stillness && stillness->all_asleep;
   quiet_since_ = ticks_;
-  if (!stall_ || !stall_->all_asleep || before != stall_) return;
+  if (!std::exchange(was_asleep_, is_asleep) || !is_asleep) return;
   has_noted_stall_ = true;
   cast_.say(
-      fmt::format("note: rank {} is blocked outside MPI. Simulated ranks run one at a time, so "
+      fmt::format("note: rank {} is waiting outside MPI. Simulated ranks run one at a time, so "
                   "none can wait for another through a pipe, a lock or shared memory",
                   rank));
 }
@@ -155,6 +158,7 @@ void Scheduler::sum_up() {
     const Nanoseconds computed = std::min(seat.computed.load(), time);
     outcome_.time = std::max(outcome_.time, time);
     outcome_.computing_seconds += to_seconds(computed) / ranks;
+    outcome_.uncounted_seconds += to_seconds(seat.uncounted) / ranks;
     outcome_.waiting_seconds += to_seconds(time - computed) / ranks;
   }
   outcome_.messages = post_.messages();

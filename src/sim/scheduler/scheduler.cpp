@@ -59,7 +59,7 @@ void Scheduler::play(int rank, bool questioned) {
   desk.questioned = questioned;
   post_.deliver(rank, player.for_mail);
   quiet_since_ = ticks_;
-  stall_.reset();
+  was_asleep_ = false;
   still_switches_.reset();
   do {
     seat.turn.raise();

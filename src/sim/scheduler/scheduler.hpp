@@ -6,7 +6,6 @@
 #include "sim/scheduler/deputies.hpp"
 #include "sim/scheduler/outcome.hpp"
 #include "sim/scheduler/post.hpp"
-#include "sim/scheduler/stillness.hpp"
 
 namespace tutti::sim {
 
@@ -93,7 +92,7 @@ class Scheduler final : Post::Listener {
   Count end_ticks_ = never;
   int rounds_ = 0;               ///< The most MPI programs that any rank has started.
   std::optional<int> absentee_;  ///< Of the ranks that have ended, one with the fewest.
-  std::optional<Stillness> stall_;
+  bool was_asleep_ = false;
   bool has_noted_stall_ = false;
   std::optional<Count> still_switches_;  ///< At the last look at threads that might knock.
 };

@@ -14,8 +14,6 @@ struct Stillness {
 
   /// Nothing if the process cannot be seen.
   static std::optional<Stillness> of(int process);
-
-  friend bool operator==(const Stillness&, const Stillness&) = default;
 };
 
 }  // namespace tutti::sim

@@ -138,6 +138,23 @@ TEST(Sharing, StaysCloseWhenItCollectsChanges) {
   }
 }
 
+TEST(Sharing, KeepsShortFlowsExactAmongManyLongOnes) {
+  // The long ones are held back by resource 0, so they leave most of resource 1 to the others.
+  Problem problem{{1, 10}, {}};
+  for (int index = 0; index < 100; ++index) {
+    problem.jobs.push_back({0, 1000, 1, 10, {{0, 1}}});
+    if (index % 10 == 0) problem.jobs.back().uses.push_back({1, 1});
+  }
+  for (int index = 0; index < 40; ++index) {
+    problem.jobs.push_back(
+        {to_nanoseconds(0.3 * index - index % 3 * 0.2), 2.0 + index % 4, 1, 10, {{1, 1}}});
+  }
+  const std::vector<double> exact = solve(problem, Sharing(problem.jobs.size()));
+  const std::vector<double> ends = solve(problem, Sharing());
+  for (std::size_t index = 100; index < ends.size(); ++index)
+    EXPECT_NEAR(ends[index], exact[index], 1e-6);
+}
+
 struct Message {
   int from, to;
   Count bytes;
