@@ -7,7 +7,7 @@ from launching import BIN, MPIEXEC, PROBE, fields, read_until
 from simulating import PLAIN, TUTTI, SimulationTest, host_platform
 
 PYTHON_PROGRAM = f"""
-import ctypes, threading, time
+import ctypes, subprocess, threading, time
 before = time.time()
 mpi = ctypes.CDLL("{BIN.parent}/lib/libmpi_abi.so.1")
 mpi.MPI_Wtime.restype = ctypes.c_double
@@ -17,7 +17,9 @@ time.sleep(3600)
 waiter = threading.Thread(target=threading.Event().wait, args=(0.01,))
 waiter.start()
 waiter.join()
-print(round(mpi.MPI_Wtime()), round(time.monotonic() - start), 3600 <= time.time() - before < 3700)
+took = f"{{mpi.MPI_Wtime():.0f}} {{time.monotonic() - start:.0f}}"
+subprocess.run(["sleep", "0.1"], timeout=20)
+print(took, 3600 <= time.time() - before < 3700)
 mpi.MPI_Finalize()
 """
 

@@ -62,8 +62,10 @@ void apply(const machine::Property& property, Model& model) {
     model.window_bytes = parse_amount(property.value);
   } else if (name == "network/crosstraffic") {
     if (!parse_switch(property.value)) model.reverse_load = 0;
-  } else if (name == "smpi/host-speed") {
+  } else if (name == "smpi/host-speed" || name == "smpi/running-power") {
     model.reference_speed = machine::parse_speed(property.value);
+  } else if (name == "smpi/simulate-computation") {
+    fail(ErrorClass::arg, "remove it, and say --compute off or --compute measured");
   } else if (name != "network/model" && std::ranges::none_of(without_effect, [&](auto key) {
                return name.starts_with(key);
              })) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -9,9 +11,18 @@
 
 namespace tutti::sim {
 
-/// Whether the calling thread's sleeps take simulated time and no real time.
+inline bool has_running_child() {
+  const int error = errno;
+  siginfo_t child{};
+  const bool has_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+  errno = error;
+  return has_children && child.si_pid == 0;
+}
+
+/// Whether the calling thread's sleeps take simulated time and no real time. A child process keeps
+/// real time, and a parent that waits for it in a loop of sleeps must not time out too early.
 inline bool sleeps_are_simulated() {
-  return member.is_seated() && member.timekeeper().caller_leads();
+  return member.is_seated() && member.timekeeper().caller_leads() && !has_running_child();
 }
 
 /// The limit of a wait that something real may end first: another thread, or a descriptor. The wait
