@@ -11,7 +11,7 @@ include(cmake/Layers.cmake)
 enable_testing()
 
 foreach(layer base platform shm datatype op group machine placement message collective comm
-              runtime front abi host sim library cli)
+              rma io runtime front abi host sim library cli)
   add_subdirectory(src/${layer})
 endforeach()
 

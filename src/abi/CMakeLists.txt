@@ -16,10 +16,12 @@ function(generate_bindings output)
 endfunction()
 
 # The chapters of api/functions, in as many files as are worth parsing the headers for.
-set(parts messages collectives objects)
+set(parts messages collectives objects one_sided input_output)
 set(messages point_to_point requests statuses)
 set(collectives collectives reductions neighbourhoods)
 set(objects environment errors info groups communicators topologies attributes datatypes packing)
+set(one_sided windows)
+set(input_output files)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 foreach(part ${parts})

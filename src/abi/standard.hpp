@@ -37,12 +37,19 @@ struct Standard {
   using Comm = MPI_Comm;
   using Datatype = MPI_Datatype;
   using Errhandler = MPI_Errhandler;
+  using File = MPI_File;
   using Group = MPI_Group;
   using Info = MPI_Info;
   using Message = MPI_Message;
   using Op = MPI_Op;
   using Request = MPI_Request;
+  using Session = MPI_Session;
   using Status = MPI_Status;
+  using Win = MPI_Win;
+
+  /// The constants of a chapter that has an entry of its own, in standard_CHAPTER.hpp.
+  struct Files;
+  struct Windows;
 
   static constexpr const char* name = "standard ABI";
   static constexpr std::pair standard_version{MPI_VERSION, MPI_SUBVERSION};

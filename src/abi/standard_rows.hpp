@@ -88,6 +88,12 @@ template <> struct StandardRows<message::Request>
     : Rows<MPI_Request, in_order<message::Request>(request_handles)> {};
 template <> struct StandardRows<op::Operation>
     : Rows<MPI_Op, in_order<op::Operation>(op_handles)> {};
+template <> struct StandardRows<rma::Window>
+    : Rows<MPI_Win, in_order<rma::Window>(win_handles)> {};
+template <> struct StandardRows<io::File>
+    : Rows<MPI_File, in_order<io::File>(file_handles)> {};
+template <> struct StandardRows<runtime::Session>
+    : Rows<MPI_Session, in_order<runtime::Session>(session_handles)> {};
 // clang-format on
 
 }  // namespace tutti::abi

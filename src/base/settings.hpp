@@ -29,7 +29,19 @@
           "It must be the same on all ranks.")                                                     \
   SETTING(text, machine, "",                                                                       \
           "The network between the hosts of a real run, as in torus:8x8x8, for placing ranks. "    \
-          "Without it the network counts as flat.")
+          "Without it the network counts as flat.")                                                \
+  SETTING(text, interface, "",                                                                     \
+          "The network interface between hosts, by name (ib0) or by subnet (10.1.0.0/16). "        \
+          "Several, with commas between them, are tried in order.")                                \
+  SETTING(text, provider, "",                                                                      \
+          "The libfabric provider between hosts, as in tcp or verbs. Without it, the best one.")   \
+  SETTING(number, fault_seconds, "10",                                                             \
+          "The time in which a job ends after a host is cut off. With 0 it waits for the host.")   \
+  SETTING(flag, reproducible, "off",                                                               \
+          "Give floating-point reductions the same bits on every layout of hosts. "                \
+          "It must be the same on all ranks.")                                                     \
+  SETTING(flag, progress_thread, "off",                                                            \
+          "Move transfers and nonblocking collectives on while the program computes.")
 // clang-format on
 
 namespace tutti {

@@ -6,11 +6,11 @@ namespace tutti::comm {
 
 Communicator::Communicator(Factory& factory, Membership membership,
                            Ref<const ErrorHandler> error_handler)
-    : peer_group_(membership.remote ? membership.remote.get() : membership.local.get()),
+    : ErrorOwner(OwnerKind::communicator, std::move(error_handler)),
+      peer_group_(membership.remote ? membership.remote.get() : membership.local.get()),
       peer_count_(peer_group_->size()),
       membership_(std::move(membership)),
-      factory_(factory),
-      error_handler_(std::move(error_handler)) {
+      factory_(factory) {
   TUTTI_ASSERT(group().at(rank()) == factory.self());
 }
 
@@ -19,12 +19,6 @@ void Communicator::open(ContextId context) {
   context_ = context;
   channel_.emplace(factory_.services(), context, membership_.local, membership_.rank,
                    membership_.remote);
-}
-
-void Communicator::set_error_handler(const ErrorHandler& error_handler) {
-  error_handler.check_suits(OwnerKind::communicator);
-  error_handler_ = &error_handler;
-  error_handler_was_set_ = true;
 }
 
 collective::Neighbours Communicator::neighbours() const {

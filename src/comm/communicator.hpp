@@ -6,7 +6,7 @@
 
 #include "collective/channel.hpp"
 #include "comm/attributes.hpp"
-#include "comm/error_handler.hpp"
+#include "comm/error_owner.hpp"
 #include "comm/factory.hpp"
 #include "comm/hints.hpp"
 #include "comm/topology.hpp"
@@ -23,7 +23,7 @@ struct Membership {
 
 /// Made by a Factory or by the functions of constructors.hpp. MPI_Comm_free is `attributes().clear`
 /// and dropping the reference: ids are never used again, so it takes no communication.
-class Communicator final : public Object {
+class Communicator final : public ErrorOwner {
  public:
   /// It is pending until `open`.
   Communicator(Factory& factory, Membership membership, Ref<const ErrorHandler> error_handler);
@@ -69,12 +69,6 @@ class Communicator final : public Object {
   Attributes& attributes() { return attributes_; }
   const Attributes& attributes() const { return attributes_; }
 
-  const ErrorHandler& error_handler() const { return *error_handler_; }
-  /// Fails if it was made for another kind of object.
-  void set_error_handler(const ErrorHandler& error_handler);
-  /// False while it has the handler that it was made with.
-  bool error_handler_was_set() const { return error_handler_was_set_; }
-
   /// Null if there is none. See also `cartesian_of`, `graph_of` and `distributed_graph_of`.
   const Topology* topology() const { return topology_.get(); }
   void set_topology(Ref<const Topology> topology) { topology_ = std::move(topology); }
@@ -95,12 +89,10 @@ class Communicator final : public Object {
 
   Factory& factory_;
   std::optional<collective::Channel> channel_;
-  Ref<const ErrorHandler> error_handler_;
   Ref<const Topology> topology_;
   Attributes attributes_{OwnerKind::communicator};
   Hints hints_;
   std::string name_;
-  bool error_handler_was_set_ = false;
 };
 
 group::Comparison compare(const Communicator& first, const Communicator& second);

@@ -45,9 +45,9 @@ Communicator& Call::sided(Named<Token> handle, bool inter) {
 }
 
 runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
-                                    const Communicator* communicator) {
+                                    const comm::ErrorOwner* owner) {
   const auto raise = [&](runtime::ErrorCode code, const char* message) {
-    runtime::raise_error(rank, communicator, call, code, message);
+    runtime::raise_error(rank, owner, call, code, message);
     return code;
   };
   try {

@@ -22,7 +22,7 @@ using runtime::Token;
 
 /// Hands the exception that is being handled to the error handler, and returns its code.
 [[gnu::cold]] runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
-                                                  const Communicator* communicator);
+                                                  const comm::ErrorOwner* owner);
 [[noreturn, gnu::cold]] void refuse_handle(const runtime::KindInfo& kind, const char* name,
                                            std::uintptr_t bits, std::uintptr_t row);
 [[noreturn, gnu::cold]] void refuse_pending(const char* name, std::uintptr_t bits);
@@ -80,7 +80,7 @@ class Call {
   /// The first communicator of a call decides its error handler.
   [[gnu::always_inline]] Communicator& communicator(Named<Token> handle) {
     auto& found = object<Communicator>(handle);
-    if (communicator_ == nullptr) communicator_ = &found;
+    if (owner_ == nullptr) owner_ = &found;
     if (handle.value.row >= runtime::Registry<Communicator>::rows && found.is_pending()) {
       refuse_pending(handle.name, handle.value.bits);
     }
@@ -88,11 +88,11 @@ class Call {
   }
   /// The same, but fails unless it is an intercommunicator, or unless it is not.
   Communicator& sided(Named<Token> handle, bool inter);
-  /// That first communicator.
-  const Communicator& communicator() const { return *communicator_; }
+  /// That first communicator, in a call that has no other ErrorOwner.
+  const Communicator& communicator() const { return *static_cast<const Communicator*>(owner_); }
 
-  /// Sends errors to the communicator of a request or a message, if it has one.
-  void report_to(const Object* owner) { communicator_ = static_cast<const Communicator*>(owner); }
+  /// Sends errors to an ErrorOwner, such as that of a request or a message. Null for none.
+  void report_to(const Object* owner) { owner_ = static_cast<const comm::ErrorOwner*>(owner); }
   /// The same, for one that could otherwise be gone by the end of the call.
   [[gnu::always_inline]] void keep_and_report_to(const Object* owner) {
     holdings_.lock(rank_, name_);
@@ -117,14 +117,14 @@ class Call {
 
  protected:
   [[gnu::always_inline]] runtime::ErrorCode report() const {
-    return report_exception(rank_, name_, communicator_);
+    return report_exception(rank_, name_, owner_);
   }
 
  private:
   runtime::Rank& rank_;
   const char* name_;
   Holdings& holdings_;
-  const Communicator* communicator_ = nullptr;
+  const comm::ErrorOwner* owner_ = nullptr;
 };
 
 }  // namespace tutti::front

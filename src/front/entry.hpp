@@ -246,12 +246,13 @@ class Entry : public Call, public Scalars<Abi> {
     return delete_function<Abi, Datatype>(user.value);
   }
 
- private:
+ protected:
   template <class T, class Value>
   T& read(Named<Value> handle) {
     return object<T>(token<T>(handle));
   }
 
+ private:
   [[gnu::always_inline]] bool is_peer(int rank) const {
     return static_cast<unsigned>(rank) < static_cast<unsigned>(communicator().peer_count());
   }

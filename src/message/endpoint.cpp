@@ -160,4 +160,10 @@ void Endpoint::flush() {
   progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); });
 }
 
+void Endpoint::take_leave() {
+  if (platform_.link == nullptr) return;
+  platform_.link->take_leave();
+  progress_.wait_until([&] { return platform_.link->settled(); });
+}
+
 }  // namespace tutti::message

@@ -101,6 +101,8 @@ class PeerTable {
   /// The means to copy straight to and from the peer's memory, or null.
   platform::ProcessMemory* direct_access(Peer& peer) const;
 
+  platform::Link& link() const { return *platform_.link; }
+
   bool is_self(const Peer& peer) const { return peer.id == self_; }
   /// The credit that each peer starts with.
   Count share() const { return share_; }

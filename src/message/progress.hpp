@@ -85,6 +85,10 @@ class Progress {
     if (threaded_) platform_.waiting.notify(presence_);
   }
 
+  /// The life of a thread that moves things on while the program computes. It holds the lock, and
+  /// returns when `stop` is set and the threads are notified.
+  void serve(const bool& stop);
+
   /// All that is unmatched.
   Standstill standstill() { return {receiver_.posted_routes(), sender_.unmatched_routes()}; }
   /// Needed if the platform asks questions.

@@ -109,6 +109,7 @@ class Receiver {
              const SendBuffer& arrived);
   void fetch(ReceiveRequest& receive, const Announcement& message);
   std::optional<Count> copy_directly(ReceiveRequest& receive, const Announcement& message);
+  std::uint64_t await_delivery(ReceiveRequest& receive, const Announcement& message);
   static void store(ReceiveRequest& receive, Count position, const SendBuffer& piece);
   void account(ReceiveRequest& receive, Count delivered);
   void return_credit(Peer& peer);

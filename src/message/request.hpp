@@ -66,7 +66,8 @@ class Request : public Object {
   /// Tries to stop the operation, which must still be completed. Throws for a collective.
   virtual void cancel() {}
 
-  /// The communicator, which the request keeps alive, and whose handler gets its errors.
+  /// The communicator or other object that the request keeps alive, and whose handler gets its
+  /// errors.
   const Object* owner() const { return owner_.get(); }
   void set_owner(const Object& owner) { owner_ = &owner; }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
+
 #include "base/types.hpp"
 #include "platform/packet.hpp"
 
@@ -12,7 +15,7 @@ struct Arrival {
 };
 
 /// Carries packets to processes that share no memory with this one: reliably, and in order between
-/// each pair. An arrival, or room after a refused claim, rings the rank's doorbell.
+/// each pair. An arrival, or room after a refused claim, ends the rank's sleep.
 class Link {
  public:
   virtual ~Link() = default;
@@ -26,6 +29,23 @@ class Link {
   /// The oldest arrival. It stays valid, and is returned again, until `consume`.
   virtual Arrival peek() = 0;
   virtual void consume() = 0;
+
+  /// Lets `from` deliver straight into `buffer`, and returns the key that it needs, or 0 to have
+  /// the data sent in packets. The end arrives as a `written` packet that names `receive`.
+  virtual std::uint64_t await_delivery(ProcessId /*from*/, std::span<std::byte> /*buffer*/,
+                                       std::uint64_t /*receive*/) {
+    return 0;
+  }
+  /// Fills the buffer that has `key`. The end arrives as a `taken` packet that names `send`.
+  virtual void deliver(ProcessId /*to*/, std::uint64_t /*key*/, std::span<const std::byte> /*data*/,
+                       std::uint64_t /*send*/) {}
+
+  /// Precedes each sleep, under the rank's lock. False if there is something to poll for first.
+  virtual bool may_sleep() { return true; }
+
+  /// The process may exit soon. It polls until `settled`, so that nothing that it sent is lost.
+  virtual void take_leave() {}
+  virtual bool settled() { return true; }
 };
 
 }  // namespace tutti::platform

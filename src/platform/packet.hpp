@@ -46,7 +46,7 @@ struct Transfer {
   Count position;          ///< In `data`, the piece's offset. In `offer`, 1 if the sender waits.
   std::uint64_t send;      ///< Names the send request, if it wants a reply.
   std::uint64_t receive;   ///< Names the receive request.
-  std::uintptr_t address;  ///< The buffer, if the other side may copy straight from or to it.
+  std::uintptr_t address;  ///< The buffer or its key, if the other side may copy straight to it.
 };
 
 /// The unit of every transport: one cache line, followed by `bulk_bytes()` of payload.

@@ -10,6 +10,9 @@
 
 namespace tutti::platform {
 
+class Files;
+class SharedRegions;
+
 /// All that a rank needs from outside. The parts outlive the rank.
 struct Platform {
   Bootstrap& bootstrap;
@@ -19,6 +22,8 @@ struct Platform {
   ProcessMemory* process_memory = nullptr;  ///< Null if processes cannot reach each other's.
   Link* link = nullptr;                     ///< Null if the whole job shares memory.
   Partitioner* partitioner = nullptr;       ///< Null if there is none.
+  Files* files = nullptr;                   ///< Null if there are none.
+  SharedRegions* regions = nullptr;         ///< Null if processes can share no more memory.
 };
 
 }  // namespace tutti::platform

@@ -11,21 +11,23 @@ int exit_status(ErrorCode code) { return code > 0 && code <= code_of(ErrorClass:
 
 }  // namespace
 
-void raise_error(Rank& rank, const Communicator* communicator, std::string_view call,
-                 ErrorCode code, std::string_view message) {
+void raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view call, ErrorCode code,
+                 std::string_view message) {
   const Registry<Communicator>& communicators = rank.registry<Communicator>();
-  if (communicator == nullptr && rank.is_active()) {
-    communicator = communicators.predefined(self_row);
+  if (owner == nullptr && rank.is_active()) {
+    owner = communicators.predefined(self_row);
     // Before MPI 4.0 such errors went to the world, which is all that older programs prepare.
-    if (communicator != nullptr && !communicator->error_handler_was_set()) {
-      communicator = communicators.predefined(world_row);
+    if (owner != nullptr && !owner->error_handler_was_set()) {
+      owner = communicators.predefined(world_row);
     }
   }
-  if (communicator != nullptr) {
-    const ErrorHandler& handler = communicator->error_handler();
+  if (owner != nullptr) {
+    const ErrorHandler& handler = owner->error_handler();
     if (handler.kind() == ErrorHandler::Kind::errors_return) return;
     if (handler.kind() == ErrorHandler::Kind::user) {
-      handler.call_user(communicators.name_of(*communicator), code);
+      const auto* communicator = dynamic_cast<const Communicator*>(owner);
+      handler.call_user(
+          communicator != nullptr ? communicators.name_of(*communicator) : owner->handle(), code);
       return;
     }
   }

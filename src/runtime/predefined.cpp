@@ -2,8 +2,11 @@
 
 #include <type_traits>
 
+#include "io/file.hpp"
+#include "rma/window.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/rank.hpp"
+#include "runtime/session.hpp"
 
 namespace tutti::runtime {
 namespace {
@@ -41,8 +44,11 @@ template comm::Info* Rank::make_predefined(std::uintptr_t);
 template comm::Keyval* Rank::make_predefined(std::uintptr_t);
 template datatype::Datatype* Rank::make_predefined(std::uintptr_t);
 template group::Group* Rank::make_predefined(std::uintptr_t);
+template io::File* Rank::make_predefined(std::uintptr_t);
 template message::MatchedMessage* Rank::make_predefined(std::uintptr_t);
 template message::Request* Rank::make_predefined(std::uintptr_t);
 template op::Operation* Rank::make_predefined(std::uintptr_t);
+template rma::Window* Rank::make_predefined(std::uintptr_t);
+template Session* Rank::make_predefined(std::uintptr_t);
 
 }  // namespace tutti::runtime

@@ -5,7 +5,11 @@
 
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
+#include "io/defaults.hpp"
+#include "io/file.hpp"
+#include "rma/window.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/session.hpp"
 
 namespace tutti::runtime {
 
@@ -40,6 +44,7 @@ void Rank::deactivate() {
   TUTTI_ASSERT(users_ > 0);
   if (users_ == 1) {
     endpoint().flush();
+    endpoint().take_leave();
     platform_->bootstrap.set_active(false);
     unshared_ = false;
   }
@@ -87,6 +92,14 @@ void Rank::delete_world_attributes() {
     world_stage_ = Stage::running;
     throw;
   }
+}
+
+io::Defaults& Rank::file_defaults() {
+  if (!file_defaults_) {
+    file_defaults_ = make_ref<io::Defaults>(
+        predefined<ErrorHandler>(row_for(ErrorHandler::Kind::errors_return)));
+  }
+  return *file_defaults_;
 }
 
 void Rank::abort(int status, std::string_view call, std::string_view message) {

@@ -109,6 +109,8 @@ class Rank {
   using UnnamedTypes = std::map<std::tuple<datatype::Combiner, int, int>, Ref<datatype::Datatype>>;
   UnnamedTypes& unnamed_types() { return unnamed_types_; }
   TypeAttributes& type_attributes() { return type_attributes_; }
+  /// The error handler of MPI_FILE_NULL, and the data representations.
+  io::Defaults& file_defaults();
   ErrorCodes& error_codes() { return error_codes_; }
   UserMemory& user_memory() { return user_memory_; }
   /// Where the user's pointer to a predefined attribute points.
@@ -154,10 +156,12 @@ class Rank {
 
   std::tuple<Registry<comm::Communicator>, Registry<group::Group>, Registry<datatype::Datatype>,
              Registry<op::Operation>, Registry<message::Request>, Registry<message::MatchedMessage>,
-             Registry<comm::Info>, Registry<comm::ErrorHandler>, Registry<comm::Keyval>>
+             Registry<comm::Info>, Registry<comm::ErrorHandler>, Registry<comm::Keyval>,
+             Registry<rma::Window>, Registry<io::File>, Registry<Session>>
       registries_;
   UnnamedTypes unnamed_types_;
   TypeAttributes type_attributes_;
+  Ref<io::Defaults> file_defaults_;
   ErrorCodes error_codes_;
   UserMemory user_memory_;
   std::array<int, Registry<comm::Keyval>::rows - 1> attribute_cells_{};

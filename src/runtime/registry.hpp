@@ -11,7 +11,17 @@
 // The runtime's names for objects are the same in every ABI. The predefined handles of one kind are
 // numbered rows, of which row 0 is the null handle, and all other names come from a HandleTable.
 
+namespace tutti::rma {
+class Window;
+}
+namespace tutti::io {
+class Defaults;
+class File;
+}  // namespace tutti::io
+
 namespace tutti::runtime {
+
+class Session;
 
 /// The rows of the kinds that have no enumeration of their own; for the others, see `row_for`.
 inline constexpr unsigned null_row = 0;
@@ -76,6 +86,12 @@ template <> inline constexpr KindInfo kind_of<comm::ErrorHandler>{
     "error handler", "MPI_ERRHANDLER_NULL"};
 template <> inline constexpr KindInfo kind_of<comm::Keyval>{
     8, row_for(Key::universe_size) + 1, ErrorClass::keyval, "key", "MPI_KEYVAL_INVALID", true};
+template <> inline constexpr KindInfo kind_of<rma::Window>{
+    9, 1, ErrorClass::win, "window", "MPI_WIN_NULL", true};
+template <> inline constexpr KindInfo kind_of<io::File>{
+    10, 1, ErrorClass::file, "file", "MPI_FILE_NULL"};
+template <> inline constexpr KindInfo kind_of<Session>{
+    11, 1, ErrorClass::session, "session", "MPI_SESSION_NULL"};
 // clang-format on
 
 /// The row of a named type, or else its handle. It needs no rank, so that a trampoline can call it.

@@ -9,12 +9,12 @@ from .entry_points import source
 from .handles import handle_lists
 from .header import header
 from .model import TableError
-from .table import read_functions, read_kinds
+from .table import read_chapter, read_functions, read_kinds
 
 
 def generate(api: Path, abi: str, output: Path, tables: list[str]) -> str:
     kinds = read_kinds(api / "kinds.toml")
-    chapters = {name: read_functions(api / "functions" / f"{name}.api", kinds) for name in tables}
+    chapters = {name: read_chapter(api, name, kinds) for name in tables}
     if output.suffix == ".cpp":
         return source(abi, chapters)
     constants = tomllib.loads((api / "abi" / f"{abi}.toml").read_text())
@@ -36,7 +36,9 @@ def main() -> int:
         print(error, file=sys.stderr)
         return 1
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    arguments.output.write_text(text)
+    # An output that keeps its date is not compiled again.
+    if not arguments.output.exists() or arguments.output.read_text() != text:
+        arguments.output.write_text(text)
     return 0
 
 

@@ -19,7 +19,7 @@ OPENING = """\
 namespace tutti::abi {{
 
 using front::Named;
-using Entry = front::Entry<{traits}>;
+using Abi = {traits};
 
 // NOLINTBEGIN(readability-static-accessed-through-instance): only some conversions need the call.
 #pragma GCC visibility push(default)
@@ -34,7 +34,9 @@ CLOSING = """\
 
 
 def source(abi: str, chapters: Mapping[str, Sequence[Function]]) -> str:
-    includes = "\n".join(f'#include "front/{chapter}.hpp"' for chapter in chapters)
+    extended = [name for name, functions in chapters.items() if functions[0].entry != "Entry"]
+    headers = [*(f"abi/{abi}_{name}" for name in extended), *(f"front/{name}" for name in chapters)]
+    includes = "\n".join(f'#include "{header}.hpp"' for header in headers)
     opening = OPENING.format(abi=abi, traits=abi.capitalize(), includes=includes)
     definitions = [definition(f) for functions in chapters.values() for f in functions]
     return "\n".join([opening, *definitions, CLOSING])
@@ -54,7 +56,7 @@ def direct_body(function: Function) -> Iterator[str]:
 
 def checked_body(function: Function) -> Iterator[str]:
     yield "front::Holdings holdings;"
-    yield f'Entry call(this_rank(), "{function.name}", holdings);'
+    yield f'front::{function.entry}<Abi> call(this_rank(), "{function.name}", holdings);'
     yield "try {"
     yield "  call.enter_anytime();" if function.anytime else "  call.enter();"
     for statement in (*conversions(function), *invocation(function)):

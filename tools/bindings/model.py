@@ -64,6 +64,7 @@ class Function:
     returns: Kind | None = None  # None for an error code.
     variadic: bool = False
     anytime: bool = False
+    entry: str = "Entry"
     form: Form | None = None
     large: bool = False
     synonym: str | None = None

@@ -24,6 +24,16 @@ def read_kinds(path: Path) -> dict[str, Kind]:
     return {name: Kind(**keys) for name, keys in tomllib.loads(path.read_text()).items()}
 
 
+def read_chapter(api: Path, name: str, kinds: Kinds) -> list[Function]:
+    """The functions of a chapter, which may have kinds of its own and a class to convert them."""
+    functions, additions = api / "functions" / f"{name}.api", api / "kinds" / f"{name}.toml"
+    if not additions.exists():
+        return read_functions(functions, kinds)
+    own = tomllib.loads(additions.read_text())
+    kinds = {**kinds, **{kind: Kind(**keys) for kind, keys in own["kinds"].items()}}
+    return [replace(function, entry=own["entry"]) for function in read_functions(functions, kinds)]
+
+
 def read_functions(path: Path, kinds: Kinds) -> list[Function]:
     functions: list[Function] = []
     for line, entry in entries(path.read_text()):

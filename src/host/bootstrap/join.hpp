@@ -1,23 +1,48 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 
-#include "platform/bootstrap.hpp"
+#include "host/bootstrap/admission.hpp"
+#include "host/bootstrap/node_memory.hpp"
 
 namespace tutti::host {
 
-/// A Bootstrap that also knows the cores of the real machine.
-class LocalBootstrap : public platform::Bootstrap {
+/// A rank's job on real machines.
+class LocalBootstrap final : public platform::Bootstrap {
  public:
+  LocalBootstrap(Admission admission, std::string network);
+
+  const platform::JobInfo& job() const override { return job_; }
+  int host_of(ProcessId process) const override;
+  std::optional<platform::Seat> seat_of(ProcessId process) const override;
+  int node_rank_of(ProcessId process) const override;
+  ProcessId process_at(int node_rank) const override;
+  std::span<std::byte> map_node_memory(std::size_t bytes) override { return memory_.map(bytes); }
+  void set_active(bool active) override;
+  [[noreturn]] void abort(int status, std::string_view message) override;
+
   /// The hardware thread on which this rank was started, or -1. It is free to leave it.
-  virtual int home_core() const = 0;
+  int home_core() const { return admission_.home_core; }
   /// How many of the job's threads can run at once on this node, by affinity and cgroup quota.
-  virtual int usable_cores() const = 0;
+  int usable_cores() const { return admission_.usable_cores; }
+  const HostMap& hosts() const { return admission_.hosts; }
+  const std::string& host_address() const { return admission_.host_address; }
+  /// A job on several hosts has one.
+  Starter& starter() const { return *admission_.starter; }
+
+ private:
+  Admission admission_;
+  std::vector<int> node_ranks_;  ///< Empty if the job has one host.
+  platform::JobInfo job_;
+  NodeMemory memory_;
+  pid_t process_ = getpid();
+  bool active_ = true;
 };
 
 /// Joins the job that the environment names, or makes a job of one rank if there is no launcher.
-/// Waits for no other rank. Throws an Error if the job cannot be joined. If `stdout` goes to
-/// the launcher and is fully buffered, it is flushed and made line-buffered.
+/// Under Tutti's launcher it waits for no other rank. Throws an Error if the job cannot be joined.
 ///
 /// The rank counts as active from here until `set_active(false)`, and is taken while the result
 /// lives. Joining again after that starts a new job, with fresh memory, that every rank must join.

@@ -1,4 +1,4 @@
-#include "host/bootstrap/foreign.hpp"
+#include "host/bootstrap/foreign/foreign.hpp"
 
 #include <array>
 #include <cstdlib>
@@ -24,7 +24,7 @@ constexpr std::array presence_variables{"PMIX_RANK", "PMIX_NAMESPACE", "PMI_RANK
 
 }  // namespace
 
-void refuse_foreign_launcher() {
+std::optional<Admission> join_foreign_launcher() {
   bool known_to_be_alone = false;
   for (const char* variable : size_variables) {
     const char* value = std::getenv(variable);
@@ -32,10 +32,11 @@ void refuse_foreign_launcher() {
     if (size > 1) refuse(variable);
     known_to_be_alone |= size == 1;
   }
-  if (known_to_be_alone) return;
+  if (known_to_be_alone) return std::nullopt;
   for (const char* variable : presence_variables) {
     if (std::getenv(variable) != nullptr) refuse(variable);
   }
+  return std::nullopt;
 }
 
 }  // namespace tutti::host

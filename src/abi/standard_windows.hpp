@@ -1,0 +1,9 @@
+#pragma once
+
+#include "abi/standard.hpp"
+
+namespace tutti::abi {
+
+struct Standard::Windows {};
+
+}  // namespace tutti::abi

@@ -1,0 +1,1 @@
+target_sources(tutti_host_bootstrap PRIVATE foreign.cpp)

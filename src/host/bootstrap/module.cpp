@@ -1,0 +1,41 @@
+#include "host/bootstrap/module.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+
+#include "base/error.hpp"
+
+namespace tutti::host {
+
+std::string library_folder() {
+  Dl_info symbol{};
+  if (dladdr(reinterpret_cast<void*>(&library_folder), &symbol) == 0) return {};
+  void* library = dlopen(symbol.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return {};
+  std::array<char, PATH_MAX> folder{};
+  dlinfo(library, RTLD_DI_ORIGIN, folder.data());
+  dlclose(library);
+  return folder.data();
+}
+
+void* load_module(const std::string& folder, std::string_view name, const char* symbol) {
+  // Libraries that libfabric needs take over SIGSEGV, SIGINT and others as they are loaded.
+  std::array<struct sigaction, SIGSYS + 1> handlers{};
+  for (int signal = 1; signal <= SIGSYS; ++signal) sigaction(signal, nullptr, &handlers[signal]);
+  const std::string path = fmt::format("{}/tutti/libtutti_{}.so", folder, name);
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  for (int signal = 1; signal <= SIGSYS; ++signal) {
+    struct sigaction now {};
+    sigaction(signal, nullptr, &now);
+    if (now.sa_handler != handlers[signal].sa_handler)
+      sigaction(signal, &handlers[signal], nullptr);
+  }
+  void* address = module == nullptr ? nullptr : dlsym(module, symbol);
+  if (address == nullptr) fail(ErrorClass::other, "{}", dlerror());
+  return address;
+}
+
+}  // namespace tutti::host

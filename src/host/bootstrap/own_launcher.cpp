@@ -1,0 +1,139 @@
+#include "host/bootstrap/own_launcher.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "host/bootstrap/cpus.hpp"
+#include "host/bootstrap/line_buffering.hpp"
+#include "host/bootstrap/wire.hpp"
+
+namespace tutti::host {
+namespace {
+
+class OwnLauncher final : public Starter {
+ public:
+  OwnLauncher(Descriptor socket, Descriptor lifeline)
+      : socket_(std::move(socket)), lifeline_(std::move(lifeline)) {}
+
+  void exchange_cards(std::string_view /*own*/) override {
+    fail(ErrorClass::other, "the launcher runs jobs on one host only");
+  }
+  std::string card_of(int /*rank*/) override { return {}; }
+  void set_active(bool active) override { wire::send(socket_, wire::Kind::active, active ? 1 : 0); }
+  bool report_abort(int status, std::string_view message) override {
+    return wire::send(socket_, wire::Kind::abort, status, message);
+  }
+
+ private:
+  Descriptor socket_;
+  Descriptor lifeline_;
+};
+
+int rank_from_environment() {
+  const char* text = std::getenv(wire::rank_variable);
+  const long rank = text == nullptr ? -1 : leading_number(text);
+  if (!std::in_range<int>(rank) || rank < 0) {
+    fail(ErrorClass::other, "{} is set, but {} holds no rank; pass both on to the program",
+         wire::job_variable, wire::rank_variable);
+  }
+  return static_cast<int>(rank);
+}
+
+wire::Packet ask_to_join(const Descriptor& launcher, int rank) {
+  wire::Packet reply;
+  if (!wire::send(launcher, wire::Kind::hello, rank) ||
+      wire::receive(launcher, reply) != wire::Receipt::packet) {
+    fail(ErrorClass::other, "the launcher hung up before rank {} could join", rank);
+  }
+  if (reply.header.version != wire::version) {
+    fail(ErrorClass::other,
+         "the launcher speaks version {} of the start-up protocol, and the library version {}; "
+         "use the mpiexec that came with the library",
+         reply.header.version, wire::version);
+  }
+  if (reply.header.kind != wire::Kind::welcome) fail(ErrorClass::other, "{}", reply.body);
+  if (reply.body.size() < sizeof(wire::Welcome) || reply.descriptors.size() != 2) {
+    fail(ErrorClass::other, "the job's shared memory did not arrive; see `ulimit -n`");
+  }
+  return reply;
+}
+
+/// Has the kernel kill this process when the pipe's other end closes. That reaches a rank behind a
+/// wrapper script even if all of the launcher is killed at once.
+void die_with(const Descriptor& lifeline) {
+  if (fcntl(lifeline.get(), F_SETOWN, getpid()) == 0 &&
+      fcntl(lifeline.get(), F_SETSIG, SIGKILL) == 0) {
+    fcntl(lifeline.get(), F_SETFL, O_ASYNC);
+  }
+}
+
+/// Moves to `core` without staying bound to it. The launcher cannot do this, as exec places a
+/// process afresh. False if the core is not allowed, as after `taskset` in a wrapper.
+bool move_to(int core) {
+  const CpuSet allowed = CpuSet::of_this_thread();
+  if (core < 0 || !allowed.contains(core)) return false;
+  CpuSet home;
+  home.add(core);
+  return home.confine_this_thread() && allowed.confine_this_thread();
+}
+
+Descriptor reach_launcher(const char* socket_name) {
+  Descriptor socket = wire::connect_to(socket_name);
+  if (!socket) {
+    fail(ErrorClass::other,
+         "cannot reach the launcher that {} names: {}; it has ended, or is in another network "
+         "namespace",
+         wire::job_variable, std::strerror(errno));
+  }
+  const std::optional<pid_t> launcher = wire::trusted_peer(socket);
+  if (!launcher) {
+    fail(ErrorClass::other, "the launcher that {} names runs as another user", wire::job_variable);
+  }
+  // Yama then lets the launcher's descendants, the other ranks, read and write this one's memory.
+  // Without Yama the call fails, and is not needed.
+  prctl(PR_SET_PTRACER, static_cast<unsigned long>(*launcher), 0UL, 0UL, 0UL);
+  return socket;
+}
+
+std::vector<platform::Seat> read_seats(std::string_view bytes, int ranks) {
+  if (bytes.size() != ranks * sizeof(wire::Seat)) return {};
+  std::vector<platform::Seat> seats;
+  for (wire::Seat seat; !bytes.empty(); bytes.remove_prefix(sizeof seat)) {
+    std::memcpy(&seat, bytes.data(), sizeof seat);
+    seats.push_back({seat.socket, seat.cache});
+  }
+  return seats;
+}
+
+}  // namespace
+
+std::optional<Admission> join_own_launcher() {
+  const char* socket_name = std::getenv(wire::job_variable);
+  if (socket_name == nullptr || *socket_name == '\0') return std::nullopt;
+  const int rank = rank_from_environment();
+  Descriptor socket = reach_launcher(socket_name);
+  wire::Packet reply = ask_to_join(socket, rank);
+  wire::Welcome welcome;
+  std::memcpy(&welcome, reply.body.data(), sizeof welcome);
+  die_with(reply.descriptors[1]);
+  if (identify(fileno(stdout)) == welcome.output) buffer_output_by_line();
+  return Admission{
+      .self = {welcome.job, rank},
+      .hosts = HostMap(welcome.size),
+      .app_number = welcome.app_number,
+      .usable_cores = welcome.usable_cores,
+      .home_core = move_to(welcome.home_core) ? welcome.home_core : -1,
+      .seats = read_seats(std::string_view(reply.body).substr(sizeof welcome), welcome.size),
+      .memory = std::move(reply.descriptors[0]),
+      .starter = std::make_unique<OwnLauncher>(std::move(socket), std::move(reply.descriptors[1]))};
+}
+
+}  // namespace tutti::host

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "host/bootstrap/admission.hpp"
+
+namespace tutti::host {
+
+/// Nothing unless Tutti's launcher started this process. If `stdout` goes to the launcher and is
+/// fully buffered, it is flushed and made line-buffered.
+std::optional<Admission> join_own_launcher();
+
+}  // namespace tutti::host

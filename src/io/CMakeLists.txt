@@ -1,0 +1,1 @@
+tutti_layer(io SOURCES file.cpp USES comm)

@@ -1,0 +1,1 @@
+tutti_layer(rma SOURCES window.cpp USES comm)

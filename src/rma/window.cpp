@@ -1,0 +1,1 @@
+#include "rma/window.hpp"
