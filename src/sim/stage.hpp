@@ -72,7 +72,6 @@ struct Header {
   Nanoseconds date;  ///< What the calendar clock reads at time zero.
   std::uint64_t output_device, output_inode;  ///< Of the ranks' standard output, unless redirected.
   int spare_cpu;  ///< Where processes are born and die, if it is another.
-  std::array<char, 96> network;
 
   /// The process that may fork all ranks from itself.
   std::atomic<int> nursery;
@@ -181,7 +180,7 @@ class Stage {
   Seat& seat(int rank) const { return reinterpret_cast<Seat*>(front_ + 1)[rank]; }
   /// By rank. Apart from the seats, as a rank may read them all.
   int* hosts() const { return reinterpret_cast<int*>(&seat(header().ranks)); }
-  /// The texts that `Seat::host_name` is an offset into.
+  /// The shorthand of the network, and then the names of the hosts. Each ends in a zero.
   char* names() const { return reinterpret_cast<char*>(hosts() + header().ranks); }
 
   /// Asks for the turn on behalf of a thread whose rank has given it back.

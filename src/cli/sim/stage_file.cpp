@@ -25,7 +25,7 @@ StageFile::StageFile(const SimPlan& plan, const SimOptions& options)
     : file_(host::checked_descriptor(memfd_create("tutti-simulation", MFD_CLOEXEC),
                                      "make the simulation's memory")) {
   std::map<machine::HostId, UsedHost> used;
-  std::string names;
+  std::string names = plan.machine->shape().shorthand() + '\0';
   for (const machine::HostId host : plan.hosts) {
     if (used[host].ranks++ > 0) continue;
     used[host].name = static_cast<std::uint32_t>(names.size());
@@ -46,7 +46,6 @@ StageFile::StageFile(const SimPlan& plan, const SimOptions& options)
   header.measures_computation = options.measures_computation;
   header.has_deputies = options.has_deputies;
   header.date = options.measures_computation ? real_date() : fixed_date;
-  plan.machine->shape().shorthand().copy(header.network.data(), header.network.size() - 1);
   plan.program.path.copy(header.program.data(), header.program.size() - 1);
   names.copy(stage().names(), names.size());
   for (int rank = 0; const machine::HostId id : plan.hosts) {

@@ -30,7 +30,7 @@ class SeatBootstrap final : public platform::Bootstrap {
              .universe_size = stage_.header().ranks,
              .host_name = stage_.names() + seat_.host_name,
              .host_count = stage_.header().used_hosts,
-             .network = stage_.header().network.data()} {
+             .network = stage_.names()} {
     if (stage_.header().has_deputies) job_.deputy = ProcessId{deputy_job, guest.rank()};
     const host::FileIdentity output{stage_.header().output_device, stage_.header().output_inode};
     if (host::identify(fileno(stdout)) == output) host::buffer_output_by_line();
