@@ -21,6 +21,7 @@ class HostLayout::Survey {
     if (first_block == ranks_) return {Pattern::round_robin, ranks_, 1};
     if (HostLayout guess = blocks(first_block); guess.width_ > 1 && is_right(guess)) return guess;
     if (HostLayout guess = round_robin(); is_right(guess)) return guess;
+    if (std::optional<HostLayout> guess = tiles(); guess && is_right(*guess)) return *guess;
     return listed();
   }
 
@@ -50,6 +51,40 @@ class HostLayout::Survey {
     return {Pattern::round_robin, ranks_, hosts};
   }
 
+  /// Along each axis from rank 0, a tile ends where the host changes, and the axis ends where that
+  /// host comes again.
+  std::optional<HostLayout> tiles() const {
+    const int id = id_of(0);
+    int stride = 1;
+    const auto count_while = [&](bool on_first_host) {
+      int count = 1;
+      while (Count{count} * stride < ranks_ && (id_of(count * stride) == id) == on_first_host) {
+        ++count;
+      }
+      return count;
+    };
+    HostLayout guess(Pattern::tiles, ranks_, 1);
+    while (stride < ranks_) {
+      Axis& axis = guess.axes_.emplace_back();
+      for (int* count : {&axis.tile_size, &axis.tiles}) {
+        *count = count_while(count == &axis.tile_size);
+        if (ranks_ / stride % *count != 0) return std::nullopt;
+        stride *= *count;
+      }
+      guess.hosts_ *= axis.tiles;
+    }
+    guess.width_ = ranks_ / guess.hosts_;
+    return guess;
+  }
+
+  std::optional<int> id_of_tile(const HostLayout& guess, int host) const {
+    const int id = id_of(guess.rank_in_tile(host, 0));
+    for (int place = 1; place < guess.width_; ++place) {
+      if (id_of(guess.rank_in_tile(host, place)) != id) return {};
+    }
+    return id;
+  }
+
   /// The host of `count` ranks that are `stride` apart, if they have the same one. Every rank of a
   /// simulation runs this loop over all ranks, so it steps through a strided group directly.
   std::optional<int> common_id(int first, int count, int stride) const {
@@ -73,7 +108,9 @@ class HostLayout::Survey {
     for (int host = 0, start = 0, previous_id = 0; host < guess.hosts_; ++host) {
       const int size = guess.start(host + 1) - start;
       const std::optional<int> id =
-          common_id(in_blocks ? start : host, size, in_blocks ? 1 : guess.hosts_);
+          guess.pattern_ == Pattern::tiles
+              ? id_of_tile(guess, host)
+              : common_id(in_blocks ? start : host, size, in_blocks ? 1 : guess.hosts_);
       if (!id) return false;
       ascending = ascending && (host == 0 || previous_id < *id);
       previous_id = *id;
@@ -151,6 +188,7 @@ bool HostLayout::splits_like_ranks(int first_host, int hosts) const {
 int HostLayout::start(int host) const {
   switch (pattern_) {
     case Pattern::blocks: return std::clamp(host * width_ - missing_from_first_, 0, ranks_);
+    case Pattern::tiles: return host * width_;
     case Pattern::round_robin: return host * (ranks_ / hosts_) + std::min(host, ranks_ % hosts_);
     default: return starts_[host];
   }
@@ -162,6 +200,7 @@ int HostLayout::rank_at(int host, int place) const {
 }
 
 int HostLayout::rank_at_position(int position) const {
+  if (pattern_ == Pattern::tiles) return rank_in_tile(position / width_, position % width_);
   if (pattern_ != Pattern::round_robin) {
     return is_consecutive() ? position : ranks_in_order_[position];
   }
@@ -175,11 +214,37 @@ int HostLayout::host_of(int rank) const {
 
 int HostLayout::position_of(int rank) const {
   if (pattern_ == Pattern::round_robin) return start(rank % hosts_) + rank / hosts_;
+  if (pattern_ == Pattern::tiles) return position_in_tiles(rank);
   return is_consecutive() ? rank : positions_[rank];
+}
+
+int HostLayout::rank_in_tile(int host, int place) const {
+  int rank = 0;
+  for (int stride = 1; const Axis& axis : axes_) {
+    rank += stride * (host % axis.tiles * axis.tile_size + place % axis.tile_size);
+    stride *= axis.tiles * axis.tile_size;
+    host /= axis.tiles;
+    place /= axis.tile_size;
+  }
+  return rank;
+}
+
+int HostLayout::position_in_tiles(int rank) const {
+  int position = 0;
+  for (int place_stride = 1, host_stride = width_; const Axis& axis : axes_) {
+    position += rank % axis.tile_size * place_stride;
+    rank /= axis.tile_size;
+    position += rank % axis.tiles * host_stride;
+    rank /= axis.tiles;
+    place_stride *= axis.tile_size;
+    host_stride *= axis.tiles;
+  }
+  return position;
 }
 
 int HostLayout::host_at_position(int position) const {
   switch (pattern_) {
+    case Pattern::tiles: return position / width_;
     case Pattern::blocks: return (position + missing_from_first_) / width_;
     case Pattern::round_robin: {
       // The first hosts have one rank more than the others.

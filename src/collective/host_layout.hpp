@@ -28,7 +28,7 @@ class HostLayout {
   bool is_round_robin() const { return pattern_ == Pattern::round_robin; }
   /// Whether every rank's position is the rank itself.
   bool is_consecutive() const {
-    return pattern_ != Pattern::round_robin && ranks_in_order_.empty();
+    return pattern_ == Pattern::listed ? ranks_in_order_.empty() : pattern_ == Pattern::blocks;
   }
   /// Whether a ReductionTree in each host and one over the hosts make up that of all ranks.
   bool keeps_brackets() const { return keeps_brackets_; }
@@ -44,13 +44,21 @@ class HostLayout {
   int place_of(int rank) const { return position_of(rank) - start(host_of(rank)); }
 
  private:
-  enum class Pattern : std::uint8_t { blocks, round_robin, listed };
+  enum class Pattern : std::uint8_t { blocks, round_robin, tiles, listed };
   class Survey;
+
+  /// One axis of a grid of ranks, which equal tiles divide, one for each host.
+  struct Axis {
+    int tile_size;
+    int tiles;
+  };
 
   HostLayout(Pattern pattern, int ranks, int hosts)
       : pattern_(pattern), ranks_(ranks), hosts_(hosts) {}
 
   int host_at_position(int position) const;
+  int rank_in_tile(int host, int place) const;
+  int position_in_tiles(int rank) const;
   bool splits_like_ranks(int first_host, int hosts) const;
   void summarise();
 
@@ -61,9 +69,11 @@ class HostLayout {
   int largest_host_ = 0;
   bool keeps_brackets_ = false;
 
-  // Blocks are of one width, but the first and the last may be cut short.
+  // Blocks are of one width, but the first and the last may be cut short. A tile has `width_`
+  // ranks.
   int width_ = 0;
   int missing_from_first_ = 0;
+  std::vector<Axis> axes_;  ///< From the fastest.
 
   std::vector<int> starts_;
   std::vector<int> ranks_in_order_;  ///< Empty if the layout is consecutive, like `positions_`.

@@ -53,6 +53,23 @@ TEST(HostLayout, FindsEveryRanksHostAndPlace) {
   }
 }
 
+TEST(HostLayout, HasNoTablesForAGridInEqualTiles) {
+  // Tiles of 2x1x3 in a grid of 4x5x6, on hosts in descending order.
+  const auto tile_of = [](int rank) { return rank / 60 * 10 + rank / 6 % 5 * 2 + rank % 6 / 3; };
+  std::vector<int> hosts = hosts_by(120, [&](int rank) { return 19 - tile_of(rank); });
+  const auto layout = layout_of(hosts);
+  EXPECT_FALSE(layout->has_tables());
+  EXPECT_FALSE(layout->is_consecutive());
+  for (int rank = 0; rank < 120; ++rank) {
+    const int place = rank / 30 % 2 * 3 + rank % 3;
+    EXPECT_EQ(layout->host_of(rank), tile_of(rank));
+    EXPECT_EQ(layout->position_of(rank), 6 * tile_of(rank) + place);
+    EXPECT_EQ(layout->rank_at(tile_of(rank), place), rank);
+  }
+  std::swap(hosts[116], hosts[119]);
+  EXPECT_TRUE(layout_of(hosts)->has_tables());
+}
+
 TEST(HostLayout, HasNoTablesIfItIsRegular) {
   EXPECT_FALSE(layout_of(blocks_of({4, 4, 4, 1}))->has_tables());
   EXPECT_FALSE(layout_of(blocks_of({1, 4, 4, 4}))->has_tables());
