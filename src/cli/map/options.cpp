@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
+#include <span>
 
 namespace tutti::cli {
 namespace {
@@ -154,7 +156,43 @@ placement::Objective parse_objective(const std::string& text) {
   return static_cast<placement::Objective>(found - objective_names.begin());
 }
 
+/// Also by way of links, and if the file is still to be made. A pipe or a terminal loses nothing.
+bool is_same_file(const std::string& first, const std::string& second) {
+  namespace files = std::filesystem;
+  if (first.empty() || second.empty()) return false;
+  std::error_code fault;
+  if (files::exists(first, fault)) {
+    return files::is_regular_file(first, fault) && files::equivalent(first, second, fault);
+  }
+  const auto resolved = [&](const std::string& path) {
+    return files::weakly_canonical(files::absolute(path, fault), fault);
+  };
+  return !resolved(first).empty() && resolved(first) == resolved(second);
+}
+
+void refuse_overwriting(const MapOptions& options) {
+  constexpr std::size_t outputs = 2;
+  const std::array<std::pair<std::string_view, std::string>, 4> paths{
+      {{"--svg", options.svg_path},
+       {"--write-hostfile", options.hostfile_path},
+       {"--hostfile", options.hostfile},
+       {"--machine", options.has_platform_file() ? options.machine : ""}}};
+  for (std::size_t output = 0; output < outputs; ++output) {
+    for (const auto& [flag, path] : std::span(paths).subspan(output + 1)) {
+      if (!is_same_file(paths[output].second, path)) continue;
+      refuse("{} and {} name the same file, {}; give each its own", paths[output].first, flag,
+             path);
+    }
+  }
+}
+
 }  // namespace
+
+// A word before a colon is a misspelt shorthand more likely than a file, which ./ can still name.
+bool MapOptions::has_platform_file() const {
+  const std::size_t colon = machine.find(':');
+  return !machine.empty() && (colon == std::string::npos || machine.find_first_of("./") < colon);
+}
 
 std::optional<MapOptions> parse_map_options(Arguments arguments) {
   const Parser parser(arguments);
@@ -176,6 +214,7 @@ std::optional<MapOptions> parse_map_options(Arguments arguments) {
     options.per_node = parse_count("--per-node", parser.value("--per-node"), most_to_map);
   }
   if (parser.given("--objective")) options.objective = parse_objective(parser.value("--objective"));
+  refuse_overwriting(options);
   return options;
 }
 

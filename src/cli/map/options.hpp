@@ -30,6 +30,9 @@ struct MapOptions {
   bool json = false;
   std::string svg_path;
   std::string hostfile_path;
+
+  /// Whether `machine` is a file and not a shorthand.
+  bool has_platform_file() const;
 };
 
 /// Nothing if the help was asked for, and printed. Throws a CommandError for bad usage.

@@ -1,5 +1,6 @@
 #include "cli/map/site.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
@@ -10,12 +11,6 @@ namespace {
 
 using machine::HostfileLine;
 using machine::Shape;
-
-/// A word before a colon is a misspelt shorthand more likely than a file, which ./ can still name.
-bool is_file_name(const std::string& machine) {
-  const std::size_t colon = machine.find(':');
-  return !machine.empty() && (colon == std::string::npos || machine.find_first_of("./") < colon);
-}
 
 /// Numbers the hosts in the order in which they first appear.
 std::map<std::string, int> number_hosts(const std::vector<HostfileLine>& lines) {
@@ -45,7 +40,7 @@ void Site::load(const MapOptions& options) {
   if (!options.hostfile.empty()) {
     lines = machine::read_hostfile(options.hostfile, read_input_file(options.hostfile));
   }
-  if (is_file_name(options.machine)) {
+  if (options.has_platform_file()) {
     machine_ = machine::read_platform(options.machine, read_input_file(options.machine));
   } else if (options.machine.empty()) {
     const auto hosts = static_cast<int>(number_hosts(lines).size());
@@ -68,8 +63,11 @@ void Site::take_all_hosts(const MapOptions& options) {
 
 void Site::take_listed_hosts(const MapOptions& options, const std::vector<HostfileLine>& lines) {
   // A shorthand has only made-up names, so a hostfile may bring the real ones.
+  const auto is_known = [&](const HostfileLine& line) {
+    return machine_->find_host(line.host).has_value();
+  };
   const bool renames = options.machine.empty() ||
-                       (!is_file_name(options.machine) && !machine_->find_host(lines[0].host));
+                       (!options.has_platform_file() && std::ranges::none_of(lines, is_known));
   const std::map<std::string, int> numbers = number_hosts(lines);
   std::vector<Count> slots(numbers.size());
   for (const HostfileLine& line : lines) {
