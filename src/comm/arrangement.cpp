@@ -34,7 +34,7 @@ std::vector<placement::Slot> slots_of(const Communicator& parent) {
 machine::Shape network_of(const Communicator& parent, std::span<const placement::Slot> slots) {
   const int hosts = std::ranges::max(slots, {}, &placement::Slot::host).host + 1;
   if (const std::string& network = platform_of(parent).bootstrap.job().network; !network.empty()) {
-    machine::Shape shape = machine::Shape::parse(network);
+    machine::Shape shape = machine::Shape::restore(network);
     if (shape.host_count() >= hosts) return shape;
   }
   return {machine::Shape::Kind::flat, {hosts}};

@@ -52,7 +52,7 @@ class Machine {
   /// with the file, the line and both hosts if there is no route.
   virtual void route(HostId from, HostId to, std::vector<LinkId>& links) const = 0;
 
-  /// The closest regular form, whose row-major order is that of the HostIds. At worst it is flat.
+  /// The closest regular form of each zone, with the hosts in the order of their HostIds.
   virtual Shape shape() const = 0;
   virtual const std::vector<Property>& configuration() const = 0;
 };
@@ -64,6 +64,7 @@ struct Parts {
   Link loopback{10e9, 0.2e-6, false};
 };
 
+/// `shape` has no zones.
 std::unique_ptr<Machine> build(const Shape& shape, const Parts& parts);
 
 /// Reads the bytes of a platform file in SimGrid's XML. Throws an Error that starts with

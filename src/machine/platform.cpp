@@ -72,21 +72,27 @@ void Platform::route(HostId from, HostId to, std::vector<LinkId>& links) const {
   }
 }
 
-Shape Platform::shape() const {
-  if (runs_.size() == 1 && runs_.front().cluster != nullptr) {
-    return within_six_sides(runs_.front().cluster->plan().topology->shape());
+Shape Platform::shape() const { return shape_of(runs_, 0); }
+
+Shape Platform::shape_of(std::span<const HostRun> runs, int depth) {
+  if (runs.front().point.zone->depth() == depth) {
+    const Cluster* cluster = runs.front().cluster;
+    if (cluster == nullptr) return {Shape::Kind::flat, {static_cast<int>(runs.size())}};
+    return within_six_sides(cluster->plan().topology->shape());
   }
-  // Zones of equal size are like the subtrees of one switch.
-  std::vector<HostId> zone_starts;
-  for (const Zone* zone = nullptr; const HostRun& run : runs_) {
-    if (std::exchange(zone, run.point.zone) != run.point.zone) zone_starts.push_back(run.first);
+  Shape whole{Shape::Kind::zones, {}};
+  while (!runs.empty()) {
+    const Zone* zone = runs.front().point.zone;
+    while (zone->depth() > depth + 1) zone = zone->parent();
+    const auto is_inside = [&](const HostRun& run) { return zone->holds(run.point); };
+    const auto end = std::ranges::find_if_not(runs, is_inside);
+    whole.zones.push_back(shape_of({runs.begin(), end}, depth + 1));
+    runs = {end, runs.end()};
   }
-  const auto zones = static_cast<int>(zone_starts.size());
-  const int size = host_count_ / zones;
-  bool regular = zones > 1 && size > 1 && zones * size == host_count_;
-  for (int zone = 0; zone < zones; ++zone) regular = regular && zone_starts[zone] == zone * size;
-  return regular ? Shape{Shape::Kind::fat_tree, {zones, size}}
-                 : Shape{Shape::Kind::flat, {host_count_}};
+  if (whole.zones.size() == 1) return whole.zones.front();
+  // With one host in each zone, no two are nearer than the others.
+  const int hosts = whole.host_count();
+  return hosts == std::ssize(whole.zones) ? Shape{Shape::Kind::flat, {hosts}} : whole;
 }
 
 HostId Platform::take_host_ids(int count, int line) {

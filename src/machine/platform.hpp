@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,8 @@ class Platform final : public Machine {
   const HostRun& run_of(HostId host) const;
   Point point_of(HostId host) const;
   const Cluster& cluster_of(LinkId link) const;
+  /// `runs` are all those in one zone, which is `depth` below the outermost.
+  static Shape shape_of(std::span<const HostRun> runs, int depth);
 
   std::string file_name_;
   std::vector<std::unique_ptr<Zone>> zones_;

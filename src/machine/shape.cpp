@@ -6,6 +6,7 @@
 #include <functional>
 #include <numeric>
 
+#include "base/assertion.hpp"
 #include "base/error.hpp"
 #include "machine/limits.hpp"
 
@@ -29,6 +30,40 @@ const Family* family_of(std::string_view text) {
   const std::string_view name = text.substr(0, text.find(':'));
   const auto* found = std::ranges::find(families, name, &Family::name);
   return found == families.end() ? nullptr : found;
+}
+
+constexpr std::string_view zones_opening = "zones(";
+
+/// Takes one shape off the front of the text.
+Shape take_shape(std::string_view& text) {
+  if (!text.starts_with(zones_opening)) {
+    const std::string_view word = text.substr(0, text.find_first_of(",)"));
+    text.remove_prefix(word.size());
+    return Shape::parse(word);
+  }
+  Shape shape{Shape::Kind::zones, {}};
+  for (text.remove_prefix(zones_opening.size() - 1); !text.starts_with(')');) {
+    TUTTI_ASSERT(!text.empty());
+    text.remove_prefix(1);
+    std::size_t copies = 1;
+    const auto [star, fault] = std::from_chars(text.begin(), text.end(), copies);
+    if (fault == std::errc()) text = {star + 1, text.end()};
+    shape.zones.insert(shape.zones.end(), copies, take_shape(text));
+  }
+  text.remove_prefix(1);
+  return shape;
+}
+
+std::string spell_zones(const std::vector<Shape>& zones) {
+  std::string text(zones_opening);
+  for (auto first = zones.begin(); first != zones.end();) {
+    const auto end =
+        std::find_if(first, zones.end(), [&](const Shape& zone) { return zone != *first; });
+    if (end - first > 1) text += std::to_string(end - first) + '*';
+    text += first->shorthand() + (end == zones.end() ? ')' : ',');
+    first = end;
+  }
+  return text;
 }
 
 }  // namespace
@@ -71,7 +106,10 @@ Shape Shape::parse(std::string_view shorthand) {
   return shape;
 }
 
+Shape Shape::restore(std::string_view shorthand) { return take_shape(shorthand); }
+
 std::string Shape::shorthand() const {
+  if (kind == Kind::zones) return spell_zones(zones);
   std::string text(families[static_cast<std::size_t>(kind)].name);
   for (char separator = ':'; const int side : sides) {
     text += std::exchange(separator, 'x') + std::to_string(side);
@@ -80,6 +118,10 @@ std::string Shape::shorthand() const {
 }
 
 int Shape::host_count() const {
+  if (kind == Kind::zones) {
+    return std::transform_reduce(zones.begin(), zones.end(), 0, std::plus(),
+                                 std::mem_fn(&Shape::host_count));
+  }
   return std::accumulate(sides.begin(), sides.end(), 1, std::multiplies());
 }
 

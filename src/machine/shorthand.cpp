@@ -21,7 +21,8 @@ std::unique_ptr<Topology> topology_of(const Shape& shape) {
     case Shape::Kind::torus: return make_grid(shape);
     case Shape::Kind::fat_tree: return make_fat_tree(full_levels(sides), 0);
     case Shape::Kind::dragonfly: return make_dragonfly({sides[0], sides[1], sides[2], sides[3]});
-    case Shape::Kind::flat: break;
+    case Shape::Kind::flat:
+    case Shape::Kind::zones: break;
   }
   return make_star(shape.host_count());
 }

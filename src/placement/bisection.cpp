@@ -2,7 +2,11 @@
 
 #include <deque>
 #include <limits>
+#include <numeric>
+#include <tuple>
 #include <utility>
+
+#include "placement/lanes.hpp"
 
 namespace tutti::placement {
 namespace {
@@ -20,24 +24,64 @@ struct Part {
   std::vector<int> vertices;
 };
 
-/// Exactly `vertices` slots, close together: in a cube around the first node of a lattice, on the
-/// largest nodes of a flat network, and else on the first ones.
-std::vector<Room> choose_rooms(const Target& target, int vertices) {
-  std::vector<std::pair<int, int>> by_remoteness;
-  for (int node = 0; node < target.size(); ++node) {
-    int remoteness = !target.is_lattice() && target.axes() == 1 ? -target.capacity(node) : 0;
-    for (int axis = 0; axis < target.axes() && target.is_lattice(); ++axis) {
-      remoteness = std::max(remoteness, std::abs(target.point(node)[axis] - target.point(0)[axis]));
+/// In growing cubes around the node that is first in the box.
+std::vector<int> nodes_from_corner(const std::vector<Point>& points) {
+  const Point corner = std::ranges::min(points);
+  std::vector<int> remoteness(points.size());
+  for (std::size_t node = 0; node < points.size(); ++node) {
+    for (int axis = 0; axis < Target::most_axes; ++axis) {
+      remoteness[node] = std::max(remoteness[node], std::abs(points[node][axis] - corner[axis]));
     }
-    by_remoteness.emplace_back(remoteness, node);
   }
-  std::ranges::sort(by_remoteness);
+  std::vector<int> nodes(points.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  std::ranges::sort(nodes, {}, [&](int node) { return std::tie(remoteness[node], points[node]); });
+  return nodes;
+}
+
+/// Appends the nodes of one branch of a hierarchy, its roomiest branches first.
+void add_by_room(const Target& target, int axis, int first, int end, std::vector<int>& nodes) {
+  if (axis == target.axes()) return nodes.push_back(first);
+  struct Branch {
+    int first;
+    int end;
+    Count slots;
+  };
+  std::vector<Branch> branches;
+  for (int node = first; node < end; ++node) {
+    if (node == first || target.point(node)[axis] != target.point(node - 1)[axis]) {
+      branches.push_back({node, node, 0});
+    }
+    ++branches.back().end;
+    branches.back().slots += target.capacity(node);
+  }
+  std::ranges::stable_sort(branches, std::greater(), &Branch::slots);
+  for (const Branch& branch : branches)
+    add_by_room(target, axis + 1, branch.first, branch.end, nodes);
+}
+
+/// Exactly `vertices` slots, close together.
+std::vector<Room> choose_rooms(const Target& target, const std::vector<Point>& points,
+                               int vertices) {
+  std::vector<int> nodes;
+  if (target.is_lattice()) {
+    nodes = nodes_from_corner(points);
+  } else {
+    add_by_room(target, 0, 0, target.size(), nodes);
+  }
   std::vector<Room> rooms;
-  for (auto next = by_remoteness.begin(); vertices > 0; ++next) {
-    rooms.push_back({next->second, std::min(vertices, target.capacity(next->second))});
+  for (auto node = nodes.begin(); vertices > 0; ++node) {
+    rooms.push_back({*node, std::min(vertices, target.capacity(*node))});
     vertices -= rooms.back().slots;
   }
   return rooms;
+}
+
+std::vector<Point> points_in_box(const Target& target) {
+  const Box box(target);
+  std::vector<Point> points(target.size());
+  for (int node = 0; node < target.size(); ++node) points[node] = box.offset_of(node);
+  return points;
 }
 
 int slots_in(const std::vector<Room>& rooms) {
@@ -51,13 +95,14 @@ class Bisection {
   Bisection(const Graph& graph, const Target& target, const FirstCuts& first_cuts)
       : graph_(graph),
         target_(target),
+        points_(points_in_box(target)),
         first_cuts_(first_cuts),
         part_of_(graph.size()),
         scratch_(graph.size()) {}
 
   /// Level by level, so that each halving knows roughly where the other vertices have gone.
   Assignment run() {
-    Part whole{choose_rooms(target_, graph_.size()), {}};
+    Part whole{choose_rooms(target_, points_, graph_.size()), {}};
     for (int vertex = 0; vertex < graph_.size(); ++vertex) whole.vertices.push_back(vertex);
     add(std::move(whole));
     Assignment nodes(graph_.size());
@@ -82,11 +127,11 @@ class Bisection {
   };
 
   Bounds bounds_of(const std::vector<Room>& rooms) const {
-    Bounds bounds{target_.point(rooms[0].node), target_.point(rooms[0].node)};
+    Bounds bounds{points_[rooms[0].node], points_[rooms[0].node]};
     for (const Room& room : rooms) {
       for (int axis = 0; axis < target_.axes(); ++axis) {
-        bounds.low[axis] = std::min(bounds.low[axis], target_.point(room.node)[axis]);
-        bounds.high[axis] = std::max(bounds.high[axis], target_.point(room.node)[axis]);
+        bounds.low[axis] = std::min(bounds.low[axis], points_[room.node][axis]);
+        bounds.high[axis] = std::max(bounds.high[axis], points_[room.node][axis]);
       }
     }
     return bounds;
@@ -110,7 +155,7 @@ class Bisection {
 
   /// Between two layers, as near the middle of the slots as can be.
   std::array<Part, 2> split_rooms(std::vector<Room>& rooms, int axis) const {
-    const auto layer = [&](const Room& room) { return target_.point(room.node)[axis]; };
+    const auto layer = [&](const Room& room) { return points_[room.node][axis]; };
     std::ranges::stable_sort(rooms, {}, layer);
     Count excess = -slots_in(rooms);
     Count least = std::numeric_limits<Count>::max();
@@ -160,6 +205,7 @@ class Bisection {
 
   const Graph& graph_;
   const Target& target_;
+  std::vector<Point> points_;
   const FirstCuts& first_cuts_;
   std::deque<Part> parts_;
   std::vector<Bounds> bounds_;  ///< Of every part that there has been.

@@ -135,4 +135,29 @@ Curve wrapping_comb(Sides sides) {
   return ring;
 }
 
+Curve girdle(Sides sides, int length) {
+  const int columns = sides[0];
+  const int last_row = volume(sides.subspan(1)) - 1;
+  int spare_pairs = (length - columns) / 2;
+  Curve ring;
+  const auto visit = [&](int row, int column) {
+    ring.push_back(cell_in_plane(sides, column, row));
+  };
+  for (int column = 0; column + 1 < columns; column += 2) {
+    const int depth = std::min(last_row, spare_pairs);
+    spare_pairs -= depth;
+    for (int row = 0; row <= depth; ++row) visit(row, column);
+    for (int row = depth; row >= 0; --row) {
+      visit(row, column + 1);
+      // On its way back, the last tooth takes in what it must of the odd column.
+      if (column + 3 != columns || row % 2 == 1 || row == 0 || spare_pairs == 0) continue;
+      visit(row, column + 2);
+      visit(row - 1, column + 2);
+      --spare_pairs;
+    }
+  }
+  if (columns % 2 == 1) visit(0, columns - 1);
+  return ring;
+}
+
 }  // namespace tutti::placement

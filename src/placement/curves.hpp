@@ -30,5 +30,8 @@ Curve spread(int side, int length);
 Curve comb(Sides sides, int length, bool transposed);
 /// A ring through the whole of such a box. If the first side wraps, all its steps are of one cell.
 Curve wrapping_comb(Sides sides);
+/// A ring once round the first side of such a box, with detours of an even number of cells up to
+/// `length`. If that side wraps, all its steps are of one cell, so an odd side serves an odd ring.
+Curve girdle(Sides sides, int length);
 
 }  // namespace tutti::placement

@@ -146,4 +146,12 @@ FirstCuts cuts_of_graph(Partitioner partitioner) {
   };
 }
 
+FirstCuts cuts_among(const FirstCuts& whole, std::span<const int> vertices) {
+  return [&whole, vertices](const Halving& halving, std::span<const int> indices) {
+    std::vector<int> in_whole(indices.size());
+    std::ranges::transform(indices, in_whole.begin(), [&](int index) { return vertices[index]; });
+    return whole(halving, in_whole);
+  };
+}
+
 }  // namespace tutti::placement

@@ -24,5 +24,7 @@ using Partitioner = std::function<bool(std::span<const int> starts, std::span<co
 FirstCuts cuts_across(const Grid& grid);
 /// A region that grows from one vertex, and the cut of `partitioner` unless that is empty or fails.
 FirstCuts cuts_of_graph(Partitioner partitioner);
+/// The cuts of `whole`, for the graph among its `vertices`. Both must outlive the result.
+FirstCuts cuts_among(const FirstCuts& whole, std::span<const int> vertices);
 
 }  // namespace tutti::placement

@@ -78,6 +78,15 @@ bool Box::has_holes() const {
   return volume > target_.size();
 }
 
+Target::Point Box::offset_of(int node) const {
+  Target::Point offset = target_.point(node);
+  for (int axis = 0; axis < target_.axes(); ++axis) {
+    offset[axis] -= coordinates_[axis].front();
+    if (offset[axis] < 0) offset[axis] += target_.shape().sides[axis];
+  }
+  return offset;
+}
+
 int Box::node_at(Target::Point place) const {
   for (int axis = 0; axis < target_.axes(); ++axis) place[axis] = coordinates_[axis][place[axis]];
   return target_.node_at(place);
@@ -121,6 +130,8 @@ Lane best_lane(const Box& box, const Division& division, std::vector<Digit> digi
     consider("cycle", comb(sides, length, /*transposed=*/false));
     consider("cycle", comb(sides, length, /*transposed=*/true));
     if (volume(sides) == length) consider("cycle", wrapping_comb(sides));
+    if (sides[0] <= length && (length - sides[0]) % 2 == 0)
+      consider("cycle", girdle(sides, length));
   }
   return best;
 }

@@ -21,6 +21,8 @@ class Box {
     return target_.wraps() && side(axis) == target_.shape().sides[axis];
   }
   bool has_holes() const;
+  /// Of the node, counted from the box's corner, so that the seam of a torus does not divide it.
+  Target::Point offset_of(int node) const;
   /// `undefined` in a hole.
   int node_at(Target::Point place) const;
 

@@ -25,7 +25,7 @@ class Loads {
 
 /// Axis by axis from the fastest, and the short way round.
 void route(const Target& target, int from, int to, Weight weight, Loads& loads) {
-  Count host = target.host(from);
+  Count host = target.position(from);
   Count stride = 1;
   for (int axis = target.axes() - 1; axis >= 0; stride *= target.shape().sides[axis--]) {
     const int side = target.shape().sides[axis];
@@ -68,6 +68,30 @@ Weight hierarchy_load(const Graph& graph, const Target& target, const Assignment
   return loads.busiest();
 }
 
+/// The edges that leave a zone are taken to share one link. Their way to it is not known.
+Weight zones_load(const Graph& graph, const Target& target, const Assignment& nodes) {
+  Loads exits(std::ssize(target.zones()), graph);
+  graph.for_each_edge([&](int from, int to, Weight weight) {
+    const std::array zones{target.zone_of(nodes[from]), target.zone_of(nodes[to])};
+    if (zones[0] == zones[1]) return;
+    for (const int zone : zones) exits.add(zone, weight);
+  });
+  std::vector<std::vector<int>> members(target.zones().size());
+  for (int vertex = 0; vertex < graph.size(); ++vertex) {
+    members[target.zone_of(nodes[vertex])].push_back(vertex);
+  }
+  Weight busiest = exits.busiest();
+  std::vector<int> scratch(graph.size());
+  for (int zone = 0; zone < std::ssize(members); ++zone) {
+    Assignment inside;
+    for (const int vertex : members[zone])
+      inside.push_back(nodes[vertex] - target.first_node(zone));
+    const Graph part = graph.among(members[zone], scratch);
+    busiest = std::max(busiest, busiest_load(part, target.zones()[zone], inside));
+  }
+  return busiest;
+}
+
 }  // namespace
 
 Score score_lengths(const Graph& graph, const Target& target, const Assignment& nodes) {
@@ -83,6 +107,7 @@ Score score_lengths(const Graph& graph, const Target& target, const Assignment& 
 }
 
 Weight busiest_load(const Graph& graph, const Target& target, const Assignment& nodes) {
+  if (target.has_zones()) return zones_load(graph, target, nodes);
   return target.is_lattice() ? lattice_load(graph, target, nodes)
                              : hierarchy_load(graph, target, nodes);
 }

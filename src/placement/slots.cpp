@@ -1,6 +1,8 @@
 #include "placement/slots.hpp"
 
+#include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "placement/search.hpp"
@@ -9,8 +11,6 @@ namespace tutti::placement {
 namespace {
 
 using Indices = std::vector<int>;
-/// Places some of the vertices, given in ascending order, as if there were no others.
-using Search = std::function<Assignment(const Indices& vertices, const Target& target)>;
 
 /// Vertices, and the slots that are left for them.
 struct Task {
@@ -20,7 +20,7 @@ struct Task {
 
 /// Shares a task out among the nodes of `shape`, on which `hosts` has the task's slots.
 std::vector<Task> share_out(const Task& task, const machine::Shape& shape, const Indices& hosts,
-                            const Search& search) {
+                            Search& search) {
   std::vector<Share> shares;
   for (const int host : hosts) shares.push_back({host, 1});
   const Target target(shape, std::move(shares));
@@ -29,14 +29,15 @@ std::vector<Task> share_out(const Task& task, const machine::Shape& shape, const
   for (auto slot = task.slots.begin(); const int node : target.identity(std::ssize(hosts))) {
     parts[node].slots.push_back(*slot++);
   }
-  for (auto vertex = task.vertices.begin(); const int node : search(task.vertices, target)) {
+  const Placement placement = search.place_part(task.vertices, target);
+  for (auto vertex = task.vertices.begin(); const int node : placement.nodes) {
     parts[node].vertices.push_back(*vertex++);
   }
   return parts;
 }
 
 std::vector<Task> share_among_hosts(int vertices, const machine::Shape& network,
-                                    std::span<const Slot> slots, const Search& search) {
+                                    std::span<const Slot> slots, Search& search) {
   Task whole{Indices(vertices), Indices(slots.size())};
   std::iota(whole.vertices.begin(), whole.vertices.end(), 0);
   std::iota(whole.slots.begin(), whole.slots.end(), 0);
@@ -46,22 +47,26 @@ std::vector<Task> share_among_hosts(int vertices, const machine::Shape& network,
 }
 
 std::vector<Task> share_among_caches(const Task& task, std::span<const Slot> slots,
-                                     const Search& search) {
-  int sockets = 1;
+                                     Search& search) {
+  // Numbered anew in each socket, so that equal sockets make a tree with no holes.
+  std::map<int, std::set<int>> caches_by_socket;
+  for (const int slot : task.slots) caches_by_socket[slots[slot].socket].insert(slots[slot].cache);
+  const int sockets = caches_by_socket.rbegin()->first + 1;
   int caches = 1;
-  for (const int slot : task.slots) {
-    sockets = std::max(sockets, slots[slot].socket + 1);
-    caches = std::max(caches, slots[slot].cache + 1);
+  for (const auto& [socket, own] : caches_by_socket) {
+    caches = std::max(caches, static_cast<int>(own.size()));
   }
   Indices leaves;
   for (const int slot : task.slots) {
-    leaves.push_back(slots[slot].socket * caches + slots[slot].cache);
+    const std::set<int>& own = caches_by_socket[slots[slot].socket];
+    const auto cache = static_cast<int>(std::distance(own.begin(), own.find(slots[slot].cache)));
+    leaves.push_back(slots[slot].socket * caches + cache);
   }
   return share_out(task, {machine::Shape::Kind::fat_tree, {sockets, caches}}, leaves, search);
 }
 
 Indices choose(int vertices, const machine::Shape& network, std::span<const Slot> slots,
-               const Search& search) {
+               Search& search) {
   Indices chosen(vertices);
   for (const Task& on_host : share_among_hosts(vertices, network, slots, search)) {
     for (const Task& task : share_among_caches(on_host, slots, search)) {
@@ -77,21 +82,16 @@ Indices choose(int vertices, const machine::Shape& network, std::span<const Slot
 
 std::vector<int> choose_slots(const Grid& grid, const machine::Shape& network,
                               std::span<const Slot> slots) {
-  Graph graph;  // Made only if a host's part of it has to be placed.
-  Indices scratch(grid.cells());
-  return choose(grid.cells(), network, slots, [&](const Indices& cells, const Target& target) {
-    if (cells.size() == scratch.size()) return place(grid, target).nodes;
-    if (graph.size() == 0) graph = grid.graph();
-    return place(graph.among(cells, scratch), target, {}).nodes;
-  });
+  const Grid squeezed = grid.squeezed();
+  const Graph graph = squeezed.graph();
+  Search search(graph, squeezed, Objective::hops, Effort::full);
+  return choose(graph.size(), network, slots, search);
 }
 
 std::vector<int> choose_slots(const Graph& graph, const machine::Shape& network,
                               std::span<const Slot> slots, const Partitioner& partitioner) {
-  Indices scratch(graph.size());
-  return choose(graph.size(), network, slots, [&](const Indices& vertices, const Target& target) {
-    return place(graph.among(vertices, scratch), target, partitioner).nodes;
-  });
+  Search search(graph, cuts_of_graph(partitioner), Objective::hops, Effort::full);
+  return choose(graph.size(), network, slots, search);
 }
 
 }  // namespace tutti::placement

@@ -20,7 +20,7 @@ std::vector<int> nodes_along_snake(const Target& target) {
   const std::vector<int> sides(target.shape().sides.rbegin(), target.shape().sides.rend());
   std::vector<Count> steps(target.size());
   for (int node = 0; node < target.size(); ++node) {
-    steps[node] = snake_step(sides, target.host(node));
+    steps[node] = snake_step(sides, target.position(node));
   }
   return order_by(steps);
 }
@@ -60,25 +60,33 @@ std::vector<Count> strip_keys(const Grid& grid, int lengthwise, int width) {
   return keys;
 }
 
-/// By the distance from a corner, which on a line of nodes keeps the longest edge short.
-std::vector<Count> diagonal_keys(const Grid& grid) {
+/// By the distance from a corner, which on a line of nodes keeps the longest edge short. Cells at
+/// one distance are in the order of their coordinates along `axes`.
+std::vector<Count> diagonal_keys(const Grid& grid, const std::vector<int>& axes) {
   std::vector<Count> keys(grid.cells());
   std::vector<int> at(grid.axes.size());
   for (Count& key : keys) {
     Count distance = 0;
     Count within_diagonal = 0;
-    for (int index = 0; const Grid::Axis& axis : grid.axes) {
-      const int ahead = at[index++];
-      const int behind = axis.length - ahead;
-      const bool back = axis.is_ring() && behind <= ahead;
-      distance += back ? behind : ahead;
-      const int order = back ? 2 * behind - 1 : ahead * (axis.is_ring() ? 2 : 1);
-      within_diagonal = within_diagonal * axis.length + order;
+    for (const int index : axes) {
+      const Grid::Axis& axis = grid.axes[index];
+      // A ring starts in its middle, and spreads both ways.
+      distance += std::abs(at[index] - (axis.is_ring() ? axis.length / 2 : 0));
+      within_diagonal = within_diagonal * axis.length + at[index];
     }
     key = distance * std::ssize(keys) + within_diagonal;
     grid.advance(at);
   }
   return keys;
+}
+
+void enter_diagonals(Contest& contest, const Grid& grid, const std::vector<int>& route) {
+  std::vector<Count> lengths;
+  for (const Grid::Axis& axis : grid.axes) lengths.push_back(axis.length);
+  std::vector<int> axes = order_by(lengths);
+  contest.enter("diagonals", fill(contest.target(), route, diagonal_keys(grid, axes)));
+  std::ranges::reverse(axes);
+  contest.enter("diagonals", fill(contest.target(), route, diagonal_keys(grid, axes)));
 }
 
 /// The side of the largest cube of `dimensions` that has at most `cells`.
@@ -104,9 +112,7 @@ void enter_sweeps(Contest& contest, const Grid& grid) {
                     fill(target, route, strip_keys(grid, lengthwise, width)));
     }
   }
-  if (contest.objective() == Objective::longest) {
-    contest.enter("diagonals", fill(target, route, diagonal_keys(grid)));
-  }
+  if (contest.objective() == Objective::longest) enter_diagonals(contest, grid, route);
 }
 
 }  // namespace tutti::placement

@@ -71,6 +71,39 @@ class MapTest(LauncherTest):
         self.assertEqual(names[:3], names[3:])
         self.assertEqual(collections.Counter(names), {"small": 2, "large": 4})
 
+    def test_a_hostfile_renames_the_hosts_of_a_shorthand_only_if_it_knows_none(self):
+        (self.folder / "hosts").write_text("b\na\n")
+        self.assertEqual(self.report("--grid 2 --machine mesh:8 --hostfile hosts")["node"], [0, 1])
+        (self.folder / "hosts").write_text("nod-7\nnode-3\n")
+        done = self.map("--grid 2 --machine mesh:8 --hostfile hosts")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn('hosts:1: mesh:8 has no host "nod-7"', done.stderr)
+
+    def test_an_output_replaces_no_other_file_of_the_command(self):
+        (self.folder / "hosts").write_text("n0\nn1\n")
+        (self.folder / "link").symlink_to("hosts")
+        (self.folder / "torus.xml").write_text(PLATFORM)
+        case = "--grid 2 --machine torus.xml --hostfile hosts "
+        for outputs in (
+            "--svg out --write-hostfile ./out",
+            "--write-hostfile link",
+            "--svg torus.xml",
+        ):
+            done = self.map(case + outputs)
+            self.assertEqual(done.returncode, 2)
+            self.assertIn("name the same file", done.stderr)
+        self.assertFalse((self.folder / "out").exists())
+        self.assertEqual((self.folder / "torus.xml").read_text(), PLATFORM)
+        self.report(case + "--svg /dev/null --write-hostfile /dev/null")
+
+    def test_a_cluster_keeps_its_shape_beside_another(self):
+        small = '<cluster id="s" prefix="s" radical="0-1" speed="1Gf" bw="1GBps" lat="1us"/>'
+        both = PLATFORM.replace("<cluster", f'<zone id="z" routing="Full">{small}<cluster')
+        (self.folder / "two.xml").write_text(both.replace("</platform>", "</zone></platform>"))
+        report = self.report("--grid 4x4 --machine two.xml --svg p.svg")
+        self.assertEqual(report["machine"], "zones(flat:2,torus:2x4)")
+        self.assertEqual((min(report["node"]), report["score"]["hops"]), (2, 16))
+
     def test_the_picture_holds_names_as_text(self):
         (self.folder / "m.xml").write_text(PLATFORM.replace('"n"', '"&lt;script>&amp;"'))
         for grid, ranks in ("1", 1), ("20", 20), ("3x4", 12), ("2x2x2x2", 16), ("40x40", 1024):

@@ -18,6 +18,8 @@ constexpr int margin = 24;
 constexpr int panel_width = 440;
 constexpr int panel_top = 104;
 constexpr int line_height = 20;
+constexpr std::size_t longest_title = 88;
+constexpr std::size_t longest_heading = 54;
 
 struct Band {
   int most_hops;
@@ -49,6 +51,12 @@ std::string escaped(std::string_view text) {
     }
   }
   return result;
+}
+
+/// Cut short to fit its place.
+std::string at_most(std::size_t letters, std::string text) {
+  if (text.size() > letters) text.replace(letters - 3, text.size(), "...");
+  return text;
 }
 
 std::string text_at(int x, int y, std::string_view style, std::string_view text) {
@@ -130,7 +138,8 @@ class Painter {
                "<rect width=\"{0}\" height=\"{1}\" fill=\"#fff\"/>\n",
                width, height) +
            text_at(margin, 30, "title",
-                   describe_grid(outcome_.grid) + ", on " + describe_target(outcome_.target)) +
+                   at_most(longest_title, describe_grid(outcome_.grid) + ", on " +
+                                              describe_target(outcome_.target))) +
            text_at(margin, 50, "note", caption()) + panel(margin, "Before", outcome_.identity) +
            panel(2 * margin + panel_width, "After", outcome_.chosen) + "</svg>\n";
   }
@@ -142,15 +151,14 @@ class Painter {
     if (const std::size_t shown = view_.cells().size(); std::cmp_less(shown, grid_.cells())) {
       text += fmt::format(" Drawn: {} of {} ranks.", shown, grid_.cells());
     }
-    if (grid_.dimensions() > 2) text += " Edges between planes are not drawn.";
+    if (grid_.dimensions() > 2) text += " No edges between planes.";
     return text;
   }
 
   std::string panel(int left, std::string_view heading, const Placement& placement) const {
     const placement::Score& score = placement.score;
-    constexpr std::size_t longest_heading = 54;
-    std::string title = fmt::format("{}: {}", heading, placement.strategy);
-    if (title.size() > longest_heading) title.replace(longest_heading - 3, title.size(), "...");
+    const std::string title =
+        at_most(longest_heading, fmt::format("{}: {}", heading, placement.strategy));
     return fmt::format("<g transform=\"translate({} {})\">\n", left, panel_top) +
            text_at(0, -22, "head", title) + edges(placement.nodes) + squares(placement.nodes) +
            text_at(0, view_.height() + 8, "head",

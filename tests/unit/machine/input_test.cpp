@@ -41,6 +41,13 @@ std::vector<std::string> spellings(std::string_view text) {
           utf16(windows, true)};
 }
 
+TEST(Shape, RestoresZones) {
+  const std::string text = "zones(2*zones(torus:4x2,flat:1),12*flat:3,dragonfly:2x1x1x2)";
+  EXPECT_EQ(Shape::restore(text).host_count(), 58);
+  EXPECT_EQ(Shape::restore(text).shorthand(), text);
+  EXPECT_EQ(Shape::restore("mesh:2x3"), Shape::parse("mesh:2x3"));
+}
+
 TEST(Shape, ReadsAndWritesShorthands) {
   EXPECT_EQ(Shape::parse("torus:8X4"), (Shape{Shape::Kind::torus, {8, 4}}));
   EXPECT_EQ(Shape::parse("dragonfly:4x2x8x4").host_count(), 256);

@@ -191,7 +191,7 @@ TEST_F(Campus, NumbersHostsInFileOrder) {
   EXPECT_EQ(machine_->find_host("door"), std::nullopt);
   EXPECT_EQ(machine_->host(5).cores, 8);
   EXPECT_EQ(machine_->host(6).speed, 3e9);
-  EXPECT_EQ(machine_->shape().shorthand(), "flat:12");
+  EXPECT_EQ(machine_->shape().shorthand(), "zones(zones(torus:4,flat:2),flat:2,flat:3,flat:1)");
 }
 
 TEST_F(Campus, RoutesInsideZones) {
@@ -254,12 +254,17 @@ TEST(StarZone, PutsMembersWithoutLinksAtItsCentre) {
   EXPECT_REFUSED(path(*apart, 0, 2), arg, "p.xml:1: zone \"z\" has no route");
 }
 
-TEST(NestedZones, OfEqualSizeHaveTheShapeOfATree) {
-  const auto machine = platform(fmt::format(
-      "<zone id='z' routing='Full'>{}<cluster id='d' prefix='m' radical='1-3' speed='1f' "
-      "bw='1Bps' lat='0'/></zone>",
-      cluster(3)));
-  EXPECT_EQ(machine->shape().shorthand(), "fattree:2x3");
+TEST(NestedZones, KeepTheShapesOfTheirClusters) {
+  const auto shape_with = [](int first_hosts, int second_hosts) {
+    const auto machine = platform(fmt::format(
+        "<zone id='z' routing='Full'><zone id='only' routing='Full'>{}</zone>"
+        "<cluster id='d' prefix='m' radical='1-{}' speed='1f' bw='1Bps' lat='0'/></zone>",
+        cluster(first_hosts), second_hosts));
+    return machine->shape().shorthand();
+  };
+  EXPECT_EQ(shape_with(3, 3), "zones(2*flat:3)");
+  EXPECT_EQ(shape_with(8, 2), "zones(flat:8,flat:2)");
+  EXPECT_EQ(shape_with(1, 1), "flat:2");
 }
 
 using Edges = std::vector<std::pair<int, int>>;

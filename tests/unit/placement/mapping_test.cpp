@@ -9,7 +9,9 @@
 #include <set>
 
 #include "host/partitioner.hpp"
+#include "placement/bisection.hpp"
 #include "placement/curves.hpp"
+#include "placement/recognition.hpp"
 #include "placement/search.hpp"
 #include "placement/slots.hpp"
 #include "placement/suggestion.hpp"
@@ -31,7 +33,7 @@ Grid grid_of(const Ints& lengths, bool wraps) {
 }
 
 Target whole(std::string_view shorthand, int per_node = 1) {
-  const Shape shape = Shape::parse(shorthand);
+  const Shape shape = Shape::restore(shorthand);
   std::vector<Share> shares;
   for (int host = 0; host < shape.host_count(); ++host) shares.push_back({host, per_node});
   return {shape, shares};
@@ -113,6 +115,19 @@ TEST(Comb, IsAShortestRingOfEveryLength) {
   }
 }
 
+TEST(Girdle, IsARingOfSingleStepsOnceRoundTheFirstSide) {
+  for (const Ints& sides : {Ints{3, 2}, {3, 5}, {5, 4}, {7, 7}, {4, 3}, {5, 3, 3}}) {
+    const Ints outermost_first(sides.rbegin(), sides.rend());
+    const Target torus = whole("torus:" + spell_sides(outermost_first));
+    for (int length = sides[0]; length <= volume(sides); length += 2) {
+      const Curve ring = girdle(sides, length);
+      ASSERT_EQ(std::ssize(ring), length);
+      EXPECT_EQ(std::set(ring.begin(), ring.end()).size(), ring.size());
+      EXPECT_EQ(score(grid_of({length}, periodic).graph(), torus, ring).hops, length);
+    }
+  }
+}
+
 struct Known {
   Ints lengths;
   bool wraps;
@@ -142,6 +157,9 @@ TEST(Grid, ReachesKnownOptima) {
       {{6, 6}, periodic, "torus:3x3x4", 1, hops, 72},
       {{8, 8}, periodic, "mesh:2x2x2x2x2x2", 1, hops, 128},
       {{4, 1, 4}, open, "mesh:5x5x5", 1, hops, 24},
+      {{99}, periodic, "torus:5x5x5", 1, hops, 99},
+      {{9}, periodic, "torus:7x7", 1, hops, 9},
+      {{7, 11}, periodic, "torus:3x4x5x4", 1, hops, 154},
       // A closed walk in a mesh has even length.
       {{45}, periodic, "mesh:3x3x5", 1, hops, 46},
       // A corner has too few links for all of a rank's neighbours, unless a node holds several.
@@ -150,12 +168,20 @@ TEST(Grid, ReachesKnownOptima) {
       // The bandwidths of these graphs.
       {{5, 12}, open, "mesh:60", 1, longest, 5},
       {{4, 4, 4}, open, "mesh:64", 1, longest, 14},
+      {{6, 8, 7}, open, "mesh:336", 1, longest, 38},
+      {{7, 7}, periodic, "mesh:49", 1, longest, 13},
       // Each node keeps as many edges as so many cells can.
       {{12, 12, 12}, periodic, "torus:4x4x4", 27, hops, 1728},
       {{24, 24}, periodic, "flat:48", 12, cut, 336},
       {{10, 10}, open, "flat:20", 5, cut, 80},
       {{16, 16}, periodic, "fattree:4x4", 16, hops, 256},
       {{8, 8}, periodic, "torus:4x4x4", 1, load, 1},
+      // The same, with tiles that lie both ways.
+      {{25, 24}, open, "flat:100", 6, cut, 451},
+      {{30, 31}, open, "flat:155", 6, cut, 714},
+      {{24, 25}, open, "flat:50", 12, cut, 301},
+      {{13, 12}, periodic, "torus:2x13", 6, cut, 130},
+      {{6, 7, 8}, open, "flat:28", 12, cut, 302},
   };
   for (const Known& known : cases) expect_no_worse(known);
 }
@@ -174,10 +200,60 @@ TEST(Grid, FindsABoxThatCrossesTheSeamOfATorus) {
   EXPECT_EQ(place(grid_of({5, 4}, open), part, hops, Effort::constructions).score.hops, 31);
 }
 
+TEST(Bisection, DoesAsWellAcrossTheSeamOfATorus) {
+  const Grid grid = grid_of({7, 5}, open);
+  const Graph graph = grid.graph();
+  const auto hops_from = [&](int corner) {
+    std::vector<Share> shares;
+    for (const int cell : numbers_below(36)) {
+      shares.push_back({(corner + cell / 6) % 16 * 16 + (corner + cell % 6) % 16, 1});
+    }
+    const Target box(Shape::parse("torus:16x16"), shares);
+    return score(graph, box, bisect(graph, box, cuts_across(grid))).hops;
+  };
+  EXPECT_EQ(hops_from(13), hops_from(2));
+}
+
+TEST(Bisection, PrefersTheRoomiestBranchOfATree) {
+  const Target target(Shape::parse("fattree:3x4"), {{0, 2}, {4, 1}, {8, 1}, {9, 1}, {11, 1}});
+  const Graph line = grid_of({3}, open).graph();
+  EXPECT_EQ(std::ranges::min(bisect(line, target, cuts_of_graph({}))), 2);
+}
+
 TEST(Grid, FillsNodesOfUnequalSize) {
   const Target target(Shape::parse("flat:3"), {{0, 4}, {1, 8}, {2, 4}});
   EXPECT_EQ(place(grid_of({4, 4}, open), target).score.cut, 6);
   EXPECT_EQ(place(grid_of({2, 4}, open), target).nodes, Assignment(8, 1));
+}
+
+TEST(Zones, CountAnEdgeBetweenThemAsLongerThanAnyInside) {
+  const Graph star = Graph::of(4, {{0, 1, 1}, {0, 2, 10}, {0, 3, 100}});
+  const Target target = whole("zones(zones(flat:2,mesh:4),flat:1)");
+  EXPECT_EQ(score(star, target, {2, 5, 0, 6}), (Score{3 + 1030 + 20300, 111, 203, 100}));
+}
+
+TEST(Zones, AreNotCrossedForTheSakeOfLargerNodes) {
+  std::vector<Share> shares;
+  for (int host = 0; host < 10; ++host) shares.push_back({host, host < 8 ? 4 : 8});
+  const Target target(Shape::restore("zones(flat:8,flat:2)"), shares);
+  const Placement placement = place(grid_of({4, 8}, periodic), target);
+  EXPECT_LT(std::ranges::max(placement.nodes), 8);
+  EXPECT_EQ(placement.score.hops, 32);
+}
+
+TEST(Zones, KeepTheShapeOfTheOnlyOneInUse) {
+  std::vector<Share> shares;
+  for (int host = 5; host < 69; ++host) shares.push_back({host, 8});
+  const Target target(Shape::restore("zones(flat:5,torus:4x4x4,flat:2)"), shares);
+  EXPECT_EQ(target.shape().shorthand(), "torus:4x4x4");
+  EXPECT_EQ(place(grid_of({8, 8, 8}, periodic), target).score, (Score{768, 768, 1, 4}));
+}
+
+TEST(Zones, TakeAGridWholeIfOneCanAndElseWithTheLeastCut) {
+  const Target unequal = whole("zones(flat:5,torus:4x4x4)");
+  EXPECT_EQ(place(grid_of({8, 8}, periodic), unequal).score, (Score{128, 128, 1, 1}));
+  // Four edges join the halves, and each of the 48 others takes one hop.
+  EXPECT_EQ(place(grid_of({4, 8}, open), whole("zones(2*mesh:2x2x4)")).score.hops, 48 + 4 * 105);
 }
 
 class RandomCase {
@@ -188,13 +264,22 @@ class RandomCase {
     return lowest + static_cast<int>(random_() % (highest - lowest + 1));
   }
 
-  /// Whole or in part, with equal nodes or not, and in any order. It has at least `slots`.
-  Target target(int slots) {
-    Shape shape{static_cast<Shape::Kind>(between(0, 4)), {}};
+  Shape shape() {
+    Shape shape{static_cast<Shape::Kind>(between(0, 5)), {}};
+    if (shape.kind == Shape::Kind::zones) {
+      for (int zones = between(2, 3); zones > 0; --zones) shape.zones.push_back(this->shape());
+      return shape;
+    }
     const int axes = shape.kind == Shape::Kind::flat        ? 1
                      : shape.kind == Shape::Kind::dragonfly ? 4
                                                             : between(1, 6);
     for (int axis = 0; axis < axes; ++axis) shape.sides.push_back(between(1, 1 + 8 / axes));
+    return shape;
+  }
+
+  /// Whole or in part, with equal nodes or not, and in any order. It has at least `slots`.
+  Target target(int slots) {
+    const Shape shape = this->shape();
     Ints hosts = numbers_below(shape.host_count());
     if (between(0, 2) == 0) std::ranges::shuffle(hosts, random_);
     if (between(0, 1) == 0) hosts.resize(between(1, shape.host_count()));
@@ -262,6 +347,20 @@ TEST(Property, AGraphFitsAndIsNeverWorseThanTheIdentityWhateverThePartitionerSay
   }
 }
 
+TEST(Property, AGridIsRecognisedInAnyOrderButNotWithAnotherEdge) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    const Graph graph = scrambled(RandomCase(seed).grid().graph());
+    if (graph.size() < 5) continue;
+    const std::optional<GridInGraph> found = recognise_grid(graph);
+    ASSERT_TRUE(found && found->has_true_weights);
+    std::vector<Graph::Edge> edges{
+        {0, graph.size(), 1}, {1, graph.size(), 1}, {2, graph.size(), 1}};
+    graph.for_each_edge([&](int from, int to, Weight) { edges.push_back({from, to, 1}); });
+    EXPECT_FALSE(recognise_grid(Graph::of(graph.size() + 1, edges)));
+  }
+}
+
 TEST(Property, SlotsAreOneToOne) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     RandomCase random(seed);
@@ -281,6 +380,13 @@ TEST(Graph, CutsTheLightEdges) {
   EXPECT_EQ(place(ring, whole("flat:2", 2), {}).score.cut, 2);
 }
 
+TEST(Graph, ThatIsAGridIsPlacedAsWellAsTheGrid) {
+  const Graph cube = scrambled(grid_of({8, 8, 8}, periodic).graph());
+  EXPECT_EQ(place(cube, whole("torus:4x4x4", 8), {}).score.hops, 768);
+  const Graph plane = scrambled(grid_of({16, 16}, periodic).graph());
+  EXPECT_EQ(place(plane, whole("torus:8x8x4"), {}).score.hops, 512);
+}
+
 TEST(Graph, ScotchCutsAMeshWellAndAlwaysAlike) {
   if (TUTTI_HAS_SCOTCH == 0) GTEST_SKIP() << "built without Scotch";
   host::ScotchPartitioner scotch(TUTTI_LIB_DIR);
@@ -289,7 +395,11 @@ TEST(Graph, ScotchCutsAMeshWellAndAlwaysAlike) {
       scotch.bisect(Ints{0, 1, 3, 5, 6}, Ints{2, 2, 3, 0, 1, 1}, Ints(6, 1), Ints(4, 1), parts));
   EXPECT_EQ(parts, (Ints{parts[0], 1 - parts[0], parts[0], 1 - parts[0]}));
 
-  const Graph mesh = scrambled(grid_of({16, 16}, open).graph());
+  std::vector<Graph::Edge> edges{{0, 17, 1}};  // With this diagonal it is no grid.
+  grid_of({16, 16}, open).graph().for_each_edge([&](int from, int to, Weight) {
+    edges.push_back({from, to, 1});
+  });
+  const Graph mesh = scrambled(Graph::of(256, edges));
   const Target target = whole("flat:4", 64);
   const Placement first = place(mesh, target, partitioner_of(scotch));
   EXPECT_LE(first.score.cut, 36);  // Quadrants cut 32, and strips 48.
@@ -315,6 +425,23 @@ TEST(Slots, KeepNeighboursOnAHostThenASocketThenACache) {
     if (level < 2 || from.cache != to.cache) ++crossings[level];
   }
   EXPECT_EQ(crossings, (Ints{1, 2, 4}));
+}
+
+TEST(Slots, TileTheSocketsAndCachesOfEachHost) {
+  // Two hosts, each with two sockets of four caches, which are numbered through the host.
+  std::vector<Slot> slots;
+  for (int rank = 0; rank < 512; ++rank)
+    slots.push_back({rank / 256, rank / 128 % 2, rank / 32 % 8});
+  const Grid grid = grid_of({8, 8, 8}, open);
+  const Ints chosen = choose_slots(grid, Shape::parse("flat:2"), slots);
+  Ints crossings(3);
+  grid.graph().for_each_edge([&](int from, int to, Weight) {
+    const Slot& one = slots[chosen[from]];
+    const Slot& other = slots[chosen[to]];
+    if (one.host == other.host && one.cache == other.cache) return;
+    ++crossings[one.host != other.host ? 0 : one.socket != other.socket ? 1 : 2];
+  });
+  EXPECT_EQ(crossings, (Ints{64, 64, 192}));
 }
 
 TEST(Suggestion, SuitsTheMachine) {
