@@ -76,7 +76,8 @@ void for_each_window(const Buffer& buffer, Count count, const Datatype& type, Co
   Count done = 0;
   walk_signature(type, count, [&](Basic basic, Count length) {
     const Codec& numbers = codec_of(basic);
-    for (const Count end = done + length * info(basic).size; done < end;) {
+    const Count end = std::min(buffer.bytes, done + length * info(basic).size);
+    while (done < end) {
       const Count bytes = std::min(stage_bytes, end - done);
       convert(numbers, buffer.window(done, bytes), bytes / numbers.native_size);
       done += bytes;
@@ -103,9 +104,15 @@ void pack_external32(const void* origin, Count count, const Datatype& type, std:
 }
 
 void unpack_external32(const std::byte* from, void* origin, Count count, const Datatype& type) {
-  if (type.packed_size(count) == 0) return;
+  unpack_external32_prefix(from, origin, type.packed_size(count), type);
+}
+
+void unpack_external32_prefix(const std::byte* from, void* origin, Count bytes,
+                              const Datatype& type) {
+  if (bytes == 0) return;
+  const Count count = (bytes - 1) / type.size() + 1;
   std::array<std::byte, stage_bytes> stage;
-  for_each_window(ReceiveBuffer::of(origin, count, type), count, type,
+  for_each_window(ReceiveBuffer::of(origin, count, type).window(0, bytes), count, type,
                   [&](const Codec& numbers, const ReceiveBuffer& window, Count length) {
                     numbers.decode(from, stage.data(), length);
                     unpack(stage.data(), window);

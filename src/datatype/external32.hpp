@@ -14,5 +14,8 @@ Count external32_size(Count count, const Datatype& type);
 
 void pack_external32(const void* origin, Count count, const Datatype& type, std::byte* to);
 void unpack_external32(const std::byte* from, void* origin, Count count, const Datatype& type);
+/// Fills only the first `bytes` packed bytes of the elements, which end between two basic ones.
+void unpack_external32_prefix(const std::byte* from, void* origin, Count bytes,
+                              const Datatype& type);
 
 }  // namespace tutti::datatype
