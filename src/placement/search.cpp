@@ -80,6 +80,8 @@ void Search::enter_zone_by_zone(Contest& contest) {
     if (members[zone].size() == nodes.size()) strategy = "in one zone: " + inside.strategy;
   }
   contest.enter(strategy, std::move(nodes));
+  // Those shares may not divide into good tiles, so the tiles are also made first and then shared.
+  if (grid_ != nullptr && among_zones.score.cut > 0) enter_bands(contest, *grid_, effort_);
 }
 
 void Search::enter_for_grid(Contest& contest) const {

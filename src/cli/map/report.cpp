@@ -45,7 +45,11 @@ std::string describe_grid(const Grid& grid) {
 }
 
 std::string describe_target(const placement::Target& target) {
+  constexpr std::size_t longest_list = 60;
   std::string text = target.shape().shorthand();
+  if (target.has_zones() && text.size() > longest_list) {
+    text = fmt::format("{} zones", target.shape().zones.size());
+  }
   if (target.size() < target.shape().host_count()) {
     text = fmt::format("{} nodes of {}", target.size(), text);
   }

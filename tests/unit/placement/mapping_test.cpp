@@ -256,6 +256,11 @@ TEST(Zones, TakeAGridWholeIfOneCanAndElseWithTheLeastCut) {
   EXPECT_EQ(place(grid_of({4, 8}, open), whole("zones(2*mesh:2x2x4)")).score.hops, 48 + 4 * 105);
 }
 
+TEST(Zones, KeepWholeTilesIfTheCutIsTheObjective) {
+  // The best shares for the zones, 5x10, would not divide into tiles of 2x2.
+  EXPECT_EQ(place(grid_of({10, 10}, open), whole("zones(2*flat:13)", 4), cut).score.cut, 80);
+}
+
 class RandomCase {
  public:
   explicit RandomCase(unsigned seed) : random_(seed) {}
