@@ -36,7 +36,7 @@ struct Services {
   /// Throws if the `algorithms` setting is wrong.
   explicit Services(message::Endpoint& rank_endpoint)
       : endpoint(rank_endpoint),
-        tuning(rank_endpoint.settings().algorithms),
+        tuning(rank_endpoint.settings().algorithms, rank_endpoint.settings().reproducible),
         deputy(rank_endpoint.platform().bootstrap.job().deputy) {}
 
   message::Endpoint& endpoint;

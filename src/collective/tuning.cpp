@@ -49,17 +49,13 @@ Algorithm long_reduction(int ranks, Count bytes) {
   return !power_of_two && bytes / ranks >= long_message ? split : halving;
 }
 
-/// Whether a reduction may set brackets that depend on where its ranks are. To get the same bits on
-/// every layout, return false here.
-bool may_bracket_by_host(const Problem& problem) { return problem.commutative; }
-
-bool hierarchy_is_allowed(const Problem& problem) {
+bool hierarchy_is_allowed(const Problem& problem, bool reproducible) {
   if (problem.layout == nullptr) return false;
   switch (problem.family) {
     case Family::reduce:
     case Family::allreduce:
     case Family::reduce_scatter:
-      return problem.layout->keeps_brackets() || may_bracket_by_host(problem);
+      return problem.layout->keeps_brackets() || (problem.commutative && !reproducible);
     case Family::scan: return false;
     default: return true;
   }
@@ -152,7 +148,7 @@ std::span<const Algorithm> algorithms_of(Family family) {
   return {algorithms.begin(), std::ranges::find(algorithms, automatic)};
 }
 
-Tuning::Tuning(std::string_view forced) {
+Tuning::Tuning(std::string_view forced, bool reproducible) : reproducible_(reproducible) {
   while (!forced.empty()) {
     std::string_view entry = take_until(forced, ',');
     if (entry.empty()) continue;
@@ -165,7 +161,7 @@ Algorithm Tuning::choose(const Problem& problem) const {
   const Algorithm forced = forced_[static_cast<std::size_t>(problem.family)];
   if (forced > board) return forced;
   const Algorithm flat_algorithm = best_flat(problem.family, problem.ranks, problem.bytes);
-  if (forced != flat && hierarchy_is_allowed(problem) &&
+  if (forced != flat && hierarchy_is_allowed(problem, reproducible_) &&
       (forced == hierarchical || hierarchy_pays(problem, flat_algorithm))) {
     return hierarchical;
   }

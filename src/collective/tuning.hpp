@@ -62,7 +62,8 @@ Algorithm best_flat(Family family, int ranks, std::int64_t bytes);
 class Tuning {
  public:
   /// `forced` is the `algorithms` setting. Throws if it names something that does not exist.
-  explicit Tuning(std::string_view forced);
+  /// `reproducible` rules out the algorithms whose brackets depend on where the ranks are.
+  explicit Tuning(std::string_view forced, bool reproducible = false);
 
   /// A board is best wherever there is one, unless something else is forced.
   bool allows_board(Family family) const {
@@ -73,6 +74,7 @@ class Tuning {
 
  private:
   std::array<Algorithm, family_count> forced_{};
+  bool reproducible_;
 };
 
 }  // namespace tutti::collective

@@ -1,7 +1,11 @@
 #include "host/platform.hpp"
 
+#include <optional>
+
+#include "base/error.hpp"
 #include "host/bootstrap/join.hpp"
 #include "host/clock.hpp"
+#include "host/fabric/network.hpp"
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
 #include "host/process_memory.hpp"
@@ -14,7 +18,21 @@ struct HostPlatform::Parts {
       : bootstrap(join_job(settings.machine)),
         waiting(clock, settings, bootstrap->job().node_size > bootstrap->usable_cores()),
         memory(std::uint64_t{bootstrap->job().self.job} << 32 |
-               static_cast<std::uint32_t>(~bootstrap->job().self.rank)) {}
+               static_cast<std::uint32_t>(~bootstrap->job().self.rank)) {
+    if (bootstrap->job().host_count > 1) join_network(settings);
+  }
+
+  // The other ranks are waiting for this one by now, so a failure cannot be left to the program.
+  void join_network(const Settings& settings) {
+    try {
+      network.emplace(*bootstrap, clock, settings);
+    } catch (const Error& error) {
+      bootstrap->abort(1, fmt::format("rank {} on host {}: {}", bootstrap->job().self.rank,
+                                      bootstrap->host_alias(), error.what()));
+    }
+    waiting.watch(network->signal());
+    platform.link = &network->link();
+  }
 
   std::unique_ptr<LocalBootstrap> bootstrap;
   MonotonicClock clock;
@@ -22,6 +40,7 @@ struct HostPlatform::Parts {
   ThreadMutex mutex;
   CrossMemory memory;
   ScotchPartitioner partitioner;
+  std::optional<fabric::Network> network;
   platform::Platform platform{*bootstrap, clock, waiting, mutex, &memory, nullptr, &partitioner};
 };
 

@@ -1,13 +1,20 @@
 #include "host/waiting.hpp"
 
 #include <linux/futex.h>
+#include <poll.h>
 #include <sched.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
+#include <cstring>
 #include <ctime>
+
+#include "host/thread.hpp"
 
 namespace tutti::host {
 
@@ -48,6 +55,22 @@ void yield_core(Presence& own) {
   sched_yield();
   own.away.store(false, std::memory_order_relaxed);
 }
+
+int make_datagram_socket() { return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); }
+
+/// In the abstract namespace. Anybody can knock there, which ends a nap and does nothing else.
+class DoorAddress {
+ public:
+  static constexpr socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + sizeof(std::uint64_t);
+
+  explicit DoorAddress(std::uint64_t knocker) {
+    std::memcpy(&address_.sun_path[1], &knocker, sizeof knocker);
+  }
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }
+
+ private:
+  sockaddr_un address_{AF_UNIX, {}};
+};
 
 }  // namespace
 
@@ -98,10 +121,29 @@ Nanoseconds CoreWaiting::elapsed(Patience& patience) {
   return now - patience.since;
 }
 
+void CoreWaiting::watch(const NetworkSignal& network) {
+  knocker_ = random_bits() | 1U;
+  door_ = checked_descriptor(make_datagram_socket(), "make a Unix socket");
+  const DoorAddress address(knocker_);
+  if (bind(door_.get(), address.get(), DoorAddress::size) != 0) fail_to("name a Unix socket");
+  network_ = &network;
+}
+
 void CoreWaiting::sleep(Presence& own, Patience& patience) {
-  const timespec nap{0, first_nap << std::min(patience.naps++, max_nap_doublings)};
+  timespec nap{0, first_nap << std::min(patience.naps++, max_nap_doublings)};
+  const NetworkSignal* network = network_;
+  if (network != nullptr) nap.tv_nsec = std::min<long>(nap.tv_nsec, network->longest_sleep);
   own.away.store(true, std::memory_order_relaxed);
-  syscall(SYS_futex, &own.doorbell.word(), FUTEX_WAIT, patience.armed_value, &nap, nullptr, 0);
+  ++sleepers_;
+  if (network != nullptr && !door_is_watched_.exchange(true)) {
+    const bool roused = sleep_on_descriptors(own, patience.armed_value, nap);
+    door_is_watched_ = false;
+    // The news may be for another thread, and one of them has to take over the watch.
+    if (roused && sleepers_ > 1) notify(own);
+  } else {
+    syscall(SYS_futex, &own.doorbell.word(), FUTEX_WAIT, patience.armed_value, &nap, nullptr, 0);
+  }
+  --sleepers_;
   own.away.store(false, std::memory_order_relaxed);
   // After a ring, the doorbell is armed anew, and a wake-up can be missed again.
   if (own.doorbell.word().load(std::memory_order_relaxed) != patience.armed_value) {
@@ -109,8 +151,35 @@ void CoreWaiting::sleep(Presence& own, Patience& patience) {
   }
 }
 
+bool CoreWaiting::sleep_on_descriptors(Presence& own, std::uint32_t armed_value,
+                                       const timespec& nap) {
+  own.knocker = knocker_;
+  std::array watched{pollfd{door_.get(), POLLIN, 0},
+                     pollfd{network_.load()->descriptor, POLLIN, 0}};
+  const bool roused = own.doorbell.word() != armed_value ||
+                      ppoll(watched.data(), watched.size(), &nap, nullptr) != 0;
+  own.knocker = 0;
+  if (watched[0].revents != 0) recv(door_.get(), nullptr, 0, 0);
+  return roused;
+}
+
 void CoreWaiting::wake(Presence& other) {
   syscall(SYS_futex, &other.doorbell.word(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+  // A knock that fails costs the sleeper the rest of its nap, and no more.
+  if (const std::uint64_t knocker = other.knocker; knocker != 0) {
+    const Descriptor hand(make_datagram_socket());
+    sendto(hand.get(), nullptr, 0, MSG_NOSIGNAL, DoorAddress(knocker).get(), DoorAddress::size);
+  }
+}
+
+bool CoreWaiting::start_thread(const std::function<void()>& work) {
+  start_detached_thread("tutti-progress", work);
+  return true;
+}
+
+void CoreWaiting::rest(Nanoseconds time) {
+  const timespec length{0, time};
+  nanosleep(&length, nullptr);
 }
 
 bool CoreWaiting::give_way(Presence& own) {

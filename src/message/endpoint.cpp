@@ -161,9 +161,11 @@ void Endpoint::flush() {
 }
 
 void Endpoint::take_leave() {
-  if (platform_.link == nullptr) return;
-  platform_.link->take_leave();
-  progress_.wait_until([&] { return platform_.link->settled(); });
+  progress_.stop_serving();
+  platform::Link* link = peers_.link();
+  if (link == nullptr) return;
+  link->take_leave();
+  progress_.wait_until([&] { return link->settled(); });
 }
 
 }  // namespace tutti::message

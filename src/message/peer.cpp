@@ -68,10 +68,10 @@ void PeerTable::connect(Peer& peer) {
   peer.credit = share_;
   const int node_rank = platform_.bootstrap.node_rank_of(peer.id);
   if (node_rank == undefined) {
-    if (platform_.link == nullptr) {
+    if (link_ == nullptr) {
       fail(ErrorClass::other, "rank {} is on another host, and there is no link", peer.id.rank);
     }
-    peer.max_bulk_bytes = platform_.link->max_bulk_bytes();
+    peer.max_bulk_bytes = link_->max_bulk_bytes();
     return;
   }
   peer.presence = &memory_.presence(node_rank);

@@ -77,15 +77,14 @@ class PeerTable {
   }
 
   platform::Outlet claim(Peer& peer, Count bulk_bytes) const {
-    return peer.has_ring() ? peer.outbound.claim(bulk_bytes)
-                           : platform_.link->claim(peer.id, bulk_bytes);
+    return peer.has_ring() ? peer.outbound.claim(bulk_bytes) : link_->claim(peer.id, bulk_bytes);
   }
 
   void publish(Peer& peer) {
     if (peer.has_ring()) {
       publish_on_ring(peer);
     } else {
-      platform_.link->publish();
+      link_->publish();
     }
   }
 
@@ -101,7 +100,9 @@ class PeerTable {
   /// The means to copy straight to and from the peer's memory, or null.
   platform::ProcessMemory* direct_access(Peer& peer) const;
 
-  platform::Link& link() const { return *platform_.link; }
+  /// Null while all known processes share memory.
+  platform::Link* link() const { return link_; }
+  void set_link(platform::Link& link) { link_ = &link; }
 
   bool is_self(const Peer& peer) const { return peer.id == self_; }
   /// The credit that each peer starts with.
@@ -126,6 +127,7 @@ class PeerTable {
   std::vector<Entry> entries_ = std::vector<Entry>(16);
   int shift_ = 32 - 4;
   const platform::Platform platform_;
+  platform::Link* link_ = platform_.link;
   const Settings& settings_;
   ProcessId self_;
   int node_rank_;

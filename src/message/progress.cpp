@@ -3,6 +3,18 @@
 #include <new>
 
 namespace tutti::message {
+namespace {
+
+/// Polling a network may take a system call, which is several times the latency inside a node.
+constexpr unsigned passes_per_link_poll = 16;
+
+/// The serving thread takes over when the program has not polled for this long.
+constexpr platform::Nanoseconds shortest_rest = 50'000;
+constexpr platform::Nanoseconds longest_rest = 800'000;
+/// The next piece of a transfer comes sooner than a thread could sleep and wake.
+constexpr unsigned polls_between_pieces = 256;
+
+}  // namespace
 
 Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender& sender,
                    Receiver& receiver)
@@ -12,9 +24,9 @@ Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender&
       receiver_(receiver),
       presence_(peers.own_presence()) {}
 
-bool Progress::poll() {
+bool Progress::poll_sources(bool with_link) {
   try {
-    return poll_everything();
+    return poll_everything(with_link);
   } catch (const std::bad_alloc&) {
     // The call that polls is not the one whose message was lost, so it cannot return this.
     platform_.bootstrap.abort(1, fmt::format("rank {} ran out of memory while receiving messages",
@@ -28,9 +40,12 @@ void Progress::poll_except(const Peer* spared) {
   if (spared != nullptr) watched_ = spared;
   poll();
   if (spared != nullptr) watched_ = nullptr;
+  // No packet may come to tell the serving thread of these.
+  if (term_ % 2 == 1 && (sender_.has_backlog() || !scheduled_.empty())) notify_threads();
 }
 
-inline bool Progress::poll_everything() {
+inline bool Progress::poll_everything(bool with_link) {
+  ++passes_;
   bool moved = false;
   for (Peer* peer : peers_.neighbours()) {
     if (peer != watched_ && peer->inbound.peek() != nullptr) {
@@ -39,7 +54,7 @@ inline bool Progress::poll_everything() {
       moved = true;
     }
   }
-  if (platform_.link != nullptr) moved |= drain_link();
+  if (peers_.link() != nullptr && with_link) moved |= drain_link();
   if (sender_.has_backlog()) moved |= sender_.push_backlog();
   if (!scheduled_.empty()) moved |= run_scheduled();
   return moved;
@@ -74,13 +89,15 @@ void Progress::drain_ring(Peer& peer, bool thorough) {
 bool Progress::drain_link() {
   int count = 0;
   for (; count < packets_per_turn; ++count) {
-    const platform::Arrival arrival = platform_.link->peek();
+    const platform::Arrival arrival = peers_.link()->peek();
     if (arrival.packet == nullptr) break;
     const platform::Packet& packet = *arrival.packet;
     receiver_.on_packet(peers_[arrival.from], packet,
                         packet.is_inline() ? packet.inline_payload.data() : arrival.bulk, true);
-    platform_.link->consume();
+    peers_.link()->consume();
   }
+  // Their sleep would have ended for these packets, had they been left in the link.
+  if (count > 0 && idle_threads_ > 0) notify_threads();
   return count > 0;
 }
 
@@ -96,7 +113,9 @@ bool Progress::run_scheduled() {
 }
 
 void Progress::step(platform::Patience& patience) {
-  if (poll()) {
+  const bool spinning_on_node =
+      expected_ != nullptr && !patience.yielding && patience.armed_value == 0;
+  if (poll_sources(!spinning_on_node || passes_ % passes_per_link_poll == 0)) {
     patience = {};
   } else {
     idle(patience);
@@ -125,16 +144,22 @@ void Progress::without_lock(Action action) {
   --idle_threads_;
 }
 
-void Progress::idle(platform::Patience& patience) {
-  if (patience.armed_value != 0) {
+void Progress::sleep(platform::Patience& patience) {
+  if (peers_.link() == nullptr || peers_.link()->may_sleep()) {
     const Count missing = threaded_ || reactive_ > 0 ? 0 : receives_wanted_ - receiver_.completed();
     patience.missing_messages = static_cast<std::uint32_t>(std::max<Count>(missing, 0));
     without_lock([&] { platform_.waiting.sleep(presence_, patience); });
-    patience.armed_value = 0;
+  }
+  patience.armed_value = 0;
+}
+
+void Progress::idle(platform::Patience& patience) {
+  if (patience.armed_value != 0) {
+    sleep(patience);
     return;
   }
   patience.awaited = expected_;
-  if (idle_threads_ > 0) patience.yielding = true;
+  if (idle_threads_ > static_cast<int>(term_ % 2)) patience.yielding = true;
   bool tired = false;
   without_lock([&] { tired = platform_.waiting.pause(presence_, patience); });
   if (tired) patience.armed_value = presence_.doorbell.arm();
@@ -144,6 +169,57 @@ bool Progress::give_way() {
   bool arrived = false;
   without_lock([&] { arrived = platform_.waiting.give_way(presence_); });
   return arrived;
+}
+
+bool Progress::start_serving() {
+  const bool was_threaded = std::exchange(threaded_, true);
+  const bool started = platform_.waiting.start_thread([this, term = ++term_] {
+    platform_.mutex.lock();
+    try {
+      serve(term);
+    } catch (const std::exception& error) {
+      platform_.bootstrap.abort(1, fmt::format("rank {}: in the progress thread: {}",
+                                               platform_.bootstrap.job().self.rank, error.what()));
+    }
+    platform_.mutex.unlock();
+  });
+  if (!started) {
+    --term_;
+    threaded_ = was_threaded;
+  }
+  return started;
+}
+
+void Progress::stop_serving() {
+  if (term_ % 2 == 0) return;
+  ++term_;
+  notify_threads();
+}
+
+// While the program polls for itself, the thread rests with the doorbell off, so that no message
+// has to wake it. Otherwise it never yields, which would cost a time slice on a core that computes.
+void Progress::serve(unsigned term) {
+  platform::Patience patience;
+  platform::Nanoseconds rest = shortest_rest;
+  for (unsigned own_passes = passes_; term_ == term;) {
+    if (std::exchange(own_passes, passes_) != passes_) {
+      without_lock([&] { platform_.waiting.rest(rest); });
+      rest = std::min(2 * rest, longest_rest);
+      patience = {};
+      continue;
+    }
+    rest = shortest_rest;
+    const bool moved = poll();
+    own_passes = passes_;
+    if (moved) {
+      patience = {};
+      without_lock([] {});
+    } else if (patience.armed_value != 0) {
+      sleep(patience);
+    } else if ((sender_.idle() && receiver_.idle()) || ++patience.polls > polls_between_pieces) {
+      patience.armed_value = presence_.doorbell.arm();
+    }
+  }
 }
 
 void Progress::answer(const Request* awaited) {

@@ -26,7 +26,7 @@ class Progress {
            Receiver& receiver);
 
   /// Makes one pass over all that can move. True if anything did.
-  bool poll();
+  bool poll() { return poll_sources(true); }
   /// For a call that may not have had to wait, and so to poll. A program that loops on such calls
   /// must still see its other operations through, and answer its peers. Leaves `spared`'s ring
   /// alone.
@@ -85,9 +85,11 @@ class Progress {
     if (threaded_) platform_.waiting.notify(presence_);
   }
 
-  /// The life of a thread that moves things on while the program computes. It holds the lock, and
-  /// returns when `stop` is set and the threads are notified.
-  void serve(const bool& stop);
+  /// Starts a thread that moves things on while the program computes, and so enables threads. False
+  /// if the platform has none.
+  bool start_serving();
+  /// That thread touches nothing after this.
+  void stop_serving();
 
   /// All that is unmatched.
   Standstill standstill() { return {receiver_.posted_routes(), sender_.unmatched_routes()}; }
@@ -100,7 +102,10 @@ class Progress {
 
  private:
   void poll_except(const Peer* spared);
-  bool poll_everything();
+  bool poll_sources(bool with_link);
+  bool poll_everything(bool with_link);
+  void serve(unsigned term);
+  void sleep(platform::Patience& patience);
   void drain_ring(Peer& peer, bool thorough);
   bool drain_link();
   bool run_scheduled();
@@ -122,6 +127,8 @@ class Progress {
   const platform::Presence* expected_ = nullptr;
   Witness* witness_ = nullptr;
   Count receives_wanted_ = 0;
+  unsigned passes_ = 0;  ///< Counts polls, and wraps.
+  unsigned term_ = 0;    ///< Odd while a thread serves.
   int reactive_ = 0;
   int idle_threads_ = 0;
   std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.

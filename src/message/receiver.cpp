@@ -187,7 +187,10 @@ void Receiver::fetch(ReceiveRequest& receive, const Announcement& message) {
   } else if (wanted > 0) {
     from_sender = wanted;
     sender_.send_control(peer, PacketKind::accept,
-                         {.position = wanted, .send = message.send, .receive = name_of(receive)});
+                         {.position = wanted,
+                          .send = message.send,
+                          .receive = name_of(receive),
+                          .address = await_delivery(receive, message)});
   }
   if (from_sender == 0 || from_sender < message.bytes) {
     sender_.send_control(peer, PacketKind::taken,
@@ -220,6 +223,14 @@ std::optional<Count> Receiver::copy_directly(ReceiveRequest& receive, const Anno
   }
   peer.reach = Peer::Reach::denied;
   return {};
+}
+
+/// The key under which the link puts the message straight into the buffer, or 0.
+std::uint64_t Receiver::await_delivery(ReceiveRequest& receive, const Announcement& message) {
+  if (message.peer->has_ring() || message.address == 0 || !receive.buffer_.contiguous()) return 0;
+  return peers_.link()->await_delivery(
+      message.peer->id, {receive.buffer_.address, static_cast<std::size_t>(receive.status().bytes)},
+      name_of(receive));
 }
 
 /// Drops what lies beyond a buffer that is too short.

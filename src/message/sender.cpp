@@ -180,6 +180,12 @@ void Sender::on_accept(SendRequest& send, const Transfer& transfer) {
   Peer& peer = *send.peer_;
   send.receive_ = transfer.receive;
   send.granted_ = transfer.position;
+  if (transfer.address != 0 && !peer.has_ring()) {
+    peers_.link()->deliver(peer.id, transfer.address,
+                           {send.data_.address, static_cast<std::size_t>(send.granted_)},
+                           name_of(send));
+    return;
+  }
   if (transfer.address != 0) {
     platform::ProcessMemory* memory = peers_.direct_access(peer);
     if (memory != nullptr &&
@@ -270,7 +276,8 @@ bool Sender::emit_offer(SendRequest& send) {
   Peer& peer = *send.peer_;
   const Outlet outlet = peers_.claim(peer, 0);
   if (outlet.packet == nullptr) return false;
-  const bool direct = prefers_single_copy(peer, send.data_);
+  const bool direct =
+      peer.has_ring() ? prefers_single_copy(peer, send.data_) : send.data_.contiguous();
   fill(*outlet.packet, PacketKind::offer, send.route_.envelope, 0, send.options_.label);
   outlet.packet->transfer = {
       .bytes = send.data_.bytes,

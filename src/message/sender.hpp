@@ -127,7 +127,6 @@ class Sender {
   bool emit_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data, std::uint8_t label);
   bool emit_control(Peer& peer, const ControlPacket& control);
   bool emit_piece(SendRequest& send, platform::PacketKind kind, Count end);
-  bool deliver_directly(SendRequest& send, const platform::Transfer& acceptance);
   bool emit_offer(SendRequest& send);
   bool prefers_single_copy(Peer& peer, const SendBuffer& data) const;
   bool advance_unsent(SendRequest& send);

@@ -11,6 +11,7 @@
 namespace tutti::platform {
 
 class Files;
+class OtherJobs;
 class SharedRegions;
 
 /// All that a rank needs from outside. The parts outlive the rank.
@@ -24,6 +25,7 @@ struct Platform {
   Partitioner* partitioner = nullptr;       ///< Null if there is none.
   Files* files = nullptr;                   ///< Null if there are none.
   SharedRegions* regions = nullptr;         ///< Null if processes can share no more memory.
+  OtherJobs* other_jobs = nullptr;          ///< Null if the job cannot meet any.
 };
 
 }  // namespace tutti::platform

@@ -47,6 +47,8 @@ struct Presence {
   MemoryCard card;
   /// Set while the rank has given its core away, so that nobody spins for it.
   alignas(2 * cache_line) std::atomic<bool> away;
+  /// Not zero while a thread sleeps where the doorbell alone cannot wake it, and names that place.
+  std::atomic<std::uint64_t> knocker;
 };
 
 }  // namespace tutti::platform

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "platform/clock.hpp"
 #include "platform/presence.hpp"
@@ -35,6 +36,11 @@ class Waiting {
   /// Follows a test or probe that failed, as the program may be calling it in a loop. True if
   /// packets are known to have arrived meanwhile.
   virtual bool give_way(Presence& own) = 0;
+
+  /// Runs `work` on a thread of its own. False on a platform that has no such threads.
+  virtual bool start_thread(const std::function<void()>& /*work*/) { return false; }
+  /// Sleeps through whatever arrives. For such a thread only.
+  virtual void rest(Nanoseconds /*time*/) {}
 
   /// Tells a rank that there is something new for it. Costs one load if it is awake.
   void notify(Presence& other) {

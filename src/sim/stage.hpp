@@ -38,7 +38,7 @@ inline double to_seconds(Nanoseconds time) { return static_cast<double>(time) / 
 /// Holds the path of the stage's file.
 inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
 /// Changes with the layout, and with the Guest interface.
-inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0001;
+inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0002;
 
 /// The job by which a rank and its deputy know each other. Real ones count rounds, from 1.
 inline constexpr JobId deputy_job = 0;

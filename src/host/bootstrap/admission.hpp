@@ -41,6 +41,8 @@ struct Admission {
   int usable_cores = 1;   ///< By all of the job's ranks on this host together.
   int home_core = -1;
   std::vector<platform::Seat> seats;  ///< Of every rank of the job, or empty.
+  /// What the user called this host, or empty. For messages.
+  std::string host_alias;
   /// A numeric IP address by which this host was reached, or empty.
   std::string host_address;
   Descriptor memory;                 ///< See make_node_memory_file. None for a host's only rank.

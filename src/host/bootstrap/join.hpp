@@ -28,6 +28,10 @@ class LocalBootstrap final : public platform::Bootstrap {
   /// How many of the job's threads can run at once on this node, by affinity and cgroup quota.
   int usable_cores() const { return admission_.usable_cores; }
   const HostMap& hosts() const { return admission_.hosts; }
+  /// What messages call this host.
+  const std::string& host_alias() const {
+    return admission_.host_alias.empty() ? job_.host_name : admission_.host_alias;
+  }
   const std::string& host_address() const { return admission_.host_address; }
   /// A job on several hosts has one.
   Starter& starter() const { return *admission_.starter; }

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "base/types.hpp"
+#include "host/fabric/addresses.hpp"
+
+namespace tutti::host::fabric {
+
+/// All that it takes to reach a process. It is plain bytes, and a secret of the job.
+struct Card {
+  /// Raise it with any change to a card, a frame or a packet.
+  static constexpr std::uint32_t current_version = 1;
+
+  std::uint32_t version = current_version;
+  std::uint32_t address_format = 0;
+  std::uint64_t mark = 0;  ///< Random. The process drops every frame that does not bear it.
+  std::uint64_t largest_message = 0;
+  std::array<char, 128> address{};  ///< The provider's.
+  std::array<char, 32> provider{};  ///< Ends in a zero.
+  std::array<char, 68> host{};      ///< Likewise.
+  SocketAddress sentry;             ///< The first rank of each host may have one.
+};
+
+/// What a link asks of the job.
+class Directory {
+ public:
+  virtual Card card_of(ProcessId process) = 0;
+  /// The sentry of the process's host, if it has one.
+  virtual SocketAddress sentry_near(ProcessId process) = 0;
+  /// Ends the job, as `process` cannot be reached.
+  [[noreturn]] virtual void give_up_on(ProcessId process, std::string_view reason) = 0;
+
+ protected:
+  ~Directory() = default;
+};
+
+}  // namespace tutti::host::fabric

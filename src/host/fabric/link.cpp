@@ -1,0 +1,405 @@
+#include "host/fabric/link.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace tutti::host::fabric {
+
+using platform::Nanoseconds;
+using platform::Packet;
+using platform::PacketKind;
+
+namespace {
+
+/// Above this, ofi_rxm has the receiver fetch a message, which stalls while the sender computes.
+constexpr std::size_t largest_frame = 16 * kibibyte;
+/// Below this, a delivery's own handshake and registration cost more than two copies.
+constexpr std::size_t smallest_delivery = 32 * kibibyte;
+constexpr std::size_t largest_piece = 1024 * mebibyte;
+constexpr std::size_t send_frames = 128;
+constexpr std::size_t receive_frames = 64;
+/// So that a few peers that are busy cannot hold up the frames for all others.
+constexpr int frames_per_peer = 16;
+
+constexpr Nanoseconds millisecond = 1'000'000;
+/// No descriptor tells when a refused send can be tried again.
+constexpr Nanoseconds short_sleep = millisecond;
+constexpr Nanoseconds long_sleep = 250 * millisecond;
+constexpr Nanoseconds refusal_before_probe = 1000 * millisecond;
+/// How long a process that leaves waits for a peer that is outside MPI.
+constexpr Nanoseconds linger = 2000 * millisecond;
+
+static_assert(send_frames + receive_frames + 2 * Deliveries::most_at_once <=
+              FabricLink::most_operations);
+
+}  // namespace
+
+enum class FabricLink::Purpose : std::uint32_t {
+  packet,
+  hello,     ///< Has the provider connect, before the link takes a packet that it cannot send.
+  goodbye,   ///< The sender may exit. An exit with unread data can destroy what is still unsent.
+  farewell,  ///< Answers a goodbye: all that came before it has arrived.
+};
+
+struct FabricLink::Frame : Operation {
+  struct Header {
+    std::uint64_t mark;
+    JobId job;
+    int rank;
+    std::uint32_t sequence;
+    Purpose purpose;
+  };
+  static constexpr std::size_t overhead = sizeof(Header) + sizeof(Packet);
+
+  Remote* to;
+  /// Ends in the header, so that the packet follows it and is aligned.
+  alignas(Packet) std::array<std::byte, sizeof(Packet) - sizeof(Header)> padding;
+  Header header;
+  Packet packet;
+  std::array<std::byte, largest_frame - overhead> bulk;
+
+  std::span<std::byte> wire(std::size_t bytes) {
+    return {reinterpret_cast<std::byte*>(&header), bytes};
+  }
+  std::size_t size() const {
+    return header.purpose == Purpose::packet ? overhead + packet.bulk_bytes() : sizeof header;
+  }
+};
+
+struct FabricLink::Remote {
+  ProcessId id;
+  std::optional<fi_addr_t> address;
+  std::uint64_t mark = 0;
+  std::size_t piece_bytes = 0;
+
+  std::uint64_t sent = 0;
+  int frames = 0;         ///< That are taken for it.
+  Frame* held = nullptr;  ///< A published one that the provider refused.
+  Nanoseconds refused_since = 0;
+  std::optional<Probe> probe;
+
+  std::uint64_t received = 0;
+  std::map<std::uint32_t, Parked> early;
+
+  std::optional<Purpose> owed;  ///< A goodbye or a farewell.
+  bool parted = true;           ///< No packet has passed since the last of those from the peer.
+  bool is_needy = false;
+};
+
+FabricLink::FabricLink(Port& port, Directory& directory, platform::Clock& clock, ProcessId self,
+                       std::uint64_t mark, Nanoseconds patience)
+    : port_(port),
+      directory_(directory),
+      clock_(clock),
+      self_(self),
+      mark_(mark),
+      patience_(patience),
+      frame_bytes_(std::min(largest_frame, port.info().ep_attr->max_msg_size)),
+      frames_(new Frame[send_frames + receive_frames]),
+      deliveries_(port, directory, ~mark) {
+  if (frame_bytes_ < 2 * Frame::overhead) {
+    fail(ErrorClass::other, "libfabric's provider {} carries only {} bytes at a time",
+         port.provider(), frame_bytes_);
+  }
+  signal_.descriptor = port.descriptor();
+  signal_.longest_sleep = short_sleep;
+  const std::span all(frames_.get(), send_frames + receive_frames);
+  frame_memory_ = port.register_memory(std::as_bytes(all), FI_SEND | FI_RECV);
+  for (Frame& frame : all.first(send_frames)) spare_frames_.push_back(&frame);
+  const std::size_t room = std::max<std::size_t>(port.info().rx_attr->size / 2, 1);
+  for (Frame& frame : all.last(std::min(receive_frames, room))) post_receive(frame);
+}
+
+FabricLink::~FabricLink() = default;
+
+Count FabricLink::max_bulk_bytes() const {
+  return static_cast<Count>(frame_bytes_ - Frame::overhead) & -cache_line;
+}
+
+FabricLink::Remote& FabricLink::remote(ProcessId process) {
+  std::unique_ptr<Remote>& known = remotes_[process];
+  if (!known) known = std::make_unique<Remote>(Remote{.id = process});
+  return *known;
+}
+
+FabricLink::Remote& FabricLink::addressed(ProcessId process) {
+  Remote& peer = remote(process);
+  if (peer.address) return peer;
+  const Card card = directory_.card_of(process);
+  peer.address = port_.add_peer(card.address.data());
+  peer.mark = card.mark;
+  peer.piece_bytes = std::min<std::size_t>(
+      {largest_piece, card.largest_message, port_.info().ep_attr->max_msg_size});
+  return peer;
+}
+
+// Sending
+
+platform::Outlet FabricLink::claim(ProcessId to, Count /*bulk_bytes*/) {
+  Remote& peer = addressed(to);
+  if (peer.sent == 0 && peer.received == 0 && !signal(peer, Purpose::hello)) return {};
+  claimed_ = take_frame(peer);
+  if (claimed_ == nullptr) return {};
+  return {&claimed_->packet, claimed_->bulk.data()};
+}
+
+void FabricLink::publish() {
+  Remote& to = *claimed_->to;
+  // It may have exited. If it starts again, it lacks some credit, which only slows it down.
+  if (to.parted && claimed_->packet.kind == PacketKind::credit && to.received > 0) {
+    --to.frames;
+    spare_frames_.push_back(claimed_);
+    return;
+  }
+  to.parted = false;
+  ++packets_in_flight_;
+  if (judge_send(to, start_send(*claimed_, Purpose::packet))) return;
+  to.held = claimed_;
+  attend_to(to);
+}
+
+FabricLink::Frame* FabricLink::take_frame(Remote& to) {
+  if (to.held != nullptr || to.frames == frames_per_peer || spare_frames_.empty()) {
+    on_refusal(to);
+    return nullptr;
+  }
+  Frame* frame = spare_frames_.back();
+  spare_frames_.pop_back();
+  frame->kind = Operation::Kind::send_frame;
+  frame->to = &to;
+  ++to.frames;
+  return frame;
+}
+
+int FabricLink::start_send(Frame& frame, Purpose purpose) {
+  Remote& to = *frame.to;
+  frame.header = {to.mark, self_.job, self_.rank, static_cast<std::uint32_t>(to.sent), purpose};
+  const int error = port_.send(to.address.value_or(FI_ADDR_NOTAVAIL), frame.wire(frame.size()),
+                               frame_memory_, frame);
+  if (error == 0) ++to.sent;
+  return error;
+}
+
+/// Sends a frame with no packet. False if that is to be tried again.
+bool FabricLink::signal(Remote& to, Purpose purpose) {
+  Frame* frame = take_frame(to);
+  if (frame == nullptr) return false;
+  const int error = start_send(*frame, purpose);
+  if (error != 0) {
+    --to.frames;
+    spare_frames_.push_back(frame);
+  }
+  if (purpose == Purpose::hello) return judge_send(to, error);
+  return error != FI_EAGAIN;  // A peer that has gone needs neither of the others.
+}
+
+bool FabricLink::judge_send(Remote& to, int error) {
+  if (error == 0) {
+    to.refused_since = 0;
+    if (to.probe) to.probe.reset();
+  } else if (error == FI_EAGAIN) {
+    on_refusal(to);
+  } else {
+    directory_.give_up_on(to.id, port_.describe(error));
+  }
+  return error == 0;
+}
+
+// The provider refuses for ever both a peer that it cannot reach and one that stays outside MPI.
+void FabricLink::on_refusal(Remote& to) {
+  was_refused_ = true;
+  if (patience_ == 0 || leaving_until_ != 0) return;
+  const Nanoseconds now = clock_.now();
+  if (to.refused_since == 0) to.refused_since = now;
+  if (!to.probe && now - to.refused_since >= refusal_before_probe) {
+    to.refused_since = now;
+    if (const SocketAddress sentry = directory_.sentry_near(to.id)) {
+      to.probe.emplace(sentry, patience_);
+    }
+  }
+  const std::optional<int> outcome = to.probe ? to.probe->outcome() : std::nullopt;
+  if (!outcome) return;
+  to.probe.reset();
+  // A refusal is an answer too: the host's first rank may have finished.
+  if (*outcome != 0 && *outcome != ECONNREFUSED)
+    directory_.give_up_on(to.id, std::strerror(*outcome));
+}
+
+void FabricLink::attend_to(Remote& to) {
+  if (!std::exchange(to.is_needy, true)) needy_.push_back(&to);
+}
+
+void FabricLink::tend() {
+  if (!unposted_frames_.empty()) {
+    for (Frame* frame : std::exchange(unposted_frames_, {})) post_receive(*frame);
+  }
+  if (deliveries_.has_refused()) deliveries_.retry();
+  std::erase_if(needy_, [this](Remote* to) { return !(to->is_needy = !serve(*to)); });
+}
+
+/// True if nothing is left to send.
+bool FabricLink::serve(Remote& to) {
+  if (to.held != nullptr && judge_send(to, start_send(*to.held, Purpose::packet))) {
+    to.held = nullptr;
+  }
+  if (to.owed && signal(addressed(to.id), *to.owed)) to.owed.reset();
+  return to.held == nullptr && !to.owed;
+}
+
+// Receiving
+
+void FabricLink::post_receive(Frame& frame) {
+  frame.kind = Operation::Kind::receive_frame;
+  const int error = port_.receive(frame.wire(frame_bytes_), frame_memory_, frame);
+  if (error == FI_EAGAIN) {
+    unposted_frames_.push_back(&frame);
+  } else if (error != 0) {
+    directory_.give_up_on(self_, port_.describe(error));
+  }
+}
+
+platform::Arrival FabricLink::peek() {
+  while (arrival_.packet == nullptr) {
+    if (!ready_.empty()) {
+      arrival_ = {&ready_.front().packet, ready_.front().bulk.data(), ready_.front().from};
+    } else if (next_completion_ < completion_count_) {
+      on_completion(completions_[next_completion_++]);
+    } else if (std::exchange(queue_was_emptied_, false)) {
+      break;  // Another read may be a system call, between a message and the program.
+    } else {
+      tend();
+      next_completion_ = 0;
+      completion_count_ = port_.read(completions_);
+      queue_was_emptied_ = completion_count_ < completions_.size();
+    }
+  }
+  return arrival_;
+}
+
+void FabricLink::consume() {
+  arrival_ = {};
+  if (opened_ != nullptr) {
+    post_receive(*std::exchange(opened_, nullptr));
+  } else {
+    ready_.pop_front();
+  }
+}
+
+// A stranger can cause failures that belong to no operation, and those of a receive.
+void FabricLink::on_completion(const Completion& completion) {
+  if (completion.operation == nullptr) return;
+  if (completion.operation->kind == Operation::Kind::delivery) {
+    if (const std::unique_ptr<Delivery> ended = deliveries_.on_completion(completion)) {
+      Parked& notice = ready_.emplace_back(Parked{.from = ended->peer});
+      notice.packet.kind = ended->to ? PacketKind::taken : PacketKind::written;
+      notice.packet.transfer = {.bytes = static_cast<Count>(ended->done),
+                                .send = ended->request,
+                                .receive = ended->request};
+    }
+    return;
+  }
+  auto& frame = static_cast<Frame&>(*completion.operation);
+  if (frame.kind == Operation::Kind::receive_frame) {
+    on_frame(frame, completion.bytes);
+    if (opened_ != &frame) post_receive(frame);
+    return;
+  }
+  Remote& to = *frame.to;
+  if (frame.header.purpose == Purpose::packet) --packets_in_flight_;
+  if (completion.error != 0 && frame.header.purpose <= Purpose::hello && !to.parted) {
+    directory_.give_up_on(to.id, port_.describe(completion.error));
+  }
+  --to.frames;
+  spare_frames_.push_back(&frame);
+}
+
+void FabricLink::on_frame(Frame& frame, std::size_t bytes) {
+  const Frame::Header& header = frame.header;
+  if (bytes < sizeof header || header.mark != mark_ || bytes != frame.size()) return;
+  Remote& from = remote({header.job, header.rank});
+  if (header.sequence != static_cast<std::uint32_t>(from.received)) {
+    Parked& parked = from.early[header.sequence] = {frame.packet, {}, from.id, header.purpose};
+    if (bytes > Frame::overhead) {
+      parked.bulk.assign(frame.bulk.data(), frame.bulk.data() + (bytes - Frame::overhead));
+    }
+    return;
+  }
+  on_signal(from, header.purpose);
+  if (header.purpose == Purpose::packet) {
+    opened_ = &frame;
+    arrival_ = {&frame.packet, frame.bulk.data(), from.id};
+  }
+  while (auto next = from.early.extract(static_cast<std::uint32_t>(++from.received))) {
+    on_signal(from, next.mapped().purpose);
+    if (next.mapped().purpose == Purpose::packet) ready_.push_back(std::move(next.mapped()));
+  }
+}
+
+void FabricLink::on_signal(Remote& from, Purpose purpose) {
+  from.parted = purpose == Purpose::goodbye || purpose == Purpose::farewell;
+  // A peer that has this process's goodbye, or is about to, needs no other answer.
+  if (purpose == Purpose::goodbye && leaving_until_ == 0) {
+    from.owed = Purpose::farewell;
+    attend_to(from);
+  }
+}
+
+// Deliveries
+
+std::uint64_t FabricLink::await_delivery(ProcessId from, std::span<std::byte> buffer,
+                                         std::uint64_t receive) {
+  if (buffer.size() < smallest_delivery) return 0;
+  return deliveries_.await({.peer = from,
+                            .request = receive,
+                            .data = buffer,
+                            .piece_bytes = addressed(from).piece_bytes});
+}
+
+void FabricLink::deliver(ProcessId to, std::uint64_t key, std::span<const std::byte> data,
+                         std::uint64_t send) {
+  const Remote& peer = addressed(to);
+  deliveries_.send({.peer = to,
+                    .to = peer.address,
+                    .request = send,
+                    .data = {const_cast<std::byte*>(data.data()), data.size()},
+                    .piece_bytes = peer.piece_bytes,
+                    .tag = key});
+}
+
+// Sleeping and leaving
+
+bool FabricLink::may_sleep() {
+  if (!ready_.empty() || next_completion_ < completion_count_ || !port_.may_sleep()) return false;
+  const bool restless = std::exchange(was_refused_, false) || port_.descriptor() < 0 ||
+                        !needy_.empty() || deliveries_.has_refused() || !unposted_frames_.empty() ||
+                        leaving_until_ != 0;
+  signal_.longest_sleep = restless ? short_sleep : long_sleep;
+  return true;
+}
+
+void FabricLink::take_leave() {
+  leaving_until_ = clock_.now() + linger;
+  for (const auto& [process, peer] : remotes_) {
+    if (peer->parted) continue;
+    peer->owed = Purpose::goodbye;
+    attend_to(*peer);
+  }
+  tend();
+}
+
+bool FabricLink::settled() {
+  const auto is_done = [](const auto& entry) {
+    return entry.second->parted && !entry.second->owed && entry.second->frames == 0;
+  };
+  if (packets_in_flight_ > 0) return false;
+  if (clock_.now() < leaving_until_ &&
+      !(std::ranges::all_of(remotes_, is_done) && (sentry_ == nullptr || sentry_->is_watched()))) {
+    return false;
+  }
+  leaving_until_ = 0;
+  return true;
+}
+
+}  // namespace tutti::host::fabric

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "base/settings.hpp"
+#include "host/bootstrap/join.hpp"
+#include "host/waiting.hpp"
+#include "platform/link.hpp"
+
+namespace tutti::host::fabric {
+
+/// A rank's way to other hosts: it loads libfabric, opens a link, and knows who is where on it.
+class Network {
+ public:
+  /// Every rank of a job on several hosts makes one at its start, and waits for the others. Throws
+  /// an Error if this host has no network to use.
+  Network(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  ~Network();
+
+  platform::Link& link();
+  const NetworkSignal& signal() const;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tutti::host::fabric

@@ -1,0 +1,133 @@
+#include "host/fabric/sentry.hpp"
+
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <deque>
+#include <vector>
+
+#include "host/thread.hpp"
+
+namespace tutti::host::fabric {
+namespace {
+
+/// Connections that have not shown the mark. A newer one pushes out the oldest.
+constexpr std::size_t most_strangers = 16;
+
+Descriptor make_socket(const SocketAddress& address) {
+  return checked_descriptor(
+      ::socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
+}
+
+void set_option(const Descriptor& socket, int level, int option, int value) {
+  if (setsockopt(socket.get(), level, option, &value, sizeof value) != 0) {
+    fail_to("set an option of a socket");
+  }
+}
+
+int pending_error(const Descriptor& socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+}  // namespace
+
+Probe::Probe(const SocketAddress& sentry, platform::Nanoseconds patience)
+    : socket_(make_socket(sentry)) {
+  set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, 1);
+  set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+  // It bounds the connecting too, and overrides the count of keep-alive probes.
+  set_option(socket_, IPPROTO_TCP, TCP_USER_TIMEOUT,
+             static_cast<int>(std::min<platform::Nanoseconds>(patience / 1'000'000, INT_MAX)));
+  if (connect(socket_.get(), sentry.get(), sentry.size()) != 0 && errno != EINPROGRESS) {
+    error_ = errno;
+  }
+}
+
+std::optional<int> Probe::outcome(bool wait) {
+  if (error_ != 0) return error_;
+  pollfd watched{socket_.get(), POLLOUT, 0};
+  if (TEMP_FAILURE_RETRY(poll(&watched, 1, wait ? -1 : 0)) <= 0) return std::nullopt;
+  return error_ = pending_error(socket_);
+}
+
+struct Sentry::Post {
+  void run(const std::function<void(int)>& alarm) {
+    while (true) {
+      std::vector<pollfd> watched{{listener.get(), POLLIN, 0},
+                                  {next ? next->socket().get() : -1, POLLIN, 0}};
+      for (const Descriptor& stranger : strangers) watched.push_back({stranger.get(), POLLIN, 0});
+      if (poll(watched.data(), watched.size(), -1) < 0) continue;
+      for (std::size_t index = strangers.size(); index-- > 0;) {
+        if (watched[2 + index].revents == 0) continue;
+        if (shows_mark(strangers[index])) previous = std::move(strangers[index]);
+        strangers.erase(strangers.begin() + static_cast<std::ptrdiff_t>(index));
+      }
+      is_watched = static_cast<bool>(previous);
+      if (next && watched[1].revents != 0) {
+        // If the process there has ended, its host is alive, and its launcher judges how it ended.
+        const int error = pending_error(next->socket());
+        if (error != 0 && error != ECONNRESET && error != EPIPE) alarm(error);
+        next.reset();
+      }
+      if (watched[0].revents != 0) admit();
+    }
+  }
+
+  bool shows_mark(const Descriptor& stranger) const {
+    std::uint64_t shown = 0;
+    return recv(stranger.get(), &shown, sizeof shown, 0) == sizeof shown && shown == mark;
+  }
+
+  void admit() {
+    Descriptor stranger(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!stranger) {
+      // The process may be out of descriptors, and the listener then stays readable.
+      poll(nullptr, 0, 100);
+      return;
+    }
+    if (strangers.size() == most_strangers) strangers.pop_front();
+    strangers.push_back(std::move(stranger));
+  }
+
+  Descriptor listener;
+  std::uint64_t mark = 0;
+  std::optional<Probe> next;
+  Descriptor previous;
+  std::deque<Descriptor> strangers;
+  std::atomic<bool> is_watched = false;
+};
+
+Sentry::Sentry(const SocketAddress& interface, std::uint64_t mark)
+    : post_(std::make_shared<Post>()) {
+  post_->mark = mark;
+  post_->listener = make_socket(interface);
+  const int listener = post_->listener.get();
+  sockaddr_storage bound{};
+  socklen_t size = sizeof bound;
+  if (bind(listener, interface.with_any_port().get(), interface.size()) != 0 ||
+      listen(listener, SOMAXCONN) != 0 ||
+      getsockname(listener, reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
+    fail_to("listen on " + interface.to_string());
+  }
+  address_ = SocketAddress::from(&bound);
+}
+
+void Sentry::watch(const SocketAddress& next, std::uint64_t next_mark,
+                   platform::Nanoseconds patience, const std::function<void(int)>& alarm) {
+  Probe& probe = post_->next.emplace(next, patience);
+  if (const int error = probe.outcome(true).value_or(errno); error != 0) alarm(error);
+  send(probe.socket().get(), &next_mark, sizeof next_mark, MSG_NOSIGNAL);
+  start_detached_thread("tutti-sentry", [post = post_, alarm] { post->run(alarm); });
+}
+
+bool Sentry::is_watched() const { return post_->is_watched; }
+
+}  // namespace tutti::host::fabric

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "host/bootstrap/system.hpp"
+#include "host/fabric/addresses.hpp"
+#include "platform/clock.hpp"
+
+// A provider on TCP takes a quarter of an hour to give up on a host, and for ever if it never
+// reached it; nor does silence tell a busy rank from a dead one. But the kernel answers for a
+// process whatever that is doing. So the first rank of each host listens on a port of its own, and
+// the others ask the kernel through it.
+
+namespace tutti::host::fabric {
+
+/// A TCP connection to a sentry, which fails when its host has not answered for `patience`.
+class Probe {
+ public:
+  Probe(const SocketAddress& sentry, platform::Nanoseconds patience);
+
+  /// 0 once it is connected, an errno if that failed, or nothing yet. Waits if it is told to.
+  std::optional<int> outcome(bool wait = false);
+  const Descriptor& socket() const { return socket_; }
+
+ private:
+  Descriptor socket_;
+  int error_ = 0;
+};
+
+/// Takes the probes of other hosts, and keeps one of its own on the next host. The hosts form a
+/// ring, and any cut through the network crosses it. It is a thread that sleeps.
+class Sentry {
+ public:
+  /// The previous host will show `mark`.
+  Sentry(const SocketAddress& interface, std::uint64_t mark);
+
+  const SocketAddress& address() const { return address_; }
+
+  /// Connects to the next host's sentry, and starts the thread. `alarm` gets the errno if that host
+  /// fails, now or later, and does not return.
+  void watch(const SocketAddress& next, std::uint64_t next_mark, platform::Nanoseconds patience,
+             const std::function<void(int)>& alarm);
+  /// Until then, this process's exit would look like a failure to the previous host.
+  bool is_watched() const;
+
+ private:
+  struct Post;
+
+  std::shared_ptr<Post> post_;
+  SocketAddress address_;
+};
+
+}  // namespace tutti::host::fabric

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <csignal>
+#include <thread>
+#include <utility>
+
+namespace tutti::host {
+
+/// Blocks all signals while it lives. Threads started meanwhile never get one that is the
+/// program's.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+template <class Work>
+void start_detached_thread(const char* name, Work work) {
+  const SignalsBlocked blocked;
+  std::thread thread(std::move(work));
+  pthread_setname_np(thread.native_handle(), name);
+  thread.detach();
+}
+
+}  // namespace tutti::host
