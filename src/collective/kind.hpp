@@ -23,6 +23,17 @@
   KIND(intercomm_create, "MPI_Intercomm_create") KIND(intercomm_merge, "MPI_Intercomm_merge")      \
   KIND(cart_create, "MPI_Cart_create") KIND(cart_sub, "MPI_Cart_sub")                              \
   KIND(graph_create, "MPI_Graph_create") KIND(dist_graph_create, "MPI_Dist_graph_create")          \
+  KIND(file_open, "MPI_File_open") KIND(file_close, "MPI_File_close")                              \
+  KIND(file_read, "MPI_File_read_all") KIND(file_write, "MPI_File_write_all")                      \
+  KIND(file_ordered, "MPI_File_read_ordered or MPI_File_write_ordered")                            \
+  KIND(file_set_view, "MPI_File_set_view") KIND(file_set_info, "MPI_File_set_info")                \
+  KIND(file_set_size, "MPI_File_set_size") KIND(file_preallocate, "MPI_File_preallocate")          \
+  KIND(file_set_atomicity, "MPI_File_set_atomicity") KIND(file_sync, "MPI_File_sync")              \
+  KIND(file_seek_shared, "MPI_File_seek_shared")                                                   \
+  KIND(win_create, "the creation of a window") KIND(win_fence, "MPI_Win_fence")                    \
+  KIND(win_free, "MPI_Win_free") KIND(comm_spawn, "MPI_Comm_spawn")                                \
+  KIND(comm_connect, "MPI_Comm_connect or MPI_Comm_accept")                                        \
+  KIND(comm_disconnect, "MPI_Comm_disconnect")                                                     \
   KIND(finalize, "MPI_Finalize")
 // clang-format on
 

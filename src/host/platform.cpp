@@ -6,6 +6,7 @@
 #include "host/bootstrap/join.hpp"
 #include "host/clock.hpp"
 #include "host/fabric/network.hpp"
+#include "host/files/posix_files.hpp"
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
 #include "host/process_memory.hpp"
@@ -41,7 +42,9 @@ struct HostPlatform::Parts {
   CrossMemory memory;
   ScotchPartitioner partitioner;
   std::optional<fabric::Network> network;
-  platform::Platform platform{*bootstrap, clock, waiting, mutex, &memory, nullptr, &partitioner};
+  PosixFiles files;
+  platform::Platform platform{*bootstrap, clock,   waiting,      mutex,
+                              &memory,    nullptr, &partitioner, &files};
 };
 
 HostPlatform::HostPlatform(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {}

@@ -160,6 +160,27 @@ void Endpoint::flush() {
   progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); });
 }
 
+Count Endpoint::measure(Figure figure) {
+  const auto packets = [&](auto ring) {
+    shm::Position sum = 0;
+    for (const Peer* peer : peers_.neighbours()) sum += (peer->*ring).position();
+    return static_cast<Count>(sum);
+  };
+  switch (figure) {
+    case Figure::held_messages: return receiver_.held_messages();
+    case Figure::held_bytes: return receiver_.held_bytes();
+    case Figure::posted_receives: return receiver_.posted_receives();
+    case Figure::running_sends: return sender_.running();
+    case Figure::peers: return peers_.size();
+    case Figure::messages_ever_held: return receiver_.ever_held();
+    case Figure::offers: return sender_.offers();
+    case Figure::offered_bytes: return sender_.offered_bytes();
+    case Figure::ring_packets_sent: return packets(&Peer::outbound);
+    case Figure::ring_packets_received: break;
+  }
+  return packets(&Peer::inbound);
+}
+
 void Endpoint::take_leave() {
   progress_.stop_serving();
   platform::Link* link = peers_.link();

@@ -118,6 +118,10 @@ class Endpoint {
   /// Follows the last `flush` before the process may exit.
   void take_leave();
 
+  /// The figures about queues take time in proportion to their length.
+  Count measure(Figure figure);
+  void set_watcher(HoldWatcher* watcher) { receiver_.set_watcher(watcher); }
+
  private:
   friend class SendRequest;
   friend class ReceiveRequest;

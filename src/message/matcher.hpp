@@ -76,6 +76,7 @@ class HeldMessages {
   explicit HeldMessages(Pool& pool) : pool_(pool) {}
 
   bool empty() const { return arrivals_.empty(); }
+  IntrusiveList<HeldNode, HeldNode>& arrivals() { return arrivals_; }
   HeldNode& oldest() { return arrivals_.front(); }
 
   void add(HeldNode& message);

@@ -104,6 +104,7 @@ class PeerTable {
   platform::Link* link() const { return link_; }
   void set_link(platform::Link& link) { link_ = &link; }
 
+  Count size() const { return std::ssize(peers_); }
   bool is_self(const Peer& peer) const { return peer.id == self_; }
   /// The credit that each peer starts with.
   Count share() const { return share_; }

@@ -128,6 +128,8 @@ void Receiver::hold(const Envelope& envelope, const Announcement& message,
   datatype::pack(piece, held->payload());
   if (!message.offered && piece.bytes < message.bytes) message.peer->holding = held;
   held_.add(*held);
+  ++ever_held_;
+  if (watcher_ != nullptr) watcher_->on_held(envelope, message.bytes);
 }
 
 void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
@@ -258,6 +260,22 @@ std::vector<Route> Receiver::posted_routes() const {
     routes.push_back(static_cast<ReceiveRequest*>(node)->route());
   }
   return routes;
+}
+
+Count Receiver::posted_receives() const {
+  Count receives = 0;
+  for (EnvelopeNode* oldest : posted_.heads()) {
+    ++receives;
+    for (auto* node = &oldest->following(); node != oldest; node = &node->following()) ++receives;
+  }
+  return receives;
+}
+
+Count Receiver::held_bytes() {
+  Count bytes = 0;
+  for (const HeldNode& held : held_.arrivals())
+    bytes += static_cast<const HeldMessage&>(held).arrived;
+  return bytes;
 }
 
 std::optional<Route> Receiver::oldest_held_route() {

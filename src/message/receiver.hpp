@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "message/census.hpp"
 #include "message/matcher.hpp"
 #include "message/sender.hpp"
 
@@ -92,6 +93,12 @@ class Receiver {
   std::vector<Route> posted_routes() const;
   std::optional<Route> oldest_held_route();
 
+  Count posted_receives() const;
+  Count held_messages() { return static_cast<Count>(held_.arrivals().count()); }
+  Count held_bytes();
+  Count ever_held() const { return ever_held_; }
+  void set_watcher(HoldWatcher* watcher) { watcher_ = watcher; }
+
   /// Counts the receives that have got their message.
   Count completed() const { return completed_; }
 
@@ -122,6 +129,8 @@ class Receiver {
   HeldMessages held_;
   Count arriving_ = 0;
   Count completed_ = 0;
+  Count ever_held_ = 0;
+  HoldWatcher* watcher_ = nullptr;
 };
 
 }  // namespace tutti::message

@@ -270,6 +270,8 @@ bool Sender::emit_piece(SendRequest& send, PacketKind kind, Count end) {
   publish(peer);
   send.sent_ += length;
   return true;
+  ++offers_;
+  offered_bytes_ += send.data_.bytes;
 }
 
 bool Sender::emit_offer(SendRequest& send) {

@@ -106,6 +106,10 @@ class Sender {
 
   std::vector<Route> unmatched_routes();
 
+  Count running() const { return running_; }
+  Count offers() const { return offers_; }
+  Count offered_bytes() const { return offered_bytes_; }
+
   bool has_backlog() const { return !backlog_.empty(); }
   /// Sends what was waiting for room. True if anything left.
   bool push_backlog();
@@ -143,6 +147,8 @@ class Sender {
   IntrusiveList<Peer> backlog_;
   IntrusiveList<SendRequest> unmatched_;  ///< Those that have had no reply.
   Count running_ = 0;
+  Count offers_ = 0;
+  Count offered_bytes_ = 0;
   std::uint64_t packets_ = 0;  ///< Counted to tell whether anything moved.
 };
 

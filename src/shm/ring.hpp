@@ -38,6 +38,7 @@ class RingWriter {
   explicit RingWriter(const RingMemory& memory)
       : memory_(memory), slot_(memory.slots), limit_(memory.slot_count) {}
 
+  Position position() const { return next_; }
   Count max_bulk_bytes() const { return memory_.arena.max_payload(); }
 
   /// The next slot, if it is known to be free. Never true of a writer that has no ring.

@@ -10,6 +10,7 @@
 #include "host/bootstrap/line_buffering.hpp"
 #include "host/bootstrap/wire.hpp"
 #include "host/clock.hpp"
+#include "host/files/posix_files.hpp"
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
 #include "sim/rank/link.hpp"
@@ -130,7 +131,9 @@ struct SimulatedPlatform::Parts {
   host::ThreadMutex mutex;
   MailLink link;
   host::ScotchPartitioner partitioner;
-  platform::Platform platform{bootstrap, clock, waiting, mutex, nullptr, &link, &partitioner};
+  host::PosixFiles files;
+  platform::Platform platform{bootstrap, clock, waiting,      mutex,
+                              nullptr,   &link, &partitioner, &files};
 };
 
 // A real job may be started from inside a simulated one.
