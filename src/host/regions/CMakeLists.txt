@@ -1,0 +1,1 @@
+tutti_layer(host_regions SOURCES regions.cpp USES platform host_bootstrap)
