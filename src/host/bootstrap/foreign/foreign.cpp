@@ -1,41 +1,196 @@
+// Reads from the environment which launcher, if any, started this process.
+
 #include "host/bootstrap/foreign/foreign.hpp"
 
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
 #include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <functional>
 
 #include "base/error.hpp"
-#include "host/bootstrap/system.hpp"
+#include "host/bootstrap/foreign/client.hpp"
+#include "host/bootstrap/foreign/membership.hpp"
+#include "host/bootstrap/line_buffering.hpp"
+#include "host/bootstrap/wire.hpp"
 
 namespace tutti::host {
 namespace {
 
-// Not SLURM_NTASKS, which the single process of a batch script has too.
-constexpr std::array size_variables{"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"};
-// These show a launcher, but only its server knows the size of the job.
-constexpr std::array presence_variables{"PMIX_RANK", "PMIX_NAMESPACE", "PMI_RANK",
-                                        "PMI_FD",    "PMI_PORT",       "OMPI_COMM_WORLD_RANK"};
+using foreign::Client;
 
-[[noreturn]] void refuse(const char* variable) {
+/// A variable that shows a job of several processes if its value is at least `least`.
+struct Sign {
+  const char* variable;
+  int least;
+  const char* remedy;
+};
+
+constexpr const char* pass_variables = "pass all of the launcher's variables on to the program";
+constexpr const char* ask_for_pmix = "have the launcher offer PMIx or PMI-1";
+// Not SLURM_NTASKS or LSB_DJOB_NUMPROC, which the single process of a batch script has too. Where
+// only ranks are given, the first process cannot tell, but the others' failure is not silent.
+constexpr std::array signs{
+    Sign{"PMI_SIZE", 2, pass_variables},
+    Sign{"OMPI_COMM_WORLD_SIZE", 2, pass_variables},
+    Sign{"SLURM_STEP_NUM_TASKS", 2, "use `srun --mpi=pmix` or `srun --mpi=pmi2`"},
+    Sign{"FLUX_JOB_SIZE", 2, "use `flux run -o pmi=simple`"},
+    Sign{"PALS_LOCAL_SIZE", 2, "use `mpiexec --pmi=pmix`"},
+    Sign{"PALS_RANKID", 1, "use `mpiexec --pmi=pmix`"},
+    Sign{"ALPS_APP_PE", 1, ask_for_pmix},
+    Sign{"JSM_NAMESPACE_SIZE", 2, ask_for_pmix},
+    Sign{"LSF_PM_TASKID", 2, ask_for_pmix},
+    Sign{"MV2_COMM_WORLD_SIZE", 2, ask_for_pmix},
+};
+// Parts of a protocol's variables, of which the rest have been lost.
+constexpr std::array remnants{"PMIX_RANK", "PMIX_NAMESPACE", "PMI_RANK", "PMI_ID",
+                              "OMPI_COMM_WORLD_RANK"};
+constexpr std::array sizes{"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"};
+
+/// Empty if it is not set.
+std::string_view text_of(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
+bool is_set(const char* variable) { return !text_of(variable).empty(); }
+bool is_one(const char* variable) { return text_of(variable) == "1"; }
+
+int number_in(const char* variable) {
+  const std::optional<int> number = foreign::whole_number(text_of(variable));
+  if (!number) fail(ErrorClass::other, "{} holds no number; {}", variable, pass_variables);
+  return *number;
+}
+
+[[noreturn]] void refuse(const char* variable, std::string_view reason) {
   fail(ErrorClass::other,
-       "this process belongs to a job of another launcher ({}={}), which Tutti cannot join; "
+       "this process belongs to a job of another launcher ({}={}), which it cannot join: {}; or "
        "start the program with Tutti's mpiexec",
-       variable, std::getenv(variable));
+       variable, text_of(variable), reason);
+}
+
+void refuse_unless_alone() {
+  for (const Sign& sign : signs) {
+    if (leading_number(text_of(sign.variable)) >= sign.least) refuse(sign.variable, sign.remedy);
+  }
+  for (const char* variable : sizes) {
+    if (is_one(variable)) return;
+  }
+  for (const char* variable : remnants) {
+    if (is_set(variable)) refuse(variable, pass_variables);
+  }
+}
+
+/// In a rank's child the number is free, and may by now be that of a connection of its own.
+bool is_inherited_socket(std::optional<int> descriptor) {
+  const auto has = [&](int option, int wanted) {
+    int value = 0;
+    socklen_t size = sizeof value;
+    return getsockopt(*descriptor, SOL_SOCKET, option, &value, &size) == 0 && value == wanted;
+  };
+  return descriptor && fcntl(*descriptor, F_GETFD) == 0 && has(SO_DOMAIN, AF_UNIX) &&
+         has(SO_TYPE, SOCK_STREAM);
+}
+
+/// A server that is reached by an address would take a rank's child for the rank. So a rank holds
+/// an abstract socket, named after its place, for as long as it lives. Another user who takes that
+/// name gains nothing but the loss of this check.
+void claim_rank(std::string_view job, std::string_view rank) {
+  const std::string name =
+      fmt::format("tutti-rank-{}-{:x}", rank, std::hash<std::string_view>()(job));
+  sockaddr_un address{AF_UNIX, {}};
+  name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const auto* target = reinterpret_cast<const sockaddr*>(&address);
+  const int claim = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (bind(claim, target, sizeof address) == 0 && listen(claim, SOMAXCONN) == 0) return;
+  const Descriptor caller(claim);
+  if (connect(claim, target, sizeof address) != 0) return;
+  if (const std::optional<pid_t> holder = wire::trusted_peer(caller)) {
+    fail(ErrorClass::other, "rank {} is taken by process {}", rank, *holder);
+  }
+}
+
+std::unique_ptr<Client> connect_by_port() {
+  const int id = number_in("PMI_ID");
+  claim_rank(text_of("PMI_PORT"), text_of("PMI_ID"));
+  return foreign::connect_to_pmi_port(text_of("PMI_PORT"), id);
+}
+
+std::unique_ptr<Client> connect_by_descriptor() {
+  if (is_one("PMI_SIZE")) return nullptr;
+  if (!is_inherited_socket(foreign::whole_number(text_of("PMI_FD")))) {
+    fail(ErrorClass::other,
+         "the descriptor is not the launcher's socket, as in the child of a rank, or behind a "
+         "wrapper that closes descriptors; keep it open");
+  }
+  return foreign::connect_to_pmi_descriptor(number_in("PMI_FD"), number_in("PMI_RANK"),
+                                            number_in("PMI_SIZE"));
+}
+
+bool pmix_is_slurms() { return text_of("PMIX_NAMESPACE").starts_with("slurm.pmix."); }
+
+std::unique_ptr<Client> connect_by_pmix() {
+  const char* size = pmix_is_slurms() ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE";
+  if (is_one(size) && text_of("PMIX_RANK") == "0") return nullptr;
+  // Launchers in different containers can choose the same namespace, but not the same port.
+  claim_rank(fmt::format("{} {}", text_of("PMIX_NAMESPACE"), text_of("PMIX_SERVER_URI2")),
+             text_of("PMIX_RANK"));
+  return foreign::connect_to_pmix();
+}
+
+struct Protocol {
+  const char* variable;
+  /// Returns null for a job that is known to have one process, which needs nothing of a launcher.
+  std::unique_ptr<Client> (*connect)();
+};
+
+/// One launcher may run inside another, mostly Slurm, whose variables are then still there.
+std::optional<Protocol> innermost_protocol() {
+  if (is_set("PMI_PORT")) return Protocol{"PMI_PORT", connect_by_port};
+  const bool pmix = is_set("PMIX_NAMESPACE") && is_set("PMIX_RANK");
+  if (is_set("PMI_FD") && (!pmix || pmix_is_slurms() ||
+                           is_inherited_socket(foreign::whole_number(text_of("PMI_FD"))))) {
+    return Protocol{"PMI_FD", connect_by_descriptor};
+  }
+  if (pmix) return Protocol{"PMIX_NAMESPACE", connect_by_pmix};
+  return std::nullopt;
+}
+
+std::unique_ptr<Client> connect_by(const Protocol& protocol) {
+  try {
+    return protocol.connect();
+  } catch (const Error& error) {
+    refuse(protocol.variable, error.what());
+  }
+}
+
+/// A launcher reads a pipe or a socket. A file is the user's own choice, and stays buffered.
+bool output_is_forwarded() {
+  struct stat status {};
+  return fstat(STDOUT_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
 }  // namespace
 
 std::optional<Admission> join_foreign_launcher() {
-  bool known_to_be_alone = false;
-  for (const char* variable : size_variables) {
-    const char* value = std::getenv(variable);
-    const long size = value == nullptr ? 0 : leading_number(value);
-    if (size > 1) refuse(variable);
-    known_to_be_alone |= size == 1;
+  const std::optional<Protocol> protocol = innermost_protocol();
+  if (!protocol) {
+    refuse_unless_alone();
+    return std::nullopt;
   }
-  if (known_to_be_alone) return std::nullopt;
-  for (const char* variable : presence_variables) {
-    if (std::getenv(variable) != nullptr) refuse(variable);
-  }
+  // After a failure the other ranks are at another step, so a second attempt could only hang.
+  static constinit bool has_tried = false;
+  if (std::exchange(has_tried, true)) refuse(protocol->variable, "a process has one attempt");
+  std::unique_ptr<Client> client = connect_by(*protocol);
+  if (output_is_forwarded()) buffer_output_by_line();
+  if (client) return foreign::enter_job(std::move(client));
+  has_tried = false;
   return std::nullopt;
 }
 
