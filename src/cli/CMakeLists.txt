@@ -6,10 +6,14 @@ find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 tutti_layer(cli
             SOURCES command.cpp environment.cpp info.cpp user_files.cpp installation.cpp wrapper.cpp
                     calibrate/calibrate.cpp calibrate/fit.cpp
+                    hosts/addresses.cpp hosts/agent.cpp hosts/branch.cpp hosts/channel.cpp
+                    hosts/coordinator.cpp hosts/events.cpp hosts/host_part.cpp hosts/message.cpp
+                    hosts/order.cpp hosts/rounds.cpp hosts/station.cpp hosts/streams.cpp
+                    hosts/subtree.cpp
                     map/map.cpp map/options.cpp map/picture.cpp map/report.cpp map/site.cpp
-                    run/binding.cpp run/descendants.cpp run/descriptor_limit.cpp run/keeper.cpp
-                    run/launcher.cpp run/options.cpp run/output.cpp run/plan.cpp run/roster.cpp
-                    run/spawn.cpp run/topology.cpp
+                    run/binding.cpp run/descendants.cpp run/descriptor_limit.cpp run/host_list.cpp
+                    run/keeper.cpp run/launcher.cpp run/layout.cpp run/options.cpp run/output.cpp
+                    run/plan.cpp run/roster.cpp run/spawn.cpp run/topology.cpp
                     sim/display.cpp sim/options.cpp sim/plan.cpp sim/processes.cpp sim/report.cpp
                     sim/run.cpp sim/simulate.cpp sim/stage_file.cpp
             USES base host_bootstrap placement sim)

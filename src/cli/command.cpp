@@ -11,6 +11,11 @@
 
 namespace tutti::cli {
 
+int status_of(const std::exception& error) {
+  const auto* command_error = dynamic_cast<const CommandError*>(&error);
+  return command_error != nullptr ? command_error->status() : 1;
+}
+
 CommandError cannot_run(std::string_view program, int error_number) {
   return {error_number == ENOENT ? status_not_found : status_not_executable,
           fmt::format("cannot run {}: {}", program, std::strerror(error_number))};

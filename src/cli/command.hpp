@@ -30,6 +30,9 @@ class CommandError : public std::runtime_error {
   int status_;
 };
 
+/// The exit status for a command that ends with `error`.
+int status_of(const std::exception& error);
+
 /// Throws the CommandError for bad usage.
 template <class... Values>
 [[noreturn]] void refuse(fmt::format_string<Values...> format, const Values&... values) {

@@ -46,6 +46,25 @@ std::string nearest_setting(const std::string& name) {
   return nearest;
 }
 
+bool is_value_of(const SettingInfo& setting, const std::string& word) {
+  try {
+    check_flag_value(setting, word);
+    return true;
+  } catch (const CommandError&) {
+    return false;
+  }
+}
+
+bool looks_like_program(const std::string& word) {
+  if (word.find('/') != std::string::npos || access(word.c_str(), X_OK) == 0) return true;
+  const char* search = std::getenv("PATH");
+  for (std::string_view rest = search != nullptr ? search : ""; !rest.empty();) {
+    const std::string path = fmt::format("{}/{}", host::take_field(rest, ':'), word);
+    if (access(path.c_str(), X_OK) == 0) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Environment Environment::inherited() {
@@ -106,6 +125,14 @@ void check_flag_value(const SettingInfo& setting, const std::string& value) {
     if (message.starts_with(variable)) message.replace(0, variable.size(), flag_for(setting));
     throw CommandError(status_usage, message);
   }
+}
+
+bool is_bare_switch(std::string_view flag, std::span<const std::string> rest) {
+  const auto setting = std::ranges::find(setting_table(), flag, flag_for);
+  if (setting == setting_table().end() || setting->kind != SettingKind::flag) return false;
+  if (rest.empty() || rest[0].starts_with('-')) return true;
+  if (rest.size() == 1 || rest[1] == ":") return rest[0] != "on" && rest[0] != "off";
+  return !is_value_of(*setting, rest[0]) && looks_like_program(rest[0]);
 }
 
 const char* kind_name(SettingKind kind) {

@@ -41,6 +41,9 @@ void warn_of_misspelt_settings(const Environment& environment);
 std::string flag_for(const SettingInfo& setting);
 /// Throws a CommandError that names the setting's flag if `value` is bad.
 void check_flag_value(const SettingInfo& setting, const std::string& value);
+/// Whether `flag`, as in --single-copy, is a switch that stands alone and so means "on": the words
+/// after it start with another flag or the program, and not with a value, be it a misspelt one.
+bool is_bare_switch(std::string_view flag, std::span<const std::string> rest);
 /// What the help and the manual call a value of this kind.
 const char* kind_name(SettingKind kind);
 

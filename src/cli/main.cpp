@@ -2,6 +2,9 @@
 
 #include "cli/calibrate/calibrate.hpp"
 #include "cli/command.hpp"
+#include "cli/hosts/agent.hpp"
+#include "cli/hosts/branch.hpp"
+#include "cli/hosts/coordinator.hpp"
 #include "cli/info.hpp"
 #include "cli/map/map.hpp"
 #include "cli/run/launcher.hpp"
@@ -26,13 +29,22 @@ Commands:
 
 int run(const std::string& name, Arguments arguments) {
   const std::optional<RunOptions> options = parse_run_options(name, arguments);
-  return options ? launch(make_plan(*options)) : 0;
+  if (!options) return 0;
+  Layout layout = make_layout(*options);
+  check_settings(*options);
+  if (options->dry_run) {
+    print(describe(make_order(*options, std::move(layout))));
+    return 0;
+  }
+  if (layout.is_local()) return launch(make_plan(*options, layout));
+  return launch_on_hosts(make_order(*options, std::move(layout)));
 }
 
 int run_subcommand(const std::string& path, Arguments arguments) {
   if (arguments.empty()) refuse("no command given; see `tutti --help`");
   const std::string& command = arguments.front();
   if (command == "run") return run("tutti run", arguments.subspan(1));
+  if (command == agent_command) return run_agent();
   if (command == "sim") return simulate(path, arguments.subspan(1));
   if (command == "calibrate") {
     calibrate(arguments.subspan(1));
@@ -69,11 +81,8 @@ int main(int count, char** words) {
   if (count < 1) return status_usage;
   try {
     return dispatch(words[0], std::vector<std::string>(words + 1, words + count));
-  } catch (const CommandError& error) {
-    complain(error.what());
-    return error.status();
   } catch (const std::exception& error) {
     complain(error.what());
-    return 1;
+    return status_of(error);
   }
 }

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <thread>
 
 #include "base/error.hpp"
@@ -30,6 +31,9 @@ class Probe {
     if (step == "barrier") return barrier();
     if (step == "finalize") return finalize();
     if (step == "facts") return print_facts();
+    if (step == "cards") return exchange_cards();
+    if (step == "place") return print_place();
+    if (step == "spin") return spin(std::stod(argument));
     if (step == "say") return say(argument);
     if (step == "buffer") return void(std::fputs(argument.c_str(), stdout));
     if (step == "line") return void(std::puts(argument.c_str()));
@@ -53,8 +57,9 @@ class Probe {
     shared_ = reinterpret_cast<Shared*>(memory.last(cache_line).data());
   }
 
+  /// Of the ranks on this host.
   void barrier() {
-    expected_arrivals_ += bootstrap_->job().size;
+    expected_arrivals_ += bootstrap_->job().node_size;
     ++shared_->arrivals;
     while (shared_->arrivals < expected_arrivals_) std::this_thread::yield();
   }
@@ -70,6 +75,41 @@ class Probe {
                     job.self.rank, job.size, job.app_number, job.self.job, job.host_name,
                     bootstrap_->home_core(), bootstrap_->usable_cores(),
                     host::CpuSet::of_this_thread().to_string(), shared_->arrivals.load()));
+  }
+
+  void print_place() const {
+    const platform::JobInfo& job = bootstrap_->job();
+    std::string hosts;
+    std::string sockets;
+    for (int other = 0; other < job.size; ++other) {
+      hosts += std::to_string(bootstrap_->host_of({job.self.job, other}));
+      const auto seat = bootstrap_->seat_of({job.self.job, other});
+      if (seat) sockets += std::to_string(seat->socket);
+    }
+    say(fmt::format("rank={} hosts={} sockets={} node={}/{} address={}", job.self.rank, hosts,
+                    sockets, job.node_rank, job.node_size, bootstrap_->host_address()));
+  }
+
+  /// Cards differ by job and rank, hold any bytes, and are from empty to as long as can be.
+  void exchange_cards() const {
+    const platform::JobInfo& job = bootstrap_->job();
+    const auto card_for = [&](int owner) {
+      std::string card(owner * host::Starter::max_card_bytes / std::max(job.size - 1, 1), '\0');
+      std::iota(card.begin(), card.end(), static_cast<unsigned char>(job.self.job + owner));
+      return card;
+    };
+    bootstrap_->starter().exchange_cards(card_for(job.self.rank));
+    for (int other = 0; other < job.size; ++other) {
+      if (bootstrap_->starter().card_of(other) != card_for(other)) {
+        fail(ErrorClass::other, "rank {} has a wrong card of rank {}", rank, other);
+      }
+    }
+  }
+
+  static void spin(double seconds) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+    while (std::chrono::steady_clock::now() < end) {
+    }
   }
 
   static void say(const std::string& line) {

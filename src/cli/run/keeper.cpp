@@ -1,13 +1,13 @@
 #include "cli/run/keeper.hpp"
 
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <map>
 #include <set>
 
+#include "cli/hosts/uplink.hpp"
 #include "cli/run/descendants.hpp"
 #include "cli/run/roster.hpp"
 
@@ -18,55 +18,59 @@ namespace {
 /// up, or a finished rank's `tee` may still be writing.
 constexpr std::chrono::milliseconds linger{200};
 
-host::Descriptor watch_children() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  return host::checked_descriptor(signalfd(-1, &signals, SFD_CLOEXEC), "watch the ranks");
-}
-
 /// The first failure, which alone is reported: later ones are mostly its consequences.
 class Verdict {
  public:
-  explicit Verdict(const host::Descriptor& reports) : reports_(reports) {}
+  Verdict(const host::Descriptor& reports, Uplink* uplink) : reports_(reports), uplink_(uplink) {}
 
-  void record(int status, std::string_view message) {
+  void record(int status, std::string_view message, bool ends_job = true) {
+    // The other hosts must also hear of the first failure that ends the job.
+    if (uplink_ != nullptr && (!status_ || (ends_job && !ending_))) {
+      uplink_->send(Kind::failure, status, message, ends_job);
+    }
+    ending_ |= ends_job;
     if (status_) return;
     status_ = status;
-    host::write_all(reports_.get(), diagnostic(message));
+    if (uplink_ == nullptr) host::write_all(reports_.get(), diagnostic(message));
   }
   int status() const { return status_.value_or(0); }
 
  private:
   const host::Descriptor& reports_;
+  Uplink* uplink_;
   std::optional<int> status_;
+  bool ending_ = false;
 };
 
 class Keeper {
  public:
-  Keeper(const Plan& plan, const host::Descriptor& notices, Verdict& verdict)
+  Keeper(const Plan& plan, const host::Descriptor& notices, Uplink* uplink, Verdict& verdict)
       : plan_(plan),
         notices_(notices),
+        uplink_(uplink),
         verdict_(verdict),
-        roster_(plan, [this](const Failure& failure) { handle(failure); }) {
+        roster_(plan, uplink, [this](const Failure& failure) { handle(failure); }) {
     if (plan.timeout)
       timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(*plan.timeout);
   }
 
   void start_ranks(const Inheritance& inheritance, std::vector<RankStreams> streams) {
     const Spawner spawner(plan_, inheritance, roster_.socket_name());
-    for (int rank = 0; rank < plan_.size(); ++rank) {
-      roster_.set_output(rank, streams[rank].output);
-      ranks_.emplace(spawner.spawn(rank, std::exchange(streams[rank], {})), rank);
+    for (std::size_t index = 0; index < plan_.ranks.size(); ++index) {
+      const RankPlan& rank = plan_.ranks[index];
+      roster_.set_output(rank.rank, streams[index].output);
+      ranks_.emplace(spawner.spawn(rank, std::exchange(streams[index], {})), rank.rank);
     }
   }
 
   /// True when all of the job has ended; false when what is left of it is to be killed.
   bool supervise() {
-    while (Clock::now() < kill_at_) {
+    for (serve_uplink(); Clock::now() < kill_at_; serve_uplink()) {
       std::array watched{pollfd{notices_.get(), POLLIN, 0}, pollfd{children_.get(), POLLIN, 0},
-                         pollfd{roster_.descriptor(), POLLIN, 0}};
-      wait_for(watched, std::min({timeout_at_, terminate_at_, kill_at_, roster_.deadline()}));
+                         pollfd{roster_.descriptor(), POLLIN, 0},
+                         pollfd{uplink_ != nullptr ? uplink_->descriptor() : -1, POLLIN, 0}};
+      wait_for(watched, std::min({timeout_at_, terminate_at_, kill_at_, roster_.deadline(),
+                                  uplink_ != nullptr ? uplink_->deadline() : never}));
       if (watched[0].revents != 0) read_notice();
       if (watched[1].revents != 0 && !reap()) return true;
       roster_.serve();
@@ -78,7 +82,7 @@ class Keeper {
 
  private:
   void handle(const Failure& failure) {
-    verdict_.record(failure.status, failure.message);
+    verdict_.record(failure.status, failure.message, failure.ends_job);
     if (failure.ends_job) wind_down();
   }
 
@@ -106,22 +110,54 @@ class Keeper {
     SignalNotice notice;
     if (read(notices_.get(), &notice, sizeof notice) != sizeof notice) {
       kill_at_ = at_once;
+      if (uplink_ != nullptr) uplink_->close();  // Its agent then reports the host as lost.
+      return;
+    }
+    if (notice.ends_job())
+      verdict_.record(status_for_signal(notice.signal), describe_ending(notice));
+    pass_on(notice);
+  }
+
+  void pass_on(SignalNotice notice) {
+    const bool delivered = notice.from_terminal && plan_.shares_terminal;
+    if (notice.ends_job()) {
+      terminate(delivered ? std::nullopt : std::optional<int>(notice.signal));
     } else if (notice.signal == SIGUSR1 || notice.signal == SIGUSR2) {
       // To the MPI program itself, as a wrapper script would die of it.
       for (const auto& [process, rank] : ranks_) {
         kill(roster_.member(rank).value_or(process), notice.signal);
       }
-    } else {
-      verdict_.record(status_for_signal(notice.signal),
-                      fmt::format("ending the job on {}", describe_signal(notice.signal)));
-      terminate(notice.from_terminal ? std::nullopt : std::optional<int>(notice.signal));
+    } else if (!delivered) {
+      // The kernel may discard SIGTSTP where there is no shell to resume the process.
+      signal_everything(notice.signal == SIGTSTP ? SIGSTOP : notice.signal);
+    }
+  }
+
+  void serve_uplink() {
+    if (uplink_ == nullptr) return;
+    while (const std::optional<Message> message = uplink_->take()) obey(*message);
+    if (!uplink_->open()) kill_at_ = at_once;
+  }
+
+  void obey(const Message& message) {
+    if (message.kind == Kind::card_table) {
+      const auto [round, table] = fields_of<int, std::string>(message);
+      roster_.hand_out_cards(round, table);
+    } else if (message.kind == Kind::signal) {
+      const auto [signal, from_terminal] = fields_of<std::uint8_t, bool>(message);
+      pass_on({signal, from_terminal});
+    } else if (message.kind == Kind::wind_down) {
+      wind_down();
+    } else if (message.kind == Kind::hurry) {
+      const std::chrono::milliseconds grace(std::get<0>(fields_of<long>(message)));
+      terminate(SIGTERM);
+      kill_at_ = std::min(kill_at_, Clock::now() + grace);
     }
   }
 
   /// False if no child is left.
   bool reap() {
-    signalfd_siginfo ignored;
-    if (read(children_.get(), &ignored, sizeof ignored) < 0) host::fail_to("watch the ranks");
+    take_signal(children_);
     while (true) {
       int wait_status = 0;
       const pid_t process = waitpid(-1, &wait_status, WNOHANG);
@@ -136,17 +172,17 @@ class Keeper {
   void check_deadlines() {
     const Time now = Clock::now();
     if (now >= timeout_at_) {
-      verdict_.record(status_timed_out,
-                      fmt::format("the job timed out after {} s", plan_.timeout->count()));
+      verdict_.record(status_timed_out, describe_timeout(*plan_.timeout));
     }
     if (now >= std::min(timeout_at_, terminate_at_)) terminate(SIGTERM);
   }
 
   const Plan& plan_;
   const host::Descriptor& notices_;
+  Uplink* uplink_;
   Verdict& verdict_;
   Roster roster_;
-  host::Descriptor children_ = watch_children();
+  host::Descriptor children_ = watch_signals({SIGCHLD});
   std::map<pid_t, int> ranks_;  ///< Those still running.
   Time timeout_at_ = never;
   Time terminate_at_ = never;
@@ -155,24 +191,33 @@ class Keeper {
 
 }  // namespace
 
-int keep_job(const Plan& plan, const Inheritance& inheritance, KeeperLinks& links) noexcept {
+std::string describe_ending(SignalNotice notice) {
+  return fmt::format("ending the job on {}", describe_signal(notice.signal));
+}
+
+std::string describe_timeout(std::chrono::duration<double> timeout) {
+  return fmt::format("the job timed out after {} s", timeout.count());
+}
+
+int keep_job(const Plan& plan, const Inheritance& inheritance, KeeperLinks& links,
+             Uplink* uplink) noexcept {
   // A name of its own keeps it from a `killall mpiexec`.
   prctl(PR_SET_NAME, "job-keeper", 0UL, 0UL, 0UL);
   adopt_orphans();
-  Verdict verdict(links.reports);
+  Verdict verdict(links.reports, uplink);
+  bool all_ended = false;
   try {
-    Keeper keeper(plan, links.notices, verdict);
+    Keeper keeper(plan, links.notices, uplink, verdict);
     keeper.start_ranks(inheritance, std::move(links.streams));
     // The ranks stay in the launcher's process group, so the terminal treats them as any command.
     // The keeper leaves it, to outlive a SIGKILL to the group.
     setpgid(0, 0);
-    if (keeper.supervise()) return verdict.status();
-  } catch (const CommandError& error) {
-    verdict.record(error.status(), error.what());
+    all_ended = keeper.supervise();
   } catch (const std::exception& error) {
-    verdict.record(1, error.what());
+    verdict.record(status_of(error), error.what());
   }
-  kill_descendants();
+  if (!all_ended) kill_descendants();
+  if (uplink != nullptr) uplink->send(Kind::kept);
   return verdict.status();
 }
 

@@ -26,38 +26,47 @@ struct Flag {
 
 constexpr const char* per_program = "For one program";
 constexpr const char* per_job = "For the job";
+constexpr const char* for_hosts = "For other hosts";
 constexpr const char* ignored = "Accepted for other launchers' scripts, and ignored";
 
 constexpr std::array flags{
-    Flag{per_program, "-n,-c,--np", 1, "COUNT", "Ranks to start (default: one per usable core)"},
+    Flag{per_program, "-n,-c,--np", 1, "COUNT", "Ranks to start (default: one per slot or core)"},
     Flag{per_program, "--wdir,--wd", 1, "FOLDER", "Working directory"},
     Flag{per_program, "--env", 2, "NAME VALUE", "Set a variable"},
     Flag{per_program, "-x", 1, "NAME[=VALUE]", "Set a variable, for the later programs too"},
-    Flag{per_program, "-H,--host,--hosts", 1, "HOST[:SLOTS],...", "Only this host can be named"},
+    Flag{per_program, "-H,--host,--hosts", 1, "HOST[:SLOTS],...",
+         "The hosts, for the later programs too"},
+    Flag{per_program, "-f,--hostfile,--machinefile", 1, "FILE",
+         "The same, with a host on each line"},
     Flag{per_job, "--genv", 2, "NAME VALUE", "Set a variable for every program"},
     Flag{per_job, "-N,--ppn,--npernode,--per-node", 1, "COUNT",
-         "Ranks on this host: the default and the limit for -n"},
+         "Ranks on each host: the default and the limit for -n"},
     Flag{per_job, "--map-by", 1, "POLICY",
-         "ppr:COUNT:node is -N COUNT; core, socket and the like have no effect"},
+         "slot fills each host, node takes them in turn; ppr:COUNT:node is -N COUNT"},
     Flag{per_job, "--bind-to", 1, "LEVEL",
          "hwthread, core, l1cache to l3cache, numa, socket or none"},
     Flag{per_job, "--report-bindings", 0, "", "Print where each rank starts and may run"},
     Flag{per_job, "-l,--tag-output,--prepend-rank", 0, "", "Start each line with its rank"},
     Flag{per_job, "--timeout", 1, "SECONDS", "End the job after this long (or MPIEXEC_TIMEOUT)"},
+    Flag{per_job, "--dry-run", 0, "", "Print where the ranks would run, and start nothing"},
     Flag{per_job, "-V,--version", 0, "", "Print the version"},
     Flag{per_job, "-h,--help", 0, "", "Print this help"},
+    Flag{for_hosts, "--remote-shell,--launcher-exec", 1, "COMMAND",
+         "Runs a command on a host (default: ssh)"},
+    Flag{for_hosts, "--launcher", 1, "NAME",
+         "ssh, rsh, or fork to let this machine play every host"},
+    Flag{for_hosts, "--fan-out", 1, "COUNT", "The most hosts that one host starts (default: 32)"},
+    Flag{for_hosts, "--login-timeout", 1, "SECONDS", "How long a login may take (default: 10)"},
+    Flag{for_hosts, "--genvlist,--envlist", 1, "NAME,...",
+         "Send these variables even if they describe this host"},
+    Flag{for_hosts, "--iface", 1, "NAME", "The same as --interface"},
     Flag{ignored, "--oversubscribe", 0, "", "Ranks may always outnumber cores"},
     Flag{ignored, "--allow-run-as-root", 0, "", "Root may always run"},
     Flag{ignored, "--genvall,--envall", 0, "", "Ranks always get the whole environment"},
-    Flag{ignored, "--genvlist,--envlist", 1, "NAME,...", "Ranks get these and all other variables"},
     Flag{ignored, "--use-hwthread-cpus", 0, "", "Hardware threads always count as cores"},
     Flag{ignored, "-q,--quiet", 0, "", "Only failures and warnings are ever printed"},
-    Flag{ignored, "--launcher", 1, "fork", "Ranks are always forked"},
     Flag{ignored, "--mca,--gmca,--prtemca,--pmixmca", 2, "NAME VALUE", "A parameter of Open MPI"},
 };
-
-/// Other launchers' flags for a file that lists hosts, without their dashes.
-constexpr std::array host_file_flags{"hostfile", "machinefile", "f"};
 
 std::string_view without_dashes(std::string_view flag) {
   return flag.substr(flag.starts_with("--") ? 2 : 1);
@@ -76,7 +85,7 @@ class HelpFormatter : public CLI::Formatter {
 /// Parses the flags before one program at a time.
 class Parser {
  public:
-  explicit Parser(const std::string& name) : app_("Starts an MPI job on this host.", name) {
+  explicit Parser(const std::string& name) : app_("Starts an MPI job.", name) {
     app_.set_help_flag();
     app_.formatter(std::make_shared<HelpFormatter>());
     app_.get_formatter()->column_width(36);
@@ -143,14 +152,12 @@ class Parser {
   void respell(const std::string& word, Arguments& rest, Words& words) const {
     const std::size_t equals = word.find('=');
     const std::string flag = word.substr(0, equals);
-    if (std::ranges::count(host_file_flags, without_dashes(flag)) > 0) {
-      refuse("{} cannot be used: jobs run on one host; give the number of ranks with -n", flag);
-    }
     const CLI::Option* option = find(flag);
     if (option == nullptr) refuse("there is no flag {}; see `{} --help`", flag, app_.get_name());
     const auto wanted = static_cast<std::size_t>(option->get_items_expected_max());
     Words taken;
     if (equals != std::string::npos) taken.push_back(word.substr(equals + 1));
+    if (taken.empty() && is_bare_switch(option->get_name(), rest)) taken.emplace_back("on");
     if (taken.size() > wanted) refuse("{} takes no value", flag);
     while (taken.size() < wanted) {
       if (const std::size_t split = taken.empty() ? 0 : taken[0].find('=') + 1; split > 0) {
@@ -197,11 +204,12 @@ bool is_one_of(std::string_view word, std::initializer_list<const char*> names) 
                              [&](const char* name) { return strcasecmp(text.c_str(), name) == 0; });
 }
 
-/// Only ppr:COUNT:node has an effect, as cores are always dealt in the same way.
+/// The levels inside a host all mean `slot`, as cores are always dealt in the same way.
 void read_mapping(const std::string& mapping, RunOptions& options) {
   std::string_view rest = mapping;
   const std::string_view policy = host::take_field(rest, ':');
   bool known = is_one_of(policy, {"slot", "core", "hwthread", "socket", "package", "numa", "node"});
+  options.by_node = is_one_of(policy, {"node"});
   if (is_one_of(policy, {"ppr"})) {
     options.ranks_per_host = host::take_field(rest, ':');
     known = is_one_of(host::take_field(rest, ':'), {"node"});
@@ -222,12 +230,28 @@ void read_mapping(const std::string& mapping, RunOptions& options) {
   }
 }
 
-void read_job_flags(const Parser& parser, RunOptions& options) {
-  for (const std::string& launcher : parser.values("--launcher")) {
-    if (launcher != "fork") {
-      refuse("-launcher is \"{}\", but must be fork: jobs run on one host", launcher);
-    }
+void read_host_flags(const Parser& parser, RunOptions& options) {
+  parser.update("--launcher", options.launcher);
+  const std::string launcher = options.launcher.value_or("ssh");
+  if (launcher != "ssh" && launcher != "rsh" && launcher != "fork") {
+    refuse("-launcher is \"{}\", but must be ssh, rsh or fork; see --remote-shell", launcher);
   }
+  parser.update("--remote-shell", options.remote_shell);
+  parser.update("--fan-out", options.fan_out);
+  parser.update("--login-timeout", options.login_timeout);
+  for (const std::string& name : parser.values("--iface"))
+    options.settings["TUTTI_INTERFACE"] = name;
+  for (std::string_view names : parser.values("--genvlist")) {
+    while (!names.empty()) options.exported.emplace_back(host::take_field(names, ','));
+  }
+  for (const std::string& word : parser.values("-x")) {
+    if (word.find('=') == std::string::npos) options.exported.push_back(word);
+  }
+}
+
+void read_job_flags(const Parser& parser, RunOptions& options) {
+  read_host_flags(parser, options);
+  options.dry_run |= parser.given("--dry-run");
   for (const std::string& mapping : parser.values("--map-by")) read_mapping(mapping, options);
   parser.update("--ppn", options.ranks_per_host);
   assign_pairs(options.variables, parser.values("--genv"));
@@ -247,7 +271,8 @@ ProgramOptions read_program_flags(const Parser& parser, Variables& exported) {
   ProgramOptions program;
   parser.update("--np", program.ranks);
   parser.update("--wdir", program.folder);
-  parser.update("--host", program.hosts);
+  program.hosts = parser.values("--host");
+  parser.update("--hostfile", program.hostfile);
   assign_exports(exported, parser.values("-x"));
   program.variables = exported;
   assign_pairs(program.variables, parser.values("--env"));

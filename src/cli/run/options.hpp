@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "cli/command.hpp"
@@ -14,8 +15,12 @@ struct ProgramOptions {
   std::vector<std::string> command;
   std::optional<std::string> ranks;
   std::optional<std::string> folder;
-  std::optional<std::string> hosts;
+  std::vector<std::string> hosts;  ///< The values of --host.
+  std::optional<std::string> hostfile;
   Variables variables;
+
+  /// What other hosts are sent.
+  static auto fields(auto& self) { return std::tie(self.command, self.folder, self.variables); }
 };
 
 /// The command line of `tutti run`, sorted by meaning. Values are still as the user typed them.
@@ -28,6 +33,20 @@ struct RunOptions {
   std::optional<std::string> timeout;
   bool tag_output = false;
   bool report_bindings = false;
+
+  bool by_node = false;
+  bool dry_run = false;
+  std::vector<std::string> exported;  ///< Names or patterns of variables that all hosts must get.
+  std::optional<std::string> launcher;
+  std::optional<std::string> remote_shell;
+  std::optional<std::string> fan_out;
+  std::optional<std::string> login_timeout;
+
+  /// What other hosts are sent.
+  static auto fields(auto& self) {
+    return std::tie(self.programs, self.variables, self.settings, self.bind_to, self.tag_output,
+                    self.report_bindings);
+  }
 };
 
 /// Nothing if the user asked for the help or the version, which is then printed. Throws a

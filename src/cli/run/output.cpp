@@ -27,8 +27,19 @@ constexpr auto patience = 1s;
 constexpr std::size_t bulk_bytes = 1024;
 /// A runtime that buffers its output writes multiples of this until it is told to flush.
 constexpr std::size_t block_bytes = 4096;
-/// The whole system has 4,096 terminals by default.
-constexpr int max_terminals = 256;
+
+/// With no `modes`, it has the system's default ones.
+std::optional<host::Pipe> open_terminal_with(const winsize& size, const termios* modes) {
+  int reader = -1;
+  int writer = -1;
+  if (openpty(&reader, &writer, nullptr, modes, &size) != 0) return std::nullopt;
+  for (const int end : {reader, writer}) fcntl(end, F_SETFD, FD_CLOEXEC);
+  termios plain{};
+  tcgetattr(writer, &plain);
+  plain.c_oflag &= ~static_cast<tcflag_t>(OPOST);
+  tcsetattr(writer, TCSANOW, &plain);
+  return host::Pipe{host::Descriptor(reader), host::Descriptor(writer)};
+}
 
 }  // namespace
 
@@ -36,12 +47,13 @@ std::optional<host::Pipe> open_terminal(int model) {
   winsize size{};
   termios modes{};
   if (ioctl(model, TIOCGWINSZ, &size) != 0 || tcgetattr(model, &modes) != 0) return std::nullopt;
-  modes.c_oflag &= ~static_cast<tcflag_t>(OPOST);
-  int reader = -1;
-  int writer = -1;
-  if (openpty(&reader, &writer, nullptr, &modes, &size) != 0) return std::nullopt;
-  for (const int end : {reader, writer}) fcntl(end, F_SETFD, FD_CLOEXEC);
-  return host::Pipe{host::Descriptor(reader), host::Descriptor(writer)};
+  return open_terminal_with(size, &modes);
+}
+
+std::optional<TerminalSize> terminal_size(int descriptor) {
+  winsize size{};
+  if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return TerminalSize{size.ws_row, size.ws_col};
 }
 
 bool Output::Source::full() const { return pending.size() >= buffer_bytes; }
@@ -84,7 +96,7 @@ bool Output::Source::read() {
   return true;
 }
 
-Output::Output(int ranks, bool tagged)
+Output::Output(std::span<const Writer> writers, std::optional<TerminalSize> far_terminal)
     : destinations_{Destination{STDOUT_FILENO, "standard output"},
                     Destination{STDERR_FILENO, "standard error"}},
       // After 2>&1, one stream for both keeps each rank's output in the order it was written.
@@ -92,23 +104,27 @@ Output::Output(int ranks, bool tagged)
           &destinations_[host::identify(STDOUT_FILENO) == host::identify(STDERR_FILENO) ? 0 : 1]) {
   Destination& output = destinations_[0];
   const bool watched = isatty(STDOUT_FILENO) != 0;
-  for (int rank = 0; rank < ranks; ++rank) {
+  for (const Writer& writer : writers) {
+    std::optional<host::Pipe> terminal;
+    if (writer.may_have_terminal && watched) terminal = open_terminal(output.descriptor);
+    if (writer.may_have_terminal && far_terminal) {
+      terminal = open_terminal_with({far_terminal->rows, far_terminal->columns, 0, 0}, nullptr);
+    }
     RankStreams& streams = rank_streams_.emplace_back();
-    streams.output = add_source(rank, output, tagged, watched && rank < max_terminals);
-    if (error_ != &output) streams.error = add_source(rank, *error_, tagged, false);
+    streams.output = add_source(writer, output, std::move(terminal));
+    if (error_ != &output) streams.error = add_source(writer, *error_, std::nullopt);
   }
 }
 
-host::Descriptor Output::add_source(int rank, Destination& destination, bool tagged,
-                                    bool terminal) {
-  std::optional<host::Pipe> ends = terminal ? open_terminal(destination.descriptor) : std::nullopt;
+host::Descriptor Output::add_source(const Writer& writer, Destination& destination,
+                                    std::optional<host::Pipe> ends) {
   if (!ends) ends = host::make_pipe();
   fcntl(ends->reader.get(), F_SETFL, O_NONBLOCK);
   Source& source = sources_.emplace_back();
   source.descriptor = std::move(ends->reader);
   source.destination = &destination;
-  source.may_prompt = rank == 0;
-  if (tagged) source.tag = fmt::format("[{}] ", rank);
+  source.may_prompt = writer.may_prompt;
+  source.tag = writer.tag;
   return std::move(ends->writer);
 }
 

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "cli/run/waiting.hpp"
@@ -14,6 +16,22 @@ namespace tutti::cli {
 /// A pseudo-terminal of the size of `model` that leaves bytes as they are. Through a pipe, a rank's
 /// stdio would hold its lines back from a user who is watching.
 std::optional<host::Pipe> open_terminal(int model);
+
+struct TerminalSize {
+  unsigned short rows = 0;
+  unsigned short columns = 0;
+
+  static auto fields(auto& self) { return std::tie(self.rows, self.columns); }
+};
+/// Nothing if `descriptor` is no terminal.
+std::optional<TerminalSize> terminal_size(int descriptor);
+
+/// A rank, or a host that has merged the output of its own.
+struct Writer {
+  std::string tag;
+  bool may_prompt = false;
+  bool may_have_terminal = false;
+};
 
 /// What a rank writes to. `error` is not open if it is to be the same as `output`.
 struct RankStreams {
@@ -32,7 +50,9 @@ struct RankStreams {
 /// end.
 class Output {
  public:
-  Output(int ranks, bool tagged);
+  /// `far_terminal` is the one at which this process's output ends up, if that is not its own.
+  explicit Output(std::span<const Writer> writers,
+                  std::optional<TerminalSize> far_terminal = std::nullopt);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
 
@@ -76,7 +96,8 @@ class Output {
     bool read();
   };
 
-  host::Descriptor add_source(int rank, Destination& destination, bool tagged, bool terminal);
+  host::Descriptor add_source(const Writer& writer, Destination& destination,
+                              std::optional<host::Pipe> ends);
   void write(Destination& destination, std::string_view text);
   void release(Source& source);
   void release_due();

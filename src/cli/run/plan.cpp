@@ -1,7 +1,6 @@
 #include "cli/run/plan.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,61 +16,12 @@
 namespace tutti::cli {
 namespace {
 
-/// Stops a slip of the finger before it has used up the machine's memory or processes.
-constexpr long max_ranks = 16384;
-
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return number;
-}
-
-int parse_count(std::string_view what, std::string_view text) {
-  const int count = parse_number<int>(text).value_or(0);
-  if (count < 1) {
-    refuse("{} is \"{}\", but must be a whole number from 1 to {}", what, text, max_ranks);
-  }
-  return count;
-}
-
-bool is_this_host(const std::string& name) {
-  const std::string own = host::host_name();
-  const std::string own_short = own.substr(0, own.find('.'));
-  for (const char* alias : {"localhost", "127.0.0.1", own.c_str(), own_short.c_str()}) {
-    if (strcasecmp(name.c_str(), alias) == 0) return true;
-  }
-  return false;
-}
-
-/// Adds up a list such as "localhost:2,localhost".
-long count_slots(std::string_view hosts) {
-  long slots = 0;
-  do {
-    std::string_view entry = host::take_field(hosts, ',');
-    const std::string name(host::take_field(entry, ':'));
-    if (!is_this_host(name)) {
-      refuse("cannot start ranks on host \"{}\": jobs run only on this host, {}", name,
-             host::host_name());
-    }
-    slots += entry.empty() ? 1 : parse_count("the number of slots", entry);
-  } while (!hosts.empty());
-  return slots;
-}
-
-std::optional<int> count_ranks_per_host(const RunOptions& job) {
-  if (!job.ranks_per_host) return std::nullopt;
-  return parse_count("the number of ranks per host", *job.ranks_per_host);
-}
-
-long count_ranks(const RunOptions& job, const ProgramOptions& program, int usable_cores) {
-  const bool alone = job.programs.size() == 1;
-  const long otherwise = alone ? usable_cores : 1;
-  const long slots = program.hosts ? count_slots(*program.hosts) : otherwise;
-  if (program.ranks) return parse_count("the number of ranks", *program.ranks);
-  const std::optional<int> per_host = count_ranks_per_host(job);
-  return alone && per_host ? *per_host : slots;
 }
 
 /// Zero if `path` is of the file type `type` and may be executed or entered, or else why not.
@@ -126,38 +76,47 @@ std::string find_executable(const Program& program) {
   throw cannot_run(program.command.front(), reason);
 }
 
-void report_bindings(const Plan& plan) {
-  for (int rank = 0; rank < plan.size(); ++rank) {
-    const Binding& binding = plan.ranks[rank].binding;
+void report_bindings(const Plan& plan, std::string_view prefix) {
+  for (const auto& [rank, program, binding] : plan.ranks) {
     const std::string start =
         binding.home < 0 ? "" : fmt::format("starts on CPU {} and ", binding.home);
-    complain(fmt::format("rank {} {}may run on {}", rank, start, binding.allowed.to_string()));
+    complain(
+        fmt::format("{}rank {} {}may run on {}", prefix, rank, start, binding.allowed.to_string()));
   }
-}
-
-/// Nothing if placement could not use them, as a rank has none or all have the same.
-std::string pack_seats(const std::vector<Binding>& bindings) {
-  std::string bytes;
-  bool differ = false;
-  for (const Binding& binding : bindings) {
-    if (!binding.seat) return {};
-    differ |= binding.seat != bindings[0].seat;
-    bytes.append(reinterpret_cast<const char*>(&*binding.seat), sizeof *binding.seat);
-  }
-  return differ ? bytes : std::string();
 }
 
 }  // namespace
 
-Program make_program(const RunOptions& job, const ProgramOptions& options) {
-  Program program{{}, options.command, {}, Environment::inherited()};
+std::string pack_seats(const Plan& plan) {
+  std::string bytes;
+  for (const RankPlan& rank : plan.ranks) {
+    const std::optional<host::wire::Seat>& seat = rank.binding.seat;
+    if (!seat) return {};
+    bytes.append(reinterpret_cast<const char*>(&*seat), sizeof *seat);
+  }
+  return bytes;
+}
+
+bool seats_differ(std::string_view seats) {
+  return !seats.empty() && !seats.starts_with(seats.substr(sizeof(host::wire::Seat)));
+}
+
+Environment environment_for(const RunOptions& job, const ProgramOptions& options,
+                            Environment base) {
+  base.set_all(job.variables);
+  base.set_all(options.variables);
+  base.set_all(job.settings);
+  return base;
+}
+
+Program make_program(const RunOptions& job, const ProgramOptions& options,
+                     const Environment& base) {
+  Program program{{}, options.command, {}, base};
   if (options.folder) {
     program.folder = checked_folder(*options.folder);
     program.environment.set("PWD", program.folder);
   }
-  program.environment.set_all(job.variables);
-  program.environment.set_all(options.variables);
-  program.environment.set_all(job.settings);
+  program.environment = environment_for(job, options, std::move(program.environment));
   settings_in(program.environment);
   program.path = find_executable(program);
   return program;
@@ -174,30 +133,44 @@ std::optional<std::chrono::duration<double>> choose_timeout(const RunOptions& op
   refuse("{} is \"{}\", but must be a number of seconds, or 0 for no limit", source, text);
 }
 
-Plan make_plan(const RunOptions& options) {
-  Plan plan;
-  plan.usable_cores = host::count_usable_cores();
-  plan.timeout = choose_timeout(options);
-  plan.tag_output = options.tag_output;
-  const std::optional<int> per_host = count_ranks_per_host(options);
+void check_settings(const RunOptions& options) {
   Environment all_variables;
   for (const ProgramOptions& program : options.programs) {
-    const long size = plan.size() + count_ranks(options, program, plan.usable_cores);
-    if (per_host && size > *per_host) {
-      refuse("{} ranks at {} per host need several hosts, but jobs run on one", size, *per_host);
-    }
-    if (size > max_ranks) refuse("{} ranks are too many; a host takes {}", size, max_ranks);
-    check_descriptor_limit(size);
-    plan.ranks.resize(size, {static_cast<int>(plan.programs.size()), {}});
-    plan.programs.push_back(make_program(options, program));
-    all_variables.set_all(plan.programs.back().environment.variables());
+    const Environment environment = environment_for(options, program, Environment::inherited());
+    settings_in(environment);
+    all_variables.set_all(environment.variables());
   }
   warn_of_misspelt_settings(all_variables);
+}
 
-  const std::vector<Binding> bindings = bind_ranks(plan.size(), options.bind_to);
-  for (int rank = 0; rank < plan.size(); ++rank) plan.ranks[rank].binding = bindings[rank];
-  plan.seats = pack_seats(bindings);
-  if (options.report_bindings) report_bindings(plan);
+Plan plan_host(const RunOptions& options, const Layout& layout, int host, const Environment& base) {
+  const std::vector<int> ranks = layout.ranks_on(host);
+  check_descriptor_limit(std::ssize(ranks));
+  Plan plan{.programs = std::vector<Program>(options.programs.size()),
+            .job_size = layout.size(),
+            .usable_cores = host::count_usable_cores(),
+            .tag_output = options.tag_output};
+  const std::vector<Binding> bindings = bind_ranks(static_cast<int>(ranks.size()), options.bind_to);
+  for (const int rank : ranks) {
+    const int program = layout.program_of(rank);
+    if (plan.programs[program].command.empty()) {
+      plan.programs[program] = make_program(options, options.programs[program], base);
+    }
+    plan.ranks.push_back({rank, program, bindings[plan.ranks.size()]});
+  }
+  if (!layout.is_local()) plan.host_by_rank = layout.host_by_rank;
+  if (options.report_bindings) {
+    report_bindings(plan, layout.is_local() ? "" : fmt::format("host {}: ", layout.hosts[host]));
+  }
+  return plan;
+}
+
+Plan make_plan(const RunOptions& options, const Layout& layout) {
+  const auto timeout = choose_timeout(options);
+  Plan plan = plan_host(options, layout, 0, Environment::inherited());
+  plan.timeout = timeout;
+  plan.identity = host::random_bits();
+  if (std::string seats = pack_seats(plan); seats_differ(seats)) plan.seats = std::move(seats);
   return plan;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "cli/hosts/uplink.hpp"
 #include "host/bootstrap/node_memory.hpp"
 
 namespace tutti::cli {
@@ -24,14 +25,24 @@ std::string describe_signal(int signal) {
   return fmt::format("SIG{} ({})", abbreviation, sigdescr_np(signal));
 }
 
-Roster::Roster(const Plan& plan, std::function<void(const Failure&)> on_failure)
+Failure absence_of(int rank, int rounds) {
+  return {1, fmt::format("rank {} exited without calling MPI_Init{}, which other ranks did", rank,
+                         rounds > 0 ? " in a further program" : "")};
+}
+
+Roster::Roster(const Plan& plan, Uplink* uplink, std::function<void(const Failure&)> on_failure)
     : plan_(plan),
+      uplink_(uplink),
       on_failure_(std::move(on_failure)),
-      identity_(host::random_bits()),
-      socket_name_(fmt::format("tutti-{:016x}", identity_)),
+      socket_name_(fmt::format("tutti-{:016x}", host::random_bits())),
       listener_(wire::listen_on(socket_name_)),
-      events_(host::checked_descriptor(epoll_create1(EPOLL_CLOEXEC), "watch the ranks")),
-      seats_(plan.ranks.size()) {
+      events_(host::checked_descriptor(epoll_create1(EPOLL_CLOEXEC), "watch the ranks")) {
+  for (const RankPlan& rank : plan.ranks) seats_[rank.rank].plan = &rank;
+  if (uplink != nullptr) {
+    std::string bytes(reinterpret_cast<const char*>(plan.host_by_rank.data()),
+                      std::span(plan.host_by_rank).size_bytes());
+    layout_ = wire::make_sealed_file(bytes + plan.seats);
+  }
   watch(listener_.get());
 }
 
@@ -94,15 +105,19 @@ bool Roster::handle(Connection& connection, const wire::Packet& packet) {
     return obstacle.empty();
   }
   if (kind == wire::Kind::active) seats_[*connection.rank].active = value != 0;
+  if (kind == wire::Kind::card) take_card(*connection.rank, packet.body);
   if (kind == wire::Kind::abort) on_failure_({wire::exit_status_for(value), packet.body});
   return true;
 }
 
 /// Why a process cannot join as `rank`. Empty if it can.
 std::string Roster::obstacle_to(int rank) {
-  if (rank < 0 || rank >= plan_.size()) {
+  if (rank < 0 || rank >= plan_.job_size) {
     return fmt::format("{} is {}, but the job's ranks are 0 to {}", wire::rank_variable, rank,
-                       plan_.size() - 1);
+                       plan_.job_size - 1);
+  }
+  if (!seats_.contains(rank)) {
+    return fmt::format("{} is {}, but that rank is on another host", wire::rank_variable, rank);
   }
   const Seat& seat = seats_[rank];
   // The last member's departure may be waiting to be read.
@@ -123,24 +138,56 @@ void Roster::admit(Connection& connection, int rank) {
   const bool opens_round = seat.rounds == std::ssize(rounds_);
   if (opens_round) rounds_.push_back({host::make_node_memory_file()});
   Round& round = rounds_[seat.rounds];
-  const wire::Welcome welcome{.job = static_cast<JobId>(identity_ + seat.rounds),
-                              .size = plan_.size(),
-                              .app_number = plan_.ranks[rank].program,
-                              .usable_cores = plan_.usable_cores,
-                              .home_core = plan_.ranks[rank].binding.home,
-                              .output = seat.output};
   host::Pipe lifeline = host::make_pipe();
-  wire::send(connection.socket, wire::Kind::welcome, 0,
-             std::string(reinterpret_cast<const char*>(&welcome), sizeof welcome) + plan_.seats,
-             std::array{round.memory.get(), lifeline.reader.get()});
-  if (++round.members == plan_.size()) round.memory.close();
+  welcome(connection, seat, lifeline.reader.get());
+  if (++round.members == seats_.size()) round.memory.close();
 
   connection.rank = rank;
   seat.connection = &connection;
   seat.lifeline = std::move(lifeline.writer);
   seat.active = true;
   ++seat.rounds;
-  for (int other = 0; opens_round && other < plan_.size(); ++other) check_attendance(other);
+  if (!opens_round) return;
+  for (const auto& [other, other_seat] : seats_) check_attendance(other);
+  if (uplink_ != nullptr) uplink_->send(Kind::round_opened, rounds_.size());
+}
+
+void Roster::welcome(const Connection& connection, const Seat& seat, int lifeline) {
+  const wire::Welcome welcome{.job = static_cast<JobId>(plan_.identity + seat.rounds),
+                              .size = plan_.job_size,
+                              .app_number = seat.plan->program,
+                              .usable_cores = plan_.usable_cores,
+                              .home_core = seat.plan->binding.home,
+                              .universe_size = plan_.universe_size,
+                              .output = seat.output};
+  std::string body(reinterpret_cast<const char*>(&welcome), sizeof welcome);
+  body += layout_ ? plan_.host_address : plan_.seats;
+  const std::array descriptors{rounds_[seat.rounds].memory.get(), lifeline, layout_.get()};
+  wire::send(connection.socket, layout_ ? wire::Kind::welcome_to_hosts : wire::Kind::welcome, 0,
+             body, std::span(descriptors).first(layout_ ? 3 : 2));
+}
+
+void Roster::take_card(int rank, const std::string& card) {
+  const int round = seats_[rank].rounds - 1;
+  std::map<int, std::string>& given = rounds_[round].cards;
+  given[rank] = card;
+  if (given.size() < seats_.size()) return;
+  std::vector<std::string> cards;
+  for (auto& [giver, text] : given) cards.push_back(std::move(text));
+  given.clear();
+  if (uplink_ != nullptr) {
+    uplink_->send(Kind::cards, round, cards);
+  } else {
+    hand_out_cards(round, wire::pack_cards(cards));
+  }
+}
+
+void Roster::hand_out_cards(int round, std::string_view table) {
+  const host::Descriptor file = wire::make_sealed_file(table);
+  for (const auto& [rank, seat] : seats_) {
+    if (seat.connection == nullptr || seat.rounds != round + 1) continue;
+    wire::send(seat.connection->socket, wire::Kind::card_table, 0, {}, std::array{file.get()});
+  }
 }
 
 void Roster::drop(Connection& connection) {
@@ -156,8 +203,7 @@ void Roster::drop(Connection& connection) {
 void Roster::check_attendance(int rank) {
   const Seat& seat = seats_[rank];
   if (!seat.ended || seat.rounds == std::ssize(rounds_)) return;
-  on_failure_({1, fmt::format("rank {} exited without calling MPI_Init{}, which other ranks did",
-                              rank, seat.rounds > 0 ? " in a further program" : "")});
+  on_failure_(absence_of(rank, seat.rounds));
 }
 
 void Roster::set_output(int rank, const host::Descriptor& output) {
@@ -181,10 +227,11 @@ void Roster::process_ended(int rank, int wait_status) {
                  needed});
   }
   check_attendance(rank);
+  if (uplink_ != nullptr) uplink_->send(Kind::rank_ended, rank, seat.rounds);
 }
 
 std::optional<pid_t> Roster::member(int rank) const {
-  const Connection* connection = seats_[rank].connection;
+  const Connection* connection = seats_.at(rank).connection;
   // A process outside this PID namespace shows as 0, which kill would take for the whole group.
   if (connection == nullptr || connection->process <= 0) return std::nullopt;
   return connection->process;

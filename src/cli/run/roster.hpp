@@ -14,11 +14,16 @@
 
 namespace tutti::cli {
 
+class Uplink;
+
 struct Failure {
   int status = 1;
   std::string message;
   bool ends_job = true;  ///< False if the other ranks can finish without this one.
 };
+
+/// Of a rank that ended after joining so many `rounds`, when others joined more.
+Failure absence_of(int rank, int rounds);
 
 /// As in "SIGSEGV (Segmentation fault)".
 std::string describe_signal(int signal);
@@ -30,7 +35,8 @@ std::string describe_signal(int signal);
 /// which has its own memory and identity.
 class Roster {
  public:
-  Roster(const Plan& plan, std::function<void(const Failure&)> on_failure);
+  /// `uplink` is null unless the job has other hosts.
+  Roster(const Plan& plan, Uplink* uplink, std::function<void(const Failure&)> on_failure);
 
   const std::string& socket_name() const { return socket_name_; }
 
@@ -44,6 +50,9 @@ class Roster {
   /// The process that the launcher started for `rank` has ended, as waitpid described it.
   void process_ended(int rank, int wait_status);
 
+  /// Answers the ranks that gave their cards in `round`.
+  void hand_out_cards(int round, std::string_view table);
+
   /// The process that holds `rank` now; behind a wrapper it is not the one that was started.
   std::optional<pid_t> member(int rank) const;
 
@@ -55,6 +64,7 @@ class Roster {
   };
 
   struct Seat {
+    const RankPlan* plan = nullptr;
     Connection* connection = nullptr;
     host::Descriptor lifeline;  ///< Closing it kills the member.
     int rounds = 0;             ///< That the rank has joined.
@@ -65,7 +75,8 @@ class Roster {
 
   struct Round {
     host::Descriptor memory;  ///< Closed when all have joined, so that it ends with them.
-    int members = 0;
+    std::size_t members = 0;
+    std::map<int, std::string> cards;  ///< By rank, until all have come.
   };
 
   /// A member that went away while active, and whose wrapper may yet tell how.
@@ -80,17 +91,20 @@ class Roster {
   bool handle(Connection& connection, const host::wire::Packet& packet);
   std::string obstacle_to(int rank);
   void admit(Connection& connection, int rank);
+  void welcome(const Connection& connection, const Seat& seat, int lifeline);
+  void take_card(int rank, const std::string& card);
   void drop(Connection& connection);
   void check_attendance(int rank);
 
   const Plan& plan_;
+  Uplink* uplink_;
   std::function<void(const Failure&)> on_failure_;
-  std::uint64_t identity_;
   std::string socket_name_;
   host::Descriptor listener_;
   host::Descriptor events_;
   std::map<int, Connection> connections_;  ///< By descriptor.
-  std::vector<Seat> seats_;
+  std::map<int, Seat> seats_;              ///< By rank.
+  host::Descriptor layout_;                ///< If the job has other hosts.
   std::vector<Round> rounds_;
   std::optional<Lost> lost_;
 };

@@ -59,14 +59,14 @@ Spawner::Spawner(const Plan& plan, const Inheritance& inheritance, const std::st
   for (const Program& program : plan.programs) {
     Environment environment = program.environment;
     environment.set(host::wire::job_variable, socket_name);
-    environment.set(host::wire::size_variable, std::to_string(plan.size()));
+    environment.set(host::wire::size_variable, std::to_string(plan.job_size));
     environment.unset(host::wire::rank_variable);
     environments_.push_back(environment.assignments());
   }
 }
 
-pid_t Spawner::spawn(int rank, const RankStreams& streams) const {
-  const RankPlan& rank_plan = plan_.ranks[rank];
+pid_t Spawner::spawn(const RankPlan& rank_plan, const RankStreams& streams) const {
+  const int rank = rank_plan.rank;
   const Program& program = plan_.programs[rank_plan.program];
   Launch launch{program,
                 inheritance_,

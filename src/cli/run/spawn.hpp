@@ -23,7 +23,7 @@ class Spawner {
   Spawner(const Plan& plan, const Inheritance& inheritance, const std::string& socket_name);
 
   /// Returns once the program has been executed, or throws a CommandError.
-  pid_t spawn(int rank, const RankStreams& streams) const;
+  pid_t spawn(const RankPlan& rank_plan, const RankStreams& streams) const;
 
  private:
   const Plan& plan_;

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/assertion.hpp"
 #include "base/error.hpp"
 #include "host/bootstrap/cpus.hpp"
 #include "host/bootstrap/line_buffering.hpp"
@@ -20,13 +21,25 @@ namespace {
 
 class OwnLauncher final : public Starter {
  public:
-  OwnLauncher(Descriptor socket, Descriptor lifeline)
-      : socket_(std::move(socket)), lifeline_(std::move(lifeline)) {}
+  OwnLauncher(Descriptor socket, Descriptor lifeline, int ranks)
+      : socket_(std::move(socket)), lifeline_(std::move(lifeline)), ranks_(ranks) {}
 
-  void exchange_cards(std::string_view /*own*/) override {
-    fail(ErrorClass::other, "the launcher runs jobs on one host only");
+  void exchange_cards(std::string_view own) override {
+    TUTTI_ASSERT(own.size() <= max_card_bytes);
+    wire::Packet reply;
+    if (!wire::send(socket_, wire::Kind::card, 0, own) ||
+        wire::receive(socket_, reply) != wire::Receipt::packet) {
+      fail(ErrorClass::other, "the launcher hung up before all ranks had joined");
+    }
+    if (reply.descriptors.size() != 1) {
+      fail(ErrorClass::other, "the other ranks' addresses did not arrive; see `ulimit -n`");
+    }
+    cards_.emplace(reply.descriptors[0]);
   }
-  std::string card_of(int /*rank*/) override { return {}; }
+  std::string card_of(int rank) override {
+    TUTTI_ASSERT(cards_ && rank >= 0 && rank < ranks_);
+    return std::string(wire::card_in(cards_->bytes(), ranks_, rank));
+  }
   void set_active(bool active) override { wire::send(socket_, wire::Kind::active, active ? 1 : 0); }
   bool report_abort(int status, std::string_view message) override {
     return wire::send(socket_, wire::Kind::abort, status, message);
@@ -35,6 +48,8 @@ class OwnLauncher final : public Starter {
  private:
   Descriptor socket_;
   Descriptor lifeline_;
+  int ranks_;
+  std::optional<wire::MappedFile> cards_;
 };
 
 int rank_from_environment() {
@@ -59,8 +74,9 @@ wire::Packet ask_to_join(const Descriptor& launcher, int rank) {
          "use the mpiexec that came with the library",
          reply.header.version, wire::version);
   }
-  if (reply.header.kind != wire::Kind::welcome) fail(ErrorClass::other, "{}", reply.body);
-  if (reply.body.size() < sizeof(wire::Welcome) || reply.descriptors.size() != 2) {
+  if (reply.header.kind == wire::Kind::refusal) fail(ErrorClass::other, "{}", reply.body);
+  const std::size_t descriptors = reply.header.kind == wire::Kind::welcome ? 2 : 3;
+  if (reply.body.size() < sizeof(wire::Welcome) || reply.descriptors.size() != descriptors) {
     fail(ErrorClass::other, "the job's shared memory did not arrive; see `ulimit -n`");
   }
   return reply;
@@ -113,6 +129,13 @@ std::vector<platform::Seat> read_seats(std::string_view bytes, int ranks) {
   return seats;
 }
 
+void read_layout(const Descriptor& file, int ranks, Admission& admission) {
+  const wire::MappedFile layout(file);
+  const std::span hosts(reinterpret_cast<const int*>(layout.bytes().data()), ranks);
+  admission.seats = read_seats(layout.bytes().substr(hosts.size_bytes()), ranks);
+  admission.hosts = HostMap(hosts);
+}
+
 }  // namespace
 
 std::optional<Admission> join_own_launcher() {
@@ -125,15 +148,23 @@ std::optional<Admission> join_own_launcher() {
   std::memcpy(&welcome, reply.body.data(), sizeof welcome);
   die_with(reply.descriptors[1]);
   if (identify(fileno(stdout)) == welcome.output) buffer_output_by_line();
-  return Admission{
-      .self = {welcome.job, rank},
-      .hosts = HostMap(welcome.size),
-      .app_number = welcome.app_number,
-      .usable_cores = welcome.usable_cores,
-      .home_core = move_to(welcome.home_core) ? welcome.home_core : -1,
-      .seats = read_seats(std::string_view(reply.body).substr(sizeof welcome), welcome.size),
-      .memory = std::move(reply.descriptors[0]),
-      .starter = std::make_unique<OwnLauncher>(std::move(socket), std::move(reply.descriptors[1]))};
+  Admission admission{.self = {welcome.job, rank},
+                      .hosts = HostMap(welcome.size),
+                      .app_number = welcome.app_number,
+                      .universe_size = welcome.universe_size,
+                      .usable_cores = welcome.usable_cores,
+                      .home_core = move_to(welcome.home_core) ? welcome.home_core : -1,
+                      .memory = std::move(reply.descriptors[0]),
+                      .starter = std::make_unique<OwnLauncher>(
+                          std::move(socket), std::move(reply.descriptors[1]), welcome.size)};
+  const std::string_view rest = std::string_view(reply.body).substr(sizeof welcome);
+  if (reply.header.kind == wire::Kind::welcome) {
+    admission.seats = read_seats(rest, welcome.size);
+  } else {
+    admission.host_address = rest;
+    read_layout(reply.descriptors[2], welcome.size, admission);
+  }
+  return admission;
 }
 
 }  // namespace tutti::host

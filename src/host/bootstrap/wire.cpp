@@ -1,5 +1,8 @@
 #include "host/bootstrap/wire.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -13,7 +16,9 @@
 namespace tutti::host::wire {
 namespace {
 
-constexpr std::size_t max_descriptors = 2;
+constexpr std::size_t max_descriptors = 3;
+
+using CardLength = std::uint16_t;
 
 struct alignas(cmsghdr) ControlSpace {
   std::array<char, CMSG_SPACE(max_descriptors * sizeof(int))> bytes{};
@@ -121,6 +126,47 @@ Receipt receive(const Descriptor& socket, Packet& packet) {
   }
   packet.descriptors = attached_descriptors(message);
   return Receipt::packet;
+}
+
+Descriptor make_sealed_file(std::string_view bytes) {
+  Descriptor file = checked_descriptor(memfd_create("tutti-table", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                                       "make a table for the ranks");
+  if (!write_all(file.get(), bytes) ||
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) != 0) {
+    fail_to("fill a table for the ranks");
+  }
+  return file;
+}
+
+MappedFile::MappedFile(const Descriptor& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) fail_to("find the size of the launcher's table");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  // Older kernels refuse a shared mapping of a sealed file. The pages are shared all the same.
+  const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) fail_to("map the launcher's table");
+  bytes_ = {static_cast<const char*>(start), size};
+}
+
+MappedFile::~MappedFile() { munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
+
+std::string pack_cards(std::span<const std::string> cards) {
+  const std::size_t slot =
+      sizeof(CardLength) + std::ranges::max(cards, {}, &std::string::size).size();
+  std::string table(slot * cards.size(), '\0');
+  for (std::size_t rank = 0; rank < cards.size(); ++rank) {
+    const auto length = static_cast<CardLength>(cards[rank].size());
+    std::memcpy(&table[rank * slot], &length, sizeof length);
+    cards[rank].copy(&table[rank * slot + sizeof length], length);
+  }
+  return table;
+}
+
+std::string_view card_in(std::string_view table, int ranks, int rank) {
+  const std::string_view slot = table.substr(table.size() / ranks * rank);
+  CardLength length = 0;
+  std::memcpy(&length, slot.data(), sizeof length);
+  return slot.substr(sizeof length, length);
 }
 
 }  // namespace tutti::host::wire

@@ -16,7 +16,7 @@
 namespace tutti::host::wire {
 
 /// Raise it with any change to this file. It leads every packet, in all versions.
-inline constexpr std::uint32_t version = 3;
+inline constexpr std::uint32_t version = 4;
 
 /// Names the launcher's socket, in the abstract namespace.
 inline constexpr const char* job_variable = "TUTTI_JOB";
@@ -31,6 +31,11 @@ enum class Kind : std::uint32_t {
   refusal,  ///< To a rank: `body` says why.
   active,   ///< From a rank: `value` says whether MPI is initialised.
   abort,    ///< From a rank: `value` is the exit status, and `body` the message.
+  /// In place of `welcome` if the job has other hosts. This host's address follows the Welcome. A
+  /// third descriptor is a sealed file with each rank's host as an int, and then any Seats.
+  welcome_to_hosts,
+  card,        ///< From a rank: `body` is its card.
+  card_table,  ///< To a rank: the descriptor is a sealed file with what `pack_cards` made.
 };
 
 struct Welcome {
@@ -39,8 +44,8 @@ struct Welcome {
   std::int32_t app_number = 0;
   std::int32_t usable_cores = 1;
   std::int32_t home_core = -1;
-  std::int32_t unused = 0;  ///< In place of padding, whose bytes would be sent unset.
-  FileIdentity output;      ///< What the launcher gave the rank as its standard output.
+  std::int32_t universe_size = 0;
+  FileIdentity output;  ///< What the launcher gave the rank as its standard output.
 };
 
 /// Where a rank is bound. If every rank's is known, they all follow the Welcome.
@@ -78,6 +83,26 @@ bool send(const Descriptor& socket, Kind kind, int value, std::string_view body 
 
 enum class Receipt { packet, nothing_yet, closed };
 Receipt receive(const Descriptor& socket, Packet& packet);
+
+/// Memory that a host's ranks can all map, and nobody can change.
+Descriptor make_sealed_file(std::string_view bytes);
+
+class MappedFile {
+ public:
+  explicit MappedFile(const Descriptor& file);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view bytes_;
+};
+
+/// Puts each rank's card, after its length, in a slot that fits the longest.
+std::string pack_cards(std::span<const std::string> cards);
+std::string_view card_in(std::string_view table, int ranks, int rank);
 
 /// The exit status for MPI_Abort's code, of which a process can return only the low byte.
 constexpr int exit_status_for(int code) {
