@@ -10,6 +10,7 @@
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
 #include "host/process_memory.hpp"
+#include "host/regions/regions.hpp"
 #include "host/waiting.hpp"
 
 namespace tutti::host {
@@ -43,8 +44,9 @@ struct HostPlatform::Parts {
   ScotchPartitioner partitioner;
   std::optional<fabric::Network> network;
   PosixFiles files;
-  platform::Platform platform{*bootstrap, clock,   waiting,      mutex,
-                              &memory,    nullptr, &partitioner, &files};
+  AnonymousRegions regions;
+  platform::Platform platform{*bootstrap, clock,        waiting, mutex,   &memory,
+                              nullptr,    &partitioner, &files,  &regions};
 };
 
 HostPlatform::HostPlatform(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {}

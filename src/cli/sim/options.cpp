@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace tutti::cli {
 namespace {
@@ -70,11 +71,8 @@ class Parser {
       const std::string flag = word.substr(0, word.find('='));
       if (flag == "-h" || flag == "--help" || flag == "-help") return false;
       CLI::Option& option = find(flag);
-      if (flag == word && arguments.empty()) {
-        refuse("{} must be followed by {}", flag, option.get_type_name());
-      }
-      const std::string value = flag == word ? arguments.front() : word.substr(flag.size() + 1);
-      if (flag == word) arguments = arguments.subspan(1);
+      const std::string value =
+          flag == word ? take_value(flag, option, arguments) : word.substr(flag.size() + 1);
       option.add_result(value);
       const std::string name = option.get_name() == "--np" ? "-n" : option.get_name();
       if (name != "--explore" && name != "--seed" && name != "--compute") {
@@ -103,6 +101,13 @@ class Parser {
   }
 
  private:
+  static std::string take_value(const std::string& flag, const CLI::Option& option,
+                                Arguments& arguments) {
+    if (is_bare_switch(option.get_name(), arguments)) return "on";
+    if (arguments.empty()) refuse("{} must be followed by {}", flag, option.get_type_name());
+    return std::exchange(arguments, arguments.subspan(1)).front();
+  }
+
   void declare(const Flag& flag) {
     app_.add_option(flag.names, CLI::callback_t(), flag.description)
         ->group(flag.group)

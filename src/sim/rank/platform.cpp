@@ -13,6 +13,7 @@
 #include "host/files/posix_files.hpp"
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
+#include "host/regions/regions.hpp"
 #include "sim/rank/link.hpp"
 
 namespace tutti::sim {
@@ -132,8 +133,9 @@ struct SimulatedPlatform::Parts {
   MailLink link;
   host::ScotchPartitioner partitioner;
   host::PosixFiles files;
-  platform::Platform platform{bootstrap, clock, waiting,      mutex,
-                              nullptr,   &link, &partitioner, &files};
+  host::AnonymousRegions regions;
+  platform::Platform platform{bootstrap, clock,        waiting, mutex,   nullptr,
+                              &link,     &partitioner, &files,  &regions};
 };
 
 // A real job may be started from inside a simulated one.

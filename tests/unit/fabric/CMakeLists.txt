@@ -1,0 +1,1 @@
+tutti_unit_test(fabric SOURCES fabric_test.cpp USES tutti_host)

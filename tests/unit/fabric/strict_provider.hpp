@@ -1,0 +1,300 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_tagged.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <list>
+#include <random>
+
+#include "host/fabric/port.hpp"
+
+namespace tutti::test {
+
+/// A provider that takes every liberty that libfabric's manual gives to hardware: it refuses calls,
+/// reorders messages, reads buffers late, writes to contexts, wants memory registered and bound,
+/// matches only some bits of a tag, limits sizes and queues, and has no descriptor to sleep on.
+///
+/// libfabric's calls carry no state but their objects, so there is one at a time.
+class StrictProvider {
+ public:
+  static constexpr std::size_t largest_message = 20'000;
+  static constexpr std::size_t largest_inject = 96;
+  static constexpr std::size_t queue_size = 8;
+  static constexpr std::uint64_t tag_bits = 0xff'ffff;
+
+  explicit StrictProvider(unsigned seed) : random_(seed) {
+    current = this;
+    fill_tables();
+  }
+  StrictProvider(const StrictProvider&) = delete;
+  StrictProvider& operator=(const StrictProvider&) = delete;
+  ~StrictProvider() { EXPECT_EQ(regions_, 0); }
+
+  host::fabric::Port open_port() {
+    return {library_, host::fabric::Info(&info_, [](fi_info*) {}), queue_size};
+  }
+
+  /// From now on every send completes with this error.
+  void fail_sends(int error) { send_error_ = error; }
+  /// Has bytes arrive at the port that was opened as number `to`.
+  void intrude(fi_addr_t to, std::vector<std::byte> bytes) {
+    Post post{.to = to, .copy = std::move(bytes)};
+    post.data = post.copy;
+    on_the_way_.push_back(std::move(post));
+  }
+
+ private:
+  struct Region : fid_mr {
+    std::span<const std::byte> memory;
+    std::uint64_t access = 0;
+    bool bound = false;
+    bool enabled = false;
+  };
+  struct Station;
+  struct Post {
+    Station* from = nullptr;
+    fi_addr_t to = 0;
+    std::optional<std::uint64_t> tag;
+    std::span<std::byte> data;
+    std::vector<std::byte> copy;
+    void* context = nullptr;
+  };
+  struct Queue : fid_cq {
+    std::deque<fi_cq_err_entry> entries;
+  };
+  struct Station : fid_ep {
+    fi_addr_t number = 0;
+    Queue* queue = nullptr;
+    std::size_t sends = 0;
+    std::list<Post> receives;
+  };
+
+  bool refuses() { return random_() % 4 == 0; }
+
+  static void take_over(void* context, void* descriptor, std::span<std::byte> data,
+                        std::uint64_t access) {
+    const auto* region = static_cast<Region*>(descriptor);
+    ASSERT_TRUE(region != nullptr && region->enabled && (region->access & access) != 0);
+    EXPECT_TRUE(data.data() >= region->memory.data() &&
+                data.data() + data.size() <= region->memory.data() + region->memory.size());
+    EXPECT_LE(data.size(), largest_message);
+    std::memset(context, 0xa5, sizeof(fi_context2));
+  }
+
+  ssize_t send(fid_ep* endpoint, Post post, void* descriptor, bool inject) {
+    auto& from = static_cast<Station&>(*endpoint);
+    if (refuses() || from.sends == queue_size) return -FI_EAGAIN;
+    take_over(post.context, descriptor, post.data, FI_SEND);
+    if (inject) {
+      EXPECT_LE(post.data.size(), largest_inject);
+      post.copy.assign(post.data.begin(), post.data.end());
+      post.data = post.copy;
+    }
+    ++from.sends;
+    post.from = &from;
+    on_the_way_.push_back(std::move(post));
+    return 0;
+  }
+
+  ssize_t receive(fid_ep* endpoint, Post post, void* descriptor) {
+    auto& station = static_cast<Station&>(*endpoint);
+    if (refuses() || station.receives.size() == queue_size) return -FI_EAGAIN;
+    take_over(post.context, descriptor, post.data, FI_RECV);
+    station.receives.push_back(std::move(post));
+    return 0;
+  }
+
+  void move_one() {
+    if (on_the_way_.empty()) return;
+    const auto post =
+        std::next(on_the_way_.begin(), std::ptrdiff_t(random_() % on_the_way_.size()));
+    if (send_error_ == 0) {
+      Station& to = stations_.at(post->to);
+      const auto receive = std::ranges::find(to.receives, post->tag, &Post::tag);
+      if (receive == to.receives.end()) return;
+      const std::size_t length = std::min(post->data.size(), receive->data.size());
+      std::copy_n(post->data.data(), length, receive->data.data());
+      to.queue->entries.push_back({.op_context = receive->context,
+                                   .len = length,
+                                   .err = length < post->data.size() ? FI_ETRUNC : 0});
+      to.receives.erase(receive);
+    }
+    if (post->from != nullptr) {
+      --post->from->sends;
+      post->from->queue->entries.push_back({.op_context = post->context, .err = send_error_});
+    }
+    on_the_way_.erase(post);
+  }
+
+  static std::span<std::byte> bytes_at(const void* start, std::size_t size) {
+    return {static_cast<std::byte*>(const_cast<void*>(start)), size};
+  }
+
+  void fill_tables() {
+    fill_objects();
+    fill_regions();
+    fill_queues();
+    fill_transfers();
+  }
+
+  void fill_objects() {
+    plain_.close = [](fid*) { return 0; };
+    plain_.control = [](fid*, int, void*) { return 0; };
+    plain_.bind = [](fid* endpoint, fid* other, std::uint64_t flags) {
+      if (flags != 0) reinterpret_cast<Station*>(endpoint)->queue = reinterpret_cast<Queue*>(other);
+      return 0;
+    };
+    library_.describe_error = [](int error) -> const char* { return std::strerror(error); };
+    library_.open_fabric = [](fi_fabric_attr*, fid_fabric** made, void*) {
+      *made = &current->fabric_;
+      return 0;
+    };
+    fabric_calls_.domain = [](fid_fabric*, fi_info*, fid_domain** made, void*) {
+      *made = &current->domain_;
+      return 0;
+    };
+    domain_calls_.av_open = [](fid_domain*, fi_av_attr*, fid_av** made, void*) {
+      *made = &current->addresses_;
+      return 0;
+    };
+    domain_calls_.endpoint = [](fid_domain*, fi_info*, fid_ep** made, void*) {
+      Station& station = current->stations_.emplace_back();
+      station.number = current->stations_.size() - 1;
+      station.fid.ops = &current->plain_;
+      station.cm = &current->name_calls_;
+      station.msg = &current->message_calls_;
+      station.tagged = &current->tagged_calls_;
+      *made = &station;
+      return 0;
+    };
+    name_calls_.getname = [](fid_t endpoint, void* address, std::size_t* size) {
+      std::memcpy(address, &reinterpret_cast<Station*>(endpoint)->number,
+                  *size = sizeof(fi_addr_t));
+      return 0;
+    };
+    address_calls_.insert = [](fid_av*, const void* address, std::size_t, fi_addr_t* peer,
+                               std::uint64_t, void*) {
+      std::memcpy(peer, address, sizeof *peer);
+      return 1;
+    };
+  }
+
+  void fill_regions() {
+    memory_calls_.reg = [](fid*, const void* start, std::size_t size, std::uint64_t access,
+                           std::uint64_t, std::uint64_t, std::uint64_t, fid_mr** made, void*) {
+      auto* region = new Region{{}, bytes_at(start, size), access};
+      region->fid.ops = &current->region_calls_;
+      region->mem_desc = *made = region;
+      ++current->regions_;
+      return 0;
+    };
+    region_calls_.bind = [](fid* region, fid*, std::uint64_t) {
+      reinterpret_cast<Region*>(region)->bound = true;
+      return 0;
+    };
+    region_calls_.control = [](fid* region, int, void*) {
+      reinterpret_cast<Region*>(region)->enabled = reinterpret_cast<Region*>(region)->bound;
+      return 0;
+    };
+    region_calls_.close = [](fid* region) {
+      delete reinterpret_cast<Region*>(region);
+      --current->regions_;
+      return 0;
+    };
+  }
+
+  void fill_queues() {
+    domain_calls_.cq_open = [](fid_domain*, fi_cq_attr* wanted, fid_cq** made, void*) {
+      if (wanted->wait_obj != FI_WAIT_NONE) return -FI_ENOSYS;
+      Queue& queue = current->queues_.emplace_back();
+      queue.fid.ops = &current->plain_;
+      queue.ops = &current->queue_calls_;
+      *made = &queue;
+      return 0;
+    };
+    queue_calls_.read = [](fid_cq* queue, void* out, std::size_t room) -> ssize_t {
+      current->move_one();
+      auto& entries = static_cast<Queue*>(queue)->entries;
+      if (entries.empty() || current->refuses()) return -FI_EAGAIN;
+      std::size_t count = 0;
+      for (; count < room && !entries.empty() && entries[0].err == 0; entries.pop_front()) {
+        static_cast<fi_cq_msg_entry*>(out)[count++] = {entries[0].op_context, 0, entries[0].len};
+      }
+      return count > 0 ? ssize_t(count) : -FI_EAVAIL;
+    };
+    queue_calls_.readerr = [](fid_cq* queue, fi_cq_err_entry* out, std::uint64_t) -> ssize_t {
+      *out = static_cast<Queue*>(queue)->entries.front();
+      static_cast<Queue*>(queue)->entries.pop_front();
+      return 1;
+    };
+  }
+
+  void fill_transfers() {
+    message_calls_.sendmsg = [](fid_ep* from, const fi_msg* message, std::uint64_t flags) {
+      return current->send(from,
+                           {.to = message->addr,
+                            .data = bytes_at(message->msg_iov->iov_base, message->msg_iov->iov_len),
+                            .context = message->context},
+                           *message->desc, (flags & FI_INJECT) != 0);
+    };
+    message_calls_.recv = [](fid_ep* at, void* buffer, std::size_t size, void* descriptor,
+                             fi_addr_t, void* context) {
+      return current->receive(at, {.data = bytes_at(buffer, size), .context = context}, descriptor);
+    };
+    tagged_calls_.send = [](fid_ep* from, const void* data, std::size_t size, void* descriptor,
+                            fi_addr_t to, std::uint64_t tag, void* context) {
+      EXPECT_EQ(tag & ~tag_bits, 0);
+      return current->send(from,
+                           {.to = to, .tag = tag, .data = bytes_at(data, size), .context = context},
+                           descriptor, false);
+    };
+    tagged_calls_.recv = [](fid_ep* at, void* buffer, std::size_t size, void* descriptor, fi_addr_t,
+                            std::uint64_t tag, std::uint64_t, void* context) {
+      return current->receive(at, {.tag = tag, .data = bytes_at(buffer, size), .context = context},
+                              descriptor);
+    };
+  }
+
+  static inline StrictProvider* current = nullptr;
+
+  std::mt19937 random_;
+  int send_error_ = 0;
+  int regions_ = 0;
+  std::deque<Station> stations_;
+  std::deque<Queue> queues_;
+  std::list<Post> on_the_way_;
+
+  host::fabric::Library library_{};
+  fi_ops plain_{};
+  fi_ops region_calls_{};
+  fi_ops_fabric fabric_calls_{};
+  fi_ops_domain domain_calls_{};
+  fi_ops_mr memory_calls_{};
+  fi_ops_av address_calls_{};
+  fi_ops_cq queue_calls_{};
+  fi_ops_cm name_calls_{};
+  fi_ops_msg message_calls_{};
+  fi_ops_tagged tagged_calls_{};
+  fid_fabric fabric_{.fid = {.ops = &plain_}, .ops = &fabric_calls_};
+  fid_domain domain_{.fid = {.ops = &plain_}, .ops = &domain_calls_, .mr = &memory_calls_};
+  fid_av addresses_{.fid = {.ops = &plain_}, .ops = &address_calls_};
+
+  std::string name_ = "strict";
+  fi_tx_attr sending_{.inject_size = largest_inject, .size = queue_size};
+  fi_rx_attr receiving_{.size = queue_size};
+  fi_ep_attr limits_{.max_msg_size = largest_message, .mem_tag_format = tag_bits};
+  fi_domain_attr demands_{.name = name_.data(), .mr_mode = FI_MR_LOCAL | FI_MR_ENDPOINT};
+  fi_fabric_attr maker_{.prov_name = name_.data()};
+  fi_info info_{.mode = FI_CONTEXT2,
+                .tx_attr = &sending_,
+                .rx_attr = &receiving_,
+                .ep_attr = &limits_,
+                .domain_attr = &demands_,
+                .fabric_attr = &maker_};
+};
+
+}  // namespace tutti::test
