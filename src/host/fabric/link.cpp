@@ -85,6 +85,7 @@ struct FabricLink::Remote {
 
   std::optional<Purpose> owed;  ///< A goodbye or a farewell.
   bool parted = true;           ///< No packet has passed since the last of those from the peer.
+  bool is_told_goodbye = false;
   bool is_needy = false;
 };
 
@@ -153,7 +154,7 @@ void FabricLink::publish() {
     spare_frames_.push_back(claimed_);
     return;
   }
-  to.parted = false;
+  to.parted = to.is_told_goodbye = false;
   ++packets_in_flight_;
   if (judge_send(to, start_send(*claimed_, Purpose::packet))) return;
   to.held = claimed_;
@@ -340,7 +341,7 @@ void FabricLink::on_frame(Frame& frame, std::size_t bytes) {
 void FabricLink::on_signal(Remote& from, Purpose purpose) {
   from.parted = purpose == Purpose::goodbye || purpose == Purpose::farewell;
   // A peer that has this process's goodbye, or is about to, needs no other answer.
-  if (purpose == Purpose::goodbye && leaving_until_ == 0) {
+  if (from.parted && !std::exchange(from.is_told_goodbye, false) && purpose == Purpose::goodbye) {
     from.owed = Purpose::farewell;
     attend_to(from);
   }
@@ -384,6 +385,7 @@ void FabricLink::take_leave() {
   for (const auto& [process, peer] : remotes_) {
     if (peer->parted) continue;
     peer->owed = Purpose::goodbye;
+    peer->is_told_goodbye = true;
     attend_to(*peer);
   }
   tend();

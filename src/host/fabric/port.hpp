@@ -41,7 +41,8 @@ struct Completion {
 /// `read`, or another error number. The others throw an Error.
 class Port {
  public:
-  static constexpr std::size_t completions_per_read = 16;
+  /// Each read has ofi_rxm take in up to 32 messages. It keeps 16 KiB for each that is left over.
+  static constexpr std::size_t completions_per_read = 64;
 
   /// There is room for `operations` at once.
   Port(const Library& library, Info info, std::size_t operations);
