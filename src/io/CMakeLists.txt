@@ -1,1 +1,4 @@
-tutti_layer(io SOURCES file.cpp USES comm)
+tutti_layer(io USES comm
+            SOURCES access.cpp coverage.cpp defaults.cpp direct.cpp file.cpp hints.cpp members.cpp
+                    outline.cpp region.cpp representation.cpp shared_pointer.cpp storage.cpp
+                    strategy.cpp two_phase.cpp view.cpp)

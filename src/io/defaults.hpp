@@ -1,13 +1,26 @@
 #pragma once
 
+#include <string_view>
+#include <vector>
+
 #include "comm/error_owner.hpp"
+#include "io/representation.hpp"
 
 namespace tutti::io {
 
+/// What a rank's files have in common: the error handler of MPI_FILE_NULL, which new files inherit,
+/// and the data representations.
 class Defaults final : public comm::ErrorOwner {
  public:
-  explicit Defaults(Ref<const comm::ErrorHandler> error_handler)
-      : ErrorOwner(comm::OwnerKind::file, std::move(error_handler)) {}
+  explicit Defaults(Ref<const comm::ErrorHandler> error_handler);
+
+  /// Null if there is none of that name.
+  const Representation* find(std::string_view name) const;
+  /// Fails with ErrorClass::dup_datarep if its name is taken.
+  void add(Ref<const Representation> representation);
+
+ private:
+  std::vector<Ref<const Representation>> representations_;
 };
 
 }  // namespace tutti::io
