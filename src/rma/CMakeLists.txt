@@ -1,1 +1,3 @@
-tutti_layer(rma SOURCES window.cpp USES comm)
+tutti_layer(rma USES comm
+            SOURCES allocation.cpp dispatcher.cpp hints.cpp layouts.cpp memory.cpp service.cpp
+                    synchronisation.cpp transfers.cpp update.cpp window.cpp)

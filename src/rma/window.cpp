@@ -1,1 +1,76 @@
 #include "rma/window.hpp"
+
+#include "collective/operations.hpp"
+#include "comm/derivation.hpp"
+#include "rma/allocation.hpp"
+
+namespace tutti::rma {
+
+Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const comm::Info* info,
+               Ref<const comm::ErrorHandler> error_handler)
+    : ErrorOwner(comm::OwnerKind::window, std::move(error_handler)),
+      size_(parent.size()),
+      endpoint_(parent.factory().services().endpoint),
+      flavour_(flavour),
+      opens_eagerly_(flavour == Flavour::shared),
+      hints_(info) {
+  comm_ = comm::derive(parent, agree_on_context(parent, collective::Kind::win_create),
+                       parent.membership());
+  const bool contiguous = flavour == Flavour::shared && !hints_.allows_gaps();
+  std::array<Count, 6> largest{own.size,  -own.size,          own.unit,
+                               -own.unit, hints_.alignment(), contiguous ? 1 : 0};
+  agree_on_largest(*comm_, largest);
+  is_uniform_ =
+      flavour != Flavour::dynamic && largest[0] == -largest[1] && largest[2] == -largest[3];
+  if (flavour == Flavour::allocated || flavour == Flavour::shared) {
+    memory_.emplace(*comm_, flavour, Memory::Wish{own.size, own.unit, largest[4], largest[5] != 0});
+  } else {
+    memory_.emplace(*comm_, flavour, own);
+  }
+  own_ = memory_->own();
+  dispatcher_.emplace(*comm_);
+  // A receive that is always posted would keep the rank's other messages off their fastest path.
+  if (std::ssize(memory_->segments()) < size_) service_.emplace(*comm_, *memory_);
+}
+
+// After the barrier no origin needs this rank, as each has had all its answers.
+void Window::free() {
+  freed_ = true;
+  dispatcher_->flush_all(Completion::remote);
+  run(comm_->channel(), collective::Kind::win_free,
+      [](collective::Peers peers) { return collective::barrier(peers); });
+  endpoint_.progress().wait_until([&] { return !service_ || service_->is_idle(); });
+  service_.reset();
+  memory_.reset();
+  dispatcher_->report_fault();
+}
+
+Extent Window::shared_query(int rank) {
+  require_flavour(false);
+  // Whoever has the address of an allocated part may use it as that of a shared one.
+  if (flavour_ == Flavour::allocated && memory_->segments().size() > 1) opens_eagerly_ = true;
+  return memory_->mapped_part(rank);
+}
+
+void Window::attach(void* base, Count size) {
+  require_flavour(true);
+  memory_->attach(static_cast<std::byte*>(base), size);
+}
+
+void Window::detach(const void* base) {
+  require_flavour(true);
+  memory_->detach(static_cast<const std::byte*>(base));
+}
+
+void Window::require_flavour(bool dynamic) const {
+  if ((flavour_ == Flavour::dynamic) == dynamic) return;
+  fail(ErrorClass::rma_flavor, "win {} from MPI_Win_create_dynamic",
+       dynamic ? "must come" : "must not come");
+}
+
+void Window::give_way() {
+  patience_ = full_patience;
+  endpoint_.progress().test([] { return false; });
+}
+
+}  // namespace tutti::rma

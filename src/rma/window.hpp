@@ -1,13 +1,264 @@
 #pragma once
 
-#include "comm/error_owner.hpp"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rma/dispatcher.hpp"
+#include "rma/hints.hpp"
+#include "rma/service.hpp"
 
 namespace tutti::rma {
 
+/// A rank's view of a window. A target whose memory is mapped here is a Segment, and operations on
+/// it are done when they return. Any other is reached through the Dispatcher and its Service.
+///
+/// Ranks have been checked to be in the group, or to be `no_process`.
 class Window final : public comm::ErrorOwner {
  public:
-  explicit Window(Ref<const comm::ErrorHandler> error_handler)
-      : ErrorOwner(comm::OwnerKind::window, std::move(error_handler)) {}
+  /// Collective over an intracommunicator. `own.base` counts only for a created window.
+  Window(comm::Communicator& parent, Flavour flavour, Extent own, const comm::Info* info,
+         Ref<const comm::ErrorHandler> error_handler);
+  /// Fails if an epoch is open.
+  void check_closed() const;
+  /// Collective. It ends all use of the window, even if it throws.
+  void free();
+  bool is_freed() const { return freed_; }
+
+  int size() const { return size_; }
+  const group::Group& group() const { return comm_->group(); }
+  Flavour flavour() const { return flavour_; }
+  const Extent& own() const { return own_; }
+  Hints& hints() { return hints_; }
+  comm::Attributes& attributes() { return attributes_; }
+  std::string_view name() const { return name_; }
+  void set_name(std::string_view name) { name_ = name; }
+
+  /// Where the user's pointers to the predefined attributes point. The front end fills them.
+  struct Cells {
+    std::intptr_t size = 0;
+    int unit = 0;
+    int flavour = 0;
+    int model = 0;
+  };
+  Cells& cells() { return cells_; }
+
+  Extent shared_query(int rank);
+  void attach(void* base, Count size);
+  void detach(const void* base);
+
+  // Operations (transfers.cpp). A Ticket, if there is one, is done when the buffers are free.
+
+  [[gnu::always_inline]] void put(const SendBuffer& from, const Place& to) {
+    std::byte* target = from.contiguous() ? find_quickly(to, from.bytes) : nullptr;
+    if (target == nullptr) return put(SendBuffer{from}, Place{to}, nullptr);
+    copy_once(target, from.address, from.bytes);
+    has_stored_ = true;
+  }
+  [[gnu::always_inline]] void get(const ReceiveBuffer& to, const Place& from) {
+    const std::byte* source = to.contiguous() ? find_quickly(from, to.bytes) : nullptr;
+    if (source == nullptr) return get(ReceiveBuffer{to}, Place{from}, nullptr);
+    copy_once(to.address, source, to.bytes);
+    patience_ -= cost_of_look;
+  }
+  void put(const SendBuffer& from, const Place& to, Ticket* ticket);
+  void get(const ReceiveBuffer& to, const Place& from, Ticket* ticket);
+
+  /// `operand` is empty for MPI_NO_OP, and `result` is null if nothing is fetched.
+  void accumulate(const SendBuffer& operand, const ReceiveBuffer* result, const Place& place,
+                  const Update& update, Ticket* ticket);
+
+  /// These two return false, having done nothing, unless one instruction is all that it takes.
+  /// `place` is one element.
+  [[gnu::always_inline]] bool try_fetch_and_add(const void* operand, void* result,
+                                                const Place& place) {
+    return try_atomically(place, [&]<class Word>(Word* address) {
+      const Word before = std::atomic_ref(*address).fetch_add(word_at<Word>(operand));
+      std::memcpy(result, &before, sizeof before);
+    });
+  }
+  [[gnu::always_inline]] bool try_compare_and_swap(const void* value, const void* expected,
+                                                   void* result, const Place& place) {
+    return try_atomically(place, [&]<class Word>(Word* address) {
+      auto before = word_at<Word>(expected);
+      if (!std::atomic_ref(*address).compare_exchange_strong(before, word_at<Word>(value))) {
+        patience_ -= cost_of_look;
+      }
+      std::memcpy(result, &before, sizeof before);
+    });
+  }
+
+  Ref<Ticket> make_ticket() { return endpoint_.pool().create<Ticket>(endpoint_.pool()); }
+  /// Follows an operation that has a request, as waiting for that may never poll.
+  void pace_request() {
+    if (dispatcher_->is_idle()) keep_pace(1);
+  }
+
+  // Synchronisation (synchronisation.cpp). `unchecked` is MPI_MODE_NOCHECK.
+
+  using Completion = Dispatcher::Completion;
+
+  void fence(bool is_last);
+  void post(const group::Group& origins, bool unchecked);
+  void start(const group::Group& targets, bool unchecked);
+  void complete();
+  void wait();
+  bool test();
+
+  void lock(LockType type, int rank, bool unchecked);
+  void unlock(int rank);
+  void lock_all(bool unchecked);
+  void unlock_all();
+  [[gnu::always_inline]] void flush(int rank, Completion completion) {
+    const Segment* segment = memory_->find_quickly(rank);
+    if (segment == nullptr || (epoch_ != Epoch::lock_all && !segment->access.is_locked())) {
+      return flush_slowly(rank, completion);
+    }
+    finish_direct_operations(completion);
+  }
+  void flush_all(Completion completion);
+  void sync();
+
+ private:
+  /// The kind of access epoch. In those from `fence` on, every segment is open.
+  enum class Epoch : std::uint8_t {
+    none,
+    after_fence,  ///< The next call decides whether the fence has opened an epoch.
+    started,
+    locks,
+    locking_all,
+    fence,
+    lock_all,
+  };
+
+  // A loop of calls that need no other rank may be waiting for one all the same, so now and then a
+  // call gives way. Those that only look are the likeliest to be such a loop.
+  static constexpr Count full_patience = 4096;
+  static constexpr Count cost_of_look = 128;
+
+  /// A flag that is stored twice could undo what its reader did in between.
+  [[gnu::always_inline]] static void copy_once(std::byte* to, const std::byte* from, Count bytes) {
+    if (bytes == 8) {
+      std::memmove(to, from, 8);
+    } else if (bytes == 4) {
+      std::memmove(to, from, 4);
+    } else {
+      std::memmove(to, from, static_cast<std::size_t>(bytes));
+    }
+  }
+
+  [[gnu::always_inline]] Segment* open_segment(int rank) {
+    Segment* segment = memory_->find_quickly(rank);
+    return segment != nullptr && (epoch_ >= Epoch::fence || segment->access.open) ? segment
+                                                                                  : nullptr;
+  }
+
+  /// Null unless `place` is one run of `bytes` in an open segment.
+  [[gnu::always_inline]] std::byte* find_quickly(const Place& place, Count bytes) {
+    const Segment* segment = open_segment(place.rank);
+    Offset offset = 0;
+    if (segment == nullptr || !place.type.is_contiguous(place.count) || place.bytes() != bytes ||
+        bytes == 0 || place.type.true_lower_bound() != 0 ||
+        __builtin_mul_overflow(place.displacement, segment->unit, &offset) || offset < 0 ||
+        offset > segment->size - bytes) {
+      return nullptr;
+    }
+    return displaced(segment->base, offset);
+  }
+
+  // The zone lies inside the segment, so it is the check of the range too.
+  template <class Action>
+  [[gnu::always_inline]] bool try_atomically(const Place& place, Action action) {
+    const Segment* segment = open_segment(place.rank);
+    const Count width = atomic_widths[static_cast<std::size_t>(place.type.shape().basic)];
+    Offset offset = 0;
+    if (segment == nullptr || place.type.contents().combiner != datatype::Combiner::named ||
+        width <= 0 || __builtin_mul_overflow(place.displacement, segment->unit, &offset) ||
+        !segment->control->zone.covers(offset, width)) {
+      return false;
+    }
+    std::byte* element = displaced(segment->base, offset);
+    if (!is_aligned(element, width)) return false;
+    with_word(element, width, action);
+    return true;
+  }
+
+  [[gnu::always_inline]] void finish_direct_operations(Completion completion) {
+    order_memory(std::memory_order_acq_rel);
+    if (has_stored_ && completion == Completion::remote) {
+      has_stored_ = false;
+      order_memory();
+    }
+    keep_pace(1);
+  }
+  [[gnu::always_inline]] void keep_pace(Count cost) {
+    patience_ -= cost;
+    if (patience_ < 0) [[unlikely]] {
+      give_way();
+    } else {
+      endpoint_.progress().keep_moving();
+    }
+  }
+  void give_way();
+
+  /// Where an operation goes: to memory that is mapped here, or to a target that serves it.
+  struct Way {
+    Segment* segment = nullptr;
+    ReceiveBuffer memory;
+    Dispatcher::Target* target = nullptr;
+  };
+  Way find_way(const Place& place, Count bytes);
+  void update_directly(Segment& segment, const ReceiveBuffer& target, const SendBuffer& operand,
+                       const ReceiveBuffer* result, const Update& update);
+  void update_part(const Way& way, const Place& place, Span part, const SendBuffer& operand,
+                   const ReceiveBuffer* result, const Update& update, Ticket* ticket);
+
+  void admit_operation(int rank, Access& access, Dispatcher::Target* target);
+  Access& access_to(int rank);
+  void await_post(Access& access);
+  void confirm_last_lock();
+  void lock_all_segments();
+  void lock_for_all(Dispatcher::Target& target);
+  void flush_slowly(int rank, Completion completion);
+  bool exposure_is_over();
+  void check_exposed() const;
+  void check_no_epoch(bool locks_allowed = false) const;
+  std::vector<int> ranks_of(const group::Group& group) const;
+  void require_flavour(bool dynamic) const;
+
+  // What the fast paths read comes first.
+  int size_;
+  Epoch epoch_ = Epoch::none;
+  bool freed_ = false;
+  bool has_stored_ = false;  ///< Into a segment, since the last full fence.
+  Count patience_ = full_patience;
+  message::Endpoint& endpoint_;
+  Ref<comm::Communicator> comm_;
+  std::optional<Memory> memory_;
+  std::optional<Dispatcher> dispatcher_;
+  std::optional<Service> service_;  ///< Absent if all ranks reach each other directly.
+
+  Flavour flavour_;
+  Extent own_;
+  bool is_uniform_ = false;  ///< All ranks have `own_`'s size and unit, so an origin can check.
+  /// The program may load and store in other ranks' parts, so epochs must be open on return.
+  bool opens_eagerly_;
+
+  int lock_count_ = 0;
+  bool all_unchecked_ = false;
+  /// The targets of MPI_Win_start, or those served by messages that MPI_Win_lock_all has locked.
+  std::vector<int> epoch_targets_;
+  /// For each thread, the target of its last MPI_Win_lock, if the lock may not be held yet.
+  std::vector<std::pair<std::uintptr_t, int>> unconfirmed_;
+
+  bool exposed_ = false;
+  std::vector<Ref<message::Request>> direct_completions_;
+  Count served_completions_ = 0;  ///< What Service::completions has to reach.
+
+  Hints hints_;
+  comm::Attributes attributes_{comm::OwnerKind::window};
+  Cells cells_;
+  std::string name_;
 };
 
 }  // namespace tutti::rma

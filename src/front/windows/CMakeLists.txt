@@ -1,1 +1,1 @@
-# target_sources(tutti_front PRIVATE ...)
+target_sources(tutti_front PRIVATE windows.cpp)

@@ -1,0 +1,243 @@
+#include "front/windows.hpp"
+
+#include "runtime/error_handling.hpp"
+
+namespace tutti::front {
+namespace {
+
+using datatype::ReceiveBuffer;
+using datatype::SendBuffer;
+using rma::Flavour;
+using rma::Place;
+using rma::Recipe;
+using rma::Ticket;
+
+Ref<Window> make_window(Call& call, Communicator& comm, Flavour flavour, rma::Extent own,
+                        const comm::Info* info) {
+  runtime::Rank& rank = call.rank();
+  rank.registry<Window>().table().reserve();
+  return make_ref<Window>(comm, flavour, own, info,
+                          rank.predefined<comm::ErrorHandler>(
+                              runtime::row_for(comm::ErrorHandler::Kind::errors_are_fatal)));
+}
+
+/// Runs `operation`, which takes a Ticket or null, and returns the request of the form.
+template <class Body>
+Ref<Request> perform(Form form, Window& win, Body operation) {
+  if (form == Form::blocking) {
+    operation(nullptr);
+    return nullptr;
+  }
+  const Ref<Ticket> ticket = win.make_ticket();
+  ticket->set_owner(win);
+  operation(ticket.get());
+  win.pace_request();
+  return ticket;
+}
+
+/// Programs mix names such as MPI_LONG and MPI_INT64_T, and signed with unsigned, which is
+/// harmless.
+void check_same_elements(const Datatype& type, const char* name, const Recipe& recipe) {
+  if (recipe.is_unnamed_pair || type.size() == 0 || type.basic() == recipe.basic ||
+      recipe.operation == op::Builtin::replace || recipe.only_reads()) {
+    return;
+  }
+  const auto is_real = [](const datatype::BasicInfo& info) {
+    return info.format >= datatype::Format::float16;
+  };
+  const datatype::BasicInfo& given = datatype::info(type.shape().basic);
+  const datatype::BasicInfo& wanted = datatype::info(recipe.basic);
+  if (type.basic() && given.size == wanted.size &&
+      (given.format == wanted.format || (!is_real(given) && !is_real(wanted)))) {
+    return;
+  }
+  fail(ErrorClass::type, "{} is {}, but must be made of {} as target_datatype is", name,
+       type.description(), wanted.name);
+}
+
+void require_element(const void* address, const char* name) {
+  if (is_ordinary(address)) return;
+  fail(ErrorClass::buffer, "{} is {}, but must point to an element", name,
+       address == nullptr ? "null" : "MPI_IN_PLACE");
+}
+
+}  // namespace
+
+void refuse_target(const char* name, int rank, const Window& window) {
+  fail(ErrorClass::rank, "{} is {}, but {} has ranks 0 to {}", name, rank,
+       window.name().empty() ? "the window" : window.name(), window.size() - 1);
+}
+
+void refuse_freed(const char* name, const Window& window) {
+  fail(ErrorClass::win, "{} is {:#x}, and that window is freed already", name, window.handle());
+}
+
+void Assertions::allow_only(std::initializer_list<Flag> allowed) const {
+  constexpr std::array<const char*, 5> names{"NOCHECK", "NOSTORE", "NOPUT", "NOPRECEDE",
+                                             "NOSUCCEED"};
+  unsigned rest = flags;
+  for (const Flag flag : allowed) rest &= ~(1U << flag);
+  if (rest == 0) return;
+  fail(ErrorClass::assert, "assert has MPI_MODE_{}, which is not for this call",
+       names[static_cast<std::size_t>(std::countr_zero(rest))]);
+}
+
+Ref<Window> win_create(Call& call, void* base, Count size, Count unit, const comm::Info* info,
+                       Communicator& comm) {
+  return make_window(call, comm, Flavour::created, {static_cast<std::byte*>(base), size, unit},
+                     info);
+}
+
+AllocatedWindow win_allocate(Call& call, Count size, Count unit, const comm::Info* info,
+                             Communicator& comm) {
+  const Ref<Window> win = make_window(call, comm, Flavour::allocated, {nullptr, size, unit}, info);
+  return {win->own().base, win};
+}
+
+AllocatedWindow win_allocate_shared(Call& call, Count size, Count unit, const comm::Info* info,
+                                    Communicator& comm) {
+  const Ref<Window> win = make_window(call, comm, Flavour::shared, {nullptr, size, unit}, info);
+  return {win->own().base, win};
+}
+
+Ref<Window> win_create_dynamic(Call& call, const comm::Info* info, Communicator& comm) {
+  return make_window(call, comm, Flavour::dynamic, {}, info);
+}
+
+void win_free(Call& call, Window& win) {
+  call.keep_and_report_to(&win);
+  win.check_closed();
+  win.attributes().clear(win.handle());
+  call.free(win, "win");
+  win.free();
+}
+
+Ref<Keyval> win_create_keyval(Call& /*call*/, CopyFunction copy, DeleteFunction erase,
+                              void* extra_state) {
+  return make_ref<Keyval>(comm::OwnerKind::window,
+                          Keyval::Callbacks{copy.copying, copy.function, copy.trampoline,
+                                            erase.function, erase.trampoline, extra_state});
+}
+
+void win_free_keyval(Call& call, const Keyval& keyval) {
+  keyval.check_suits(comm::OwnerKind::window);
+  call.free(keyval, "win_keyval");
+}
+
+void win_set_attr(Call& call, Window& win, const Keyval& keyval, void* value) {
+  call.keep_and_report_to(&win);
+  win.attributes().set(win.handle(), *Ref(&keyval), value);
+}
+
+void win_delete_attr(Call& call, Window& win, const Keyval& keyval) {
+  call.keep_and_report_to(&win);
+  win.attributes().erase(win.handle(), *Ref(&keyval));
+}
+
+void win_call_errhandler(Call& call, const Window& win, runtime::ErrorCode code) {
+  const runtime::ErrorCodes& codes = call.rank().error_codes();
+  std::string message = fmt::format("errorcode is {}", code);
+  if (codes.exists(code) && !codes.text_of(code).empty()) {
+    message.append(", \"").append(codes.text_of(code)).append("\"");
+  }
+  runtime::raise_error(call.rank(), &win, call.name(), code, message);
+}
+
+Ref<Request> request_put(const SendBuffer& origin, const Place& target, Window& win) {
+  return perform(Form::nonblocking, win, [&](Ticket* ticket) { win.put(origin, target, ticket); });
+}
+
+Ref<Request> request_get(const ReceiveBuffer& origin, const Place& target, Window& win) {
+  return perform(Form::nonblocking, win, [&](Ticket* ticket) { win.get(origin, target, ticket); });
+}
+
+Ref<Request> accumulate(Call& /*call*/, Form form, const Data<const void>& origin,
+                        const Place& target, const Operation& operation, Window& win) {
+  const Recipe recipe = Recipe::of(operation, target.type, "target_datatype");
+  if (recipe.only_reads()) {
+    fail(ErrorClass::op, "op is MPI_NO_OP, which only the calls that fetch accept");
+  }
+  if (target.bytes() > 0) check_same_elements(origin.type, "origin_datatype", recipe);
+  const rma::Update update(recipe, &operation);
+  return perform(form, win, [&](Ticket* ticket) {
+    win.accumulate(origin.buffer(), nullptr, target, update, ticket);
+  });
+}
+
+Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void>& origin,
+                            const Data<void>& result, const Place& target,
+                            const Operation& operation, Window& win) {
+  const Recipe recipe = Recipe::of(operation, target.type, "target_datatype");
+  SendBuffer operand;
+  if (!recipe.only_reads()) {
+    const Data<const void> data = checked(call, origin);
+    if (target.bytes() > 0) check_same_elements(data.type, "origin_datatype", recipe);
+    operand = data.buffer();
+  }
+  if (target.bytes() > 0) check_same_elements(result.type, "result_datatype", recipe);
+  const ReceiveBuffer fetched = result.buffer();
+  const rma::Update update(recipe, &operation);
+  return perform(form, win, [&](Ticket* ticket) {
+    win.accumulate(operand, &fetched, target, update, ticket);
+  });
+}
+
+void fetch_and_op_slowly(const void* origin, void* result, const Place& target,
+                         const Operation& operation, Window& win) {
+  if (!target.type.predefined()) {
+    fail(ErrorClass::type, "datatype is {}, but must be predefined; use MPI_Get_accumulate",
+         target.type.description());
+  }
+  const Recipe recipe = Recipe::of(operation, target.type, "datatype");
+  if (target.rank == no_process) return;
+  if (!recipe.only_reads()) require_element(origin, "origin_addr");
+  require_element(result, "result_addr");
+  const auto fetched = ReceiveBuffer::of(result, 1, target.type);
+  win.accumulate(recipe.only_reads() ? SendBuffer() : SendBuffer::of(origin, 1, target.type),
+                 &fetched, target, rma::Update(recipe, &operation), nullptr);
+}
+
+void compare_and_swap_slowly(const void* origin, const void* compare, void* result,
+                             const Place& target, Window& win) {
+  const Recipe recipe = Recipe::of_comparison(target.type);
+  if (target.rank == no_process) return;
+  require_element(origin, "origin_addr");
+  require_element(compare, "compare_addr");
+  require_element(result, "result_addr");
+  const Count bytes = target.type.size();
+  std::array<std::byte, 2 * datatype::size_of(datatype::Format::int128)> operand{};
+  datatype::pack(SendBuffer::raw(origin, bytes), operand.data());
+  datatype::pack(SendBuffer::raw(compare, bytes), operand.data() + bytes);
+  const auto fetched = ReceiveBuffer::raw(result, bytes);
+  win.accumulate(SendBuffer::raw(operand.data(), 2 * bytes), &fetched, target,
+                 rma::Update(recipe, nullptr), nullptr);
+}
+
+void win_fence(Call& /*call*/, Assertions assertions, Window& win) {
+  using enum Assertions::Flag;
+  assertions.allow_only({no_store, no_put, no_precede, no_succeed});
+  win.fence(assertions.has(no_succeed));
+}
+
+void win_post(Call& /*call*/, const Group& origins, Assertions assertions, Window& win) {
+  using enum Assertions::Flag;
+  assertions.allow_only({no_check, no_store, no_put});
+  win.post(origins, assertions.has(no_check));
+}
+
+void win_start(Call& /*call*/, const Group& targets, Assertions assertions, Window& win) {
+  assertions.allow_only({Assertions::no_check});
+  win.start(targets, assertions.has(Assertions::no_check));
+}
+
+void win_lock(Call& /*call*/, rma::LockType type, int rank, Assertions assertions, Window& win) {
+  assertions.allow_only({Assertions::no_check});
+  win.lock(type, rank, assertions.has(Assertions::no_check));
+}
+
+void win_lock_all(Call& /*call*/, Assertions assertions, Window& win) {
+  assertions.allow_only({Assertions::no_check});
+  win.lock_all(assertions.has(Assertions::no_check));
+}
+
+}  // namespace tutti::front

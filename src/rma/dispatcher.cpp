@@ -1,0 +1,227 @@
+#include "rma/dispatcher.hpp"
+
+#include <list>
+
+namespace tutti::rma {
+namespace {
+
+// These bound the memory that a flood of operations takes, here and at the target.
+constexpr int most_batches_per_target = 16;
+constexpr int most_batches = 1024;
+constexpr int most_large_records = 8;  ///< In one batch.
+
+}  // namespace
+
+class Dispatcher::Batch final : public message::Listener,
+                                public ListHook<Batch>,
+                                public ListHook<Target>,
+                                public ListHook<Dispatcher> {
+ public:
+  /// Where an inline result goes.
+  struct Fetch {
+    ReceiveBuffer buffer;
+    Ref<const Datatype> layout;
+  };
+
+  Batch(Dispatcher& owner, Target& to, Serial number)
+      : dispatcher(owner), target(to), serial(number) {}
+
+  bool is_full() const {
+    return records.size() >= full_batch || result_bytes >= full_batch ||
+           large_records >= most_large_records;
+  }
+
+  /// Keeps the batch until `request` is done. It may be null.
+  void await(const Ref<message::Request>& request) {
+    if (!request || request->done()) return;
+    ++missing;
+    request->set_listener(*this);
+  }
+  void count_down() {
+    if (--missing == 0) dispatcher.retire(*this);
+  }
+
+  Dispatcher& dispatcher;
+  Target& target;
+  const Serial serial;
+  int missing = 1;  ///< Requests that are running, and one more while the batch is open.
+  int large_records = 0;
+  Draft records;
+  std::list<std::vector<Count>> large_layouts;
+  Count result_bytes = 0;
+  std::vector<Fetch> fetches;
+  std::vector<Ref<Ticket>> tickets;
+  Scratch reply;
+  Ref<message::Request> reply_request;
+
+ private:
+  void on_done(const message::Request& /*request*/) override { count_down(); }
+};
+
+Dispatcher::Dispatcher(const comm::Communicator& comm)
+    : comm_(comm), endpoint_(comm.factory().services().endpoint) {}
+
+Dispatcher::~Dispatcher() {
+  if (linked()) unlink();
+}
+
+Dispatcher::Target& Dispatcher::target(int rank) {
+  Target& found = targets_[rank];
+  found.rank = rank;
+  return found;
+}
+
+Dispatcher::Batch& Dispatcher::open_batch(Target& target) {
+  if (target.open_ != nullptr) return *target.open_;
+  auto* batch = endpoint_.pool().create<Batch>(*this, target, ++last_opened_);
+  batches_.push_back(*batch);
+  open_batches_.push_back(*batch);
+  target.batches_.push_back(*batch);
+  ++batch_count_;
+  ++target.batch_count_;
+  endpoint_.progress().schedule(*this);
+  return *(target.open_ = batch);
+}
+
+void Dispatcher::wait_for_room(const Target& target) {
+  endpoint_.progress().wait_until([&] {
+    return target.open_ != nullptr ||
+           (target.batch_count_ < most_batches_per_target && batch_count_ < most_batches);
+  });
+}
+
+void Dispatcher::add(Target& target, Record::Action action) {
+  Batch& batch = open_batch(target);
+  append(batch, {.action = action}, {});
+  if (batch.is_full()) send(batch);
+}
+
+void Dispatcher::add(Target& target, Record record, const Place& place, const SendBuffer& operand,
+                     const ReceiveBuffer& result, Ticket* ticket) {
+  wait_for_room(target);
+  Batch& batch = open_batch(target);
+  record.typed = !place.type.is_contiguous(place.count) || place.type.true_lower_bound() != 0;
+  record.displacement = place.displacement;
+  record.count = record.typed ? place.count : place.bytes();
+  if (record.typed && target.layout_.get() != &place.type) add_layout(batch, place.type);
+  append(batch, record, operand);
+  if (record.fetches && record.is_inline()) {
+    batch.fetches.push_back({result, result.layout});
+    batch.result_bytes += result.bytes;
+  } else if (record.fetches) {
+    batch.await(endpoint_.start_receive(comm_.route_from(target.rank, result_tag), result));
+  }
+  if (record.fetches || !record.is_inline()) {
+    borrow(batch);
+    if (ticket != nullptr) {
+      batch.tickets.emplace_back(ticket);
+      ticket->add_part();
+    }
+  }
+  // Large data should start to move now, unless the target is busy with earlier batches anyway.
+  if (batch.is_full() || (!record.is_inline() && target.batch_count_ == 1)) send(batch);
+}
+
+void Dispatcher::add_layout(Batch& batch, const Datatype& type) {
+  const std::vector<Count>& words = batch.large_layouts.emplace_back(encode_layout(type));
+  const auto encoded = SendBuffer::of(std::span(words));
+  const Record record{.action = Record::Action::layout, .bytes = encoded.bytes};
+  append(batch, record, encoded);
+  if (record.is_inline()) {
+    batch.large_layouts.pop_back();
+  } else {
+    borrow(batch);
+  }
+  batch.target.layout_ = &type;
+}
+
+void Dispatcher::append(Batch& batch, const Record& record, const SendBuffer& operand) {
+  TUTTI_ASSERT(operand.bytes == record.operand_bytes());
+  std::byte* room = batch.records.extend(endpoint_.pool(), record.length());
+  std::memcpy(room, &record, sizeof record);
+  if (record.is_inline()) {
+    datatype::pack(operand, room + sizeof record);
+    return;
+  }
+  ++batch.large_records;
+  if (operand.bytes == 0) return;
+  batch.await(endpoint_.send_or_start(comm_.route_to(batch.target.rank, operand_tag), operand, {}));
+}
+
+void Dispatcher::borrow(Batch& batch) {
+  batch.target.last_borrowing_ = batch.serial;
+  last_borrowing_ = std::max(last_borrowing_, batch.serial);
+}
+
+void Dispatcher::send(Batch& batch) {
+  const int rank = batch.target.rank;
+  batch.target.open_ = nullptr;
+  IntrusiveList<Batch, Dispatcher>::remove(batch);
+  batch.reply = Scratch(endpoint_.pool(), longest_reply(batch.result_bytes));
+  batch.reply_request =
+      endpoint_.start_receive(comm_.route_from(rank, reply_tag),
+                              ReceiveBuffer::raw(batch.reply.data(), batch.reply.size()));
+  batch.await(batch.reply_request);
+  const Ref<message::Request> sending =
+      endpoint_.send_or_start(comm_.route_to(rank, batch_tag), batch.records.contents(), {});
+  if (sending && !sending->done()) borrow(batch);
+  batch.await(sending);
+  batch.count_down();
+}
+
+void Dispatcher::send_open_batch(Target& target) {
+  if (target.open_ != nullptr) send(*target.open_);
+}
+
+bool Dispatcher::advance() {
+  const bool any = !open_batches_.empty();
+  while (!open_batches_.empty()) send(open_batches_.front());
+  return any;
+}
+
+// Runs inside the endpoint, so it sends and receives nothing.
+void Dispatcher::retire(Batch& batch) {
+  const std::byte* cursor = batch.reply.data();
+  for (const Batch::Fetch& fetch : batch.fetches) {
+    datatype::unpack(cursor, fetch.buffer);
+    cursor += fetch.buffer.bytes;
+  }
+  if (batch.reply_request->status().bytes > batch.result_bytes) {
+    Fault fault;
+    std::memcpy(&fault, cursor, sizeof fault);
+    const std::string words = "an operation was refused: " + fault.describe(batch.target.rank);
+    for (const Ref<Ticket>& ticket : batch.tickets) ticket->set_failure(words);
+    if (!fault_) fault_ = words;
+  }
+  for (const Ref<Ticket>& ticket : batch.tickets) ticket->finish_part();
+  IntrusiveList<Batch, Batch>::remove(batch);
+  IntrusiveList<Batch, Target>::remove(batch);
+  --batch_count_;
+  --batch.target.batch_count_;
+  endpoint_.pool().destroy(&batch);
+  endpoint_.progress().notify_threads();
+}
+
+void Dispatcher::flush(Target& target, Completion completion) {
+  send_open_batch(target);
+  const Serial last = completion == Completion::remote ? last_opened_ : target.last_borrowing_;
+  const auto flushed = [&] {
+    return target.batches_.empty() || target.batches_.front().serial > last;
+  };
+  if (flushed()) return;
+  const Ref<message::Request> subject = target.batches_.front().reply_request;
+  endpoint_.progress().wait_until(flushed, subject.get());
+}
+
+void Dispatcher::flush_all(Completion completion) {
+  advance();
+  const Serial last = completion == Completion::remote ? last_opened_ : last_borrowing_;
+  endpoint_.progress().wait_until(
+      [&] { return batches_.empty() || batches_.front().serial > last; });
+}
+
+void Dispatcher::report_fault() {
+  if (fault_) fail(ErrorClass::rma_range, "{}", *std::exchange(fault_, std::nullopt));
+}
+
+}  // namespace tutti::rma

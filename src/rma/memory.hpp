@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "platform/shared_regions.hpp"
+#include "rma/update.hpp"
+
+namespace tutti::rma {
+
+/// In the order of the standard ABI.
+enum class Flavour : std::uint8_t { created, allocated, dynamic, shared };
+
+/// The target of an operation. `rank` is in the window's group, or `no_process`.
+struct Place {
+  int rank;
+  Offset displacement;
+  Count count;
+  const Datatype& type;
+
+  Count bytes() const { return count * type.size(); }
+};
+
+/// One rank's part of a window.
+struct Extent {
+  std::byte* base = nullptr;
+  Count size = 0;
+  Count unit = 1;  ///< Of displacements.
+};
+
+/// An access that leaves its target's window. It is plain data, so that the target can send it.
+struct Fault {
+  Offset displacement = 0;
+  Span touched;  ///< From the displacement on.
+  Count size = 0;
+  Count unit = 0;  ///< Zero for a dynamic window.
+
+  std::string describe(int rank) const;
+};
+
+/// Where `touched` starts from, if all of it lies in a part of that size.
+std::optional<Offset> offset_in(const Extent& extent, Offset displacement, Span touched);
+
+/// This rank's access epoch to one target, if that is its own and not part of one for all targets.
+struct Access {
+  enum class Hold : std::uint8_t { none, acquiring, exclusive, shared, unchecked, started };
+
+  bool is_locked() const { return hold >= Hold::exclusive && hold <= Hold::unchecked; }
+
+  Hold hold = Hold::none;
+  bool open = false;           ///< Operations may go ahead.
+  Ref<message::Request> post;  ///< Receives the target's MPI_Win_post.
+};
+
+/// A part that this rank reaches with loads and stores.
+struct Segment : Extent {
+  Control* control = nullptr;
+  Access access;
+  int rank = 0;
+  platform::Presence* presence = nullptr;
+};
+
+/// The memory of a window: this rank's own part, and those of the ranks that it shares memory with.
+class Memory {
+ public:
+  /// For a created or a dynamic window.
+  Memory(const comm::Communicator& comm, Flavour flavour, Extent own);
+
+  struct Wish {
+    Count size;
+    Count unit;
+    Count alignment;  ///< The same on all ranks, like `contiguous`.
+    bool contiguous;
+  };
+  /// Collective. If it fails on one rank, it fails on all.
+  Memory(comm::Communicator& comm, Flavour flavour, const Wish& wish);
+
+  Flavour flavour() const { return flavour_; }
+  Segment& own() { return *own_; }
+  std::span<Segment> segments() { return segments_; }
+
+  /// Null if the rank is not reached directly, or is not among the first consecutive ones that are.
+  Segment* find_quickly(int rank) {
+    const auto index = static_cast<unsigned>(rank - first_rank_);
+    return index < consecutive_ ? &segments_[index] : nullptr;
+  }
+  Segment* find(int rank);
+  /// As MPI_Win_shared_query: empty for a part that is not mapped here.
+  Extent mapped_part(int rank) const;
+
+  void attach(std::byte* base, Count size);
+  void detach(const std::byte* base);
+
+  /// The memory that `count` elements at a displacement mean, or nothing if some lie outside the
+  /// window. Without a type, `count` is in bytes.
+  std::optional<ReceiveBuffer> resolve(const Segment& segment, Offset displacement, Count count,
+                                       const Datatype* type, Fault& fault) const;
+
+  /// One piece of an accumulate, unless another rank holds the segment's guard.
+  bool try_update(Segment& segment, const Update& update, const ReceiveBuffer& target,
+                  const std::byte* operand, std::byte* result);
+  /// Makes an element part of the AtomicZone, unless another rank holds the guard.
+  bool try_widen_zone(Segment& segment, Offset offset, Count bytes);
+  /// True if somebody was waiting for the lock.
+  bool release(Segment& segment, LockType type);
+
+ private:
+  /// A region starts with one of these for each member.
+  struct Header {
+    Control control;
+    Offset offset = 0;  ///< Zero for a part that has no address.
+    Count size = 0;
+    Count unit = 0;
+  };
+  struct Free {
+    void operator()(std::byte* block) const { std::free(block); }
+  };
+  class Allocation;
+
+  void stand_alone(const comm::Communicator& comm, Extent own);
+  void index_segments(int own_rank);
+  Extent member_part(std::size_t index) const;
+  bool is_attached(Offset lower, Offset upper) const;
+  bool is_attached(const ReceiveBuffer& buffer) const;
+  void wake_neighbours();
+
+  int first_rank_ = 0;
+  unsigned consecutive_ = 0;
+  std::vector<Segment> segments_;  ///< By rank.
+  Segment* own_ = nullptr;
+  message::Endpoint& endpoint_;
+  Flavour flavour_;
+
+  std::unique_ptr<Control> private_control_;
+  std::unique_ptr<std::byte, Free> private_part_;
+
+  std::unique_ptr<platform::Region> region_;
+  std::vector<int> members_;  ///< The ranks that map the region, in order.
+  Header* headers_ = nullptr;
+
+  std::map<Offset, Offset> attached_;  ///< From each start to its end.
+  std::multiset<Offset> attached_empty_;
+};
+
+}  // namespace tutti::rma

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "rma/protocol.hpp"
+
+namespace tutti::rma {
+
+/// The target's side of the protocol. It runs whenever the rank polls, and never waits: an origin
+/// whose next record needs a lock or a message stands aside, and the others go on.
+class Service final : message::Activity, message::Listener {
+ public:
+  Service(const comm::Communicator& comm, Memory& memory);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service();
+
+  /// True when every batch that has arrived is answered, and the answer has left.
+  bool is_idle() const { return batch_count_ == 0; }
+  /// How many origins have ever called MPI_Win_complete.
+  Count completions() const { return completions_; }
+
+ private:
+  struct Origin final : message::Listener, ListHook<> {
+    Origin(Service& owner, int own_rank) : service(owner), rank(own_rank) {}
+
+    /// Counts `request` among the transfers until it is done. It may be null.
+    void await(const Ref<message::Request>& request);
+    void on_done(const message::Request& request) override;
+
+    Service& service;
+    int rank;
+    LockType held = LockType::shared;
+    Ref<const Datatype> layout;
+    std::list<Scratch> batches;
+    int transfers = 0;
+
+    // Of the first batch:
+    Count position = 0;
+    bool answered = false;
+    Scratch operand;  ///< Of the current record, if it is a message that the service must read.
+    std::vector<Scratch> results;
+    Draft reply;
+    std::optional<Fault> fault;
+  };
+  using Queue = IntrusiveList<Origin>;
+
+  void listen();
+  void on_done(const message::Request& request) override;
+  bool advance() override;
+  bool take_batches();
+  bool admit(Queue& waiting, LockType type);
+  void serve(Origin& origin);
+  void answer(Origin& origin);
+  static void stand_aside(Origin& origin, Queue& queue);
+
+  // These return false if the record has to be tried again.
+  bool perform(Origin& origin, const Record& record, const std::byte* operand);
+  bool fetch_operand(Origin& origin, const Record& record, const std::byte*& operand);
+  bool update(Origin& origin, const Record& record, const std::byte* operand);
+
+  void put(Origin& origin, const Record& record, const std::byte* operand);
+  void get(Origin& origin, const Record& record);
+  std::optional<ReceiveBuffer> resolve(Origin& origin, const Record& record);
+  void refuse_fetch(Origin& origin, const Record& record);
+  void send_result(Origin& origin, const SendBuffer& result);
+  const op::Operation& operation(op::Builtin builtin);
+
+  const comm::Communicator& comm_;
+  message::Endpoint& endpoint_;
+  Memory& memory_;
+  Scratch inbox_;
+  Ref<message::Request> listening_;
+  std::unordered_map<int, Origin> origins_;
+  Queue ready_;
+  Queue want_guard_;
+  Queue readers_;
+  Queue writers_;
+  Count batch_count_ = 0;
+  Count completions_ = 0;
+  bool closing_ = false;
+  std::array<Ref<const op::Operation>, static_cast<std::size_t>(op::Builtin::no_op) + 1>
+      operations_;
+};
+
+}  // namespace tutti::rma

@@ -1,0 +1,185 @@
+#include "rma/update.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "datatype/constructors.hpp"
+#include "op/reducer.hpp"
+
+namespace tutti::rma {
+namespace {
+
+using datatype::Combiner;
+using op::Builtin;
+
+/// The type of MPI_Type_get_value_index that `type` is made of, or null.
+const Datatype* unnamed_pair_in(const Datatype& type) {
+  const Datatype* level = &type;
+  while (level->contents().combiner != Combiner::value_index) {
+    const auto& parts = level->contents().types;
+    const auto differs = [&](const auto& part) { return part.get() != parts[0].get(); };
+    if (parts.empty() || std::ranges::any_of(parts, differs)) return nullptr;
+    level = parts[0].get();
+  }
+  return level;
+}
+
+Offset address_of(const std::byte* byte) { return reinterpret_cast<std::intptr_t>(byte); }
+
+template <class Byte>
+Byte* advanced(Byte* address, Count bytes) {
+  return address == nullptr ? nullptr : address + bytes;
+}
+
+}  // namespace
+
+Recipe Recipe::of(const op::Operation& operation, const Datatype& type, const char* type_name) {
+  const std::optional<Builtin> builtin = operation.builtin();
+  if (!builtin) {
+    fail(ErrorClass::op, "op is a user operation, but one-sided calls take only predefined ones");
+  }
+  Recipe recipe{.operation = *builtin, .basic = type.shape().basic};
+  if (type.size() == 0) return recipe;
+  bool accepted = false;
+  if (const Datatype* pair = type.predefined() && type.contents().combiner == Combiner::named
+                                 ? nullptr
+                                 : unnamed_pair_in(type)) {
+    recipe.basic = pair->contents().types[0]->shape().basic;
+    recipe.index = pair->contents().types[1]->shape().basic;
+    recipe.is_unnamed_pair = true;
+    accepted = builtin == Builtin::minloc || builtin == Builtin::maxloc;
+  } else if (type.basic()) {
+    accepted = operation.kernel(recipe.basic) != nullptr;
+  } else {
+    fail(ErrorClass::type, "{} is {}, but all of its data must have one predefined type", type_name,
+         type.description());
+  }
+  if (!accepted && builtin != Builtin::replace && builtin != Builtin::no_op) {
+    fail(ErrorClass::op, "op is {}, which is not defined for {}", operation.name(),
+         recipe.is_unnamed_pair ? "a pair" : datatype::info(recipe.basic).name);
+  }
+  return recipe;
+}
+
+Recipe Recipe::of_comparison(const Datatype& type) {
+  using enum datatype::Category;
+  const datatype::Category category =
+      type.predefined() && type.basic() ? datatype::info(type.shape().basic).category : other;
+  if (category == floating || category == complex || category == pair || category == other) {
+    fail(ErrorClass::type, "datatype is {}, but must be a predefined integer, logical or byte type",
+         type.description());
+  }
+  return {.basic = type.shape().basic, .compares = true};
+}
+
+Update::Update(const Recipe& recipe, const op::Operation* operation)
+    : recipe_(recipe),
+      operation_(operation),
+      element_bytes_(datatype::info(recipe.basic).size +
+                     (recipe.is_unnamed_pair ? datatype::info(recipe.index).size : 0)),
+      lock_free_(!recipe.is_unnamed_pair &&
+                 atomic_widths[static_cast<std::size_t>(recipe.basic)] != 0) {
+  if (recipe.operation == Builtin::replace || recipe.only_reads()) return;
+  if (recipe.is_unnamed_pair) {
+    pair_ = datatype::make_value_index(*datatype::make_basic(recipe.basic),
+                                       *datatype::make_basic(recipe.index));
+  } else if (element_bytes_ != datatype::extent_of(recipe.basic)) {
+    pair_ = datatype::make_basic(recipe.basic);
+  } else {
+    kernel_ = operation->kernel(recipe.basic);
+  }
+}
+
+void Update::apply_atomically(std::byte* element, const std::byte* operand,
+                              std::byte* result) const {
+  with_word(element, element_bytes_, [&]<class Word>(Word* address) {
+    const std::atomic_ref<Word> word(*address);
+    Word before = 0;
+    if (recipe_.only_reads()) {
+      before = word.load();
+    } else if (recipe_.compares) {
+      before = word_at<Word>(operand + sizeof(Word));
+      word.compare_exchange_strong(before, word_at<Word>(operand));
+    } else if (kernel_ == nullptr) {
+      before = word.exchange(word_at<Word>(operand));
+    } else {
+      before = word.load();
+      Word after = 0;
+      do {
+        kernel_(operand, &before, &after, 1);
+      } while (!word.compare_exchange_weak(before, after));
+    }
+    if (result != nullptr) std::memcpy(result, &before, sizeof before);
+  });
+}
+
+void Update::apply_guarded(const ReceiveBuffer& target, const std::byte* operand, std::byte* result,
+                           Span zone, Pool& pool) const {
+  if (lock_free_ && zone.lower < zone.upper) {
+    for (Count done = 0; done < target.bytes;) {
+      const std::span<std::byte> run = run_at(target, done);
+      apply_near_zone(run, advanced(operand, done), advanced(result, done), zone);
+      done += std::ssize(run);
+    }
+  } else if (target.contiguous()) {
+    apply_plainly(target.address, target.bytes, operand, result);
+  } else if (kernel_ == nullptr && !pair_ && !recipe_.compares) {
+    if (result != nullptr) datatype::pack(target, result);
+    if (!recipe_.only_reads()) datatype::unpack(operand, target);
+  } else {
+    const Scratch packed(pool, target.bytes);
+    datatype::pack(target, packed.data());
+    apply_plainly(packed.data(), target.bytes, operand, result);
+    datatype::unpack(packed.data(), target);
+  }
+}
+
+void Update::apply_near_zone(std::span<std::byte> run, const std::byte* operand, std::byte* result,
+                             Span zone) const {
+  const Count bytes = std::ssize(run);
+  Count first = bytes;
+  Count end = bytes;
+  if (is_lock_free_at(run.data())) {
+    const Offset start = address_of(run.data());
+    first = std::clamp<Offset>(zone.lower - start, 0, bytes) & -element_bytes_;
+    end = round_up(std::clamp<Offset>(zone.upper - start, first, bytes), element_bytes_);
+  }
+  apply_plainly(run.data(), first, operand, result);
+  for (Count at = first; at < end; at += element_bytes_) {
+    apply_atomically(run.data() + at, advanced(operand, at), advanced(result, at));
+  }
+  apply_plainly(run.data() + end, bytes - end, advanced(operand, end), advanced(result, end));
+}
+
+void Update::apply_plainly(std::byte* packed, Count bytes, const std::byte* operand,
+                           std::byte* result) const {
+  if (bytes == 0) return;
+  const auto length = static_cast<std::size_t>(bytes);
+  if (result != nullptr) std::memmove(result, packed, length);
+  if (kernel_ != nullptr) {
+    kernel_(operand, packed, packed, bytes / element_bytes_);
+  } else if (pair_) {
+    combine_pairs(packed, bytes, operand);
+  } else if (!recipe_.only_reads() &&
+             (!recipe_.compares || std::memcmp(packed, operand + length, length) == 0)) {
+    std::memmove(packed, operand, length);
+  }
+}
+
+void Update::combine_pairs(std::byte* packed, Count bytes, const std::byte* operand) const {
+  using Stage = std::array<std::byte, 2 * kibibyte>;
+  alignas(cache_line) Stage left;
+  alignas(cache_line) Stage right;
+  const op::Reducer reducer(*operation_, *pair_);
+  const Count most = std::ssize(left) / pair_->extent();
+  for (Count done = 0; done < bytes; done += most * element_bytes_) {
+    const Count count = std::min(most, (bytes - done) / element_bytes_);
+    const auto combined = ReceiveBuffer::of(right.data(), count, *pair_);
+    datatype::unpack(operand + done, ReceiveBuffer::of(left.data(), count, *pair_));
+    datatype::unpack(packed + done, combined);
+    reducer.combine(left.data(), right.data(), right.data(), count);
+    datatype::pack(combined, packed + done);
+  }
+}
+
+}  // namespace tutti::rma
