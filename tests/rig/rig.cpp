@@ -9,6 +9,7 @@
 
 #include "rig/cluster.hpp"
 #include "rig/network.hpp"
+#include "rig/regions.hpp"
 
 namespace tutti::rig {
 namespace {
@@ -106,17 +107,21 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
   std::deque<ClusterBootstrap> bootstraps;
   std::deque<NetworkLink> link_storage;
   std::vector<NetworkLink*> links;
+  RegionPost post;
+  std::deque<FakeRegions> regions;
   const bool one_node = machine.cluster.node_of(0).size() == job.ranks;
   for (int rank = 0; rank < job.ranks; ++rank) {
     links.push_back(
         &link_storage.emplace_back(machine.scheduler, machine.cluster, links, rank,
                                    [&](int other) { machine.notify(machine.presence(other)); }));
-    const platform::Platform platform{bootstraps.emplace_back(machine.cluster, rank),
-                                      machine,
-                                      machine,
-                                      machine,
-                                      &machine,
-                                      one_node ? nullptr : links.back()};
+    platform::Platform platform{bootstraps.emplace_back(machine.cluster, rank),
+                                machine,
+                                machine,
+                                machine,
+                                &machine,
+                                one_node ? nullptr : links.back()};
+    platform.regions = &regions.emplace_back(machine.scheduler, post,
+                                             rank == job.ranks - 1 ? job.sharing : Sharing::works);
     machine.scheduler.spawn([&body, platform] { body(platform); });
   }
   const std::vector<int> stuck = machine.scheduler.run();

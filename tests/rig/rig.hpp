@@ -13,6 +13,9 @@ namespace tutti::rig {
 
 enum class DirectCopy { works, denied, fails_at_random };
 
+/// What happens when the last rank maps a region.
+enum class Sharing { works, denied, out_of_memory };
+
 struct Job {
   int ranks = 2;
   /// Consecutive ranks on one host; zero for all.
@@ -24,6 +27,7 @@ struct Job {
   std::vector<int> hosts;
   /// False as in a simulation. Ranks that share no memory talk over a link.
   bool hosts_share_memory = true;
+  Sharing sharing = Sharing::works;
 
   /// For a failing test's trace.
   std::string describe() const;

@@ -1,0 +1,70 @@
+// Several threads on one window.
+
+#include <pthread.h>
+
+#include "fixture.h"
+
+enum { thread_count = 3, turns = 200, length = 1000 };
+
+static void* add_and_fetch(void* argument) {
+  const Window* window = argument;
+  int ones[length];
+  int before[length];
+  for (int index = 0; index < length; ++index) ones[index] = 1;
+  int last = -1;
+  for (int turn = 0; turn < turns; ++turn) {
+    const int count = turn % 2 == 0 ? 1 : length;
+    MPI_Get_accumulate(ones, count, MPI_INT, before, count, MPI_INT, next_rank,
+                       at(window, next_rank, 0), count, MPI_INT, MPI_SUM, window->win);
+    turn % 3 == 0 ? MPI_Win_flush_all(window->win) : MPI_Win_flush_local(next_rank, window->win);
+    CHECK(before[0] > last);
+    last = before[0];
+  }
+  return NULL;
+}
+
+static void one_epoch(const Window* window) {
+  pthread_t threads[thread_count];
+  MPI_Win_lock_all(0, window->win);
+  for (int index = 0; index < thread_count; ++index) {
+    pthread_create(&threads[index], NULL, add_and_fetch, (void*)window);
+  }
+  for (int index = 0; index < thread_count; ++index) pthread_join(threads[index], NULL);
+  MPI_Win_unlock_all(window->win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  CHECK_INTS((int*)window->memory, thread_count * turns, thread_count * turns / 2);
+}
+TEST(threads_share_an_epoch) { on_each_flavour(length * sizeof(int), one_epoch); }
+
+static void* wait_for_lock(void* argument) {
+  const Window* window = argument;
+  int seen;
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window->win);
+  MPI_Get(&seen, 1, MPI_INT, 1, at(window, 1, 0), 1, MPI_INT, window->win);
+  MPI_Win_unlock(1, window->win);
+  CHECK_EQUAL(seen, 5);
+  return NULL;
+}
+
+// Rank 1 lets go of its lock only when the other thread of rank 0 has got through its own epochs.
+static void blocked_thread(const Window* window) {
+  if (world_rank == 1) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window->win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == 0) {
+    pthread_t waiter;
+    pthread_create(&waiter, NULL, wait_for_lock, (void*)window);
+    for (int turn = 0; turn < turns; ++turn) {
+      MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
+      MPI_Win_unlock(0, window->win);
+    }
+    MPI_Ssend(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    pthread_join(waiter, NULL);
+  } else if (world_rank == 1) {
+    MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    *(int*)window->memory = 5;
+    MPI_Win_unlock(1, window->win);
+  }
+}
+TEST_WITH_RANKS(a_thread_that_waits_for_a_lock_stops_no_other, 2) {
+  on_each_flavour(sizeof(int), blocked_thread);
+}
