@@ -33,7 +33,7 @@ class Probe {
     if (step == "facts") return print_facts();
     if (step == "cards") return exchange_cards();
     if (step == "place") return print_place();
-    if (step == "spin") return spin(std::stod(argument));
+    if (step == "ready") return say(fmt::format("ready {} {}", rank, getpid()));
     if (step == "say") return say(argument);
     if (step == "buffer") return void(std::fputs(argument.c_str(), stdout));
     if (step == "line") return void(std::puts(argument.c_str()));
@@ -103,12 +103,6 @@ class Probe {
       if (bootstrap_->starter().card_of(other) != card_for(other)) {
         fail(ErrorClass::other, "rank {} has a wrong card of rank {}", rank, other);
       }
-    }
-  }
-
-  static void spin(double seconds) {
-    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-    while (std::chrono::steady_clock::now() < end) {
     }
   }
 

@@ -30,6 +30,18 @@ class Settings(LauncherTest):
             )
             self.assertEqual(output, SAMPLES[kind] + "\n")
 
+    def test_switch_alone_is_on(self):
+        for variable, flag, _ in self.rows("switch"):
+            show = ("printenv", variable)
+            for words, value in (
+                (("-n", 1, flag, *show), "on"),
+                ((flag, "-n", 1, *show), "on"),
+                (("-n", 1, flag, "true", ":", *show), "on"),
+                (("-n", 1, flag, "false", *show), "false"),
+                (("-n", 1, f"{flag}=off", *show), "off"),
+            ):
+                self.assertEqual(self.output_of(*words, env={variable: "0"}), value + "\n")
+
     def test_info_shows_the_values_in_force(self):
         for variable, _, kind in self.rows():
             output = self.call(BIN / "tutti", "info", env={variable: SAMPLES[kind]}).stdout

@@ -90,8 +90,6 @@ int run_agent() {
   Channel parent(std::move(input), take_over(STDOUT_FILENO));
   const auto [order, hosts] = fields_of<Order, std::vector<int>>(await_order(parent));
   const int host = hosts.at(0);
-  // For a remote shell that is named by a relative path. The ranks report a missing folder.
-  [[maybe_unused]] const int entered = chdir(order.folder.c_str());
 
   Subtree subtree(order, host, std::span(hosts).subspan(1), inheritance,
                   [&](const Message& message) { parent.send(message); });

@@ -45,14 +45,17 @@ std::vector<std::string> command_for(const Order& order, const std::string& host
   return command;
 }
 
-[[noreturn]] void become_shell(Arguments command, std::array<int, 3> streams,
-                               const Inheritance& inheritance, pid_t parent) {
+[[noreturn]] void become_shell(Arguments command, const std::string& folder,
+                               std::array<int, 3> streams, const Inheritance& inheritance,
+                               pid_t parent) {
   prctl(PR_SET_PDEATHSIG, static_cast<unsigned long>(SIGKILL), 0UL, 0UL, 0UL);
   if (getppid() != parent) _exit(1);
   // With no terminal it can neither prompt, nor be killed by Ctrl-C before the ranks have ended.
   setsid();
   setenv("SSH_ASKPASS_REQUIRE", "never", 1);
   unsetenv("SSH_CONNECTION");  // The agent must not take this login for its own.
+  // The command may have relative paths. It is for the ranks to report a missing folder.
+  [[maybe_unused]] const int entered = chdir(folder.c_str());
   for (int stream = 0; stream < 3; ++stream) dup2(streams[stream], stream);
   setrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);
   sigprocmask(SIG_SETMASK, &inheritance.signal_mask, nullptr);
@@ -100,8 +103,8 @@ void Branch::start_shell(const Inheritance& inheritance) {
   process_ = fork();
   if (process_ < 0) fail_to_fork("a remote shell");
   if (process_ == 0) {
-    become_shell(command_, {down.reader.get(), up.writer.get(), errors.writer.get()}, inheritance,
-                 parent);
+    become_shell(command_, order_.folder, {down.reader.get(), up.writer.get(), errors.writer.get()},
+                 inheritance, parent);
   }
   channel_ = Channel(std::move(up.reader), std::move(down.writer));
   errors_ = without_blocking(std::move(errors.reader));

@@ -43,7 +43,7 @@ class Channel {
   int descriptor() const { return input_.get(); }
 
   /// To be called on every beat of a Pulse. True if the other end has been silent for too long.
-  bool count_beat() { return ++silent_beats_ > Pulse::beats_of_silence; }
+  bool count_beat(int most = Pulse::beats_of_silence) { return ++silent_beats_ > most; }
 
   /// For the greetings, which are lines of text: the bytes that have been read and not taken.
   std::string_view unread() const { return std::string_view(received_).substr(taken_); }

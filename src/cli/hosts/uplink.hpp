@@ -23,7 +23,7 @@ class Uplink {
   std::optional<Message> take() {
     if (std::optional<Message> message = channel_.take()) return message;
     channel_.read();
-    if (pulse_.beat() && channel_.count_beat()) channel_.close();
+    if (pulse_.beat() && channel_.count_beat(beats_of_silence)) channel_.close();
     return channel_.take();
   }
 
@@ -32,6 +32,9 @@ class Uplink {
   void close() { channel_.close(); }
 
  private:
+  /// Longer than the launcher waits, so that it sees the frozen agent before it sees ranks die.
+  static constexpr int beats_of_silence = Pulse::beats_of_silence + 3;
+
   Channel channel_;
   int host_;
   Pulse pulse_;

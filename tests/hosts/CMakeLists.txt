@@ -1,0 +1,39 @@
+# Jobs on several hosts: played by this machine on loopback, or made of network namespaces.
+
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+set(python ${Python3_EXECUTABLE} -B)
+set(in_cluster ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cluster.py)
+
+function(hosts_test name)
+  add_test(NAME hosts.${name} COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=$<TARGET_FILE:launcher_probe>
+                  ENDLESS=$<TARGET_FILE:hosts_endless> PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
+  set_tests_properties(hosts.${name} PROPERTIES LABELS hosts TIMEOUT 300 SKIP_RETURN_CODE 77
+                       ENVIRONMENT "${environment}")
+endfunction()
+
+add_executable(hosts_endless endless.c)
+target_compile_definitions(hosts_endless PRIVATE _GNU_SOURCE)
+target_link_libraries(hosts_endless PRIVATE mpi_abi)
+
+foreach(module layout starting streams ending)
+  hosts_test(${module} ${python} -m unittest test_${module})
+endforeach()
+hosts_test(ssh ${in_cluster} ${python} -m unittest test_ssh)
+
+# The programs of tests/mpi, on hosts of 1, 2 and 3 ranks.
+set(blocks --host a:1,b:2,c:3)
+set(turns ${blocks} --map-by node)
+set(on_loopback ${TUTTI_BIN_DIR}/mpiexec --remote-shell ./remote-shell --interface lo)
+set(over_ssh ${in_cluster} ${TUTTI_BIN_DIR}/mpiexec)
+
+function(hosts_program program way layout)
+  hosts_test(${program}.${way}.${layout} ${${way}} ${${layout}} $<TARGET_FILE:mpi_${program}>)
+endfunction()
+
+foreach(program rooted_collectives symmetric_collectives reducing_collectives)
+  hosts_program(${program} over_ssh blocks)
+endforeach()
+foreach(program matching symmetric_collectives reducing_collectives)
+  hosts_program(${program} on_loopback turns)
+endforeach()

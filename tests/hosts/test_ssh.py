@@ -1,0 +1,84 @@
+"""Jobs under a real ssh. These run inside cluster.py."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import unittest
+from pathlib import Path
+
+from hosting import ENDLESS, FAMILY, WRAPPER, Faults, HostsTest
+from launching import PROBE, fields
+from test_starting import AWKWARD
+
+
+def setUpModule():
+    if socket.gethostname() != "head" or not Path("/run/cluster").is_dir():
+        raise unittest.SkipTest("these tests must run inside cluster.py")
+
+
+class SshTest(HostsTest):
+    reach = ()
+
+    def survivors(self):
+        """Also the agents, which get no mark through ssh. No other job runs in this cluster."""
+        found = set(super().survivors())
+        for path in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (path / "comm").read_text().startswith(("job-", "ssh\n")):
+                    found.add(int(path.name))
+        return sorted(found - {os.getpid()})
+
+    def cut(self, *hosts):
+        """Both cables of each, with no sign to either end."""
+        for host in hosts:
+            for network in ("eth0", "eth1"):
+                cable = ("ip", "link", "set", f"{host}-{network}")
+                subprocess.run([*cable, "nomaster"], check=True)
+                self.addCleanup(subprocess.run, [*cable, "master", network], check=True)
+
+
+class Starting(SshTest):
+    def test_addresses_are_those_that_ssh_used(self):
+        flags = ("--host", "a,head,198.51.100.2", "--fan-out", 1)
+        ranks = fields(self.output_of(*flags, PROBE, "join", "cards", "place", "finalize"))
+        addresses = [rank["address"] for rank in ranks]
+        self.assertEqual(addresses, ["192.0.2.1", "192.0.2.254", "198.51.100.2"])
+
+    def test_addresses_without_sshd_come_from_the_names(self):
+        flags = ("--remote-shell", "ip netns exec", "--host", "b,c")
+        ranks = fields(self.output_of(*flags, PROBE, "join", "place", "finalize"))
+        self.assertEqual([rank["address"] for rank in ranks], ["192.0.2.2", "192.0.2.3"])
+
+    def test_all_arrives_as_given(self):
+        show = ("sh", "-c", r'printf "%s\0" "$(hostname)" "$PWD" "$V" "$(cat)" "$@"', "sh")
+        output = self.output_of("--host", "b", *show, *AWKWARD, env={"V": "'\" $"}, input="in")
+        self.assertEqual(output.split("\0"), ["b", str(self.folder), "'\" $", "in", *AWKWARD, ""])
+
+    def test_hosts_that_cannot_take_part(self):
+        for host, pattern in (
+            ("nowhere", r"host nowhere \(no address is known.*Could not resolve hostname"),
+            ("stranger@b", r"host stranger@b \(192.0.2.2\): .*Permission denied"),
+            ("198.51.100.254", "host 198.51.100.254: .*Connection refused"),
+        ):
+            with self.subTest(host):
+                self.assert_ends(self.launch("--host", host, "true"), 1, pattern)
+
+    def test_unreachable_host(self):
+        job = self.launch("--host", "absent", "--login-timeout", 2, "true")
+        self.assert_ends(job, 1, r"cannot start rank 0 on host absent \(192.0.2.200\): ")
+
+
+class SshFaults(Faults, SshTest):
+    def test_host_is_cut_off(self):
+        job, _ = self.running(*self.hosts, "--fault-seconds", 2, *WRAPPER, ENDLESS)
+        self.cut("b")
+        self.assert_ends(job, 1, "lost host b with ranks 1-2: it has not answered")
+
+    def test_partition(self):
+        """The hosts still hear each other, but the launcher hears none of them."""
+        job, _ = self.running(*self.hosts, "--fault-seconds", 2, "--fan-out", 1, *FAMILY)
+        address = ("192.0.2.254/24", "dev", "eth0")
+        subprocess.run(["ip", "address", "delete", *address], check=True)
+        self.addCleanup(subprocess.run, ["ip", "address", "add", *address], check=True)
+        self.assert_ends(job, 1, "lost host a with rank 0, and 2 hosts behind it")
