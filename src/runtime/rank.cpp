@@ -36,6 +36,11 @@ void Rank::activate(ThreadLevel level) {
     endpoint().progress().enable_threads();
     threaded_ = true;
   }
+  // Last, as the thread may poll from here on.
+  if (users_ == 1 && endpoint().settings().progress_thread &&
+      endpoint().progress().start_serving()) {
+    threaded_ = true;
+  }
   if (observer_ != nullptr) observer_->on_start(thread_level_ > ThreadLevel::funneled, threaded_);
   unshared_ = !threaded_ && observer_ == nullptr;
 }

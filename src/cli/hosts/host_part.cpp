@@ -71,6 +71,7 @@ void run_ranks(const Order& order, const Plan& plan, const Inheritance& inherita
 
 void take_part(const Order& order, int host, const Inheritance& inheritance, Uplink& uplink) {
   Plan plan = plan_part(order, host);
+  plan.host_name = order.layout.hosts[host];
   plan.host_address = find_address(order, host, plan);
   uplink.send(Kind::ready, plan.host_address, plan.usable_cores, pack_seats(plan));
   const std::optional<Message> start = await_start(uplink);

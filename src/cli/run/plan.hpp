@@ -39,6 +39,7 @@ struct Plan {
 
   // Only if the job is not all on the launcher's host.
   std::vector<int> host_by_rank;
+  std::string host_name;  ///< As the user listed it.
   std::string host_address;
   int universe_size = 0;
 };

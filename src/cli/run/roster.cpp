@@ -161,7 +161,7 @@ void Roster::welcome(const Connection& connection, const Seat& seat, int lifelin
                               .universe_size = plan_.universe_size,
                               .output = seat.output};
   std::string body(reinterpret_cast<const char*>(&welcome), sizeof welcome);
-  body += layout_ ? plan_.host_address : plan_.seats;
+  body += layout_ ? plan_.host_address + ' ' + plan_.host_name : plan_.seats;
   const std::array descriptors{rounds_[seat.rounds].memory.get(), lifeline, layout_.get()};
   wire::send(connection.socket, layout_ ? wire::Kind::welcome_to_hosts : wire::Kind::welcome, 0,
              body, std::span(descriptors).first(layout_ ? 3 : 2));

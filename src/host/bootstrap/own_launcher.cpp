@@ -161,7 +161,8 @@ std::optional<Admission> join_own_launcher() {
   if (reply.header.kind == wire::Kind::welcome) {
     admission.seats = read_seats(rest, welcome.size);
   } else {
-    admission.host_address = rest;
+    admission.host_address = rest.substr(0, rest.find(' '));
+    admission.host_alias = rest.substr(rest.find(' ') + 1);
     read_layout(reply.descriptors[2], welcome.size, admission);
   }
   return admission;

@@ -111,14 +111,12 @@ Registration Port::register_memory(std::span<const std::byte> memory, std::uint6
   return made;
 }
 
-// Not fi_inject, whose failure would belong to no operation, and so to no peer.
+// Never injected: a failure would belong to no operation and so to no peer, and ofi_rxd loses the
+// context even of an FI_INJECT that asks for its completion.
 int Port::send(fi_addr_t to, std::span<const std::byte> data, const Registration& memory,
                Operation& operation) {
-  const iovec part{const_cast<std::byte*>(data.data()), data.size()};
-  void* descriptor = descriptor_of(memory);
-  const fi_msg message{&part, &descriptor, 1, to, &operation, 0};
-  const std::uint64_t inlined = data.size() <= info_->tx_attr->inject_size ? FI_INJECT : 0;
-  return error_of(fi_sendmsg(endpoint_.get(), &message, FI_COMPLETION | inlined));
+  return error_of(
+      fi_send(endpoint_.get(), data.data(), data.size(), descriptor_of(memory), to, &operation));
 }
 
 int Port::receive(std::span<std::byte> buffer, const Registration& memory, Operation& operation) {

@@ -22,7 +22,6 @@ namespace tutti::test {
 class StrictProvider {
  public:
   static constexpr std::size_t largest_message = 20'000;
-  static constexpr std::size_t largest_inject = 96;
   static constexpr std::size_t queue_size = 8;
   static constexpr std::uint64_t tag_bits = 0xff'ffff;
 
@@ -85,15 +84,10 @@ class StrictProvider {
     std::memset(context, 0xa5, sizeof(fi_context2));
   }
 
-  ssize_t send(fid_ep* endpoint, Post post, void* descriptor, bool inject) {
+  ssize_t send(fid_ep* endpoint, Post post, void* descriptor) {
     auto& from = static_cast<Station&>(*endpoint);
     if (refuses() || from.sends == queue_size) return -FI_EAGAIN;
     take_over(post.context, descriptor, post.data, FI_SEND);
-    if (inject) {
-      EXPECT_LE(post.data.size(), largest_inject);
-      post.copy.assign(post.data.begin(), post.data.end());
-      post.data = post.copy;
-    }
     ++from.sends;
     post.from = &from;
     on_the_way_.push_back(std::move(post));
@@ -234,12 +228,10 @@ class StrictProvider {
   }
 
   void fill_transfers() {
-    message_calls_.sendmsg = [](fid_ep* from, const fi_msg* message, std::uint64_t flags) {
-      return current->send(from,
-                           {.to = message->addr,
-                            .data = bytes_at(message->msg_iov->iov_base, message->msg_iov->iov_len),
-                            .context = message->context},
-                           *message->desc, (flags & FI_INJECT) != 0);
+    message_calls_.send = [](fid_ep* from, const void* data, std::size_t size, void* descriptor,
+                             fi_addr_t to, void* context) {
+      return current->send(from, {.to = to, .data = bytes_at(data, size), .context = context},
+                           descriptor);
     };
     message_calls_.recv = [](fid_ep* at, void* buffer, std::size_t size, void* descriptor,
                              fi_addr_t, void* context) {
@@ -250,7 +242,7 @@ class StrictProvider {
       EXPECT_EQ(tag & ~tag_bits, 0);
       return current->send(from,
                            {.to = to, .tag = tag, .data = bytes_at(data, size), .context = context},
-                           descriptor, false);
+                           descriptor);
     };
     tagged_calls_.recv = [](fid_ep* at, void* buffer, std::size_t size, void* descriptor, fi_addr_t,
                             std::uint64_t tag, std::uint64_t, void* context) {
@@ -284,7 +276,7 @@ class StrictProvider {
   fid_av addresses_{.fid = {.ops = &plain_}, .ops = &address_calls_};
 
   std::string name_ = "strict";
-  fi_tx_attr sending_{.inject_size = largest_inject, .size = queue_size};
+  fi_tx_attr sending_{.size = queue_size};
   fi_rx_attr receiving_{.size = queue_size};
   fi_ep_attr limits_{.max_msg_size = largest_message, .mem_tag_format = tag_bits};
   fi_domain_attr demands_{.name = name_.data(), .mr_mode = FI_MR_LOCAL | FI_MR_ENDPOINT};

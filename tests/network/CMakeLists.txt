@@ -1,0 +1,25 @@
+# The fabric link, between hosts that are all this one. tests/hosts has hosts that can be cut off.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+add_executable(network_scenes scenes.c)
+target_compile_definitions(network_scenes PRIVATE _GNU_SOURCE)
+target_link_libraries(network_scenes PRIVATE mpi_abi m)
+
+add_test(NAME network.scenes COMMAND Python3::Interpreter -B -m unittest test_scenes
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(network.scenes PROPERTIES LABELS network TIMEOUT 300 ENVIRONMENT
+  "BIN_DIR=${TUTTI_BIN_DIR};PROBE=$<TARGET_FILE:network_scenes>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../launcher")
+
+# network_run(VARIANT FLAGS program...) runs programs of tests/mpi on hosts of one and two ranks.
+function(network_run variant flags)
+  foreach(program ${ARGN})
+    add_test(NAME network.${program}.${variant}
+             COMMAND ${TUTTI_BIN_DIR}/mpiexec --host a:1,b:2 --interface lo ${flags}
+                     --remote-shell ${CMAKE_CURRENT_SOURCE_DIR}/local_shell.sh
+                     $<TARGET_FILE:mpi_${program}>)
+    set_tests_properties(network.${program}.${variant} PROPERTIES LABELS network TIMEOUT 60)
+  endforeach()
+endfunction()
+network_run(tcp --provider=tcp send_modes completion lifetimes datatype_transfers)
+network_run(udp --provider=udp matching datatype_transfers)
+network_run(progress_thread --progress-thread send_modes matching user_operations)

@@ -1,0 +1,164 @@
+// What the tests of the fabric link, the progress thread and reproducible sums run.
+
+#include <math.h>
+#include <mpi.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int rank;
+static int size;
+
+static void require(int condition, const char* what) {
+  if (condition) return;
+  fprintf(stderr, "rank %d: %s\n", rank, what);
+  MPI_Abort(MPI_COMM_WORLD, 3);
+}
+
+static int file_holds(const char* path, const char* words) {
+  FILE* file = fopen(path, "r");
+  char line[512];
+  int found = 0;
+  while (file != NULL && fgets(line, sizeof line, file)) found |= strstr(line, words) != NULL;
+  if (file != NULL) fclose(file);
+  return found;
+}
+
+static void greet_all(void) {
+  int* numbers = calloc(2 * (size_t)size, sizeof(int));
+  for (int peer = 0; peer < size; ++peer) numbers[peer] = rank * size + peer;
+  MPI_Alltoall(numbers, 1, MPI_INT, numbers + size, 1, MPI_INT, MPI_COMM_WORLD);
+  for (int peer = 0; peer < size; ++peer) {
+    require(numbers[size + peer] == peer * size + rank, "a wrong number arrived");
+  }
+  free(numbers);
+}
+
+static void guest(void) {
+  greet_all();
+  int handlers = 0;
+  for (int number = 1; number <= SIGSYS; ++number) {
+    struct sigaction action;
+    sigaction(number, NULL, &action);
+    handlers += action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+  }
+  printf("libfabric=%d handlers=%d\n", file_holds("/proc/self/maps", "libfabric"), handlers);
+}
+
+/// Rank 0 waits outside MPI for a line of input, and the others inside.
+static void hold(void) {
+  for (int round = 0; round < 2; ++round) {
+    printf("pid %d\n", getpid());
+    if (rank == 0) require(getchar() == '\n', "the input ended");
+    greet_all();
+  }
+}
+
+static uint64_t digest(const double* values, int count) {
+  uint64_t sum = 0;
+  for (size_t index = 0; index < count * sizeof(double); ++index) {
+    sum = (sum ^ ((const unsigned char*)values)[index]) * 0x100000001b3;
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+  return sum;
+}
+
+/// In its blocking, nonblocking and persistent forms.
+#define REDUCE_THRICE(blocking, nonblocking, ...)                                     \
+  for (int form = 0; form < 3; ++form) {                                              \
+    MPI_Request request = MPI_REQUEST_NULL;                                           \
+    memset(out, 0, total * sizeof(double));                                           \
+    if (form == 0) blocking(in, out, __VA_ARGS__, MPI_COMM_WORLD);                    \
+    if (form == 1) nonblocking(in, out, __VA_ARGS__, MPI_COMM_WORLD, &request);       \
+    if (form == 2) {                                                                  \
+      blocking##_init(in, out, __VA_ARGS__, MPI_COMM_WORLD, MPI_INFO_NULL, &request); \
+      MPI_Start(&request);                                                            \
+    }                                                                                 \
+    MPI_Wait(&request, MPI_STATUS_IGNORE);                                            \
+    if (form == 2) MPI_Request_free(&request);                                        \
+    const unsigned long long bits = digest(out, total);                               \
+    if (rank == 0) printf("%s,%d %llx\n", #blocking, total, bits);                    \
+  }
+
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): it counts the macro four times.
+static void sums(void) {
+  for (int block = 1; block < 3000; block *= 50) {
+    const int total = block * size;
+    double* in = calloc(2 * (size_t)total, sizeof(double));
+    double* out = in + total;
+    for (int index = 0; index < total; ++index) {
+      in[index] = ldexp(1.0 / (3 + rank + index % 97), (rank * 7 + index) % 20) * (1 - rank % 3);
+    }
+    REDUCE_THRICE(MPI_Allreduce, MPI_Iallreduce, total, MPI_DOUBLE, MPI_SUM)
+    REDUCE_THRICE(MPI_Reduce, MPI_Ireduce, total, MPI_DOUBLE, MPI_SUM, size / 2)
+    REDUCE_THRICE(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, block, MPI_DOUBLE, MPI_SUM)
+    REDUCE_THRICE(MPI_Scan, MPI_Iscan, total, MPI_DOUBLE, MPI_SUM)
+    free(in);
+  }
+}
+
+/// Calls no MPI function until every rank has seen `expected` in all of its buffer.
+static void await_outside_mpi(const volatile int* buffer, int count, int expected, char stage) {
+  for (int index = 0; index < count; ++index) {
+    while (buffer[index] != expected) usleep(1000);
+  }
+  char name[32];
+  snprintf(name, sizeof name, "%c%d", stage, rank);
+  fclose(fopen(name, "w"));
+  for (int peer = 0; peer < size; ++peer) {
+    snprintf(name, sizeof name, "%c%d", stage, peer);
+    while (access(name, F_OK) != 0) usleep(1000);
+  }
+}
+
+static void overlap(void) {
+  enum { count = 1 << 20 };
+  int* in = calloc(2 * (size_t)count, sizeof(int));
+  int* out = in + count;
+  for (int index = 0; index < count; ++index) out[index] = rank + 1;
+  MPI_Request requests[2];
+  MPI_Isend(out, count, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD, &requests[0]);
+  MPI_Irecv(in, count, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &requests[1]);
+  await_outside_mpi(in, count, (rank + size - 1) % size + 1, 'a');
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  MPI_Iallreduce(out, in, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[0]);
+  await_outside_mpi(in, count, size * (size + 1) / 2, 'b');
+  MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+  free(in);
+}
+
+/// Each rank in turn wakes all the others, which wait for any source.
+static void turns(void) {
+  for (int turn = 0; turn < 30 * size; ++turn) {
+    int number = turn;
+    if (turn % size == rank) {
+      usleep(turn % 7 * 300);
+      for (int peer = 1; peer < size; ++peer) {
+        MPI_Ssend(&number, 1, MPI_INT, (rank + peer) % size, turn, MPI_COMM_WORLD);
+      }
+    } else {
+      MPI_Recv(&number, 1, MPI_INT, MPI_ANY_SOURCE, turn, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      require(number == turn, "a wrong number arrived");
+    }
+  }
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const struct {
+    const char* name;
+    void (*play)(void);
+  } scenes[] = {
+      {"guest", guest}, {"hold", hold}, {"sums", sums}, {"overlap", overlap}, {"turns", turns}};
+  size_t scene = 0;
+  while (strcmp(argv[1], scenes[scene].name) != 0) {
+    require(++scene < sizeof scenes / sizeof *scenes, "there is no such scene");
+  }
+  scenes[scene].play();
+  return MPI_Finalize();
+}
