@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import socket
 import subprocess
 import unittest
@@ -29,13 +30,12 @@ class SshTest(HostsTest):
                     found.add(int(path.name))
         return sorted(found - {os.getpid()})
 
-    def cut(self, *hosts):
-        """Both cables of each, with no sign to either end."""
-        for host in hosts:
-            for network in ("eth0", "eth1"):
-                cable = ("ip", "link", "set", f"{host}-{network}")
-                subprocess.run([*cable, "nomaster"], check=True)
-                self.addCleanup(subprocess.run, [*cable, "master", network], check=True)
+    def cut(self, host, *networks):
+        """With no sign to either end."""
+        for network in networks:
+            cable = ("ip", "link", "set", f"{host}-{network}")
+            subprocess.run([*cable, "nomaster"], check=True)
+            self.addCleanup(subprocess.run, [*cable, "master", network], check=True)
 
 
 class Starting(SshTest):
@@ -72,8 +72,9 @@ class Starting(SshTest):
 class SshFaults(Faults, SshTest):
     def test_host_is_cut_off(self):
         job, _ = self.running(*self.hosts, "--fault-seconds", 2, *WRAPPER, ENDLESS)
-        self.cut("b")
-        self.assert_ends(job, 1, "lost host b with ranks 1-2: it has not answered")
+        self.cut("b", "eth0", "eth1")
+        # The agents and the ranks' links both notice, and either may be first.
+        self.assert_ends(job, 1, "(lost host b with ranks 1-2|cannot reach rank [12] on host b)")
 
     def test_partition(self):
         """The hosts still hear each other, but the launcher hears none of them."""
@@ -82,3 +83,37 @@ class SshFaults(Faults, SshTest):
         subprocess.run(["ip", "address", "delete", *address], check=True)
         self.addCleanup(subprocess.run, ["ip", "address", "add", *address], check=True)
         self.assert_ends(job, 1, "lost host a with rank 0, and 2 hosts behind it")
+
+
+class DataNetwork(SshTest):
+    """The ranks use eth1, while ssh keeps working over eth0."""
+
+    reach = ("--host", "a,b", "--interface", "eth1", "--fault-seconds", 2)
+    unreached = r"cannot reach rank [01] on host [ab]: tried 198\.51\.100\.[12] "
+
+    def test_cut_before_the_start(self):
+        self.cut("b", "eth1")
+        self.assert_ends(self.launch(ENDLESS), 1, self.unreached)
+
+    def test_cut_while_running(self):
+        job, _ = self.running(ENDLESS, ranks=2)
+        self.cut("b", "eth1")
+        self.assert_ends(job, 1, self.unreached)
+
+    def test_missing_interface(self):
+        job = self.launch("--interface", "ib0", ENDLESS)
+        self.assert_ends(job, 1, r"host [ab]\b.*ib0.*eth0 \(192\.0\.2\.[12]\)")
+
+    def test_stray_connections_and_a_second_job_do_no_harm(self):
+        job, _ = self.running(ENDLESS, 2, ranks=2)
+        listing = ("ip", "netns", "exec", "a", "ss", "-Hltn", "src", "198.51.100.1")
+        rows = subprocess.check_output(listing, text=True).splitlines()
+        self.assertTrue(rows)
+        for row in rows:
+            address, port = row.split()[3].split(":")
+            for garbage in (b"", b"GET / HTTP/1.0\r\n\r\n", random.Random(1).randbytes(5000)):
+                stray = self.enterContext(socket.create_connection((address, int(port))))
+                stray.sendall(garbage)
+        self.assertEqual(self.output_of(ENDLESS, 0).count("ready"), 2)
+        done = self.finish(job)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))

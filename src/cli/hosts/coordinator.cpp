@@ -29,6 +29,14 @@ struct HostState {
   bool drained() const { return over && output.done() && errors.done(); }
 };
 
+/// The library's reports on the network name their host already.
+std::string with_host(const std::string& name, const std::string& message) {
+  const auto has = [&](char next) {
+    return message.find(fmt::format("host {}{}", name, next)) != std::string::npos;
+  };
+  return has(' ') || has(':') ? message : fmt::format("host {}: {}", name, message);
+}
+
 class Coordinator {
  public:
   Coordinator(const Order& order, Timeout timeout, const Inheritance& inheritance,
@@ -148,7 +156,7 @@ class Coordinator {
   }
 
   void fail_on(int host, const Failure& failure) {
-    record(failure.status, fmt::format("host {}: {}", layout_.hosts[host], failure.message), host);
+    record(failure.status, with_host(layout_.hosts[host], failure.message), host);
     if (!failure.ends_job || std::exchange(winding_down_, true)) return;
     timeout_at_ = never;
     tree_.send(compose(Kind::wind_down, all_hosts));
