@@ -69,6 +69,20 @@ class AnyLauncher:
         output = self.output_of("-n", 1, "sh", "-c", '"$0" facts && "$0" facts', SCENES)
         self.assertEqual(column(output, "size"), [1, 1])
 
+    def test_two_hosts(self):
+        # Standard error is not checked, as prterun at times warns about its remote shell.
+        done = self.job(*self.two_hosts(), "-n", 5, SCENES, "facts")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(column(done.stdout, "local"), [2, 2, 3, 3, 3])
+        self.assertEqual(column(done.stdout, "sum"), [10] * 5)
+        done = self.job(*self.two_hosts(), "-n", 5, *HEAT)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn(": correct", done.stdout)
+
+    def test_abort_on_the_second_host(self):
+        done = self.job(*self.two_hosts(), "-n", 5, SCENES, "abort", 5)
+        self.assert_ends(done, 5, "tutti: rank 4: MPI_Abort")
+
     def test_abort_gives_its_code(self):
         for code, status in ((42, 42), (256, 1)):
             done = self.job("-n", 3, SCENES, "abort", code)
@@ -121,6 +135,10 @@ class Hydra(AnyLauncher, JobTest):
     def two_hosts(self):
         return ("-hosts", "127.0.0.2:2,127.0.0.3:3")
 
+    def test_hosts_in_turn(self):
+        output = self.output_of("-hosts", "127.0.0.2,127.0.0.3", "-n", 3, SCENES, "facts")
+        self.assertEqual(column(output, "local"), [2, 1, 2])
+
     def test_universe_size(self):
         output = self.output_of("-usize", 9, "-n", 2, SCENES, "facts")
         self.assertEqual(column(output, "universe"), [9, 9])
@@ -160,6 +178,19 @@ class Prterun(AnyLauncher, JobTest):
         )
         shell.chmod(0o755)
         return ("--prtemca", "plm_ssh_agent", shell, "--host", "localhost:2,second:3")
+
+    def test_child_inherits_no_socket(self):
+        command = "find /proc/$$/fd -lname 'socket:*' ! -name '[012]'; true"
+        self.assertEqual(self.output_of("-n", 2, SCENES, "system", command), "child ran\n")
+
+    def test_second_program_of_a_task(self):
+        # The tasks stay, as prterun itself may crash or hang when such a job ends.
+        script = '"$0" none && [ "$PMIX_RANK" = 0 ] && "$0" facts >report 2>&1; exec sleep 120'
+        report = self.folder / "report"
+        report.touch()
+        self.start(*self.launcher, "-n", 2, "sh", "-c", script, SCENES)
+        self.assert_soon(lambda: report.read_text().endswith("\n"))
+        self.assertIn("an earlier program has had rank 0", report.read_text())
 
     def test_library_without_its_module(self):
         shutil.copy(BUILD / "lib/libmpi_abi.so.1", self.folder)

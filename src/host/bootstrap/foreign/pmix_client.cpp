@@ -1,6 +1,11 @@
 // PMIx, as Slurm's pmix plug-in, PRRTE and Open MPI's mpirun serve it.
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <csignal>
+#include <set>
 
 #include "base/error.hpp"
 #include "host/bootstrap/foreign/client.hpp"
@@ -27,14 +32,27 @@ void copy_to_string(void* string, const char* bytes, std::size_t size) noexcept 
 
 std::string key_of(std::string_view key) { return fmt::format("tutti.{}", key); }
 
+std::set<int> open_sockets() {
+  std::set<int> sockets;
+  DIR* folder = opendir("/proc/self/fd");
+  if (folder == nullptr) return sockets;
+  while (const dirent* entry = readdir(folder)) {
+    const std::optional<int> number = whole_number(entry->d_name);
+    struct stat status {};
+    if (number && fstat(*number, &status) == 0 && S_ISSOCK(status.st_mode)) sockets.insert(*number);
+  }
+  closedir(folder);
+  return sockets;
+}
+
 class PmixClient final : public Client {
  public:
   PmixClient() {
     const PmixModule::Job job = connect();
-    if (job.size == 0) {
-      fail(ErrorClass::other,
-           "the PMIx server gives no size for the job, as when an earlier program has had this "
-           "rank; launch each program on its own");
+    // For a second program, Slurm gives no size, and PRRTE what the first has put.
+    if (job.size == 0 || !pmix_.leave_mark(key_of("taken").c_str())) {
+      fail(ErrorClass::other, "an earlier program has had rank {}; launch each program on its own",
+           job.rank);
     }
     if (job.rank < 0 || job.rank >= job.size) {
       fail(ErrorClass::other, "the PMIx server calls this process rank {} of {}", job.rank,
@@ -76,6 +94,7 @@ class PmixClient final : public Client {
  private:
   /// libpmix starts a thread, which inherits a mask that keeps the program's signals from it.
   PmixModule::Job connect() const {
+    const std::set<int> earlier_sockets = open_sockets();
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -84,6 +103,10 @@ class PmixClient final : public Client {
     const char* failure = pmix_.connect(job);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (failure != nullptr) fail(ErrorClass::other, "PMIx_Init gave {}", failure);
+    // It leaves its connection open across exec, where a child would hide the rank's death.
+    for (const int socket : open_sockets()) {
+      if (!earlier_sockets.contains(socket)) fcntl(socket, F_SETFD, FD_CLOEXEC);
+    }
     return job;
   }
 

@@ -78,6 +78,14 @@ void read_mapping(PmixModule::Reader reader, void* context) {
   if (text != nullptr) reader(context, text, std::strlen(text));
 }
 
+bool leave_mark(const char* key) {
+  if (Lookup(self.rank, key, flag(PMIX_IMMEDIATE)).holds(PMIX_BOOL)) return false;
+  pmix_value_t value{PMIX_BOOL, {.flag = true}};
+  // A server that fails here fails the next fence too.
+  if (PMIx_Put(PMIX_LOCAL, key, &value) == PMIX_SUCCESS) PMIx_Commit();
+  return true;
+}
+
 const char* put(const char* key, const char* bytes, std::size_t size) {
   pmix_value_t value{};
   value.type = PMIX_BYTE_OBJECT;
@@ -107,6 +115,6 @@ void abort(int status) { PMIx_Abort(status, "a rank has ended the job", nullptr,
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const PmixModule tutti_pmix_1{
-    connect, read_mapping, put, fence, get, finalize, abort};
+    connect, read_mapping, leave_mark, put, fence, get, finalize, abort};
 
 }  // namespace tutti::host::foreign

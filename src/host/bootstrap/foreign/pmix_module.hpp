@@ -20,6 +20,8 @@ struct PmixModule {
   const char* (*connect)(Job& job);
   /// Does nothing if the server has no mapping in PMI-1's notation.
   void (*read_mapping)(Reader reader, void* context);
+  /// Leaves a mark with this host's server. False if an earlier program with this rank has left it.
+  bool (*leave_mark)(const char* key);
   const char* (*put)(const char* key, const char* bytes, std::size_t size);
   const char* (*fence)();
   const char* (*get)(int rank, const char* key, Reader reader, void* context);
