@@ -103,16 +103,29 @@ Ref<Request> request_get(const datatype::ReceiveBuffer& origin, const rma::Place
   return nullptr;
 }
 
-Ref<Request> accumulate(Call& call, Form form, const Data<const void>& origin,
-                        const rma::Place& target, const Operation& operation, Window& win);
+Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const rma::Place& target,
+                               const Operation& operation, Window& win);
+
+[[gnu::always_inline]] inline Ref<Request> accumulate(Call& /*call*/, Form form,
+                                                      Data<const void> origin,
+                                                      const rma::Place& target,
+                                                      const Operation& operation, Window& win) {
+  if (form == Form::blocking && origin.count == 1 && target.count == 1 &&
+      &origin.type == &target.type &&
+      win.try_update_element(origin.address, nullptr, target, operation)) {
+    return nullptr;
+  }
+  return accumulate_slowly(form, origin, target, operation, win);
+}
+
 Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void>& origin,
                             const Data<void>& result, const rma::Place& target,
                             const Operation& operation, Window& win);
 
-void fetch_and_op_slowly(const void* origin, void* result, const rma::Place& target,
-                         const Operation& operation, Window& win);
-void compare_and_swap_slowly(const void* origin, const void* compare, void* result,
-                             const rma::Place& target, Window& win);
+[[gnu::cold]] void fetch_and_op_slowly(const void* origin, void* result, const rma::Place& target,
+                                       const Operation& operation, Window& win);
+[[gnu::cold]] void compare_and_swap_slowly(const void* origin, const void* compare, void* result,
+                                           const rma::Place& target, Window& win);
 
 inline bool is_ordinary(const void* address) {
   return reinterpret_cast<std::uintptr_t>(address) > in_place_address;
@@ -122,9 +135,10 @@ inline bool is_ordinary(const void* address) {
                                                 Named<void*> result, const Datatype& type, int rank,
                                                 Offset displacement, const Operation& operation,
                                                 Window& win) {
-  if (operation.builtin() == op::Builtin::sum && is_ordinary(origin.value) &&
+  if ((is_ordinary(origin.value) || operation.builtin() == op::Builtin::no_op) &&
       is_ordinary(result.value) &&
-      win.try_fetch_and_add(origin.value, result.value, {rank, displacement, 1, type})) [[likely]] {
+      win.try_update_element(origin.value, result.value, {rank, displacement, 1, type}, operation))
+      [[likely]] {
     return;
   }
   fetch_and_op_slowly(origin.value, result.value, {rank, displacement, 1, type}, operation, win);

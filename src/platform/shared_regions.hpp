@@ -23,7 +23,7 @@ class Region {
 
   /// Backed only where it is touched.
   virtual void create(Count bytes) = 0;
-  /// False if too many regions are on their way just now.
+  /// False if too many regions are on their way just now. The next try is for the same receiver.
   virtual bool try_send(Address receiver) = 0;
 
   virtual Address listen() = 0;

@@ -60,7 +60,7 @@ struct Record {
 // A layout and the operation that needs it are added together.
 static_assert(full_batch + 2 * (sizeof(Record) + largest_inline) <= batch_capacity);
 
-/// A reply is the inline results, a Fault if an operation had one, and nothing else.
+/// A reply is the inline results, and then a Fault if an operation had one.
 constexpr Count longest_reply(Count result_bytes) { return result_bytes + Count{sizeof(Fault)}; }
 
 /// A message that is being put together.

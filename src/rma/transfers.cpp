@@ -1,6 +1,7 @@
 // The operations of a window, in full. window.hpp has their short paths.
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "rma/window.hpp"
 
@@ -91,6 +92,21 @@ void Window::accumulate(const SendBuffer& operand, const ReceiveBuffer* result, 
     reading.operation = op::Builtin::no_op;
     update_part(way, place, {updated, touched}, {}, result, Update(reading, nullptr), ticket);
   }
+}
+
+bool Window::try_update_word(const void* operand, void* result, const Place& place,
+                             const op::Operation& operation) {
+  const Count width = std::abs(atomic_width_of(place.type));
+  if (width == 0 || !operation.is_builtin()) return false;
+  const Recipe recipe{.operation = *operation.builtin(), .basic = place.type.shape().basic};
+  const op::Kernel kernel = operation.kernel(recipe.basic);
+  const bool is_valid = kernel != nullptr || recipe.operation == op::Builtin::replace ||
+                        (recipe.only_reads() && result != nullptr);
+  std::byte* element = is_valid ? find_element(place, width) : nullptr;
+  if (element == nullptr) return false;
+  update_word(element, recipe, kernel, operand, result);
+  if (result != nullptr) patience_ -= cost_of_look;
+  return true;
 }
 
 /// Updates the packed bytes `part` of the target, piece by piece.

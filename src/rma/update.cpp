@@ -1,6 +1,7 @@
 #include "rma/update.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "datatype/constructors.hpp"
@@ -41,9 +42,7 @@ Recipe Recipe::of(const op::Operation& operation, const Datatype& type, const ch
   Recipe recipe{.operation = *builtin, .basic = type.shape().basic};
   if (type.size() == 0) return recipe;
   bool accepted = false;
-  if (const Datatype* pair = type.predefined() && type.contents().combiner == Combiner::named
-                                 ? nullptr
-                                 : unnamed_pair_in(type)) {
+  if (const Datatype* pair = type.basic() ? nullptr : unnamed_pair_in(type)) {
     recipe.basic = pair->contents().types[0]->shape().basic;
     recipe.index = pair->contents().types[1]->shape().basic;
     recipe.is_unnamed_pair = true;
@@ -90,23 +89,26 @@ Update::Update(const Recipe& recipe, const op::Operation* operation)
   }
 }
 
-void Update::apply_atomically(std::byte* element, const std::byte* operand,
-                              std::byte* result) const {
-  with_word(element, element_bytes_, [&]<class Word>(Word* address) {
+void update_word(std::byte* element, const Recipe& recipe, op::Kernel kernel, const void* operand,
+                 void* result) {
+  const int width = atomic_widths[static_cast<std::size_t>(recipe.basic)];
+  with_word(element, std::abs(width), [&]<class Word>(Word* address) {
     const std::atomic_ref<Word> word(*address);
     Word before = 0;
-    if (recipe_.only_reads()) {
+    if (recipe.only_reads()) {
       before = word.load();
-    } else if (recipe_.compares) {
-      before = word_at<Word>(operand + sizeof(Word));
+    } else if (recipe.compares) {
+      before = word_at<Word>(displaced(operand, sizeof(Word)));
       word.compare_exchange_strong(before, word_at<Word>(operand));
-    } else if (kernel_ == nullptr) {
+    } else if (kernel == nullptr) {
       before = word.exchange(word_at<Word>(operand));
+    } else if (recipe.operation == Builtin::sum && width > 0) {
+      before = word.fetch_add(word_at<Word>(operand));
     } else {
       before = word.load();
       Word after = 0;
       do {
-        kernel_(operand, &before, &after, 1);
+        kernel(operand, &before, &after, 1);
       } while (!word.compare_exchange_weak(before, after));
     }
     if (result != nullptr) std::memcpy(result, &before, sizeof before);

@@ -54,7 +54,7 @@ inline bool is_aligned(const std::byte* address, Count width) {
 /// Calls `action` with `address` as a pointer to an unsigned number of 1, 2, 4 or 8 bytes.
 template <class Action>
 [[gnu::always_inline]] inline void with_word(std::byte* address, Count width, Action action) {
-  if (width == 8) {
+  if (width == 8) [[likely]] {
     action(reinterpret_cast<std::uint64_t*>(address));
   } else if (width == 4) {
     action(reinterpret_cast<std::uint32_t*>(address));
@@ -73,6 +73,11 @@ Word word_at(const void* address) {
   return word;
 }
 
+/// Updates one aligned element of a type that has an atomic width, with an atomic instruction.
+/// `kernel` is null for MPI_REPLACE and MPI_NO_OP.
+void update_word(std::byte* element, const Recipe& recipe, op::Kernel kernel, const void* operand,
+                 void* result);
+
 /// A Recipe that is ready to run. Operands and results are packed, and `result` may be null.
 class Update {
  public:
@@ -89,7 +94,9 @@ class Update {
     return lock_free_ && is_aligned(element, element_bytes_);
   }
   /// One element that `is_lock_free_at`.
-  void apply_atomically(std::byte* element, const std::byte* operand, std::byte* result) const;
+  void apply_atomically(std::byte* element, const std::byte* operand, std::byte* result) const {
+    update_word(element, recipe_, kernel_, operand, result);
+  }
 
   /// For the holder of the UpdateGuard. `zone` is the AtomicZone, as addresses.
   void apply_guarded(const ReceiveBuffer& target, const std::byte* operand, std::byte* result,

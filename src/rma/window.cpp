@@ -68,7 +68,15 @@ void Window::require_flavour(bool dynamic) const {
        dynamic ? "must come" : "must not come");
 }
 
-void Window::give_way() {
+// Even to find out that nothing is under way takes a good part of the time of a flush.
+void Window::poll_after_flushes() {
+  flushes_until_poll_ = service_ ? 1 : 16;
+  keep_pace(flushes_until_poll_);
+}
+
+void Window::keep_pace(Count cost) {
+  patience_ -= cost;
+  if (patience_ >= 0) return endpoint_.progress().keep_moving();
   patience_ = full_patience;
   endpoint_.progress().test([] { return false; });
 }

@@ -68,24 +68,36 @@ class Window final : public comm::ErrorOwner {
   void accumulate(const SendBuffer& operand, const ReceiveBuffer* result, const Place& place,
                   const Update& update, Ticket* ticket);
 
-  /// These two return false, having done nothing, unless one instruction is all that it takes.
-  /// `place` is one element.
-  [[gnu::always_inline]] bool try_fetch_and_add(const void* operand, void* result,
-                                                const Place& place) {
-    return try_atomically(place, [&]<class Word>(Word* address) {
+  /// These two return false, having done nothing, unless an atomic instruction is all that it
+  /// takes. `place` is one element, and `result` of the first may be null.
+  [[gnu::always_inline]] bool try_update_element(const void* operand, void* result,
+                                                 const Place& place,
+                                                 const op::Operation& operation) {
+    const Count width = atomic_width_of(place.type);
+    if (width <= 0 || operation.builtin() != op::Builtin::sum) [[unlikely]] {
+      return try_update_word(operand, result, Place{place}, operation);
+    }
+    std::byte* element = find_element(place, width);
+    if (element == nullptr) return false;
+    with_word(element, width, [&]<class Word>(Word* address) {
       const Word before = std::atomic_ref(*address).fetch_add(word_at<Word>(operand));
-      std::memcpy(result, &before, sizeof before);
+      if (result != nullptr) std::memcpy(result, &before, sizeof before);
     });
+    return true;
   }
   [[gnu::always_inline]] bool try_compare_and_swap(const void* value, const void* expected,
                                                    void* result, const Place& place) {
-    return try_atomically(place, [&]<class Word>(Word* address) {
+    const Count width = atomic_width_of(place.type);
+    std::byte* element = width > 0 ? find_element(place, width) : nullptr;
+    if (element == nullptr) return false;
+    with_word(element, width, [&]<class Word>(Word* address) {
       auto before = word_at<Word>(expected);
       if (!std::atomic_ref(*address).compare_exchange_strong(before, word_at<Word>(value))) {
         patience_ -= cost_of_look;
       }
       std::memcpy(result, &before, sizeof before);
     });
+    return true;
   }
 
   Ref<Ticket> make_ticket() { return endpoint_.pool().create<Ticket>(endpoint_.pool()); }
@@ -166,22 +178,27 @@ class Window final : public comm::ErrorOwner {
     return displaced(segment->base, offset);
   }
 
-  // The zone lies inside the segment, so it is the check of the range too.
-  template <class Action>
-  [[gnu::always_inline]] bool try_atomically(const Place& place, Action action) {
-    const Segment* segment = open_segment(place.rank);
-    const Count width = atomic_widths[static_cast<std::size_t>(place.type.shape().basic)];
-    Offset offset = 0;
-    if (segment == nullptr || place.type.contents().combiner != datatype::Combiner::named ||
-        width <= 0 || __builtin_mul_overflow(place.displacement, segment->unit, &offset) ||
-        !segment->control->zone.covers(offset, width)) {
-      return false;
+  /// As in `atomic_widths`.
+  [[gnu::always_inline]] static Count atomic_width_of(const Datatype& type) {
+    if (type.contents().combiner != datatype::Combiner::named) [[unlikely]] {
+      return 0;
     }
-    std::byte* element = displaced(segment->base, offset);
-    if (!is_aligned(element, width)) return false;
-    with_word(element, width, action);
-    return true;
+    return atomic_widths[static_cast<std::size_t>(type.shape().basic)];
   }
+
+  /// Null unless `place` is aligned and in the AtomicZone of an open segment, and so in range.
+  [[gnu::always_inline]] std::byte* find_element(const Place& place, Count width) {
+    const Segment* segment = open_segment(place.rank);
+    Offset offset = 0;
+    if (segment == nullptr || __builtin_mul_overflow(place.displacement, segment->unit, &offset) ||
+        !segment->control->zone.covers(offset, width) ||
+        !is_aligned(displaced(segment->base, offset), width)) [[unlikely]] {
+      return nullptr;
+    }
+    return displaced(segment->base, offset);
+  }
+  bool try_update_word(const void* operand, void* result, const Place& place,
+                       const op::Operation& operation);
 
   [[gnu::always_inline]] void finish_direct_operations(Completion completion) {
     order_memory(std::memory_order_acq_rel);
@@ -189,17 +206,12 @@ class Window final : public comm::ErrorOwner {
       has_stored_ = false;
       order_memory();
     }
-    keep_pace(1);
-  }
-  [[gnu::always_inline]] void keep_pace(Count cost) {
-    patience_ -= cost;
-    if (patience_ < 0) [[unlikely]] {
-      give_way();
-    } else {
-      endpoint_.progress().keep_moving();
+    if (--flushes_until_poll_ == 0) [[unlikely]] {
+      poll_after_flushes();
     }
   }
-  void give_way();
+  void poll_after_flushes();
+  void keep_pace(Count cost);
 
   /// Where an operation goes: to memory that is mapped here, or to a target that serves it.
   struct Way {
@@ -231,6 +243,7 @@ class Window final : public comm::ErrorOwner {
   Epoch epoch_ = Epoch::none;
   bool freed_ = false;
   bool has_stored_ = false;  ///< Into a segment, since the last full fence.
+  int flushes_until_poll_ = 1;
   Count patience_ = full_patience;
   message::Endpoint& endpoint_;
   Ref<comm::Communicator> comm_;

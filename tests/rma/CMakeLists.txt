@@ -1,4 +1,4 @@
-# One-sided calls through mpi.h, as real processes and on a simulated machine.
+# One-sided calls through mpi.h, on one host, on two, and on a simulated machine.
 
 add_library(rma_fixture STATIC fixture.c)
 target_include_directories(rma_fixture PUBLIC ${PROJECT_SOURCE_DIR}/tests/mpi)
@@ -15,6 +15,8 @@ endfunction()
 
 set(run ${TUTTI_BIN_DIR}/mpiexec -n)
 set(simulate ${TUTTI_BIN_DIR}/tutti sim --platform torus:3 --per-node 2 --seed 1 --compute off -n)
+# Ranks 0 and 2 share a host, so one target has an origin of each kind.
+set(spread ${TUTTI_BIN_DIR}/tutti run --host a,b --map-by node --launcher fork --interface lo -n)
 foreach(program operations synchronisation windows wrong_use threads)
   add_executable(rma_${program} ${program}.c)
   target_link_libraries(rma_${program} PRIVATE rma_fixture)
@@ -24,6 +26,7 @@ foreach(program operations synchronisation windows wrong_use)
   rma_test(${program} 1 ${run} 1)
   rma_test(${program} 3 ${run} 3)
   rma_test(${program} simulated ${simulate} 3)
+  rma_test(${program} hosts ${spread} 3)
 endforeach()
 rma_test(threads 2 ${run} 2 ARGUMENTS --threads=multiple)
 rma_test(threads simulated ${simulate} 2 ARGUMENTS --threads=multiple)

@@ -124,6 +124,36 @@ static void every_width(const Window* window) {
 }
 TEST(atomics_of_every_width_and_alignment) { on_each_flavour(80, every_width); }
 
+// Each call comes twice, as the first use of an element takes a longer way than those after it.
+static void single_elements(const Window* window) {
+  const MPI_Op operations[] = {MPI_REPLACE, MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX, MPI_NO_OP};
+  const double operands[] = {3, 4, 2, 20, 25, 0};
+  const double expected[] = {0, 3, 11, 44, 20, 25};
+  const MPI_Aint real = at(window, next_rank, 0);
+  const MPI_Aint whole = at(window, next_rank, sizeof(double));
+  MPI_Win_lock(MPI_LOCK_SHARED, next_rank, 0, window->win);
+  for (int row = 0; row < LENGTH(operations); ++row) {
+    const int operand = (int)operands[row];
+    double real_before;
+    int whole_before;
+    MPI_Fetch_and_op(&operands[row], &real_before, MPI_DOUBLE, next_rank, real, operations[row],
+                     window->win);
+    MPI_Fetch_and_op(&operand, &whole_before, MPI_INT, next_rank, whole, operations[row],
+                     window->win);
+    if (operations[row] != MPI_NO_OP) {
+      MPI_Accumulate(&operands[row], 1, MPI_DOUBLE, next_rank, real, 1, MPI_DOUBLE, operations[row],
+                     window->win);
+      MPI_Accumulate(&operand, 1, MPI_INT, next_rank, whole, 1, MPI_INT, operations[row],
+                     window->win);
+    }
+    MPI_Win_flush(next_rank, window->win);
+    CHECK(real_before == expected[row]);
+    CHECK_EQUAL(whole_before, (int)expected[row]);
+  }
+  MPI_Win_unlock(next_rank, window->win);
+}
+TEST(operations_on_one_element) { on_each_flavour(16, single_elements); }
+
 static void swapping(const Window* window) {
   MPI_Win_lock_all(0, window->win);
   for (size_t offset = 0; offset < 8; offset += 5) {

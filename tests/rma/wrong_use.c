@@ -19,6 +19,9 @@ static void bad_arguments(const Window* window) {
   CHECK_ERROR(MPI_Win_fence(1, win), MPI_ERR_ASSERT);
   CHECK_ERROR(MPI_Win_set_attr(win, MPI_WIN_SIZE, NULL), MPI_ERR_KEYVAL);
   MPI_Win_fence(0, win);
+  // From here on, the shortest paths are open to this element.
+  MPI_Fetch_and_op(NULL, &old, MPI_INT, 0, start, MPI_NO_OP, win);
+  MPI_Win_fence(0, win);
   CHECK_ERROR(MPI_Put(data, 1, MPI_INT, MPI_ANY_SOURCE, start, 1, MPI_INT, win), MPI_ERR_RANK);
   CHECK_ERROR(MPI_Put(data, 1, MPI_INT, 0, start, -1, MPI_INT, win), MPI_ERR_COUNT);
   CHECK_ERROR(MPI_Put(data, 2, MPI_INT, 0, start, 1, mixed, win), MPI_ERR_TYPE);

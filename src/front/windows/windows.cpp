@@ -151,8 +151,8 @@ Ref<Request> request_get(const ReceiveBuffer& origin, const Place& target, Windo
   return perform(Form::nonblocking, win, [&](Ticket* ticket) { win.get(origin, target, ticket); });
 }
 
-Ref<Request> accumulate(Call& /*call*/, Form form, const Data<const void>& origin,
-                        const Place& target, const Operation& operation, Window& win) {
+Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const Place& target,
+                               const Operation& operation, Window& win) {
   const Recipe recipe = Recipe::of(operation, target.type, "target_datatype");
   if (recipe.only_reads()) {
     fail(ErrorClass::op, "op is MPI_NO_OP, which only the calls that fetch accept");

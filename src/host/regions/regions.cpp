@@ -60,6 +60,16 @@ bool leads_to_own_user(const Descriptor& connection) {
          peer.uid == geteuid();
 }
 
+Descriptor connect_to(platform::Region::Address address) {
+  Descriptor connection = make_socket();
+  const SocketName name(address);
+  if (connect(connection.get(), name.get(), name.length) != 0) fail_to("reach a rank's socket");
+  if (!leads_to_own_user(connection)) {
+    fail(ErrorClass::rma_shared, "another rank runs as a different user");
+  }
+  return connection;
+}
+
 /// The kernel lets an anonymous file have any size, and objects only when a page is touched.
 void check_affordable(Count bytes) {
   const auto wanted = static_cast<std::uint64_t>(bytes);
@@ -105,18 +115,17 @@ class AnonymousRegion final : public platform::Region {
 
   // The connection waits in the listener's queue, with the descriptor in it.
   bool try_send(Address receiver) override {
-    const Descriptor connection = make_socket();
-    const SocketName name(receiver);
-    if (connect(connection.get(), name.get(), name.length) != 0) fail_to("reach a rank's socket");
-    if (!leads_to_own_user(connection)) {
-      fail(ErrorClass::rma_shared, "another rank runs as a different user");
-    }
+    if (!connection_) connection_ = connect_to(receiver);
     Parcel parcel;
     cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
-    *header = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    *header = {
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     const int number = file_.get();
     std::memcpy(CMSG_DATA(header), &number, sizeof number);
-    if (sendmsg(connection.get(), &parcel.message, MSG_NOSIGNAL) == 1) return true;
+    if (sendmsg(connection_.get(), &parcel.message, MSG_NOSIGNAL) == 1) {
+      connection_.close();
+      return true;
+    }
     if (errno != ETOOMANYREFS) fail_to("send shared memory to a rank");
     return false;
   }
@@ -132,7 +141,7 @@ class AnonymousRegion final : public platform::Region {
     return address;
   }
 
-  // Passes over the connections of strangers, and those of tries that came to nothing.
+  // Passes over the connections of strangers.
   void receive() override {
     while (!file_) {
       const Descriptor connection = checked_descriptor(
@@ -172,11 +181,13 @@ class AnonymousRegion final : public platform::Region {
   void end_sharing() override {
     file_.close();
     listener_.close();
+    connection_.close();
   }
 
  private:
   Descriptor file_;
   Descriptor listener_;
+  Descriptor connection_;  ///< Kept from one try to the next.
   std::span<std::byte> reserved_;
 };
 
