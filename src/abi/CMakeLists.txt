@@ -16,10 +16,11 @@ function(generate_bindings output)
 endfunction()
 
 # The chapters of api/functions, in as many files as are worth parsing the headers for.
-set(parts messages collectives objects one_sided input_output)
-set(messages point_to_point requests statuses)
+set(parts messages collectives objects surroundings one_sided input_output)
+set(messages point_to_point partitioned requests statuses)
 set(collectives collectives reductions neighbourhoods)
-set(objects environment errors info groups communicators topologies attributes datatypes packing)
+set(surroundings environment errors info sessions tools compatibility)
+set(objects groups communicators topologies attributes datatypes packing)
 set(one_sided windows)
 set(input_output files)
 

@@ -49,6 +49,8 @@ struct Standard {
 
   /// The constants of a chapter that has an entry of its own, in standard_CHAPTER.hpp.
   struct Files;
+  struct Sessions;
+  struct Tools;
   struct Windows;
 
   static constexpr const char* name = "standard ABI";
@@ -126,6 +128,9 @@ struct Standard {
   static constexpr datatype::ArrayConstants array_constants{
       MPI_ORDER_C,          MPI_ORDER_FORTRAN,     MPI_DISTRIBUTE_NONE,
       MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_DFLT_DARG};
+
+  static Datatype lower_marker() { return MPI_LB; }
+  static Datatype upper_marker() { return MPI_UB; }
 
   // Special addresses
 

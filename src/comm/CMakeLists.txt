@@ -1,5 +1,6 @@
 tutti_layer(comm
             SOURCES arrangement.cpp attributes.cpp cartesian.cpp communicator.cpp create.cpp
                     derivation.cpp dimensions.cpp distributed_graph.cpp dup.cpp factory.cpp
-                    graph.cpp hints.cpp info.cpp intercommunicator.cpp relocation.cpp split.cpp
+                    graph.cpp hints.cpp info.cpp intercommunicator.cpp lineage.cpp relocation.cpp
+                    resources.cpp split.cpp
             USES collective placement)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "comm/lineage.hpp"
+
 namespace tutti::comm {
 
 Communicator::Communicator(Factory& factory, Membership membership,
@@ -12,6 +14,17 @@ Communicator::Communicator(Factory& factory, Membership membership,
       membership_(std::move(membership)),
       factory_(factory) {
   TUTTI_ASSERT(group().at(rank()) == factory.self());
+}
+
+Communicator::~Communicator() = default;
+
+void Communicator::set_lineage(Lineage* lineage) { lineage_ = lineage; }
+
+message::BufferedSends& Communicator::send_buffer() {
+  if (!send_buffer_) {
+    send_buffer_ = std::make_unique<message::BufferedSends>(factory_.services().endpoint);
+  }
+  return *send_buffer_;
 }
 
 void Communicator::open(ContextId context) {

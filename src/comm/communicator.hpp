@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,13 @@
 #include "comm/topology.hpp"
 #include "group/operations.hpp"
 
+namespace tutti::message {
+class BufferedSends;
+}
+
 namespace tutti::comm {
+
+class Lineage;
 
 /// Who is in a communicator.
 struct Membership {
@@ -27,6 +34,7 @@ class Communicator final : public ErrorOwner {
  public:
   /// It is pending until `open`.
   Communicator(Factory& factory, Membership membership, Ref<const ErrorHandler> error_handler);
+  ~Communicator() override;
   void open(ContextId context);
   /// True from MPI_Comm_idup until its request completes. No message may use it meanwhile.
   bool is_pending() const { return !channel_; }
@@ -64,6 +72,14 @@ class Communicator final : public ErrorOwner {
   std::string_view name() const { return name_; }
   void set_name(std::string_view name) { name_ = name; }
 
+  /// Null in the world model.
+  Lineage* lineage() const { return lineage_.get(); }
+  void set_lineage(Lineage* lineage);
+
+  /// For MPI_Comm_attach_buffer. Made on first use.
+  message::BufferedSends& send_buffer();
+  bool has_send_buffer() const { return send_buffer_ != nullptr; }
+
   Hints& hints() { return hints_; }
   const Hints& hints() const { return hints_; }
   Attributes& attributes() { return attributes_; }
@@ -93,6 +109,8 @@ class Communicator final : public ErrorOwner {
   Attributes attributes_{OwnerKind::communicator};
   Hints hints_;
   std::string name_;
+  Ref<Lineage> lineage_;
+  std::unique_ptr<message::BufferedSends> send_buffer_;
 };
 
 group::Comparison compare(const Communicator& first, const Communicator& second);

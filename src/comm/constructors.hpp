@@ -40,8 +40,9 @@ enum class SplitType : std::uint8_t {
   hardware_unguided,
   resource_guided,
 };
-/// The only resource that it knows is shared memory; for any other the result is null.
-Ref<Communicator> split_by_type(Communicator& parent, SplitType type, int key, const Info* info);
+/// It knows hosts, processor packages and process sets; for any other resource the result is null.
+/// An unguided split names the resource that it chose in `info`.
+Ref<Communicator> split_by_type(Communicator& parent, SplitType type, int key, Info* info);
 
 /// The ranks of an intracommunicator may pass different groups, if those are disjoint.
 Ref<Communicator> create(Communicator& parent, const group::Group& group);
@@ -59,5 +60,21 @@ Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader
                                            const Bridge& bridge);
 /// `parent` is an intercommunicator.
 Ref<Communicator> merge(Communicator& parent, bool high);
+
+/// What a communicator that has no parent gets in place of an inheritance.
+struct Founding {
+  Factory& factory;
+  Lineage* lineage;      ///< Null in the world model.
+  std::string_view tag;  ///< Tells apart the calls that may run at the same time.
+  Ref<const ErrorHandler> error_handler;
+  Hints hints{};
+};
+/// Collective over `group`.
+Ref<Communicator> create_from_group(const Founding& founding, const group::Group& group);
+/// Collective over both groups. `remote` is null for a handle that is not valid; if the leader's
+/// is, or its `remote_leader` is wrong, its whole group fails.
+Ref<Communicator> create_from_groups(const Founding& founding, const group::Group& local,
+                                     int local_leader, const group::Group* remote,
+                                     int remote_leader);
 
 }  // namespace tutti::comm

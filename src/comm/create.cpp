@@ -1,5 +1,6 @@
 #include "comm/constructors.hpp"
 #include "comm/derivation.hpp"
+#include "comm/lineage.hpp"
 
 namespace tutti::comm {
 namespace {
@@ -37,6 +38,15 @@ Ref<Communicator> create_group(Communicator& parent, const group::Group& group, 
   run(meeting, Kind::comm_create_group,
       [&](collective::Peers peers) { return choose_context(peers, &context); });
   return derive(parent, context, std::move(membership));
+}
+
+Ref<Communicator> create_from_group(const Founding& founding, const group::Group& group) {
+  if (group.size() == 0) return {};
+  Ref<Communicator> made =
+      derive_subset(*meet(founding, group, "group"), Kind::comm_create_group, group);
+  made->hints() = founding.hints;
+  if (made->lineage() != nullptr) made->lineage()->connect(*made);
+  return made;
 }
 
 }  // namespace tutti::comm

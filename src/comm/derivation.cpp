@@ -40,8 +40,22 @@ ContextId agree_on_context(Communicator& parent, collective::Kind kind) {
 Ref<Communicator> derive(const Communicator& parent, ContextId context, Membership membership) {
   auto child =
       make_ref<Communicator>(parent.factory(), std::move(membership), &parent.error_handler());
+  child->set_lineage(parent.lineage());
   child->open(context);
   return child;
+}
+
+// Equal calls in a row meet on the same id, and stay apart because messages keep their order.
+Ref<Communicator> meet(const Founding& founding, const group::Group& members, const char* name) {
+  Membership membership{&members, members.rank_of(founding.factory.self())};
+  if (membership.rank == undefined) {
+    fail(ErrorClass::group, "{} does not have the calling process as a member", name);
+  }
+  auto meeting =
+      make_ref<Communicator>(founding.factory, std::move(membership), founding.error_handler);
+  meeting->set_lineage(founding.lineage);
+  meeting->open(meeting_context(founding.tag, members));
+  return meeting;
 }
 
 Ref<Communicator> derive_subset(Communicator& parent, collective::Kind kind,

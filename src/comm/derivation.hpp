@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collective/call.hpp"
-#include "comm/communicator.hpp"
+#include "comm/constructors.hpp"
 
 // The steps that the constructors share.
 
@@ -25,6 +25,10 @@ Ref<Communicator> derive(const Communicator& parent, ContextId context, Membersh
 /// Collective over an intracommunicator. Null on the ranks that are not in `members`.
 Ref<Communicator> derive_subset(Communicator& parent, collective::Kind kind,
                                 const group::Group& members);
+
+/// A communicator on which the members can agree on a real one, and which that inherits from. It
+/// takes no communication. Fails unless this process is a member; `name` is the argument's.
+Ref<Communicator> meet(const Founding& founding, const group::Group& members, const char* name);
 
 /// MPI_Comm_split on behalf of the call `kind`.
 Ref<Communicator> split_for(collective::Kind kind, Communicator& parent, int colour, int key);

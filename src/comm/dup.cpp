@@ -11,6 +11,7 @@ using collective::Task;
 Ref<Communicator> pending_copy(const Communicator& parent, const Info* info) {
   auto copy =
       make_ref<Communicator>(parent.factory(), parent.membership(), &parent.error_handler());
+  copy->set_lineage(parent.lineage());
   copy->set_topology(parent.topology());
   copy->hints().update(info);
   return copy;

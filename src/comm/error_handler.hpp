@@ -10,8 +10,9 @@ class ErrorHandler final : public Object {
  public:
   enum class Kind : std::uint8_t { errors_are_fatal, errors_abort, errors_return, user };
 
-  /// Calls `function` with pointers to the owner's handle and to the code.
-  using Trampoline = void (*)(UserFunction function, HandleValue owner, int code);
+  /// Calls `function` with pointers to the owner's handle and to the code, and returns the code
+  /// as the function leaves it.
+  using Trampoline = int (*)(UserFunction function, HandleValue owner, int code);
 
   /// A predefined handler, which suits every kind of owner.
   explicit ErrorHandler(Kind kind) : kind_(kind) { TUTTI_ASSERT(kind != Kind::user); }
@@ -28,10 +29,10 @@ class ErrorHandler final : public Object {
     }
   }
 
-  void call_user(HandleValue owner, int code) const {
+  int call_user(HandleValue owner, int code) const {
     // The function may replace and free its own handler.
     const Ref<const ErrorHandler> alive = this;
-    trampoline_(function_, owner, code);
+    return trampoline_(function_, owner, code);
   }
 
  private:

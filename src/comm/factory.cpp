@@ -55,6 +55,13 @@ Ref<Communicator> Factory::make_self(Ref<const ErrorHandler> error_handler) {
   return self;
 }
 
+Ref<const group::Group> Factory::process_set(std::string_view name) const {
+  const auto& [world, self] = process_set_names;
+  if (equal_ignoring_case(name, world)) return group::Group::strided(self_.job, 0, job_size_);
+  if (equal_ignoring_case(name, self)) return group::Group::strided(self_.job, self_.rank, 1);
+  return nullptr;
+}
+
 ContextId Factory::mint_context() { return context_of(self_.rank, next_serial_++); }
 
 // The ranks take turns along the 2^62 ids: even in a job of a million, each has 2^42. The salt
@@ -74,6 +81,12 @@ ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& memb
     }
   }
   return hash * collective::contexts_per_communicator;
+}
+
+ContextId meeting_context(std::string_view tag, const group::Group& members) {
+  std::uint64_t hash = 0;
+  for (const char letter : tag) hash = mixed(hash, static_cast<unsigned char>(letter));
+  return meeting_context(hash, 0, members);
 }
 
 }  // namespace tutti::comm

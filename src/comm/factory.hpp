@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "collective/channel.hpp"
 #include "comm/error_handler.hpp"
@@ -8,6 +10,8 @@
 namespace tutti::comm {
 
 class Communicator;
+
+inline constexpr std::array<std::string_view, 2> process_set_names{"mpi://WORLD", "mpi://SELF"};
 
 /// A rank's source of context ids, and of the communicators that have no parent. There is one for
 /// the life of the process, and it outlives the communicators.
@@ -30,6 +34,9 @@ class Factory {
   Ref<Communicator> make_world(Ref<const ErrorHandler> error_handler);
   Ref<Communicator> make_self(Ref<const ErrorHandler> error_handler);
 
+  /// A new group, or null if there is no such set. Case does not matter.
+  Ref<const group::Group> process_set(std::string_view name) const;
+
   /// An id that no rank of the job has had or will get.
   ContextId mint_context();
 
@@ -47,5 +54,6 @@ class Factory {
 /// their communicator. `scope` and `tag` tell apart the calls that may run at the same time. It is
 /// a hash of 62 bits, so a clash with another id is too unlikely to guard against.
 ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& members);
+ContextId meeting_context(std::string_view tag, const group::Group& members);
 
 }  // namespace tutti::comm

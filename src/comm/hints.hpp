@@ -4,6 +4,12 @@
 
 namespace tutti::comm {
 
+inline constexpr std::string_view memory_kinds_key = "mpi_memory_alloc_kinds";
+inline constexpr std::string_view default_memory_kinds = "mpi,system";
+
+/// The kinds of memory that a session's `info` asks for and that work, and the default ones.
+std::string granted_memory_kinds(const Info* info);
+
 /// What the user promises about a communicator: the standard's `mpi_assert_` keys. A new
 /// communicator inherits none, not even from MPI_Comm_dup.
 struct Hints {
@@ -12,6 +18,8 @@ struct Hints {
   bool exact_length = false;
   bool allow_overtaking = false;
   bool strict_persistent_collective_ordering = false;
+  std::string memory_kinds{};   ///< Empty if nothing is promised.
+  std::string resource_type{};  ///< No promise, but what MPI_Comm_split_type split by.
 
   /// Takes the hints that `info` sets to "true" or "false", and ignores all else. Null stands for
   /// MPI_INFO_NULL.

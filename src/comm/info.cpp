@@ -42,4 +42,8 @@ Ref<Info> Info::clone() const {
   return copy;
 }
 
+bool equal_ignoring_case(std::string_view first, std::string_view second) {
+  return std::ranges::equal(first, second, {}, to_lower, to_lower);
+}
+
 }  // namespace tutti::comm

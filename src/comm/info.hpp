@@ -34,4 +34,10 @@ class Info final : public Object {
   std::vector<Entry> entries_;
 };
 
+/// Unlike std::tolower, whatever the program's locale is.
+constexpr char to_lower(char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+bool equal_ignoring_case(std::string_view first, std::string_view second);
+
 }  // namespace tutti::comm

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <vector>
 
 #include "collective/operations.hpp"
 #include "comm/constructors.hpp"
 #include "comm/derivation.hpp"
+#include "comm/lineage.hpp"
 
 namespace tutti::comm {
 namespace {
@@ -91,19 +93,18 @@ Task settle_merge(Peers peers, MergeTerms* terms, bool high_if_equal) {
   co_await spread;
 }
 
-}  // namespace
-
-Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader,
-                                           const Bridge& bridge) {
+/// The leader calls `introduce`, which meets the other leader.
+template <class Introduce>
+Ref<Communicator> join_groups(Communicator& local, int local_leader, Introduce introduce) {
   TUTTI_ASSERT(!local.is_inter());
   if (local_leader < 0 || local_leader >= local.size()) {
-    fail(ErrorClass::rank, "local_leader is {}, but local_comm has {} ranks", local_leader,
+    fail(ErrorClass::rank, "local_leader is {}, but the local group has {} ranks", local_leader,
          local.size());
   }
   Introduction introduction;
   std::exception_ptr failure;
   try {
-    if (local.rank() == local_leader) introduction = meet_other_leader(local, bridge);
+    if (local.rank() == local_leader) introduction = introduce();
   } catch (const Error& error) {
     introduction.header.error = static_cast<int>(error.error_class());
     failure = std::current_exception();
@@ -113,14 +114,52 @@ Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader
   if (failure) std::rethrow_exception(failure);
   if (introduction.header.error != 0) {
     fail(static_cast<ErrorClass>(introduction.header.error),
-         "peer_comm, remote_leader or tag is wrong on the local leader, rank {}", local_leader);
+         "the local leader, rank {}, has a wrong argument about the remote group", local_leader);
   }
 
   const Ref<const group::Group> remote = group::Group::of(introduction.runs);
   if (!are_disjoint(local.group(), *remote)) {
-    fail(ErrorClass::comm, "local_comm and the remote group have members in common");
+    fail(ErrorClass::comm, "the local and the remote group have members in common");
   }
-  return derive(local, introduction.header.context, {&local.group(), local.rank(), remote});
+  Ref<Communicator> made =
+      derive(local, introduction.header.context, {&local.group(), local.rank(), remote});
+  if (made->lineage() != nullptr) made->lineage()->connect(*made);
+  return made;
+}
+
+Ref<Communicator> bridge_between_leaders(const Founding& founding, const group::Group& local,
+                                         const group::Group* remote, int remote_leader) {
+  if (remote == nullptr) fail(ErrorClass::group, "remote_group is not a valid group");
+  if (remote_leader < 0 || remote_leader >= remote->size()) {
+    fail(ErrorClass::rank, "remote_leader is {}, but remote_group has {} members", remote_leader,
+         remote->size());
+  }
+  if (!are_disjoint(local, *remote)) {
+    fail(ErrorClass::group, "local_group and remote_group have members in common");
+  }
+  std::array leaders{founding.factory.self(), remote->at(remote_leader)};
+  std::ranges::sort(leaders);
+  return meet(founding, *group::Group::of(leaders), "local_group");
+}
+
+}  // namespace
+
+Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader,
+                                           const Bridge& bridge) {
+  return join_groups(local, local_leader, [&] { return meet_other_leader(local, bridge); });
+}
+
+Ref<Communicator> create_from_groups(const Founding& founding, const group::Group& local,
+                                     int local_leader, const group::Group* remote,
+                                     int remote_leader) {
+  if (local.size() == 0 || (remote != nullptr && remote->size() == 0)) return {};
+  const Ref<Communicator> meeting = meet(founding, local, "local_group");
+  Ref<Communicator> made = join_groups(*meeting, local_leader, [&] {
+    const Ref<Communicator> pair = bridge_between_leaders(founding, local, remote, remote_leader);
+    return meet_other_leader(*meeting, {pair.get(), 1 - pair->rank(), 0});
+  });
+  made->hints() = founding.hints;
+  return made;
 }
 
 Ref<Communicator> merge(Communicator& parent, bool high) {

@@ -61,12 +61,6 @@ Part gather_part(Communicator& parent, Kind kind, Offer offer, Whose whose) {
   return select_part(pool, group, as_array<const Offer>(offers), offer.colour);
 }
 
-bool asks_for_shared_memory(SplitType type, const Info* info) {
-  if (type == SplitType::shared) return true;
-  const bool guided = type == SplitType::hardware_guided || type == SplitType::resource_guided;
-  return guided && info != nullptr && info->find("mpi_hw_resource_type") == "mpi_shared_memory";
-}
-
 }  // namespace
 
 Ref<Communicator> split_for(Kind kind, Communicator& parent, int colour, int key) {
@@ -86,17 +80,6 @@ Ref<Communicator> split(Communicator& parent, int colour, int key) {
     fail(ErrorClass::arg, "color is {}, but must be MPI_UNDEFINED or at least 0", colour);
   }
   return split_for(Kind::comm_split, parent, colour, key);
-}
-
-Ref<Communicator> split_by_type(Communicator& parent, SplitType type, int key, const Info* info) {
-  Hints hints;
-  hints.update(info);
-  const platform::Bootstrap& bootstrap = parent.channel().endpoint().platform().bootstrap;
-  const int colour =
-      asks_for_shared_memory(type, info) ? bootstrap.host_of(parent.factory().self()) : undefined;
-  Ref<Communicator> part = split_for(Kind::comm_split, parent, colour, key);
-  if (part) part->hints() = hints;
-  return part;
 }
 
 }  // namespace tutti::comm

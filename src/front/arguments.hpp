@@ -82,9 +82,10 @@ class StatusOut {
     Abi::set_bytes(*target_, status.bytes);
     Abi::set_cancelled(*target_, status.cancelled);
   }
-  void store_error(ErrorClass error_class) const {
-    if (target_ != nullptr) target_->MPI_ERROR = Abi::to_error(runtime::code_of(error_class));
+  void store_error(runtime::ErrorCode code) const {
+    if (target_ != nullptr) target_->MPI_ERROR = Abi::to_error(code);
   }
+  void store_error(ErrorClass error_class) const { store_error(runtime::code_of(error_class)); }
   void store_empty() const {
     store({});
     store_error(ErrorClass::success);

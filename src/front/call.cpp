@@ -4,8 +4,25 @@
 #include <stdexcept>
 
 #include "runtime/error_handling.hpp"
+#include "runtime/session.hpp"
+#include "runtime/tools/tools.hpp"
 
 namespace tutti::front {
+namespace {
+
+/// Errors of files are returned by default, so their codes must say which file failed, and why.
+runtime::ErrorCode code_for(runtime::Rank& rank, const comm::ErrorOwner* owner,
+                            const Error& error) {
+  using enum comm::ErrorHandler::Kind;
+  const bool described =
+      owner != nullptr && owner->owner_kind() == comm::OwnerKind::file &&
+      error.error_class() != ErrorClass::in_status &&
+      (owner->error_handler().kind() == errors_return || owner->error_handler().kind() == user);
+  return described ? rank.error_codes().describe(error.error_class(), error.what())
+                   : runtime::code_of(error.error_class());
+}
+
+}  // namespace
 
 void Holdings::take(runtime::Rank& rank, const char* call, bool needs_lock) {
   if (locked_) return;
@@ -26,8 +43,13 @@ void Holdings::lock_active(runtime::Rank& rank, const char* call) {
   // A call that waited with the lock would keep other threads from the calls that are always legal.
   take(rank, call, !rank.is_only_observed());
   if (rank.is_active()) return;
+  if (rank.world_finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
   fail(ErrorClass::other, "called {}",
-       rank.world_finalized() ? "after MPI_Finalize" : "before MPI_Init");
+       rank.has_engine() ? "after the last MPI_Session_finalize" : "before MPI_Init");
+}
+
+void Holdings::renew_lock() {
+  if (locked_) held_.lock.renew();
 }
 
 void Holdings::keep(const Object& object) {
@@ -44,18 +66,30 @@ Communicator& Call::sided(Named<Token> handle, bool inter) {
   return found;
 }
 
+void Call::report_to_session_of(const Group& group) {
+  if (owner_ != nullptr || group.session() == no_handle) return;
+  const runtime::Session* session = rank_.registry<runtime::Session>().find(group.session());
+  if (session != nullptr) keep_and_report_to(session);
+}
+
+void announce_communicator(runtime::Rank& rank, const Communicator& made) {
+  // MPI_Comm_get_parent gives out one communicator many times.
+  if (rank.registry<Communicator>().table().user_references(made) == 1) {
+    rank.tools()->events().on_communicator(runtime::EventType::communicator_created, made);
+  }
+}
+
 runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
                                     const comm::ErrorOwner* owner) {
   const auto raise = [&](runtime::ErrorCode code, const char* message) {
-    runtime::raise_error(rank, owner, call, code, message);
-    return code;
+    return runtime::raise_error(rank, owner, call, code, message);
   };
   try {
     throw;
   } catch (const comm::CallbackError& error) {
     return raise(error.code(), error.what());
   } catch (const Error& error) {
-    return raise(runtime::code_of(error.error_class()), error.what());
+    return raise(code_for(rank, owner, error), error.what());
   } catch (const std::bad_alloc&) {
     return raise(runtime::code_of(ErrorClass::no_mem), "out of memory");
   } catch (const std::length_error&) {
@@ -71,6 +105,10 @@ void refuse_handle(const runtime::KindInfo& kind, const char* name, std::uintptr
                    std::uintptr_t row) {
   if (row == runtime::null_row) {
     fail(kind.error_class, "{} is {}, but must be a valid {}", name, kind.null_name, kind.noun);
+  }
+  if (row < kind.rows && kind.error_class == ErrorClass::comm) {
+    fail(kind.error_class, "{} is {}, which exists only between MPI_Init and MPI_Finalize", name,
+         row == runtime::world_row ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
   }
   if (row < kind.rows) {
     fail(kind.error_class, "{} is {:#x}, a predefined {} that is not allowed here", name, bits,

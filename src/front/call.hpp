@@ -30,6 +30,8 @@ using runtime::Token;
                                          const Object& object, bool predefined);
 [[noreturn, gnu::cold]] void refuse_rank(ErrorClass error_class, const char* name, int rank,
                                          const Communicator& communicator);
+/// For a rank that has tools.
+[[gnu::cold]] void announce_communicator(runtime::Rank& rank, const Communicator& made);
 
 /// One call of an MPI function, in all that does not depend on the ABI: it takes the rank's lock,
 /// finds objects by their handles, and knows whose error handler hears of a failure.
@@ -48,6 +50,8 @@ class Call {
     }
   }
   void enter_anytime() { holdings_.lock(rank_, name_); }
+  /// Follows a step that may have made the rank threaded.
+  void renew_lock() { holdings_.renew_lock(); }
 
   runtime::Rank& rank() const { return rank_; }
   message::Endpoint& endpoint() const { return rank_.endpoint(); }
@@ -100,6 +104,9 @@ class Call {
     report_to(owner);
   }
 
+  /// Does nothing if the call has an ErrorOwner already, or the group has no session.
+  void report_to_session_of(const Group& group);
+
   /// Fails unless the user holds a reference to free. `name` is the argument's.
   template <class T>
   void check_freeable(const T& object, const char* name) const {
@@ -111,6 +118,10 @@ class Call {
   /// Takes the user's reference back. The object lives on while operations use it.
   template <class T>
   void free(const T& object, const char* name) {
+    if constexpr (std::is_same_v<T, comm::Keyval>) {
+      // Libraries free a key in its delete callback, which runs once for each of its attributes.
+      if (!rank_.registry<T>().is_held(object)) return;
+    }
     check_freeable(object, name);
     rank_.registry<T>().withdraw(object);
   }

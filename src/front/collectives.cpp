@@ -31,10 +31,18 @@ const Datatype* layout_of(const std::optional<Buffer>& block) {
   return block ? block->layout : nullptr;
 }
 
+/// One array may serve both sides, if the types or displacements keep the parts apart.
+void check_distinct_blocks(const SendBuffer& in, const ReceiveBuffer& out) {
+  if (in.bytes > 0 && out.bytes > 0 && in.layout == out.layout) {
+    check_distinct(in.address, out.address);
+  }
+}
+
 Ref<Request> gather_into(Call& call, Form form, Kind kind, Gather algorithm, const Sent& sent,
                          CheckedBlocks<void> received, int root, Communicator& comm) {
   const Role role(comm, root);
   const auto in = role.has_block ? own_block(call, sent, role.is_root) : SendBuffer{};
+  if (in && role.is_root && role.has_block) check_distinct_blocks(*in, received.blocks[root]);
   return perform(form, comm, kind, {layout_of(in), received.type},
                  [=, out = std::move(received.blocks)](Peers peers) {
                    return algorithm(peers, in, out, root);
@@ -46,6 +54,7 @@ Ref<Request> scatter_from(Call& call, Form form, Kind kind, Scatter algorithm,
                           Communicator& comm) {
   const Role role(comm, root);
   const auto out = role.has_block ? own_block(call, received, role.is_root) : ReceiveBuffer{};
+  if (out && role.is_root && role.has_block) check_distinct_blocks(sent.blocks[root], *out);
   return perform(
       form, comm, kind, {sent.type, layout_of(out)},
       [=, in = std::move(sent.blocks)](Peers peers) { return algorithm(peers, in, out, root); });
@@ -61,6 +70,7 @@ auto root_blocks(Call& call, const Argument& argument, int root, const Communica
 Ref<Request> allgather_into(Call& call, Form form, Kind kind, const Sent& sent,
                             CheckedBlocks<void> received, Communicator& comm) {
   const auto in = own_block(call, sent, !comm.is_inter());
+  if (in && !comm.is_inter()) check_distinct_blocks(*in, received.blocks[comm.rank()]);
   return perform(form, comm, kind, {layout_of(in), received.type},
                  [=, out = std::move(received.blocks)](Peers peers) {
                    return collective::allgather(peers, in, out);
@@ -85,12 +95,7 @@ Ref<Request> exchange(Call& call, Form form, Kind kind, Alltoall algorithm,
     return exchange_blocks(form, kind, algorithm, std::nullopt, nullptr, std::move(out), comm);
   }
   CheckedBlocks<const void> in = checked_blocks(call, sent, comm.peer_count());
-  // One array may serve both, if the types or displacements keep the parts apart.
-  const SendBuffer first_in = in.blocks[0];
-  const ReceiveBuffer first_out = out.blocks[0];
-  if (first_in.bytes > 0 && first_out.bytes > 0 && first_in.layout == first_out.layout) {
-    check_distinct(first_in.address, first_out.address);
-  }
+  check_distinct_blocks(in.blocks[0], out.blocks[0]);
   return exchange_blocks(form, kind, algorithm, std::move(in.blocks), in.type, std::move(out),
                          comm);
 }

@@ -15,13 +15,8 @@ inline int comm_rank(Call& /*call*/, const Communicator& comm) { return comm.ran
 inline bool comm_test_inter(Call& /*call*/, const Communicator& comm) { return comm.is_inter(); }
 inline int comm_remote_size(Call& /*call*/, const Communicator& comm) { return comm.peer_count(); }
 
-inline Ref<const Group> comm_group(Call& /*call*/, const Communicator& comm) {
-  return &comm.group();
-}
-
-inline Ref<const Group> comm_remote_group(Call& /*call*/, const Communicator& comm) {
-  return &comm.peer_group();
-}
+Ref<const Group> comm_group(Call& call, const Communicator& comm);
+Ref<const Group> comm_remote_group(Call& call, const Communicator& comm);
 
 inline group::Comparison comm_compare(Call& /*call*/, const Communicator& first,
                                       const Communicator& second) {
@@ -43,9 +38,7 @@ inline void comm_set_info(Call& /*call*/, Communicator& comm, const comm::Info* 
   comm.hints().update(info);
 }
 
-inline Ref<comm::Info> comm_get_info(Call& /*call*/, const Communicator& comm) {
-  return comm.hints().to_info();
-}
+Ref<comm::Info> comm_get_info(Call& call, const Communicator& comm);
 
 inline comm::DupHandles dup_handles(Call& call, const Communicator& parent) {
   runtime::Registry<Communicator>& registry = call.rank().registry<Communicator>();
@@ -76,7 +69,7 @@ inline Ref<Communicator> comm_split(Call& /*call*/, Communicator& comm, int colo
 }
 
 inline Ref<Communicator> comm_split_type(Call& /*call*/, Communicator& comm, comm::SplitType type,
-                                         int key, const comm::Info* info) {
+                                         int key, comm::Info* info) {
   return comm::split_by_type(comm, type, key, info);
 }
 
@@ -93,14 +86,6 @@ inline Ref<Communicator> intercomm_merge(Call& /*call*/, Communicator& comm, boo
   return comm::merge(comm, high);
 }
 
-inline void comm_free(Call& call, Communicator& comm) {
-  call.check_freeable(comm, "comm");
-  if (!comm.attributes().empty()) {
-    // A callback may free the communicator too.
-    call.keep_and_report_to(&comm);
-    comm.attributes().clear(comm.handle());
-  }
-  call.free(comm, "comm");
-}
+void comm_free(Call& call, Communicator& comm);
 
 }  // namespace tutti::front

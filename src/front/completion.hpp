@@ -12,6 +12,9 @@ inline constexpr std::size_t not_in_array = ~std::size_t{0};
 
 [[noreturn, gnu::cold]] void refuse_request(std::uintptr_t bits, std::uintptr_t row,
                                             std::size_t index);
+/// The error code of a request whose status has an error. A generalised request's always has, and
+/// here it runs its callbacks, which fill the status. `last` is whether the request is being freed.
+[[gnu::cold]] runtime::ErrorCode conclude_unusual(Request& request, bool last);
 /// With the request's own error class, or if it has an index with ErrorClass::in_status.
 [[noreturn, gnu::cold]] void fail_request(const Request& request, std::size_t index);
 
@@ -42,7 +45,6 @@ class Completion {
   struct Survey {
     std::size_t first_done;     ///< `size()` if there is none.
     std::size_t first_running;  ///< The same.
-    bool any_failed = false;
   };
 
   /// Checks every handle, so a call that is refused has changed nothing.
@@ -52,7 +54,6 @@ class Completion {
       const Request* request = active(index);
       if (request == nullptr) continue;
       (request->done() ? found.first_done : found.first_running) = index;
-      found.any_failed |= request->done() && has_failed(*request);
     }
     return found;
   }
@@ -61,9 +62,7 @@ class Completion {
   [[gnu::always_inline]] bool all_done(Survey& found) const {
     for (; found.first_running < size(); ++found.first_running) {
       const Request* request = active(found.first_running);
-      if (request == nullptr) continue;
-      if (!request->done()) return false;
-      found.any_failed |= has_failed(*request);
+      if (request != nullptr && !request->done()) return false;
     }
     return true;
   }
@@ -83,13 +82,19 @@ class Completion {
     return found.first_done < size() || found.first_running == size();
   }
 
-  /// Stores the status of a request that is done, and frees or deactivates it.
-  [[gnu::always_inline]] void finish(std::size_t index, Request& request, StatusOut<Abi> status) {
-    status.store(request.status());
-    if (has_failed(request) && !failed_) [[unlikely]] {
-      failed_ = &request;
-      failed_index_ = index;
+  /// Stores the status of a request that is done, frees or deactivates it, and gives its error
+  /// code.
+  [[gnu::always_inline]] runtime::ErrorCode finish(std::size_t index, Request& request,
+                                                   StatusOut<Abi> status) {
+    runtime::ErrorCode code = 0;
+    if (request.status().error != ErrorClass::success) [[unlikely]] {
+      code = conclude_unusual(request, !std::is_const_v<Slot>);
+      if (code != 0 && !failed_) {
+        failed_ = &request;
+        failed_index_ = index;
+      }
     }
+    status.store(request.status());
     if constexpr (!std::is_const_v<Slot>) {
       if (request.persistent()) {
         request.deactivate();
@@ -98,6 +103,7 @@ class Completion {
         call_.rank().template registry<Request>().withdraw(request);
       }
     }
+    return code;
   }
 
   [[gnu::always_inline]] void finish_one(std::size_t index, Request* request,
@@ -116,15 +122,14 @@ class Completion {
     finish_one(found.first_done, none ? nullptr : active(found.first_done), status);
   }
 
-  [[gnu::always_inline]] void finish_all(const Survey& found, StatusOut<Abi> statuses) {
+  [[gnu::always_inline]] void finish_all(StatusOut<Abi> statuses) {
     for (std::size_t index = 0; index < size(); ++index) {
       Request* request = active(index);
       if (request == nullptr) {
         statuses[index].store_empty();
         continue;
       }
-      if (found.any_failed) statuses[index].store_error(request->status().error);
-      finish(index, *request, statuses[index]);
+      store_error(index, finish(index, *request, statuses[index]), statuses, index);
     }
     report_failure(failed_index_);
   }
@@ -135,8 +140,7 @@ class Completion {
     for (std::size_t index = found.first_done; index < size(); ++index) {
       Request* request = active(index);
       if (request == nullptr || !request->done()) continue;
-      if (found.any_failed) statuses[finished].store_error(request->status().error);
-      finish(index, *request, statuses[finished]);
+      store_error(index, finish(index, *request, statuses[finished]), statuses, finished);
       indices[finished++] = static_cast<int>(index);
     }
     const bool none = found.first_done == size() && found.first_running == size();
@@ -145,8 +149,16 @@ class Completion {
   }
 
  private:
-  static bool has_failed(const Request& request) {
-    return request.status().error != ErrorClass::success;
+  /// MPI_ERROR is set in all the statuses if a request has failed, and otherwise in none.
+  [[gnu::always_inline]] void store_error(std::size_t index, runtime::ErrorCode code,
+                                          StatusOut<Abi> statuses, std::size_t place) const {
+    if (!failed_) [[likely]] {
+      return;
+    }
+    for (std::size_t earlier = 0; index == failed_index_ && earlier < place; ++earlier) {
+      statuses[earlier].store_error(ErrorClass::success);
+    }
+    statuses[place].store_error(code);
   }
 
   [[gnu::always_inline]] void report_failure(std::size_t index) {

@@ -1,7 +1,5 @@
 #include "front/datatypes.hpp"
 
-#include <vector>
-
 namespace tutti::front {
 namespace {
 
@@ -32,15 +30,6 @@ void check_room(const char* name, std::size_t room, std::size_t needed) {
 }
 
 }  // namespace
-
-Ref<Datatype> type_create_struct(Call& call, Integers block_lengths, Integers displacements,
-                                 const TypesArgument& types) {
-  std::vector<const Datatype*> members(static_cast<std::size_t>(displacements.size()));
-  for (Count index = 0; index < displacements.size(); ++index) {
-    members[static_cast<std::size_t>(index)] = &types.at(call, index);
-  }
-  return datatype::make_struct(block_lengths, displacements, members, flavour_of(call));
-}
 
 Ref<Datatype> type_dup(Call& call, const Datatype& old) {
   Ref<Datatype> copy = datatype::make_dup(old);

@@ -53,8 +53,21 @@ inline Ref<Datatype> type_create_hindexed_block(Call& call, Count block_length,
   return datatype::make_hindexed_block(block_length, displacements, old, flavour_of(call));
 }
 
-Ref<Datatype> type_create_struct(Call& call, Integers block_lengths, Integers displacements,
-                                 const TypesArgument& types);
+/// An ABI's handles for MPI_LB and MPI_UB.
+struct Markers {
+  std::uintptr_t lower;
+  std::uintptr_t upper;
+};
+Ref<Datatype> create_struct(Call& call, Integers block_lengths, Integers displacements,
+                            const TypesArgument& types, Markers markers);
+
+template <class Abi>
+Ref<Datatype> type_create_struct(Entry<Abi>& call, Integers block_lengths, Integers displacements,
+                                 const TypesArgument& types) {
+  return create_struct(call, block_lengths, displacements, types,
+                       {Abi::template decode<Datatype>(Abi::lower_marker()).bits,
+                        Abi::template decode<Datatype>(Abi::upper_marker()).bits});
+}
 
 inline Ref<Datatype> type_create_subarray(Call& call, Integers sizes, Integers subsizes,
                                           Integers starts, Order order, const Datatype& old) {

@@ -52,7 +52,10 @@ class Entry : public Call, public Scalars<Abi> {
   }
   Communicator& read_intracomm(Named<Comm> handle) { return sided(defer_comm(handle), false); }
   Communicator& read_intercomm(Named<Comm> handle) { return sided(defer_comm(handle), true); }
-  void write_comm(Comm* target, const Ref<Communicator>& made) { *target = publish(made.get()); }
+  void write_comm(Comm* target, const Ref<Communicator>& made) {
+    *target = publish(made.get());
+    if (made && rank().tools() != nullptr) announce_communicator(rank(), *made);
+  }
 
   [[gnu::always_inline]] int read_destination(Named<int> peer) const {
     if (is_peer(peer.value)) [[likely]] {
@@ -97,13 +100,17 @@ class Entry : public Call, public Scalars<Abi> {
     *target = publish(made.get());
   }
 
-  const Group& read_group(Named<typename Abi::Group> handle) { return read<Group>(handle); }
+  const Group& read_group(Named<typename Abi::Group> handle) {
+    const Group& group = read<Group>(handle);
+    report_to_session_of(group);
+    return group;
+  }
   void write_group(typename Abi::Group* target, const Ref<const Group>& made) {
     *target = publish(made.get());
   }
 
   comm::Info& read_info(Named<typename Abi::Info> handle) { return read<comm::Info>(handle); }
-  const comm::Info* read_hints(Named<typename Abi::Info> handle) {
+  comm::Info* read_hints(Named<typename Abi::Info> handle) {
     return token<comm::Info>(handle).value.row == runtime::null_row ? nullptr : &read_info(handle);
   }
   void write_info(typename Abi::Info* target, const Ref<comm::Info>& made) {
@@ -134,6 +141,9 @@ class Entry : public Call, public Scalars<Abi> {
     auto& request = read<Request>(handle);
     report_to(request.owner());
     return request;
+  }
+  Request* read_request_or_null(Named<typename Abi::Request> handle) {
+    return token<Request>(handle).value.row == runtime::null_row ? nullptr : &read_request(handle);
   }
   template <class Slot>
   static std::span<Slot> read_request_array(Named<Slot*> handles, Count length) {

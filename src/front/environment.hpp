@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "comm/resources.hpp"
 #include "front/entry.hpp"
 
 // Starting and ending MPI, and what a program can ask about the library and the machine.
@@ -16,7 +17,8 @@ using runtime::ThreadLevel;
 inline ThreadLevel init_thread(Call& call, int* /*word_count*/, char*** /*words*/,
                                ThreadLevel required) {
   call.rank().initialize_world(required);
-  return call.rank().thread_level();
+  call.renew_lock();
+  return required;
 }
 
 inline void init(Call& call, int* word_count, char*** words) {
@@ -30,7 +32,7 @@ inline void finalize(Call& call) { call.rank().finalize_world(); }
 
 inline bool initialized(Call& call) { return call.rank().world_initialized(); }
 inline bool finalized(Call& call) { return call.rank().world_finalized(); }
-inline ThreadLevel query_thread(Call& call) { return call.rank().thread_level(); }
+inline ThreadLevel query_thread(Call& call) { return call.rank().world_thread_level(); }
 inline bool is_thread_main(Call& call) { return call.rank().on_main_thread(); }
 
 template <class Abi>
@@ -61,6 +63,10 @@ Ref<comm::Info> abi_get_info(Entry<Abi>& /*call*/) {
 
 inline int get_processor_name(Call& call, std::span<char> name) {
   return copy_text(call.rank().job().host_name, name);
+}
+
+inline Ref<comm::Info> get_hw_resource_info(Call& call) {
+  return comm::describe_resources(call.endpoint().platform().bootstrap);
 }
 
 void* alloc_mem(Call& call, Count size, const comm::Info* info);

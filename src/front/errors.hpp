@@ -25,13 +25,17 @@ inline Ref<const ErrorHandler> comm_get_errhandler(Call& /*call*/, const Communi
   return &comm.error_handler();
 }
 
-inline void comm_call_errhandler(Call& call, const Communicator& comm, ErrorCode code) {
+inline void raise_users_error(Call& call, const comm::ErrorOwner& owner, ErrorCode code) {
   const runtime::ErrorCodes& codes = call.rank().error_codes();
   std::string message = fmt::format("errorcode is {}", code);
   if (codes.exists(code) && !codes.text_of(code).empty()) {
     message.append(", \"").append(codes.text_of(code)).append("\"");
   }
-  runtime::raise_error(call.rank(), &comm, call.name(), code, message);
+  runtime::raise_error(call.rank(), &owner, call.name(), code, message);
+}
+
+inline void comm_call_errhandler(Call& call, const Communicator& comm, ErrorCode code) {
+  raise_users_error(call, comm, code);
 }
 
 /// The predefined handlers may be freed, since MPI_Comm_get_errhandler returns them.

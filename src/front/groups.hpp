@@ -17,6 +17,12 @@ inline std::vector<group::Range> ranges_of(Triplets triplets) {
   return ranges;
 }
 
+/// Makes a new group belong to the session of the one that it comes from.
+inline Ref<const Group> derived(const Group& origin, Ref<const Group> made) {
+  if (made->size() > 0 && origin.session() != no_handle) made->set_session(origin.session());
+  return made;
+}
+
 inline int group_size(Call& /*call*/, const Group& group) { return group.size(); }
 
 inline int group_rank(Call& call, const Group& group) {
@@ -45,32 +51,32 @@ inline group::Comparison group_compare(Call& /*call*/, const Group& first, const
 }
 
 inline Ref<const Group> group_union(Call& /*call*/, const Group& first, const Group& second) {
-  return group::union_of(first, second);
+  return derived(first.size() > 0 ? first : second, group::union_of(first, second));
 }
 
 inline Ref<const Group> group_intersection(Call& /*call*/, const Group& first,
                                            const Group& second) {
-  return group::intersection_of(first, second);
+  return derived(first, group::intersection_of(first, second));
 }
 
 inline Ref<const Group> group_difference(Call& /*call*/, const Group& first, const Group& second) {
-  return group::difference_of(first, second);
+  return derived(first, group::difference_of(first, second));
 }
 
 inline Ref<const Group> group_incl(Call& /*call*/, const Group& group, std::span<const int> ranks) {
-  return group::include(group, ranks);
+  return derived(group, group::include(group, ranks));
 }
 
 inline Ref<const Group> group_excl(Call& /*call*/, const Group& group, std::span<const int> ranks) {
-  return group::exclude(group, ranks);
+  return derived(group, group::exclude(group, ranks));
 }
 
 inline Ref<const Group> group_range_incl(Call& /*call*/, const Group& group, Triplets ranges) {
-  return group::include_ranges(group, ranges_of(ranges));
+  return derived(group, group::include_ranges(group, ranges_of(ranges)));
 }
 
 inline Ref<const Group> group_range_excl(Call& /*call*/, const Group& group, Triplets ranges) {
-  return group::exclude_ranges(group, ranges_of(ranges));
+  return derived(group, group::exclude_ranges(group, ranges_of(ranges)));
 }
 
 /// MPI_GROUP_EMPTY may be freed, since any constructor can return it.

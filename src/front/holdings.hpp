@@ -26,6 +26,8 @@ class Holdings {
   void lock(runtime::Rank& rank, const char* call);
   /// Locks, and fails unless MPI is initialised.
   void lock_active(runtime::Rank& rank, const char* call);
+  /// Follows a step that may have made the rank threaded.
+  void renew_lock();
   /// Needs the lock.
   void keep(const Object& object);
 

@@ -9,14 +9,15 @@ namespace tutti::front {
 
 Ref<Info> info_create_env(Call& call, int word_count, char** words) {
   runtime::Rank& rank = call.rank();
-  if (word_count <= 0 || words == nullptr) {
-    return runtime::describe_environment(rank, rank.surroundings().command_line());
-  }
   std::vector<std::string> command_line;
-  for (int index = 0; index < word_count && words[index] != nullptr; ++index) {
+  for (int index = 0; words != nullptr && index < word_count && words[index] != nullptr; ++index) {
     command_line.emplace_back(words[index]);
   }
-  return runtime::describe_environment(rank, command_line);
+  if (command_line.empty()) command_line = rank.surroundings().command_line();
+  // Equal calls must give equal results, so the first one decides.
+  std::optional<bool>& with_job = rank.environment_has_job();
+  if (!with_job) with_job = rank.world_initialized();
+  return runtime::describe_environment(rank, command_line, *with_job);
 }
 
 std::pair<int, bool> info_get_string(Call& /*call*/, const Info& info, std::string_view key,

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <optional>
-#include <tuple>
 #include <utility>
 
 #include "front/entry.hpp"
+#include "front/send_buffers.hpp"
 
-// Sends, receives, probes and the buffer for buffered sends. A function with a Form returns the
+// Sends, receives and probes. A function with a Form returns the
 // request, or null for the blocking form.
 
 namespace tutti::front {
@@ -47,8 +46,6 @@ template <class Abi>
 }
 
 Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
-                   const Communicator& comm);
-Ref<Request> bsend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
                    const Communicator& comm);
 
 template <class Abi>
@@ -140,10 +137,5 @@ Ref<Request> mrecv(Entry<Abi>& call, Form form, const Data<void>& data, MessageS
   if (request->status().error != ErrorClass::success) call.keep_and_report_to(request->owner());
   return conclude(request->status(), status);
 }
-
-/// An empty `address` is MPI_BUFFER_AUTOMATIC.
-void buffer_attach(Call& call, std::optional<void*> address, Count size);
-std::tuple<std::optional<void*>, Count> buffer_detach(Call& call);
-Ref<Request> buffer_flush(Call& call, Form form);
 
 }  // namespace tutti::front

@@ -8,7 +8,34 @@ void refuse_request(std::uintptr_t bits, std::uintptr_t row, std::size_t index) 
   refuse_handle(runtime::kind_of<Request>, name.c_str(), bits, row);
 }
 
+runtime::ErrorCode conclude_unusual(Request& request, bool last) {
+  const Ref generalized = dynamic_cast<GeneralizedRequest*>(&request);
+  return generalized ? generalized->conclude(last) : runtime::code_of(request.status().error);
+}
+
+void free_unusual(Call& call, Request& request) {
+  const Ref generalized = dynamic_cast<GeneralizedRequest*>(&request);
+  if (generalized) generalized->check_not_concluding();
+  call.free(request, "request");
+  if (generalized) generalized->abandon();
+}
+
+void complete_generalized(Call& call, Token token) {
+  // The user may have freed it, and kept a copy of the handle.
+  const auto handle = static_cast<Handle>(token.bits);
+  Object* found =
+      handle == token.bits ? call.rank().registry<Request>().table().find(handle) : nullptr;
+  if (found == nullptr) refuse_request(token.bits, token.row, not_in_array);
+  const Ref generalized = dynamic_cast<GeneralizedRequest*>(found);
+  if (!generalized) {
+    fail(ErrorClass::request, "request is {:#x}, which is not from MPI_Grequest_start", handle);
+  }
+  generalized->declare_complete(call.endpoint().progress());
+}
+
 void fail_request(const Request& request, std::size_t index) {
+  const auto* generalized = dynamic_cast<const GeneralizedRequest*>(&request);
+  if (index == not_in_array && generalized != nullptr) generalized->throw_failure();
   if (index == not_in_array) throw Error(request.status().error, request.failure());
   fail(ErrorClass::in_status, "array_of_requests[{}] failed: {}", index, request.failure());
 }
@@ -32,7 +59,7 @@ void cancel(Call& /*call*/, Request& request) {
   if (!request.active()) {
     fail(ErrorClass::request, "request is {:#x}, which has not been started", request.handle());
   }
-  request.cancel();
+  Ref(&request)->cancel();
 }
 
 }  // namespace tutti::front

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "front/completion.hpp"
+#include "front/generalized_requests.hpp"
 
 // Starting, completing and giving up requests, and the queries of a status. The waits and tests
 // store their outputs themselves, as the user needs those most when a request has failed.
@@ -13,7 +14,14 @@ void check_startable(const Request& request);
 void start(Call& call, Request& request);
 void cancel(Call& call, Request& request);
 
-inline void request_free(Call& call, const Request& request) { call.free(request, "request"); }
+[[gnu::cold]] void free_unusual(Call& call, Request& request);
+inline void request_free(Call& call, Request& request) {
+  if (request.status().error == ErrorClass::success) [[likely]] {
+    call.free(request, "request");
+  } else {
+    free_unusual(call, request);
+  }
+}
 
 template <class Abi>
 void startall(Entry<Abi>& call, std::span<typename Abi::Request> handles) {
@@ -74,7 +82,7 @@ template <class Abi, class Slot>
   while (!completion.all_done(found)) {
     call.endpoint().wait(*Ref(completion.active(found.first_running)));
   }
-  completion.finish_all(found, statuses);
+  completion.finish_all(statuses);
 }
 
 /// A survey visits every request, so about as many packets are handled between two of them.
@@ -90,7 +98,7 @@ void testall(Entry<Abi>& call, std::span<Slot> handles, int& flag, StatusOut<Abi
   poll_for(call, handles.size());
   auto found = completion.survey();
   flag = call.endpoint().progress().test([&] { return completion.all_done(found); });
-  if (flag != 0) completion.finish_all(found, statuses);
+  if (flag != 0) completion.finish_all(statuses);
 }
 
 // The next four poll first. Otherwise a request that is always done, such as a small persistent

@@ -32,6 +32,11 @@ struct Scalars {
     require_address(variable);
     return *variable.value;
   }
+  template <class T>
+  static T* read_memory(Named<T*> memory) {
+    require_address(memory);
+    return memory.value;
+  }
   template <class T, class Value>
   static void write_plain(T* target, Value value) {
     *target = static_cast<T>(value);

@@ -21,9 +21,15 @@ void call_reduction(op::UserFunction user, const void* in, void* inout, Count co
     // Fresh copies, as the function gets their addresses.
     auto length = static_cast<Length>(piece);
     auto handle = Abi::template encode<Datatype>(runtime::name_of(type));
-    const runtime::Rank::Unlock unlock(Abi::rank());
-    reinterpret_cast<Function>(user)(const_cast<void*>(displaced(in, skipped)),
-                                     displaced(inout, skipped), &length, &handle);
+    try {
+      const runtime::Rank::Unlock unlock(Abi::rank());
+      reinterpret_cast<Function>(user)(const_cast<void*>(displaced(in, skipped)),
+                                       displaced(inout, skipped), &length, &handle);
+    } catch (...) {
+      // The other ranks would wait for ever, or go on with a wrong result.
+      Abi::rank().abort(runtime::code_of(ErrorClass::op), "a user operation",
+                        "it threw an exception, and the reduction cannot go on");
+    }
     done += piece;
   }
 }
@@ -55,11 +61,12 @@ int call_delete(comm::UserFunction user, comm::HandleValue owner, Handle keyval,
 }
 
 template <class Abi, class Owner, class Function>
-void call_error_handler(comm::UserFunction user, comm::HandleValue owner, int code) {
+int call_error_handler(comm::UserFunction user, comm::HandleValue owner, int code) {
   auto handle = handle_of_owner<Abi, Owner>(owner);
   int users_code = Abi::to_error(code);
   const runtime::Rank::Unlock unlock(Abi::rank());
   reinterpret_cast<Function>(user)(&handle, &users_code);
+  return Abi::from_error(users_code);
 }
 
 template <class Abi, class Owner, class Function>

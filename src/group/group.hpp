@@ -61,6 +61,10 @@ class Group final : public Object {
   /// The whole group, or null if it is more than one run.
   const Run* single_run() const { return head_.count == size_ ? &head_ : nullptr; }
 
+  /// The session that the user derived the group from, or `no_handle`.
+  Handle session() const { return session_; }
+  void set_session(Handle session) const { session_ = session; }
+
  private:
   friend class Builder;
 
@@ -82,6 +86,7 @@ class Group final : public Object {
 
   Run head_;  ///< Empty if there is a table or a selection.
   int size_;
+  mutable Handle session_ = no_handle;
   std::vector<Run> tail_;
   std::vector<ProcessId> members_;
   std::vector<int> ranks_by_process_;

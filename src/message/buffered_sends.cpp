@@ -12,6 +12,7 @@ struct BufferedSends::Parcel final : ListHook<>, Listener {
   std::uint64_t number;
   std::byte* data = nullptr;
   Scratch automatic;
+  Ref<const Object> keeper;
 };
 
 class BufferedSends::Flush final : public Pooled<Flush>, public ListHook<> {
@@ -37,30 +38,6 @@ class BufferedSends::Flush final : public Pooled<Flush>, public ListHook<> {
   std::uint64_t later_;  ///< The first parcel that is not waited for.
 };
 
-namespace {
-
-class PersistentBufferedSend final : public Pooled<PersistentBufferedSend> {
- public:
-  PersistentBufferedSend(Pool& pool, BufferedSends& buffer, const Route& route,
-                         const SendBuffer& data)
-      : Pooled(pool), buffer_(buffer), route_(route), data_(data), layout_(data.layout) {
-    set_persistent();
-  }
-
- private:
-  void launch() override {
-    buffer_.send(route_, data_);
-    complete_at_once();
-  }
-
-  BufferedSends& buffer_;
-  Route route_;
-  SendBuffer data_;
-  Ref<const datatype::Datatype> layout_;
-};
-
-}  // namespace
-
 void BufferedSends::attach(Attachment attachment) {
   if (attached_) fail(ErrorClass::buffer, "a buffer is attached already; detach it first");
   attachment_ = attachment;
@@ -73,7 +50,7 @@ BufferedSends::Attachment BufferedSends::detach() {
   return std::exchange(attachment_, {});
 }
 
-void BufferedSends::send(const Route& route, const SendBuffer& data) {
+void BufferedSends::send(const Route& route, const SendBuffer& data, const Object* keeper) {
   if (route.peer.rank == no_process) return;
   Pool& pool = endpoint_.pool();
   Scratch automatic(pool, attachment_.automatic ? data.bytes : 0);
@@ -81,6 +58,7 @@ void BufferedSends::send(const Route& route, const SendBuffer& data) {
       attachment_.automatic || data.bytes == 0 ? automatic.data() : reserve(data.bytes);
   auto* parcel = pool.create<Parcel>(*this);
   parcel->data = room;
+  parcel->keeper = keeper;
   parcel->automatic = std::move(automatic);
   parcels_.push_back(*parcel);
   datatype::pack(data, room);
@@ -90,10 +68,6 @@ void BufferedSends::send(const Route& route, const SendBuffer& data) {
   } else {
     release(*parcel);
   }
-}
-
-Ref<Request> BufferedSends::prepare_send(const Route& route, const SendBuffer& data) {
-  return endpoint_.pool().create<PersistentBufferedSend>(endpoint_.pool(), *this, route, data);
 }
 
 Ref<Request> BufferedSends::start_flush() {
@@ -133,6 +107,7 @@ std::byte* BufferedSends::find_room(Count bytes) const {
 }
 
 void BufferedSends::release(Parcel& parcel) {
+  const Ref<const Object> keeper = std::move(parcel.keeper);
   taken_.erase(parcel.data);
   parcel.unlink();
   endpoint_.pool().destroy(&parcel);

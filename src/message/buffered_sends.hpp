@@ -27,10 +27,12 @@ class BufferedSends {
   /// Waits until every message has left. Returns an empty attachment if there was none.
   Attachment detach();
 
-  /// MPI_Bsend. Throws ErrorClass::buffer if there is no room.
-  void send(const Route& route, const SendBuffer& data);
-  /// MPI_Bsend_init.
-  Ref<Request> prepare_send(const Route& route, const SendBuffer& data);
+  bool is_attached() const { return attached_; }
+  bool is_automatic() const { return attachment_.automatic; }
+
+  /// MPI_Bsend. Throws ErrorClass::buffer if there is no room. `keeper` is the object that this
+  /// buffer is a part of, if any, and lives until the message has left.
+  void send(const Route& route, const SendBuffer& data, const Object* keeper = nullptr);
 
   /// Completes when the messages that are buffered now have left.
   Ref<Request> start_flush();

@@ -3,7 +3,6 @@
 #include <limits>
 
 namespace tutti::runtime {
-namespace {
 
 std::string_view name_of(ThreadLevel level) {
   switch (level) {
@@ -15,9 +14,8 @@ std::string_view name_of(ThreadLevel level) {
   return "MPI_THREAD_MULTIPLE";
 }
 
-}  // namespace
-
-Ref<comm::Info> describe_environment(Rank& rank, std::span<const std::string> command_line) {
+Ref<comm::Info> describe_environment(Rank& rank, std::span<const std::string> command_line,
+                                     bool with_job) {
   Ref<comm::Info> info = make_ref<comm::Info>();
   if (!command_line.empty()) info->set("command", command_line.front());
   if (command_line.size() > 1) {
@@ -28,14 +26,15 @@ Ref<comm::Info> describe_environment(Rank& rank, std::span<const std::string> co
   if (const std::string folder = rank.surroundings().working_directory(); !folder.empty()) {
     info->set("wdir", folder);
   }
-  if (rank.world_initialized()) describe_job(rank, *info);
+  info->set(comm::memory_kinds_key, comm::default_memory_kinds);
+  if (with_job) describe_job(rank, *info);
   return info;
 }
 
 void describe_job(Rank& rank, comm::Info& info) {
   info.set("maxprocs", std::to_string(rank.job().size));
   info.set("host", rank.job().host_name);
-  info.set("thread_level", name_of(rank.thread_level()));
+  info.set("thread_level", name_of(rank.world_thread_level()));
 }
 
 int predefined_attribute(Rank& rank, Key key) {

@@ -9,8 +9,12 @@
 
 namespace tutti::runtime {
 
-/// The contents of MPI_INFO_ENV. The keys about the job are there only after MPI_Init.
-Ref<comm::Info> describe_environment(Rank& rank, std::span<const std::string> command_line);
+/// As in "MPI_THREAD_SINGLE".
+std::string_view name_of(ThreadLevel level);
+
+/// The contents of MPI_INFO_ENV. The keys about the job can be had only after MPI_Init.
+Ref<comm::Info> describe_environment(Rank& rank, std::span<const std::string> command_line,
+                                     bool with_job);
 void describe_job(Rank& rank, comm::Info& info);
 
 /// The value of a predefined attribute, in the core's sentinels and error codes.

@@ -74,6 +74,10 @@ constexpr std::string_view class_texts =
 constexpr ErrorCode class_count = code_of(ErrorClass::abi) + 1;
 static_assert(std::count(class_texts.begin(), class_texts.end(), '\n') == class_count);
 
+/// A described code is its class plus a multiple of this.
+constexpr ErrorCode class_range = 128;
+static_assert(class_count <= class_range);
+
 bool is_predefined(ErrorCode code) { return code >= 0 && code < class_count; }
 
 std::string_view predefined_text(ErrorCode code) {
@@ -85,17 +89,18 @@ std::string_view predefined_text(ErrorCode code) {
 }  // namespace
 
 bool ErrorCodes::exists(ErrorCode code) const {
-  return is_predefined(code) || find(code) != nullptr;
+  return is_predefined(code) || described_.contains(code) || find(code) != nullptr;
 }
 
 ErrorCode ErrorCodes::class_of(ErrorCode code) const {
   check_exists(code);
-  return is_predefined(code) ? code : find(code)->error_class;
+  return code <= last_predefined ? code % class_range : find(code)->error_class;
 }
 
 std::string_view ErrorCodes::text_of(ErrorCode code) const {
   check_exists(code);
   if (is_predefined(code)) return predefined_text(code);
+  if (code <= last_predefined) return described_.at(code);
   const std::optional<std::string>& text = find(code)->text;
   return text ? std::string_view(*text) : "";
 }
@@ -111,6 +116,13 @@ ErrorCode ErrorCodes::last_class() const {
     if (added_[index] && added_[index]->error_class == code_at(index)) return code_at(index);
   }
   return last_predefined;
+}
+
+ErrorCode ErrorCodes::describe(ErrorClass error_class, std::string_view message) {
+  last_description_ = last_description_ % (last_predefined / class_range - 1) + 1;
+  const ErrorCode code = code_of(error_class) + last_description_ * class_range;
+  described_[code] = fmt::format("{}: {}", name_of(code_of(error_class)), message);
+  return code;
 }
 
 ErrorCode ErrorCodes::add_class() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +11,7 @@
 namespace tutti::runtime {
 
 /// An ErrorClass as a number, or a class or code that the user added. Tutti's own codes are its
-/// classes.
+/// classes, except for those of `ErrorCodes::describe`.
 using ErrorCode = int;
 
 constexpr ErrorCode code_of(ErrorClass error_class) { return static_cast<ErrorCode>(error_class); }
@@ -30,6 +31,10 @@ class ErrorCodes {
   static std::string name_of(ErrorCode code);
   /// MPI_LASTUSEDCODE: the largest class.
   ErrorCode last_class() const;
+
+  /// A code of that class whose string also holds `message`. Its number is used again, at the
+  /// earliest, 126 calls later.
+  ErrorCode describe(ErrorClass error_class, std::string_view message);
 
   ErrorCode add_class();
   ErrorCode add_code(ErrorCode error_class);
@@ -52,6 +57,8 @@ class ErrorCodes {
   void check_exists(ErrorCode code) const;
   void remove(ErrorCode code);
 
+  std::map<ErrorCode, std::string> described_;
+  int last_description_ = 0;
   std::vector<std::optional<Added>> added_;  ///< From `last_predefined + 1` on.
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/error_handling.hpp"
 
+#include "runtime/tools/tools.hpp"
+
 namespace tutti::runtime {
 namespace {
 
@@ -11,8 +13,9 @@ int exit_status(ErrorCode code) { return code > 0 && code <= code_of(ErrorClass:
 
 }  // namespace
 
-void raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view call, ErrorCode code,
-                 std::string_view message) {
+ErrorCode raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view call,
+                      ErrorCode code, std::string_view message) {
+  if (rank.tools() != nullptr) rank.tools()->events().on_error(code);
   const Registry<Communicator>& communicators = rank.registry<Communicator>();
   if (owner == nullptr && rank.is_active()) {
     owner = communicators.predefined(self_row);
@@ -23,12 +26,11 @@ void raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view cal
   }
   if (owner != nullptr) {
     const ErrorHandler& handler = owner->error_handler();
-    if (handler.kind() == ErrorHandler::Kind::errors_return) return;
+    if (handler.kind() == ErrorHandler::Kind::errors_return) return code;
     if (handler.kind() == ErrorHandler::Kind::user) {
       const auto* communicator = dynamic_cast<const Communicator*>(owner);
-      handler.call_user(
+      return handler.call_user(
           communicator != nullptr ? communicators.name_of(*communicator) : owner->handle(), code);
-      return;
     }
   }
   rank.abort(exit_status(code), call, fmt::format("{} ({})", message, ErrorCodes::name_of(code)));

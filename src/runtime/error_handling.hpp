@@ -7,8 +7,9 @@
 namespace tutti::runtime {
 
 /// Hands a failure to the error handler of `owner`, or if that is null of MPI_COMM_SELF.
-/// While MPI is not initialised every failure ends the job. Returns if the handler lets it.
-void raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view call, ErrorCode code,
-                 std::string_view message);
+/// While MPI is not initialised every failure ends the job. If the handler lets it, returns
+/// the code for the call to return.
+ErrorCode raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view call,
+                      ErrorCode code, std::string_view message);
 
 }  // namespace tutti::runtime

@@ -22,7 +22,7 @@ Ref<const T> make(Rank& rank, std::uintptr_t row) {
   } else if constexpr (std::is_same_v<T, group::Group>) {
     return group::Group::empty();
   } else if constexpr (std::is_same_v<T, comm::Info>) {
-    return describe_environment(rank, rank.surroundings().command_line());
+    return describe_environment(rank, rank.surroundings().command_line(), rank.world_initialized());
   } else {
     // MPI_Init makes the communicators, and the other kinds' rows are not objects.
     return nullptr;

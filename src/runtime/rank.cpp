@@ -10,6 +10,7 @@
 #include "rma/window.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/session.hpp"
+#include "runtime/tools/tools.hpp"
 
 namespace tutti::runtime {
 
@@ -25,24 +26,46 @@ Rank::~Rank() = default;
 
 void Rank::activate(ThreadLevel level) {
   if (!engine_) {
-    Settings settings = surroundings_.settings();
+    Settings settings = tools_ ? tools_->controls().settings() : surroundings_.settings();
     if (!has_joined()) platform_ = &surroundings_.join(settings);
     engine_.emplace(*platform_, std::move(settings));
     endpoint().progress().set_witness(witness_);
+    if (tools_) tools_->events().update_watcher();
   }
-  if (users_++ == 0) platform_->bootstrap.set_active(true);
+  if (users_++ == 0) {
+    platform_->bootstrap.set_active(true);
+    if (!world_initialized()) main_thread_ = platform_->mutex.current_thread();
+  }
   thread_level_ = std::max(thread_level_, level);
-  if (level == ThreadLevel::multiple) {
-    endpoint().progress().enable_threads();
-    threaded_ = true;
+  locking_required_ |= level == ThreadLevel::multiple;
+  // The thread may poll from here on.
+  if (users_ == 1 && endpoint().settings().progress_thread) {
+    locking_required_ |= endpoint().progress().start_serving();
   }
-  // Last, as the thread may poll from here on.
-  if (users_ == 1 && endpoint().settings().progress_thread &&
-      endpoint().progress().start_serving()) {
-    threaded_ = true;
+  update_locking();
+}
+
+void Rank::require_locking() {
+  locking_required_ = true;
+  if (engine_) update_locking();
+}
+
+void Rank::update_locking() {
+  if (observer_ != nullptr) {
+    observer_->on_start(locking_required_ || thread_level_ > ThreadLevel::funneled,
+                        locking_required_);
   }
-  if (observer_ != nullptr) observer_->on_start(thread_level_ > ThreadLevel::funneled, threaded_);
-  unshared_ = !threaded_ && observer_ == nullptr;
+  unshared_ = is_active() && !locking_required_ && observer_ == nullptr;
+  if (!locking_required_) return;
+  if (!endpoint().progress().threaded()) endpoint().progress().enable_threads();
+  // Last, as other threads' calls now take another lock than the caller may hold.
+  threaded_ = true;
+}
+
+void Rank::prepare_to_deactivate() {
+  if (users_ > 1) return;
+  buffered_sends().detach();
+  endpoint().flush();
 }
 
 void Rank::deactivate() {
@@ -50,10 +73,11 @@ void Rank::deactivate() {
   if (users_ == 1) {
     endpoint().flush();
     endpoint().take_leave();
-    platform_->bootstrap.set_active(false);
-    unshared_ = false;
   }
-  --users_;
+  // Another thread may have started a session meanwhile.
+  if (--users_ > 0) return;
+  platform_->bootstrap.set_active(false);
+  unshared_ = false;
 }
 
 void Rank::initialize_world(ThreadLevel level) {
@@ -67,6 +91,7 @@ void Rank::initialize_world(ThreadLevel level) {
   registry<Communicator>().define(world_row, *engine_->factory.make_world(fatal));
   registry<Communicator>().define(self_row, *engine_->factory.make_self(fatal));
   main_thread_ = platform_->mutex.current_thread();
+  world_thread_level_ = level;
   world_stage_ = Stage::running;
   if (comm::Info* info = registry<comm::Info>().predefined(environment_row)) {
     describe_job(*this, *info);
@@ -74,15 +99,18 @@ void Rank::initialize_world(ThreadLevel level) {
 }
 
 void Rank::finalize_world() {
+  if (!world_initialized()) fail(ErrorClass::other, "called before MPI_Init");
+  if (world_finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
   if (world_stage_ != Stage::running) fail(ErrorClass::other, "MPI is being finalised already");
   delete_world_attributes();
-  buffered_sends().detach();
-  endpoint().flush();
+  prepare_to_deactivate();
   // No rank may leave while another can still need it, as for the cancellation of a send.
   collective::run(predefined<Communicator>(world_row)->channel(), collective::Kind::finalize,
                   [](collective::Peers peers) { return collective::barrier(peers); });
   deactivate();
   world_stage_ = Stage::finalized;
+  finalized_communicators_ = {registry<Communicator>().undefine(world_row),
+                              registry<Communicator>().undefine(self_row)};
 }
 
 // Libraries clean up in the callbacks of MPI_COMM_SELF, so those run first, with MPI fully usable.
@@ -105,6 +133,11 @@ io::Defaults& Rank::file_defaults() {
         predefined<ErrorHandler>(row_for(ErrorHandler::Kind::errors_return)));
   }
   return *file_defaults_;
+}
+
+Tools& Rank::make_tools() {
+  if (!tools_) tools_ = std::make_unique<Tools>(*this);
+  return *tools_;
 }
 
 void Rank::abort(int status, std::string_view call, std::string_view message) {
@@ -132,6 +165,12 @@ Rank::Lock::Lock(Rank& rank, bool needed) : rank_(rank) {
   }
   rank.platform_->mutex.lock();
   owner_ = Owner::platform;
+}
+
+void Rank::Lock::renew() {
+  if (owner_ == Owner::platform || !rank_.threaded_) return;
+  rank_.platform_->mutex.lock();
+  if (std::exchange(owner_, Owner::platform) == Owner::surroundings) rank_.surroundings_.unlock();
 }
 
 Rank::Lock::~Lock() {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -19,6 +20,8 @@
 
 namespace tutti::runtime {
 
+class Tools;
+
 enum class ThreadLevel : std::uint8_t { single, funneled, serialized, multiple };
 
 /// All the MPI state of one process. It exists before MPI_Init and after MPI_Finalize too.
@@ -32,8 +35,11 @@ class Rank {
   // Starting and ending
 
   /// Makes the rank active, until the matching `deactivate`. The world model counts as one user,
-  /// and each session will count as another. The first use joins the job.
+  /// and each session as another. The first use joins the job.
   void activate(ThreadLevel level);
+  /// Precedes a user's barrier. The last user sees the sends of freed requests through, while their
+  /// receivers are still there; another would wait for sends that are not its own.
+  void prepare_to_deactivate();
   void deactivate();
 
   /// MPI_Init_thread and MPI_Finalize. Every level is provided as it is required.
@@ -52,7 +58,13 @@ class Rank {
   bool is_active_and_unshared() const { return unshared_.load(std::memory_order_relaxed); }
   /// Whether only the observer makes the calls of an active rank take the slow way.
   bool is_only_observed() const { return observer_ != nullptr && !threaded_ && is_active(); }
+  /// The highest that any user has had.
   ThreadLevel thread_level() const { return thread_level_; }
+  /// That of MPI_Init_thread, or if there was none the highest.
+  ThreadLevel world_thread_level() const { return world_thread_level_.value_or(thread_level_); }
+  /// Makes all calls lock, now or from the first activation on, whatever the levels are.
+  void require_locking();
+  bool is_threaded() const { return threaded_; }
   bool on_main_thread() const { return platform_->mutex.current_thread() == main_thread_; }
 
   /// Holds the platform's lock under MPI_THREAD_MULTIPLE, and otherwise that of the surroundings.
@@ -63,6 +75,9 @@ class Rank {
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
     ~Lock();
+
+    /// Moves on to the platform's lock, if the holder has just made the rank threaded.
+    void renew();
 
    private:
     enum class Owner : std::uint8_t { none, surroundings, platform };
@@ -113,17 +128,26 @@ class Rank {
   io::Defaults& file_defaults();
   ErrorCodes& error_codes() { return error_codes_; }
   UserMemory& user_memory() { return user_memory_; }
+  /// A bit for each thing that the MPI_Abi_set calls have been told.
+  unsigned& fortran_declarations() { return fortran_declarations_; }
+  /// Whether MPI_Info_create_env describes the job, once it has been called.
+  std::optional<bool>& environment_has_job() { return environment_has_job_; }
+  /// Null until a tool asks for it.
+  Tools* tools() const { return tools_.get(); }
+  Tools& make_tools();
   /// Where the user's pointer to a predefined attribute points.
   int& attribute_cell(Key key) { return attribute_cells_[static_cast<std::size_t>(key)]; }
 
-  // What lies below. All but the first three are there only once the rank has been active.
+  // What lies below. All but the first four are there only once the rank has been active.
 
   Surroundings& surroundings() const { return surroundings_; }
   platform::Observer* observer() const { return observer_; }
   bool has_joined() const { return platform_ != nullptr; }
+  bool has_engine() const { return engine_.has_value(); }
   const platform::JobInfo& job() const { return platform_->bootstrap.job(); }
   message::Endpoint& endpoint() { return engine_->endpoint; }
   message::BufferedSends& buffered_sends() { return engine_->buffered_sends; }
+  comm::Factory& factory() { return engine_->factory; }
 
  private:
   enum class Stage : std::uint8_t { unborn, running, finalizing, finalized };
@@ -141,11 +165,14 @@ class Rank {
   template <class T>
   [[gnu::cold]] T* make_predefined(std::uintptr_t row);
   void delete_world_attributes();
+  void update_locking();
 
   std::atomic<bool> unshared_ = false;
   std::atomic<bool> threaded_ = false;
   ThreadLevel thread_level_ = ThreadLevel::single;
   std::atomic<Stage> world_stage_ = Stage::unborn;  ///< Any thread may ask, at any level.
+  std::optional<ThreadLevel> world_thread_level_;
+  bool locking_required_ = false;
   int users_ = 0;
   std::uintptr_t main_thread_ = 0;
   Surroundings& surroundings_;
@@ -159,11 +186,17 @@ class Rank {
              Registry<comm::Info>, Registry<comm::ErrorHandler>, Registry<comm::Keyval>,
              Registry<rma::Window>, Registry<io::File>, Registry<Session>>
       registries_;
+  /// The world model's two, once their handles are no longer valid. Other ranks may use their
+  /// boards.
+  std::array<Ref<comm::Communicator>, 2> finalized_communicators_;
   UnnamedTypes unnamed_types_;
   TypeAttributes type_attributes_;
   Ref<io::Defaults> file_defaults_;
   ErrorCodes error_codes_;
   UserMemory user_memory_;
+  std::unique_ptr<Tools> tools_;
+  unsigned fortran_declarations_ = 0;
+  std::optional<bool> environment_has_job_;
   std::array<int, Registry<comm::Keyval>::rows - 1> attribute_cells_{};
 };
 

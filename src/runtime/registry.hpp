@@ -109,6 +109,7 @@ class Registry {
   /// Null if the row has no object, or none yet.
   T* predefined(std::uintptr_t row) const { return predefined_[row].get(); }
   void define(std::uintptr_t row, const T& object) { predefined_[row] = const_cast<T*>(&object); }
+  Ref<T> undefine(std::uintptr_t row) { return std::exchange(predefined_[row], nullptr); }
 
   /// Null unless `bits` is the handle of a living object that is not predefined.
   [[gnu::always_inline]] T* find(std::uintptr_t bits) const {

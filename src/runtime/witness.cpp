@@ -3,14 +3,22 @@
 #include <algorithm>
 
 #include "collective/deputy.hpp"
+#include "message/partitioned.hpp"
 
 namespace tutti::runtime {
 namespace {
 
 constexpr std::size_t most_named = 3;
 
+bool is_partitioned(const message::Route& route) {
+  return route.envelope.context != collective::deputy_context &&
+         route.envelope.context % collective::contexts_per_communicator ==
+             message::partitioned_context;
+}
+
 bool is_collective(const message::Route& route) {
-  return route.envelope.context % collective::contexts_per_communicator != 0;
+  return route.envelope.context % collective::contexts_per_communicator != 0 &&
+         !is_partitioned(route);
 }
 
 std::string peer_and_tag(const message::Route& route) {
@@ -19,6 +27,7 @@ std::string peer_and_tag(const message::Route& route) {
   std::string peer =
       route.peer.rank == any_source ? "any rank" : fmt::format("rank {}", route.peer.rank);
   if (is_collective(route)) return peer;
+  if (is_partitioned(route)) return peer + ", partitioned";
   if (route.envelope.tag == any_tag) return peer + ", any tag";
   return fmt::format("{}, tag {}", peer, route.envelope.tag);
 }

@@ -112,6 +112,11 @@ class EntryPoints(unittest.TestCase):
         steps = ["require_address(Named{b", "front::f(call)", "write_group(b, b_result)"]
         self.assertEqual(sorted(steps, key=text.index), steps)
 
+    def test_a_new_handle_is_null_after_a_failure_and_a_freed_one_is_not(self) -> None:
+        handler = body("MPI_F(a: freed comm, b: out comm)", "MPI_F").partition("catch")[2]
+        self.assertIn("write_comm(b, nullptr)", handler)
+        self.assertNotIn("write_comm(a", handler)
+
     def test_only_anytime_functions_run_outside_mpi(self) -> None:
         self.assertIn("call.enter();", body("MPI_F()", "MPI_F"))
         self.assertIn("call.enter_anytime();", body("MPI_F() anytime", "MPI_F"))

@@ -34,6 +34,8 @@ mpi_program(completion 1 2 3)
 mpi_program(flow_control 2 5)
 mpi_program(huge_message 2)
 mpi_program(lifetimes 1 2 5)
+mpi_program(partitioned 1 3)
+mpi_program(generalized_requests 1)
 
 # Datatypes and operations.
 mpi_program(datatype_constructors 1 2)
@@ -75,6 +77,13 @@ endfunction()
 mpi_fatal_test(bad_destination "rank 1|MPI_Send|dest|99")
 mpi_fatal_test(bad_count "rank 2|MPI_Bcast|count|-42")
 mpi_fatal_test(truncation "rank 1|MPI_Recv|300|200")
+mpi_fatal_test(the_world_is_gone_while_a_session_lasts "MPI_Barrier|MPI_COMM_WORLD|MPI_Finalize")
+add_executable(mpi_throwing_operation throwing_operation.cpp)
+target_link_libraries(mpi_throwing_operation PRIVATE mpi_abi)
+add_dependencies(mpi_tests mpi_throwing_operation)
+mpi_test(throwing_operation ${CMAKE_COMMAND}
+         "-DCOMMAND=${TUTTI_BIN_DIR}/mpiexec|-n|3|$<TARGET_FILE:mpi_throwing_operation>"
+         "-DWORDS=user operation|exception" -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_fatal.cmake)
 
 # Threads. The locked paths are other code, so the message tests run on them too.
 mpi_program(threads)
@@ -85,7 +94,7 @@ foreach(level funneled serialized)
   mpi_run(threads ${level} 2 --threads=${level} the_level_is_granted messages_on_one_communicator
           collectives_on_a_communicator_each)
 endforeach()
-foreach(program matching completion concurrent_collectives)
+foreach(program matching completion concurrent_collectives partitioned generalized_requests)
   mpi_run(${program} threads 2 --threads=multiple)
 endforeach()
 
@@ -97,6 +106,14 @@ mpi_program(life_cycle)
 mpi_run(life_cycle 3 3 3)
 mpi_test(life_cycle.no_launcher mpi_life_cycle 1)
 mpi_test(send_modes.no_launcher mpi_send_modes)
+mpi_program(sessions 1 5)
+mpi_program(session_life)
+set(session_scenes again around needed uneven threads)
+foreach(scene ${session_scenes})
+  mpi_run(session_life ${scene} 3 ${scene})
+endforeach()
+mpi_program(tools 1)
+mpi_run(tools threads 1 multiple)
 
 foreach(program send_modes matching datatype_transfers concurrent_collectives)
   mpi_run(${program} single_copy_denied 2 --deny-single-copy)
@@ -113,7 +130,7 @@ function(mpi_simulate program variant ranks per_node)
            --per-node ${per_node} --seed 1 --compute off $<TARGET_FILE:mpi_${program}> ${ARGN})
 endfunction()
 foreach(program send_modes matching completion lifetimes datatype_transfers
-                predefined_operations attributes error_handlers bad_arguments)
+                predefined_operations attributes error_handlers bad_arguments partitioned sessions)
   mpi_simulate(${program} simulated 3 1)
 endforeach()
 foreach(program user_operations rooted_collectives symmetric_collectives reducing_collectives
@@ -122,7 +139,11 @@ foreach(program user_operations rooted_collectives symmetric_collectives reducin
 endforeach()
 mpi_simulate(flow_control simulated 3 1 a_flooded_receiver_holds_a_bounded_payload)
 mpi_simulate(life_cycle simulated 3 1 3)
-foreach(program threads matching)
+mpi_simulate(tools simulated 1 1)
+foreach(scene ${session_scenes})
+  mpi_simulate(session_life simulated_${scene} 3 1 ${scene})
+endforeach()
+foreach(program threads matching partitioned generalized_requests)
   mpi_simulate(${program} simulated_threads 3 1 --threads=multiple)
 endforeach()
 

@@ -247,3 +247,21 @@ TEST(communicator_hints) {
   MPI_Comm_free(&comm);
   MPI_Comm_free(&copy);
 }
+
+static int free_own_key(MPI_Comm comm, int key, void* value, void* state) {
+  (void)comm, (void)value;
+  ++*(int*)state;
+  return MPI_Comm_free_keyval(&key);
+}
+
+TEST(each_delete_callback_may_free_the_key) {
+  int key;
+  int deletions = 0;
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, free_own_key, &key, &deletions);
+  MPI_Comm comms[2] = {forgiving_world()};
+  MPI_Comm_set_attr(comms[0], key, NULL);
+  MPI_Comm_dup(comms[0], &comms[1]);
+  CHECK_ERROR(MPI_Comm_free(&comms[0]), MPI_SUCCESS);
+  CHECK_ERROR(MPI_Comm_free(&comms[1]), MPI_SUCCESS);
+  CHECK_EQUAL(deletions, 2);
+}

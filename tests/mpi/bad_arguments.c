@@ -202,3 +202,17 @@ TEST(handles_that_were_never_made) {
     CHECK_ERROR(MPI_Send(data, 1, type, 0, 0, world), MPI_ERR_TYPE);
   }
 }
+
+TEST(a_block_that_is_its_own_destination) {
+  int blocks[max_ranks] = {0};
+  MPI_Comm world = forgiving_world();
+  CHECK_ERROR(MPI_Allgather(&blocks[world_rank], 1, MPI_INT, blocks, 1, MPI_INT, world),
+              MPI_ERR_BUFFER);
+  int* own = &blocks[world_rank];
+  CHECK_ERROR(MPI_Gather(own, 1, MPI_INT, blocks, 1, MPI_INT, world_rank, world), MPI_ERR_BUFFER);
+  CHECK_ERROR(MPI_Scatter(blocks, 1, MPI_INT, own, 1, MPI_INT, world_rank, world), MPI_ERR_BUFFER);
+  MPI_Comm part = MPI_COMM_SELF;
+  CHECK_ERROR(MPI_Comm_split(world, -5, 0, &part), MPI_ERR_ARG);
+  CHECK(part == MPI_COMM_NULL);
+  MPI_Comm_free(&world);
+}

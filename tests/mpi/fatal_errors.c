@@ -28,3 +28,12 @@ TEST(truncation) {
   MPI_Recv(text, 200, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   FAIL("the call returned");
 }
+
+TEST(the_world_is_gone_while_a_session_lasts) {
+  MPI_Session session;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Finalize();
+  MPI_Barrier(MPI_COMM_WORLD);
+  FAIL("the call returned");
+}

@@ -106,6 +106,14 @@ MPI_Datatype committed(MPI_Datatype type) {
   return type;
 }
 
+const char* value_of(MPI_Info info, const char* key) {
+  static _Thread_local char value[MPI_MAX_INFO_VAL];
+  int room = sizeof value;
+  int found;
+  MPI_Info_get_string(info, key, &room, value, &found);
+  return found ? value : "(none)";
+}
+
 MPI_Comm forgiving_world(void) {
   MPI_Comm comm;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);

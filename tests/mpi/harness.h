@@ -55,6 +55,9 @@ int size_of(MPI_Comm comm);
 bool is_complete(MPI_Request* request);
 MPI_Datatype committed(MPI_Datatype type);
 
+/// The value of a key, or "(none)". It lasts until the thread's next call.
+const char* value_of(MPI_Info info, const char* key);
+
 /// A duplicate of MPI_COMM_WORLD with MPI_ERRORS_RETURN.
 MPI_Comm forgiving_world(void);
 /// All ranks, last first, so that no rank can get by on its number in MPI_COMM_WORLD.

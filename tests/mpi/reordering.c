@@ -37,3 +37,22 @@ TEST_WITH_RANKS(so_does_a_path_that_is_given_as_a_graph, ranks) {
   CHECK_EQUAL(before, own - 1);
   MPI_Comm_free(&path);
 }
+
+TEST_WITH_RANKS(splits_by_hardware_find_the_sockets, ranks) {
+  MPI_Info info;
+  MPI_Get_hw_resource_info(&info);
+  CHECK_TEXT(value_of(info, "hwloc://Package"), "true");
+  // The first split leaves its choice in the info, which guides the second.
+  const int types[] = {MPI_COMM_TYPE_HW_UNGUIDED, MPI_COMM_TYPE_HW_GUIDED};
+  for (int index = 0; index < LENGTH(types); ++index) {
+    MPI_Comm socket;
+    MPI_Comm_split_type(MPI_COMM_WORLD, types[index], 0, info, &socket);
+    CHECK_TEXT(value_of(info, "mpi_hw_resource_type"), "hwloc://Package");
+    CHECK(size_of(socket) == ranks / 2 && rank_in(socket) == world_rank / 2);
+    MPI_Comm smaller;
+    MPI_Comm_split_type(socket, MPI_COMM_TYPE_HW_UNGUIDED, 0, MPI_INFO_NULL, &smaller);
+    CHECK(smaller == MPI_COMM_NULL);
+    MPI_Comm_free(&socket);
+  }
+  MPI_Info_free(&info);
+}

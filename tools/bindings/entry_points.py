@@ -63,6 +63,10 @@ def checked_body(function: Function) -> Iterator[str]:
         yield f"  {statement}"
     yield "  return MPI_SUCCESS;"
     yield "} catch (...) {"
+    for parameter in function.parameters:
+        if parameter.kind.cleared and parameter.is_scalar and parameter.mode is Mode.OUT:
+            name, convert = parameter.name, parameter.kind.convert
+            yield f"  if ({name} != nullptr) call.write_{convert}({name}, nullptr);"
     yield "  return call.failed();"
     yield "}"
 

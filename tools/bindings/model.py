@@ -30,6 +30,7 @@ class Kind:
     address: bool = False
     first: bool = False
     reserved: bool = False
+    cleared: bool = False
     row: int | None = None
 
 

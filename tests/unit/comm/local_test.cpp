@@ -127,10 +127,11 @@ TEST(Hints, TakeOnlyKnownKeysWithValidValues) {
 TEST(ErrorHandler, CallsTheUserAndSuitsOnlyItsOwnKind) {
   const auto store_code = [](UserFunction /*function*/, HandleValue owner, int code) {
     *reinterpret_cast<int*>(owner) = code;  // NOLINT(performance-no-int-to-ptr)
+    return code + 1;
   };
   const auto handler = make_ref<ErrorHandler>(OwnerKind::window, nullptr, store_code);
   int seen = 0;
-  handler->call_user(reinterpret_cast<HandleValue>(&seen), 17);
+  EXPECT_EQ(handler->call_user(reinterpret_cast<HandleValue>(&seen), 17), 18);
   EXPECT_EQ(seen, 17);
   EXPECT_NO_THROW(handler->check_suits(OwnerKind::window));
   EXPECT_REFUSED(handler->check_suits(OwnerKind::communicator), errhandler, "made for windows");

@@ -1,0 +1,45 @@
+#include "front/communicators.hpp"
+
+#include "comm/lineage.hpp"
+#include "runtime/tools/tools.hpp"
+
+namespace tutti::front {
+namespace {
+
+Ref<const Group> in_session_of(const Communicator& comm, const Group& group) {
+  if (comm.lineage() != nullptr) group.set_session(comm.lineage()->handle());
+  return &group;
+}
+
+}  // namespace
+
+Ref<const Group> comm_group(Call& /*call*/, const Communicator& comm) {
+  return in_session_of(comm, comm.group());
+}
+
+Ref<const Group> comm_remote_group(Call& /*call*/, const Communicator& comm) {
+  return in_session_of(comm, comm.peer_group());
+}
+
+Ref<comm::Info> comm_get_info(Call& /*call*/, const Communicator& comm) {
+  Ref<comm::Info> info = comm.hints().to_info();
+  info->set(comm::memory_kinds_key, comm::memory_kinds_of(comm));
+  return info;
+}
+
+void comm_free(Call& call, Communicator& comm) {
+  call.check_freeable(comm, "comm");
+  // The user may reuse the memory as soon as the call returns.
+  if (comm.has_send_buffer() && !comm.send_buffer().is_automatic()) comm.send_buffer().detach();
+  if (!comm.attributes().empty()) {
+    // A callback may free the communicator too.
+    call.keep_and_report_to(&comm);
+    comm.attributes().clear(comm.handle());
+  }
+  if (runtime::Tools* tools = call.rank().tools()) {
+    tools->events().on_communicator(runtime::EventType::communicator_freed, comm);
+  }
+  call.free(comm, "comm");
+}
+
+}  // namespace tutti::front
