@@ -3,6 +3,7 @@ project(Tutti VERSION 0.1.0 DESCRIPTION "An MPI 5.0 library" LANGUAGES C CXX)
 
 option(TUTTI_TESTS "Build the tests" OFF)
 option(TUTTI_WERROR "Treat warnings as errors" OFF)
+option(TUTTI_BATCHES "Compile several files of a layer as one" ON)
 set(TUTTI_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them; turns assertions on")
 
 include(cmake/Compiler.cmake)

@@ -9,6 +9,7 @@ function(tutti_unit_test name)
   target_link_libraries(unit_${name} PRIVATE ${test_USES} GTest::gtest_main)
   # Test bodies gain little from optimisation, and take twice as long to compile with it.
   target_compile_options(unit_${name} PRIVATE -O1)
+  compile_in_batches(unit_${name})
   add_dependencies(unit_tests unit_${name})
   add_test(NAME unit.${name} COMMAND unit_${name} --gtest_brief=1)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 600)

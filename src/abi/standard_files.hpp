@@ -6,9 +6,10 @@ namespace tutti::abi {
 
 struct Standard::Files {
   /// In the order of the bits of io::Mode.
-  static constexpr std::array modes{MPI_MODE_APPEND,     MPI_MODE_CREATE,      MPI_MODE_DELETE_ON_CLOSE,
-                                    MPI_MODE_EXCL,       MPI_MODE_RDONLY,      MPI_MODE_RDWR,
-                                    MPI_MODE_SEQUENTIAL, MPI_MODE_UNIQUE_OPEN, MPI_MODE_WRONLY};
+  static constexpr std::array modes{
+      MPI_MODE_APPEND,     MPI_MODE_CREATE,      MPI_MODE_DELETE_ON_CLOSE,
+      MPI_MODE_EXCL,       MPI_MODE_RDONLY,      MPI_MODE_RDWR,
+      MPI_MODE_SEQUENTIAL, MPI_MODE_UNIQUE_OPEN, MPI_MODE_WRONLY};
   /// In the order of io::Whence.
   static constexpr std::array whences{MPI_SEEK_SET, MPI_SEEK_CUR, MPI_SEEK_END};
 

@@ -9,7 +9,7 @@
 namespace tutti::cli {
 namespace {
 
-constexpr std::string_view usage = R"(Usage: tutti info [--markdown]
+constexpr std::string_view info_usage = R"(Usage: tutti info [--markdown]
 
 Prints the version, the ABI and the settings in force.
   --markdown  Print the manual's table of settings instead.
@@ -59,7 +59,7 @@ std::string markdown_table() {
 void print_info(Arguments arguments) {
   if (arguments.empty()) return print(summary());
   const std::string& last = arguments.back();
-  if (last == "--help" || last == "-h") return print(usage);
+  if (last == "--help" || last == "-h") return print(info_usage);
   if (last == "--markdown" && arguments.size() == 1) return print(markdown_table());
   refuse("`tutti info` does not take \"{}\"; see `tutti info --help`",
          last == "--markdown" ? arguments.front() : last);

@@ -36,8 +36,8 @@ void Coverage::add(const Region& region) {
 Count Coverage::find(Count first, bool held) const {
   const std::uint64_t flip = held ? 0 : all_bits;
   std::size_t word = static_cast<std::size_t>(first) / word_bits;
-  std::uint64_t bits =
-      (words_[word] ^ flip) & all_bits << static_cast<std::size_t>(first) % word_bits;
+  std::uint64_t bits = (words_[word] ^ flip) & all_bits
+                                                   << static_cast<std::size_t>(first) % word_bits;
   while (bits == 0) {
     if (++word == words_.size()) return bytes_;
     bits = words_[word] ^ flip;

@@ -124,7 +124,9 @@ Ref<comm::Info> Hints::to_info() const {
 }
 
 platform::ReadingOrder Hints::reading_order() const {
-  const auto has = [&](std::string_view word) { return access_style.find(word) != std::string::npos; };
+  const auto has = [&](std::string_view word) {
+    return access_style.find(word) != std::string::npos;
+  };
   if (has("random") || has("reverse_sequential")) return platform::ReadingOrder::random;
   return has("sequential") ? platform::ReadingOrder::sequential : platform::ReadingOrder::unknown;
 }

@@ -48,9 +48,7 @@ class Region {
   /// The part that lies below `limit`.
   Region before(Offset limit) const;
 
-  bool is_one_run() const {
-    return tile_ == nullptr || (ascending_ && end() - start() == bytes_);
-  }
+  bool is_one_run() const { return tile_ == nullptr || (ascending_ && end() - start() == bytes_); }
   /// May count runs that adjoin apart.
   Count runs() const;
 

@@ -146,7 +146,8 @@ Count Storage::transfer_runs(Direction direction, Offset offset, std::span<Memor
 std::unique_ptr<platform::Mapping> Storage::try_map(Offset start, Offset end, std::byte last) {
   // Unlike setting its size, this cannot cut off what another rank has just written.
   transfer(Direction::write, end - 1, ReceiveBuffer::raw(&last, 1));
-  return attempt("write", [&] { return file_->try_map(start, end - start); }, start);
+  return attempt(
+      "write", [&] { return file_->try_map(start, end - start); }, start);
 }
 
 Storage::Lock::Lock(Storage& storage, const Region& region, Direction direction)

@@ -35,8 +35,7 @@ Task survey(Peers peers, Share* share, Stretch* stretch) {
   const Offset start = counts ? region.start() : std::numeric_limits<Offset>::max();
   const Offset end = counts ? region.end() : 0;
   const bool alone = share->members.hosts() == 1;
-  const bool fine =
-      runs > (alone ? few_runs : 0) && region.bytes() / runs < long_run(*share);
+  const bool fine = runs > (alone ? few_runs : 0) && region.bytes() / runs < long_run(*share);
 
   std::array<Count, 4> most{-start, end, fine ? 1 : 0, region.ascending() ? 0 : 1};
   Task step = share->members.maxima(peers, most);

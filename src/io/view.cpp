@@ -100,7 +100,8 @@ View::View(ViewArguments arguments, bool writable)
 
 Count View::advanced(Count position, Offset etypes) const {
   const __int128_t target = position + __int128_t{etypes} * etype_bytes_;
-  if (target < 0) fail(ErrorClass::arg, "offset is {}, which leads before the view's start", etypes);
+  if (target < 0)
+    fail(ErrorClass::arg, "offset is {}, which leads before the view's start", etypes);
   if (target > largest_file) refuse_distance();
   return static_cast<Count>(target);
 }
@@ -130,7 +131,8 @@ Count View::end_position(Count file_size) const {
   const Offset reach = file_size - arguments_.displacement - tile_->true_lower_bound();
   if (is_empty() || reach <= 0) return 0;
   const Count last_tile = tile_->extent() > 0 ? reach / tile_->extent() : 0;
-  const Count passed = advanced(0, datatype::checked_product(last_tile, tile_->size() / etype_bytes_));
+  const Count passed =
+      advanced(0, datatype::checked_product(last_tile, tile_->size() / etype_bytes_));
   return round_up(passed + region(passed, tile_->size()).before(file_size).bytes(), etype_bytes_);
 }
 

@@ -4,11 +4,6 @@
 #include <limits>
 
 namespace tutti::rma {
-namespace {
-
-Offset address_of(const std::byte* byte) { return reinterpret_cast<std::intptr_t>(byte); }
-
-}  // namespace
 
 std::string Fault::describe(int rank) const {
   if (unit == 0) {

@@ -25,8 +25,6 @@ const Datatype* unnamed_pair_in(const Datatype& type) {
   return level;
 }
 
-Offset address_of(const std::byte* byte) { return reinterpret_cast<std::intptr_t>(byte); }
-
 template <class Byte>
 Byte* advanced(Byte* address, Count bytes) {
   return address == nullptr ? nullptr : address + bytes;

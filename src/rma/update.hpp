@@ -11,6 +11,8 @@
 
 namespace tutti::rma {
 
+inline Offset address_of(const std::byte* byte) { return reinterpret_cast<std::intptr_t>(byte); }
+
 using datatype::Basic;
 
 /// What an accumulate does to each element, in a form that can be sent.

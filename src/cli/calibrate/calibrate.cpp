@@ -19,7 +19,8 @@
 namespace tutti::cli {
 namespace {
 
-constexpr std::string_view usage = R"(Measures this machine, and writes a platform for `tutti sim`.
+constexpr std::string_view calibrate_usage =
+    R"(Measures this machine, and writes a platform for `tutti sim`.
 Usage: tutti calibrate [--output FILE]
 
   -o,--output FILE  Where to write it (default: standard output)
@@ -67,7 +68,7 @@ Measurements measure() {
 
 void calibrate(Arguments arguments) {
   const std::string flag = arguments.empty() ? "" : arguments.front();
-  if (flag == "-h" || flag == "--help") return print(usage);
+  if (flag == "-h" || flag == "--help") return print(calibrate_usage);
   if (arguments.empty()) return print(platform_for(measure()));
   const bool is_joined = flag.starts_with("--output=") && arguments.size() == 1;
   if (!is_joined && ((flag != "-o" && flag != "--output") || arguments.size() != 2)) {

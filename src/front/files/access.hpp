@@ -13,7 +13,11 @@ inline constexpr io::Direction direction_of =
 
 template <class Void>
 io::Access access_to(const Data<Void>& data, io::Pointer pointer, Offset offset = 0) {
-  return {direction_of<Void>, const_cast<std::remove_const_t<Void>*>(data.address), data.count, data.type, pointer,
+  return {direction_of<Void>,
+          const_cast<std::remove_const_t<Void>*>(data.address),
+          data.count,
+          data.type,
+          pointer,
           offset};
 }
 

@@ -12,7 +12,7 @@ constexpr std::array<std::string_view, 3> of_a_communicator{"handle", "size", "r
 constexpr std::array<std::string_view, 1> of_an_error{"code"};
 
 // clang-format off
-constexpr std::array<EventInfo, 4> table{{
+constexpr std::array<EventInfo, 4> event_table{{
     {"unexpected_message", Category::messages, {"message", of_a_message},
      "A point-to-point message is set aside, because its receive is not posted."},
     {"communicator_created", Category::objects, {"created_communicator", of_a_communicator},
@@ -34,7 +34,7 @@ const Registration::Callback* least_safe(const Registration& registration, Safet
 
 }  // namespace
 
-std::span<const EventInfo> event_types() { return table; }
+std::span<const EventInfo> event_types() { return event_table; }
 
 ToolHandle Events::open(int index) {
   row_at(event_types(), index);

@@ -22,7 +22,7 @@ constexpr Category messages = Category::messages;
 constexpr Category objects = Category::objects;
 
 // clang-format off
-constexpr std::array<Measure, 17> table{{
+constexpr std::array<Measure, 17> measure_table{{
     {"unexpected_queue_length", level, messages, of_messages<Figure::held_messages>,
      "The messages that have arrived and that no receive has matched."},
     {"unexpected_queue_bytes", level, messages, of_messages<Figure::held_bytes>,
@@ -63,7 +63,7 @@ constexpr std::array<Measure, 17> table{{
 
 }  // namespace
 
-std::span<const Measure> measures() { return table; }
+std::span<const Measure> measures() { return measure_table; }
 
 Gauge::Value Gauge::read() const { return running_ || is_level() ? base_ + total() : base_; }
 
