@@ -19,7 +19,10 @@ target_link_libraries(hosts_endless PRIVATE mpi_abi)
 foreach(module layout starting streams ending)
   hosts_test(${module} ${python} -m unittest test_${module})
 endforeach()
-hosts_test(ssh ${in_cluster} ${python} -m unittest test_ssh)
+hosts_test(ssh.starting ${in_cluster} ${python} -m unittest test_ssh.Starting)
+hosts_test(ssh.faults ${in_cluster} ${python} -m unittest test_ssh.SshFaults)
+hosts_test(ssh.data_network ${in_cluster} ${python} -m unittest test_ssh.DataNetwork)
+hosts_test(ssh.two_hosts_apart ${in_cluster} ${python} -m unittest test_ssh.TwoHostsApart)
 
 # The programs of tests/mpi, on hosts of 1, 2 and 3 ranks.
 set(blocks --host a:1,b:2,c:3)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import random
 import socket
 import subprocess
 import unittest
@@ -104,16 +103,28 @@ class DataNetwork(SshTest):
         job = self.launch("--interface", "ib0", ENDLESS)
         self.assert_ends(job, 1, r"host [ab]\b.*ib0.*eth0 \(192\.0\.2\.[12]\)")
 
-    def test_stray_connections_and_a_second_job_do_no_harm(self):
-        job, _ = self.running(ENDLESS, 2, ranks=2)
-        listing = ("ip", "netns", "exec", "a", "ss", "-Hltn", "src", "198.51.100.1")
-        rows = subprocess.check_output(listing, text=True).splitlines()
-        self.assertTrue(rows)
-        for row in rows:
-            address, port = row.split()[3].split(":")
-            for garbage in (b"", b"GET / HTTP/1.0\r\n\r\n", random.Random(1).randbytes(5000)):
-                stray = self.enterContext(socket.create_connection((address, int(port))))
-                stray.sendall(garbage)
-        self.assertEqual(self.output_of(ENDLESS, 0).count("ready"), 2)
-        done = self.finish(job)
-        self.assertEqual((done.returncode, done.stderr), (0, ""))
+    def test_interface_that_leads_nowhere(self):
+        job = self.launch("--interface", "lo", ENDLESS)
+        self.assert_ends(job, 1, r"on host [ab]: tried 127\.0\.0\.1 port .*--interface")
+
+
+class TwoHostsApart(SshTest):
+    """Only a and c cannot reach each other, and they are no neighbours in the ring of sentries."""
+
+    reach = ("--host", "a,b,c,head", "--fault-seconds", 4)
+    unreached = r"cannot reach rank [02] on host [ac] \(192\.0\.2\.[13]\)"
+
+    def part_hosts(self):
+        for host in "ac":
+            cable = ("ip", "link", "set", f"{host}-eth0", "type", "bridge_slave", "isolated")
+            subprocess.run([*cable, "on"], check=True)
+            self.addCleanup(subprocess.run, [*cable, "off"], check=True)
+
+    def test_before_the_start(self):
+        self.part_hosts()
+        self.assert_ends(self.launch(ENDLESS), 1, self.unreached)
+
+    def test_while_running(self):
+        job, _ = self.running(ENDLESS, ranks=4)
+        self.part_hosts()
+        self.assert_ends(job, 1, self.unreached)

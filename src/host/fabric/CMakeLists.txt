@@ -10,6 +10,6 @@ target_link_options(tutti_fabric PRIVATE LINKER:--as-needed)
 set_target_properties(tutti_fabric PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti)
 
 target_sources(tutti_host PRIVATE addresses.cpp choice.cpp deliveries.cpp link.cpp network.cpp
-                                  port.cpp sentry.cpp)
+                                  patrol.cpp port.cpp sentry.cpp)
 target_include_directories(tutti_host SYSTEM PUBLIC ${FABRIC_INCLUDE_DIR})
 add_dependencies(tutti_host tutti_fabric)

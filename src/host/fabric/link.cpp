@@ -99,7 +99,8 @@ FabricLink::FabricLink(Port& port, Directory& directory, platform::Clock& clock,
       patience_(patience),
       frame_bytes_(std::min(largest_frame, port.info().ep_attr->max_msg_size)),
       frames_(new Frame[send_frames + receive_frames]),
-      deliveries_(port, directory, ~mark) {
+      deliveries_(port, directory, ~mark),
+      patrol_(directory, clock, self, patience) {
   if (frame_bytes_ < 2 * Frame::overhead) {
     fail(ErrorClass::other, "libfabric's provider {} carries only {} bytes at a time",
          port.provider(), frame_bytes_);
@@ -156,6 +157,7 @@ void FabricLink::publish() {
   }
   to.parted = to.is_told_goodbye = false;
   ++packets_in_flight_;
+  patrol_.on_send(to.id);
   if (judge_send(to, start_send(*claimed_, Purpose::packet))) return;
   to.held = claimed_;
   attend_to(to);
@@ -274,6 +276,7 @@ platform::Arrival FabricLink::peek() {
       next_completion_ = 0;
       completion_count_ = port_.read(completions_);
       queue_was_emptied_ = completion_count_ < completions_.size();
+      patrol_.on_read(completion_count_ > 0);
     }
   }
   return arrival_;
@@ -395,7 +398,7 @@ bool FabricLink::settled() {
   const auto is_done = [](const auto& entry) {
     return entry.second->parted && !entry.second->owed && entry.second->frames == 0;
   };
-  if (packets_in_flight_ > 0) return false;
+  if (packets_in_flight_ > 0 || patrol_.is_probing()) return false;
   if (clock_.now() < leaving_until_ &&
       !(std::ranges::all_of(remotes_, is_done) && (sentry_ == nullptr || sentry_->is_watched()))) {
     return false;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/fabric/deliveries.hpp"
+#include "host/fabric/patrol.hpp"
 #include "host/fabric/sentry.hpp"
 #include "host/waiting.hpp"
 #include "platform/link.hpp"
@@ -87,6 +88,7 @@ class FabricLink final : public platform::Link {
   Frame* claimed_ = nullptr;
   std::size_t packets_in_flight_ = 0;
   Deliveries deliveries_;
+  Patrol patrol_;
 
   std::map<ProcessId, std::unique_ptr<Remote>> remotes_;
   std::vector<Remote*> needy_;  ///< Those that the link has something to send to, or to wait for.

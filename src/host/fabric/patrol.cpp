@@ -1,0 +1,57 @@
+#include "host/fabric/patrol.hpp"
+
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace tutti::host::fabric {
+namespace {
+
+constexpr platform::Nanoseconds silence_before_patrol = 1'000'000'000;
+/// All ranks of a large job may fall silent at once, and must not flood a sentry.
+constexpr platform::Nanoseconds time_between_probes = 200'000'000;
+
+}  // namespace
+
+void Patrol::on_send(ProcessId to) {
+  if (patience_ == 0) return;
+  doubted_.insert(to);
+  asked_sentries_.clear();
+}
+
+void Patrol::on_read(bool had_news) {
+  if (had_news) {
+    next_probe_at_ = 0;
+  } else if (probe_) {
+    const std::optional<int> outcome = probe_->outcome();
+    if (!outcome) return;
+    probe_.reset();
+    // A refusal is an answer too: the host's first rank may have finished.
+    if (*outcome != 0 && *outcome != ECONNREFUSED) {
+      directory_.give_up_on(probed_, std::strerror(*outcome));
+    }
+  } else if (!doubted_.empty()) {
+    const platform::Nanoseconds now = clock_.now();
+    if (next_probe_at_ == 0) next_probe_at_ = now + silence_before_patrol;
+    if (now < next_probe_at_) return;
+    next_probe_at_ = now + time_between_probes;
+    start_probe();
+  }
+}
+
+void Patrol::start_probe() {
+  while (!probe_ && !doubted_.empty()) {
+    const auto next = doubted_.upper_bound(probed_);
+    probed_ = doubted_.extract(next == doubted_.end() ? doubted_.begin() : next).value();
+    const SocketAddress sentry = directory_.sentry_near(probed_);
+    if (!sentry || !asked_sentries_.insert(sentry.to_string()).second) continue;
+    try {
+      probe_.emplace(sentry, patience_);
+    } catch (const Error&) {
+      return;  // A program that has used up its descriptors may be healthy otherwise.
+    }
+  }
+}
+
+}  // namespace tutti::host::fabric
