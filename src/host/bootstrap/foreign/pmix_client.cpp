@@ -49,8 +49,9 @@ class PmixClient final : public Client {
  public:
   PmixClient() {
     const PmixModule::Job job = connect();
-    // For a second program, Slurm gives no size, and PRRTE what the first has put.
-    if (job.size == 0 || !pmix_.leave_mark(key_of("taken").c_str())) {
+    // For a second program, Slurm gives no size, and PRRTE what the first has put. That does no
+    // harm where there is no other rank.
+    if (job.size == 0 || (job.size > 1 && !pmix_.leave_mark(key_of("taken").c_str()))) {
       fail(ErrorClass::other, "an earlier program has had rank {}; launch each program on its own",
            job.rank);
     }
