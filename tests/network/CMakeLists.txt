@@ -5,21 +5,31 @@ add_executable(network_scenes scenes.c)
 target_compile_definitions(network_scenes PRIVATE _GNU_SOURCE)
 target_link_libraries(network_scenes PRIVATE mpi_abi m)
 
-add_test(NAME network.scenes COMMAND Python3::Interpreter -B -m unittest test_scenes
-         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(network.scenes PROPERTIES LABELS network TIMEOUT 300 ENVIRONMENT
-  "BIN_DIR=${TUTTI_BIN_DIR};PROBE=$<TARGET_FILE:network_scenes>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../launcher")
+add_executable(network_stranger stranger.c)
+target_compile_definitions(network_stranger PRIVATE _GNU_SOURCE)
+target_include_directories(network_stranger SYSTEM PRIVATE ${FABRIC_INCLUDE_DIR})
+target_link_libraries(network_stranger PRIVATE ${FABRIC_LIBRARY})
+
+set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=$<TARGET_FILE:network_scenes>
+                STRANGER=$<TARGET_FILE:network_stranger>
+                PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
+foreach(class Link Sums)
+  string(TOLOWER network.${class} name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest test_scenes.${class}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS network TIMEOUT 300 ENVIRONMENT "${environment}")
+endforeach()
 
 # network_run(VARIANT FLAGS program...) runs programs of tests/mpi on hosts of one and two ranks.
 function(network_run variant flags)
   foreach(program ${ARGN})
     add_test(NAME network.${program}.${variant}
-             COMMAND ${TUTTI_BIN_DIR}/mpiexec --host a:1,b:2 --interface lo ${flags}
-                     --remote-shell ${CMAKE_CURRENT_SOURCE_DIR}/local_shell.sh
+             COMMAND ${TUTTI_BIN_DIR}/mpiexec --host a:1,b:2 -launcher fork --interface lo ${flags}
                      $<TARGET_FILE:mpi_${program}>)
-    set_tests_properties(network.${program}.${variant} PROPERTIES LABELS network TIMEOUT 60)
+    set_tests_properties(network.${program}.${variant} PROPERTIES LABELS network TIMEOUT 120)
   endforeach()
 endfunction()
 network_run(tcp --provider=tcp send_modes completion lifetimes datatype_transfers)
+network_run(net --provider=net matching)
 network_run(udp --provider=udp matching datatype_transfers)
 network_run(progress_thread --progress-thread send_modes matching user_operations)

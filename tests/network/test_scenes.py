@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import os
 import random
 import socket
@@ -7,11 +8,11 @@ from pathlib import Path
 
 from launching import BIN, HUNG, MPIEXEC, PROBE, LauncherTest, read_until
 
-SHELL = Path(__file__).with_name("local_shell.sh").resolve()
+STRANGER = os.environ["STRANGER"]
 
 
 def on(hosts, *flags):
-    return ("--host", hosts, "--remote-shell", SHELL, "--interface", "lo", *flags)
+    return ("--host", hosts, "-launcher", "fork", "--interface", "lo", *flags)
 
 
 def listening_ports(process):
@@ -19,7 +20,7 @@ def listening_ports(process):
     sockets = set()
     for descriptor in (folder / "fd").iterdir():
         with contextlib.suppress(OSError):
-            sockets.add(os.readlink(descriptor))
+            sockets.add(str(descriptor.readlink()))
     rows = [line.split() for line in (folder / "net/tcp").read_text().splitlines()[1:]]
     own = [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
     return [(address[:8], int(address[9:], 16)) for address in own]
@@ -66,22 +67,36 @@ class Link(LauncherTest):
         done = self.mpiexec(*on("a,b"), "-env", "TUTTI_PROVIDER", "tcp", *program, ":", *other)
         self.assert_fails(done, 1, "uses (tcp|udp).*but host [ab].*uses (udp|tcp)")
 
-    def test_strangers_on_every_port_change_nothing(self):
-        job = self.start(MPIEXEC, *on("a:2,b:1", "--provider", "tcp"), PROBE, "hold")
-        noise = random.Random(5)
-        # Before the ranks have connected to each other, and after.
+    def disturb(self, provider, disturbance):
+        """On every port, both before the ranks have connected to each other and after."""
+        job = self.start(MPIEXEC, *on("a:2,b:1", "--provider", provider), PROBE, "hold")
         for _ in range(2):
             ports = [port for rank in self.held_ranks(job, 3) for port in listening_ports(rank)]
             self.assertEqual([address for address, _ in ports], ["0100007F"] * 5)
-            for _, port in ports:
-                for length in [0, 1, 7, 8, 24, 100, 70_000] * 3:
-                    stranger = self.enterContext(socket.create_connection(("127.0.0.1", port)))
-                    with contextlib.suppress(OSError):
-                        stranger.send(noise.randbytes(length), socket.MSG_DONTWAIT)
-                    if noise.random() < 0.5:
-                        stranger.close()
+            disturbance([port for _, port in ports])
             self.release(job)
         self.assert_ends_well(job)
+
+    def test_garbage_changes_nothing(self):
+        noise = random.Random(5)
+
+        def send_garbage(ports):
+            for port, length in itertools.product(ports, [0, 1, 7, 8, 24, 100, 70_000] * 3):
+                stranger = self.enterContext(socket.create_connection(("127.0.0.1", port)))
+                with contextlib.suppress(OSError):
+                    stranger.send(noise.randbytes(length), socket.MSG_DONTWAIT)
+                if noise.random() < 0.5:
+                    stranger.close()
+
+        self.disturb("tcp", send_garbage)
+
+    def test_messages_of_another_job_change_nothing(self):
+        # Rank 0 is outside MPI, and the two sentries are no endpoints, so two ports take messages.
+        self.disturb("tcp", lambda ports: self.send_messages("tcp", ports, 2))
+
+    def send_messages(self, provider, ports, takers):
+        stranger = self.start(STRANGER, provider, *ports)
+        read_until(stranger.stdout.fileno(), b"\n", takers)
 
     def test_a_rank_outside_mpi_is_not_taken_for_dead(self):
         job = self.start(MPIEXEC, *on("a:1,b:2", "--fault-seconds", 2), PROBE, "hold")
