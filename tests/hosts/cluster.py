@@ -29,6 +29,8 @@ NETWORKS = {"eth0": "192.0.2", "eth1": "198.51.100"}
 ISOLATE = ["unshare", "--net", "--uts", "--mount", "--pid", "--mount-proc", "--kill-child"]
 # On a file system that only the cluster sees.
 FOLDER = Path("/run/cluster")
+# Where scripts/setup unpacks an sshd.
+UNPACKED = Path(__file__).resolve().parents[2] / ".cache/openssh/usr/sbin"
 
 
 def run(*command: str | Path, text: str = "") -> None:
@@ -40,7 +42,7 @@ def obstacle() -> str | None:
         return "only root can make hosts with an sshd"
     for program in ("unshare", "ip", "ssh", "ssh-keygen", "sshd"):
         if shutil.which(program) is None:
-            return f"{program} is not installed"
+            return f"{program} is not installed; run scripts/setup test"
     trial = "mount -t tmpfs run /run && ip link add type veth && ip link add type bridge"
     done = subprocess.run([*ISOLATE, "sh", "-c", trial], capture_output=True, text=True)
     return f"namespaces are not allowed here: {done.stderr.strip()}" if done.returncode else None
@@ -69,13 +71,16 @@ def make_networks(hosts: list[str]) -> None:
         run("ip", "-netns", host, "-batch", "-", text="\n".join(own))
 
 
-def name_hosts(hosts: list[str]) -> None:
+def name_hosts_and_users(hosts: list[str]) -> None:
     socket.sethostname("head")
     lines = ["127.0.0.1 localhost", "192.0.2.254 head", "192.0.2.200 absent"]
     lines += [f"192.0.2.{number} {host}" for number, host in enumerate(hosts, 1)]
     (FOLDER / "hosts").write_text("\n".join(lines) + "\n")
     (FOLDER / "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files\n")
-    for name in ("hosts", "nsswitch.conf"):
+    # sshd needs a user of its own, and a root whose account is not locked.
+    users = f"root:*:0:0::{FOLDER}:/bin/sh\nsshd:*:65534:65534::/run/sshd:/bin/false\n"
+    (FOLDER / "passwd").write_text(users)
+    for name in ("hosts", "nsswitch.conf", "passwd"):
         run("mount", "--bind", FOLDER / name, f"/etc/{name}")
 
 
@@ -95,7 +100,7 @@ def configure_ssh() -> None:
     os.environ["PATH"] = f"{wrapper.parent}:{os.environ['PATH']}"
     (FOLDER / "sshd_config").write_text(
         f"HostKey {FOLDER}/host_key\nAuthorizedKeysFile {FOLDER}/user_key.pub\nPidFile none\n"
-        f'PermitUserRC no\nSetEnv HOME={FOLDER} "PATH={os.environ["PATH"]}"\n'
+        f'PermitUserRC no\nSetEnv "PATH={os.environ["PATH"]}"\n'
     )
 
 
@@ -120,7 +125,7 @@ def serve(hosts: list[str], command: list[str]) -> int:
     run("mount", "-t", "tmpfs", "-o", "mode=755", "run", "/run")
     FOLDER.mkdir()
     make_networks(hosts)
-    name_hosts(hosts)
+    name_hosts_and_users(hosts)
     configure_ssh()
     start_servers(hosts)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -155,7 +160,7 @@ def main() -> int:
     if not arguments.command or arguments.on not in (None, *hosts):
         parser.error(f"give a command, and for --on one of {', '.join(hosts)}")
     if not arguments.inside:
-        os.environ["PATH"] += ":/usr/sbin:/sbin"
+        os.environ["PATH"] += f":/usr/sbin:/sbin:{UNPACKED}"
         return enter_namespaces()
     if os.getpid() != 1:
         parser.error("--inside would change the machine's own network")
