@@ -1,4 +1,4 @@
-// Several threads on one window.
+// Several threads on windows.
 
 #include <pthread.h>
 
@@ -67,4 +67,79 @@ static void blocked_thread(const Window* window) {
 }
 TEST_WITH_RANKS(a_thread_that_waits_for_a_lock_stops_no_other, 2) {
   on_each_flavour(sizeof(int), blocked_thread);
+}
+
+static void* wait_in_fence(void* argument) {
+  MPI_Win_fence(0, ((const Window*)argument)->win);
+  return NULL;
+}
+
+// The other ranks join the fence only when the main thread of rank 0 has joined their barrier.
+static void blocked_fence(const Window* window) {
+  MPI_Win_fence(0, window->win);
+  MPI_Put(&(int){9}, 1, MPI_INT, next_rank, at(window, next_rank, 0), 1, MPI_INT, window->win);
+  pthread_t waiter;
+  const bool early = world_rank == 0;
+  if (early) pthread_create(&waiter, NULL, wait_in_fence, (void*)window);
+  for (int turn = 0; turn < 20; ++turn) MPI_Barrier(MPI_COMM_WORLD);
+  early ? (void)pthread_join(waiter, NULL) : (void)wait_in_fence((void*)window);
+  CHECK_INTS((int*)window->memory, 9);
+}
+TEST(a_thread_that_waits_in_a_fence_stops_no_other) { on_each_flavour(sizeof(int), blocked_fence); }
+
+/// Passes `value` round the ring in each kind of epoch.
+static void use_each_epoch(MPI_Win win, const int* memory, int value) {
+  MPI_Win_fence(0, win);
+  MPI_Put(&value, 1, MPI_INT, next_rank, 0, 1, MPI_INT, win);
+  MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+  CHECK_EQUAL(*memory, value);
+
+  MPI_Group origin = group_of(previous_rank);
+  MPI_Group target = group_of(next_rank);
+  MPI_Win_post(origin, 0, win);
+  MPI_Win_start(target, 0, win);
+  MPI_Accumulate(&value, 1, MPI_INT, next_rank, 0, 1, MPI_INT, MPI_SUM, win);
+  MPI_Win_complete(win);
+  MPI_Win_wait(win);
+  MPI_Group_free(&origin);
+  MPI_Group_free(&target);
+  MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+
+  int fetched = -1;
+  MPI_Request request;
+  MPI_Win_lock(MPI_LOCK_SHARED, next_rank, 0, win);
+  MPI_Rget(&fetched, 1, MPI_INT, next_rank, 0, 1, MPI_INT, win, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_EQUAL(fetched, 2 * value);
+  MPI_Win_unlock(next_rank, win);
+}
+
+static void* make_and_use_windows(void* argument) {
+  const MPI_Comm comm = *(MPI_Comm*)argument;
+  for (int turn = 0; turn < 10; ++turn) {
+    int own = 0;
+    int* memory = &own;
+    MPI_Win win;
+    if (turn % 2 == 0) {
+      MPI_Win_allocate(sizeof own, 1, MPI_INFO_NULL, comm, &memory, &win);
+    } else {
+      MPI_Win_create(&own, sizeof own, 1, MPI_INFO_NULL, comm, &win);
+    }
+    use_each_epoch(win, memory, turn + 1);
+    MPI_Win_free(&win);
+  }
+  return NULL;
+}
+
+TEST(threads_have_windows_of_their_own) {
+  MPI_Comm comms[thread_count];
+  pthread_t threads[thread_count];
+  for (int index = 0; index < thread_count; ++index) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[index]);
+    pthread_create(&threads[index], NULL, make_and_use_windows, &comms[index]);
+  }
+  for (int index = 0; index < thread_count; ++index) {
+    pthread_join(threads[index], NULL);
+    MPI_Comm_free(&comms[index]);
+  }
 }
