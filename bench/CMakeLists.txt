@@ -5,6 +5,9 @@ target_link_libraries(mpi_benchmark PRIVATE mpi_abi)
 # GCC vectorises the loops that write and pack data only at this level. `compare` uses it too.
 target_compile_options(mpi_benchmark PRIVATE -O3)
 
+add_executable(array_file array_file.c)
+target_link_libraries(array_file PRIVATE mpi_abi)
+
 if(TUTTI_TESTS)
   # The cases check what they receive, so a quick run of them all is a test.
   add_test(NAME benchmark.cases COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 3 $<TARGET_FILE:mpi_benchmark>
@@ -12,6 +15,9 @@ if(TUTTI_TESTS)
   add_test(NAME benchmark.idle_memory
            COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 64 $<TARGET_FILE:mpi_benchmark> idle-memory)
   set_tests_properties(benchmark.cases benchmark.idle_memory PROPERTIES LABELS mpi TIMEOUT 120)
+  add_test(NAME benchmark.array_file
+           COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 4 $<TARGET_FILE:array_file> 19)
+  set_tests_properties(benchmark.array_file PROPERTIES LABELS mpi TIMEOUT 120)
   if(NOT TUTTI_SANITIZE)
     # Under 4,000 KiB.
     set_tests_properties(benchmark.idle_memory
