@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -12,6 +13,14 @@
 
 namespace tutti::shm {
 
+/// Numbers that one rank lends out, for any rank of the node to count on.
+struct alignas(2 * cache_line) Counters {
+  static constexpr int capacity = 63;
+
+  std::uint64_t lent;  ///< A bit for each. Only the owner uses it.
+  std::array<std::atomic<Count>, capacity> values;
+};
+
 /// The layout of a node's shared memory, which depends on the number of its ranks alone. Zeros are
 /// a valid state for every part, so nothing is set up, and only what is used is ever backed.
 class NodeMemory {
@@ -20,6 +29,7 @@ class NodeMemory {
   NodeMemory(std::byte* start, int ranks);
 
   platform::Presence& presence(int rank) const { return header(rank).presence; }
+  Counters& counters(int rank) const { return header(rank).counters; }
   RingMemory ring(int from, int to) const;
   int boards_per_rank() const { return static_cast<int>(sizes_.boards); }
   BoardMemory& board(int rank, int index) const;
@@ -44,6 +54,7 @@ class NodeMemory {
   /// Followed by a bit for each rank of the node.
   struct Header {
     platform::Presence presence;
+    Counters counters;
     std::atomic<std::uint32_t> announcements;
   };
 
