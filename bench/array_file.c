@@ -1,11 +1,14 @@
 // Times the collective write and read of a block-distributed cube of doubles, in the working
 // directory. It uses nothing but MPI, so it builds against any library.
 //
-//     mpiexec -n RANKS array_file [EDGE...]
+//     mpiexec -n RANKS array_file [KEY=VALUE | EDGE]...
+//
+// A hint holds for the edges after it.
 
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { axes = 3, fewest_turns = 5, most_turns = 51, largest_edge = 1024 };
@@ -26,6 +29,7 @@ typedef struct {
 static int rank;
 static int ranks;
 static char file_name[64];
+static MPI_Info hints;
 
 static void require(int condition, const char* complaint) {
   if (condition) return;
@@ -89,7 +93,7 @@ static double time_step(const Block* block, Step step) {
   double seconds = -MPI_Wtime();
   const int mode = step == read_back ? MPI_MODE_RDONLY : MPI_MODE_WRONLY | MPI_MODE_CREATE;
   MPI_File file;
-  MPI_File_open(MPI_COMM_WORLD, file_name, mode, MPI_INFO_NULL, &file);
+  MPI_File_open(MPI_COMM_WORLD, file_name, mode, hints, &file);
   MPI_File_set_view(file, 0, MPI_DOUBLE, block->in_file, "native", MPI_INFO_NULL);
   if (step == read_back) {
     MPI_File_read_all(file, block->values, block->count, MPI_DOUBLE, MPI_STATUS_IGNORE);
@@ -153,6 +157,16 @@ static void measure_edge(int edge) {
   if (even[1] > 1) measure_grid(edge, even);
 }
 
+static void take_argument(char* argument) {
+  char* sign = strchr(argument, '=');
+  if (sign == NULL) {
+    measure_edge((int)strtol(argument, NULL, 10));
+    return;
+  }
+  *sign = '\0';
+  MPI_Info_set(hints, argument, sign + 1);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -162,11 +176,13 @@ int main(int argc, char** argv) {
   MPI_Bcast(&process, 1, MPI_INT, 0, MPI_COMM_WORLD);
   snprintf(file_name, sizeof file_name, "array-file-%d", process);
   if (rank == 0) puts("edge\tgrid\tnew file, ms\toverwrite, ms\tread, ms");
-  for (int index = 1; index < argc; ++index) measure_edge((int)strtol(argv[index], NULL, 10));
+  MPI_Info_create(&hints);
+  for (int index = 1; index < argc; ++index) take_argument(argv[index]);
   if (argc == 1) {
     measure_edge(64);
     measure_edge(256);
   }
+  MPI_Info_free(&hints);
   MPI_Finalize();
   return 0;
 }
