@@ -1,7 +1,7 @@
 #include "io/shared_pointer.hpp"
 
+#include <bit>
 #include <list>
-#include <vector>
 
 #include "collective/operations.hpp"
 #include "comm/derivation.hpp"
@@ -82,50 +82,36 @@ class SharedPointer::Desk final : message::Listener, message::Activity {
 };
 
 SharedPointer::SharedPointer(const Members& members) : members_(members) {
-  if (try_to_share_cell() || !is_kept_here()) return;
+  if (try_to_borrow_counter() || !is_kept_here()) return;
   cell_ = &own_cell_;
   if (members.size() > 1) desk_ = std::make_unique<Desk>(members.communicator(), *cell_);
 }
 
-SharedPointer::~SharedPointer() = default;
+SharedPointer::~SharedPointer() {
+  if (counters_ == nullptr || !is_kept_here()) return;
+  counters_->lent &= ~(std::uint64_t{1} << (cell_ - counters_->values.data()));
+}
 
-bool SharedPointer::try_to_share_cell() {
-  if (members_.size() == 1 || members_.hosts() > 1) return false;
-  using Address = platform::Region::Address;
-  platform::SharedRegions* regions = members_.channel().endpoint().platform().regions;
-  Address own = 0;
-  std::vector<Address> all(is_kept_here() ? static_cast<std::size_t>(members_.size()) : 0);
-  const auto prepare = [&] {
-    if (regions == nullptr) fail(ErrorClass::other, "there is no shared memory");
-    memory_ = regions->open();
-    if (is_kept_here()) return memory_->create(cache_line);
-    own = memory_->listen();
-  };
-  const auto send = [&] {
-    run(members_.channel(), Kind::file_open, [&](Peers peers) {
-      return gather(peers, collective::SendBuffer(bytes_of(own)),
-                    collective::ReceiveBlocks::raw(all.data(), sizeof own), keeper());
-    });
-    for (std::size_t rank = 0; rank + 1 < all.size(); ++rank) {
-      if (!memory_->try_send(all[rank])) fail(ErrorClass::other, "the host is busy");
-    }
-  };
-  const auto take = [&] {
-    if (!is_kept_here()) memory_->receive();
-    cell_ = reinterpret_cast<std::atomic<Count>*>(memory_->map(cache_line));
-    memory_->end_sharing();
-  };
-  Failure failure;
-  failure.attempt([&] {
-    members_.together(Kind::file_open, prepare);
-    members_.together(Kind::file_open, send);
-    members_.together(Kind::file_open, take);
-  });
-  if (!failure) return true;
-  // Messages serve as well, only later.
-  cell_ = nullptr;
-  memory_.reset();
-  return false;
+// Memory of the file's own would take several times as long to share as the file takes to open.
+bool SharedPointer::try_to_borrow_counter() {
+  message::Endpoint& endpoint = members_.channel().endpoint();
+  const platform::Bootstrap& bootstrap = endpoint.platform().bootstrap;
+  const group::Group& group = members_.communicator().group();
+  if (group.size() == 1) return false;
+  for (int rank = 0; rank < group.size(); ++rank) {
+    if (bootstrap.node_rank_of(group.at(rank)) == undefined) return false;
+  }
+  shm::Counters& counters =
+      endpoint.peers().node_memory().counters(bootstrap.node_rank_of(group.at(keeper())));
+  int index = is_kept_here() ? std::countr_one(counters.lent) : 0;
+  // Before the broadcast, during which another thread may open a file.
+  if (is_kept_here() && index < shm::Counters::capacity) counters.lent |= std::uint64_t{1} << index;
+  run(members_.channel(), Kind::file_open,
+      [&](Peers peers) { return bcast(peers, bytes_of(index), keeper()); });
+  if (index == shm::Counters::capacity) return false;
+  counters_ = &counters;
+  cell_ = &counters.values[static_cast<std::size_t>(index)];
+  return true;
 }
 
 Count SharedPointer::advance(Count bytes) {

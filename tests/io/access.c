@@ -142,6 +142,26 @@ TEST(the_shared_pointer_serves_all_ranks_and_their_order) {
   MPI_File_close(&file);
 }
 
+// More than there are counters in a node's memory, and again once those are given back.
+TEST(each_of_many_files_has_its_own_shared_pointer) {
+  MPI_File first = scratch_file(NULL);
+  MPI_File files[70];
+  for (int round = 0; round < 2; ++round) {
+    for (int index = 0; index < LENGTH(files); ++index) {
+      MPI_File_open(MPI_COMM_WORLD, file_name(), MPI_MODE_RDWR, MPI_INFO_NULL, &files[index]);
+      MPI_File_write_shared(files[index], everything, index, MPI_BYTE, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int index = 0; index < LENGTH(files); ++index) {
+      MPI_Offset position;
+      MPI_File_get_position_shared(files[index], &position);
+      CHECK_EQUAL(position, (MPI_Offset)index * world_size);
+      MPI_File_close(&files[index]);
+    }
+  }
+  MPI_File_close(&first);
+}
+
 TEST(a_sequential_file_goes_on_from_its_end) {
   MPI_File file = scratch_file(NULL);
   MPI_File_set_size(file, 8);

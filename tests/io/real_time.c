@@ -7,9 +7,11 @@
 #include "fixtures.h"
 
 TEST_WITH_RANKS(the_shared_pointer_needs_no_help, 2) {
-  for (int writer = 0; writer < world_size; ++writer) {
+  // Often enough to use up the node's counters, were they not given back.
+  for (int turn = 0; turn < 70; ++turn) {
     MPI_File file = scratch_file(NULL);
-    if (world_rank == writer) MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+    if (world_rank == turn % world_size)
+      MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
     struct stat status;
     while (stat(file_name(), &status) == 0 && status.st_size == 0) usleep(1000);
     CHECK_EQUAL(status.st_size, 1);
