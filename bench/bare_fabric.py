@@ -7,14 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from libraries import Network, RunError, execute
 
 BARE = "fi_pingpong"
-# It reports a mean that includes connecting, so it needs many round trips.
+FEWEST_ROUND_TRIPS = 4
 MOST_ROUND_TRIPS = 100_000
 BYTES_EACH_WAY = 1 << 30
 
 
 def time_bare_fabric(network: Network, size: int, seconds: int) -> float:
-    """Half a round trip, in µs."""
-    round_trips = max(10, min(MOST_ROUND_TRIPS, BYTES_EACH_WAY // max(size, 1)))
+    """Half a round trip, in µs. Its own mean includes connecting, which a short run takes out."""
+    added = max(1, min(MOST_ROUND_TRIPS, BYTES_EACH_WAY // max(size, 1)))
+    short = total_time(network, size, FEWEST_ROUND_TRIPS, seconds)
+    long = total_time(network, size, FEWEST_ROUND_TRIPS + added, seconds)
+    return (long - short) / (2 * added)
+
+
+def total_time(network: Network, size: int, round_trips: int, seconds: int) -> float:
     # The limit is on the far side too, since ending ssh does not end its command.
     command = ["timeout", str(seconds), BARE, "-e", "rdm", "-p", network.provider]
     command += ["-d", network.interface, "-S", str(size), "-I", str(round_trips)]
@@ -32,4 +38,4 @@ def time_bare_fabric(network: Network, size: int, seconds: int) -> float:
             except RunError:
                 time.sleep(0.2)
         heading, figures = (line.split() for line in server.result().splitlines()[-2:])
-    return float(figures[heading.index("usec/xfer")])
+    return 2 * round_trips * float(figures[heading.index("usec/xfer")])

@@ -33,6 +33,8 @@ static Sender open_sender(const char* provider) {
   struct fi_info* hints = fi_allocinfo();
   hints->caps = FI_MSG | FI_TAGGED;
   hints->ep_attr->type = FI_EP_RDM;
+  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->control_progress = hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
   hints->fabric_attr->prov_name = strdup(provider);
   struct fi_info* info = NULL;
   check(fi_getinfo(FI_VERSION(1, 11), "127.0.0.1", NULL, FI_SOURCE, hints, &info));
