@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
+SOURCES = ("collectives", "datatypes", "main", "measure", "messages")
 TUTTI = "Tutti"
 
 
@@ -154,7 +155,7 @@ def execute(command: list[str], environment: dict[str, str], seconds: int) -> st
 
 def build(library: Library, folder: Path) -> Path:
     program = folder / library.name.replace(" ", "-")
-    sources = [str(source) for source in sorted(BENCH.glob("*.c"))]
+    sources = [str(BENCH / f"{name}.c") for name in SOURCES]
     execute([library.compiler, "-O3", *sources, "-o", str(program), *library.link_flags], {}, 300)
     return program
 
