@@ -126,7 +126,7 @@ Ref<Request> Endpoint::prepare_receive(const Route& route, const ReceiveBuffer& 
 std::optional<Probed> Endpoint::try_probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return Probed{Status::from_no_process(), {}};
   HeldMessage* held = nullptr;
-  if (!progress_.test([&] { return (held = receiver_.probe(route.envelope)) != nullptr; })) {
+  if (!progress_.test([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; })) {
     return {};
   }
   return claim_probed(*held, kind);
@@ -136,7 +136,8 @@ Probed Endpoint::probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return {Status::from_no_process(), {}};
   expect(route.peer);
   HeldMessage* held = nullptr;
-  progress_.wait_until([&] { return (held = receiver_.probe(route.envelope)) != nullptr; }, &route);
+  progress_.wait_until([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; },
+                       &route);
   return claim_probed(*held, kind);
 }
 

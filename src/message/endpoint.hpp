@@ -97,7 +97,7 @@ class Endpoint {
   Ref<Request> prepare_send(const Route& route, const SendBuffer& data, SendMode mode);
   Ref<Request> prepare_receive(const Route& route, const ReceiveBuffer& buffer);
 
-  enum class Probe : bool { look, match };
+  using Probe = Receiver::Probe;
   std::optional<Probed> try_probe(const Route& route, Probe kind);
   Probed probe(const Route& route, Probe kind);
   /// MPI_Imrecv. A message is received once.

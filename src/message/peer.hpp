@@ -48,6 +48,7 @@ struct Peer : ListHook<> {
   enum class Reach : std::uint8_t { untried, works, denied };
   Reach reach = Reach::untried;  ///< Whether the peer's memory can be copied to and from.
   unsigned offers = 0;
+  shm::TicketRoll tickets;
 
   bool has_ring() const { return presence != nullptr; }
 };

@@ -23,6 +23,7 @@ Announcement announcement_in(const Packet& packet, Peer& peer) {
           .send = packet.transfer.send,
           .address = packet.transfer.address,
           .label = packet.label,
+          .ticket = static_cast<shm::Ticket>(packet.transfer.receive),
           .offered = offered,
           .attended = offered && packet.transfer.position != 0};
 }
@@ -58,7 +59,7 @@ Receiver::~Receiver() {
 }
 
 void Receiver::start(ReceiveRequest& receive) {
-  if (HeldMessage* held = probe(receive.key)) {
+  if (HeldMessage* held = probe(receive.key, Probe::match)) {
     take(*held);
     start_matched(receive, *held);
     return;
@@ -101,7 +102,7 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
       account(receive_named(transfer.receive), piece.bytes);
       break;
     case PacketKind::written: account(receive_named(transfer.receive), transfer.bytes); break;
-    case PacketKind::withdraw: on_withdraw(peer, packet.envelope, transfer.send); break;
+    case PacketKind::withdraw: on_withdraw(peer, packet.envelope, transfer); break;
     default: sender_.on_reply(peer, packet.kind, transfer);
   }
   return Outcome::handled;
@@ -110,6 +111,11 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
 Receiver::Outcome Receiver::on_envelope(const Envelope& envelope, const Announcement& message,
                                         const SendBuffer& piece, bool may_hold) {
   if (PostedNode* posted = posted_.find(envelope)) {
+    if (message.ticket != shm::Ticket::none &&
+        !message.peer->inbound.gate().punch(message.ticket)) {
+      if (!message.offered) repay(*message.peer, message.bytes);
+      return Outcome::handled;
+    }
     posted_.remove(*posted);
     match(static_cast<ReceiveRequest&>(*posted), envelope, message, piece);
     return Outcome::handled;
@@ -144,14 +150,34 @@ void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
   }
 }
 
-// If the message is not found it has been matched, and the sender gets the usual reply instead.
-void Receiver::on_withdraw(Peer& peer, const Envelope& envelope, std::uint64_t send) {
-  HeldMessage* held = find_withdrawn(probe(envelope), peer, send);
-  if (held == nullptr) return;
-  if (!held->message.offered) repay(peer, held->message.bytes);
-  take(*held);
-  discard(*held);
-  sender_.send_control(peer, PacketKind::withdrawn, {.send = send});
+// A message that is not found has been dropped already if it has a ticket. Otherwise it has been
+// matched, and the sender gets the usual reply instead.
+void Receiver::on_withdraw(Peer& peer, const Envelope& envelope,
+                           const platform::Transfer& transfer) {
+  HeldMessage* held =
+      find_withdrawn(static_cast<HeldMessage*>(held_.find(envelope)), peer, transfer.send);
+  if (held == nullptr && transfer.receive == 0) return;
+  if (held != nullptr) drop_cancelled(*held);
+  sender_.send_control(peer, PacketKind::withdrawn, transfer);
+}
+
+HeldMessage* Receiver::skip_cancelled(HeldMessage* held, const Envelope& wanted, Probe kind) {
+  while (held != nullptr && held->message.ticket != shm::Ticket::none) {
+    shm::TicketGate& gate = held->message.peer->inbound.gate();
+    if (kind == Probe::look ? !gate.is_punched(held->message.ticket)
+                            : gate.punch(std::exchange(held->message.ticket, shm::Ticket::none))) {
+      break;
+    }
+    drop_cancelled(*held);
+    held = static_cast<HeldMessage*>(held_.find(wanted));
+  }
+  return held;
+}
+
+void Receiver::drop_cancelled(HeldMessage& held) {
+  if (!held.message.offered) repay(*held.message.peer, held.message.bytes);
+  take(held);
+  discard(held);
 }
 
 void Receiver::match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,

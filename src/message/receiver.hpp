@@ -16,8 +16,9 @@ struct Announcement {
   std::uint64_t send = 0;      ///< Zero if the sender wants no reply.
   std::uintptr_t address = 0;  ///< As in the offer.
   std::uint8_t label = 0;
-  bool offered = false;   ///< The data is still with the sender.
-  bool attended = false;  ///< The sender waits, and can do half of the copying.
+  shm::Ticket ticket = shm::Ticket::none;  ///< Set while the sender can cancel it unasked.
+  bool offered = false;                    ///< The data is still with the sender.
+  bool attended = false;                   ///< The sender waits, and can do half of the copying.
 };
 
 /// A message that arrived before its receive. Unless it was offered, its payload follows it.
@@ -77,9 +78,13 @@ class Receiver {
   void start_matched(ReceiveRequest& receive, HeldMessage& held);
   void cancel(ReceiveRequest& receive);
 
-  /// The earliest held message that matches, or null.
-  HeldMessage* probe(const Envelope& wanted) {
-    return static_cast<HeldMessage*>(held_.find(wanted));
+  enum class Probe : bool { look, match };
+  /// The earliest held message that matches and is not cancelled, or null. After Probe::match it
+  /// cannot be cancelled any more, and the caller must `take` it.
+  HeldMessage* probe(const Envelope& wanted, Probe kind) {
+    auto* held = static_cast<HeldMessage*>(held_.find(wanted));
+    if (held == nullptr || held->message.ticket == shm::Ticket::none) return held;
+    return skip_cancelled(held, wanted, kind);
   }
   /// Hides a held message from every other receive.
   void take(HeldMessage& held) { held_.remove(held); }
@@ -111,7 +116,9 @@ class Receiver {
                       const SendBuffer& piece, bool may_hold);
   void hold(const Envelope& envelope, const Announcement& message, const SendBuffer& piece);
   void on_next(Peer& peer, Count position, const SendBuffer& piece);
-  void on_withdraw(Peer& peer, const Envelope& envelope, std::uint64_t send);
+  void on_withdraw(Peer& peer, const Envelope& envelope, const platform::Transfer& transfer);
+  HeldMessage* skip_cancelled(HeldMessage* held, const Envelope& wanted, Probe kind);
+  void drop_cancelled(HeldMessage& held);
   void match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
              const SendBuffer& arrived);
   void fetch(ReceiveRequest& receive, const Announcement& message);

@@ -70,9 +70,32 @@ void Sender::cancel(SendRequest& send) {
     send.outcome().cancelled = true;
     finish(send);
   } else if (send.stage_ == SendRequest::Stage::unmatched) {
-    send.stage_ = SendRequest::Stage::withdrawing;
-    send_control(peer, PacketKind::withdraw, {.send = name_of(send)}, send.route_.envelope);
+    withdraw(send);
   }
+}
+
+void Sender::withdraw(SendRequest& send) {
+  Peer& peer = *send.peer_;
+  const shm::Ticket ticket = send.ticket_;
+  send.stage_ = SendRequest::Stage::withdrawing;
+  // Then it is matched, and the usual reply is on its way.
+  if (ticket != shm::Ticket::none && !peer.outbound.gate().punch(ticket)) return;
+  send_control(peer, PacketKind::withdraw,
+               {.send = name_of(send), .receive = static_cast<std::uint64_t>(ticket)},
+               send.route_.envelope);
+  if (ticket == shm::Ticket::none) return;
+  send.ticket_ = shm::Ticket::none;
+  send.unlink();
+  send.outcome().cancelled = true;
+  finish(send);
+}
+
+/// Gives the ticket as a packet holds it. Blocking sends and collectives cannot be cancelled.
+std::uint64_t Sender::issue_ticket(SendRequest& send) {
+  if (send.peer_->has_ring() && !send.options_.attended && send.options_.label == 0) {
+    send.ticket_ = send.peer_->tickets.issue();
+  }
+  return static_cast<std::uint64_t>(send.ticket_);
 }
 
 void Sender::send_control(Peer& peer, PacketKind kind, const Transfer& transfer,
@@ -88,7 +111,12 @@ void Sender::on_reply(Peer& peer, PacketKind kind, const Transfer& transfer) {
     peer.credit += transfer.bytes;
     return;
   }
+  if (kind == PacketKind::withdrawn && transfer.receive != 0) {
+    peer.tickets.take_back(static_cast<shm::Ticket>(transfer.receive));
+    return;
+  }
   SendRequest& send = send_named(transfer.send);
+  peer.tickets.take_back(std::exchange(send.ticket_, shm::Ticket::none));
   if (send.stage_ != SendRequest::Stage::matched) send.unlink();
   send.stage_ = SendRequest::Stage::matched;
   if (kind == PacketKind::accept) {
@@ -263,15 +291,15 @@ bool Sender::emit_piece(SendRequest& send, PacketKind kind, Count end) {
   write_bulk(peer, send.data_.window(send.sent_, length), outlet.bulk);
   fill(*outlet.packet, kind, send.route_.envelope, length, send.options_.label);
   const bool wants_reply = send.options_.mode == SendMode::synchronous;
+  std::uint64_t receive = kind == PacketKind::data ? send.receive_ : 0;
+  if (kind == PacketKind::first && wants_reply) receive = issue_ticket(send);
   outlet.packet->transfer = {.bytes = send.data_.bytes,
                              .position = send.sent_,
                              .send = wants_reply ? name_of(send) : 0,
-                             .receive = send.receive_};
+                             .receive = receive};
   publish(peer);
   send.sent_ += length;
   return true;
-  ++offers_;
-  offered_bytes_ += send.data_.bytes;
 }
 
 bool Sender::emit_offer(SendRequest& send) {
@@ -285,8 +313,11 @@ bool Sender::emit_offer(SendRequest& send) {
       .bytes = send.data_.bytes,
       .position = send.options_.attended && !crowded_ ? 1 : 0,
       .send = name_of(send),
+      .receive = issue_ticket(send),
       .address = direct ? std::bit_cast<std::uintptr_t>(send.data_.address) : 0};
   publish(peer);
+  ++offers_;
+  offered_bytes_ += send.data_.bytes;
   return true;
 }
 

@@ -50,6 +50,7 @@ class SendRequest final : public Pooled<SendRequest>, public ListHook<> {
   SendOptions options_;
   Stage stage_ = Stage::unsent;
   bool eager_ = false;
+  shm::Ticket ticket_ = shm::Ticket::none;
 };
 
 struct ControlPacket : ListHook<> {
@@ -63,6 +64,9 @@ struct ControlPacket : ListHook<> {
 /// A message up to the eager limit goes at once, while the peer's credit lasts. Any other is
 /// offered, and its data moves when the receiver has matched it. Offers and control packets need no
 /// credit, so a receiver always learns of every message.
+///
+/// A message that waits for its match is cancelled by its ticket, at once. If it has none, because
+/// it went over the link or all were out, the receiver is asked.
 class Sender {
  public:
   Sender(PeerTable& peers, Pool& pool, const Settings& settings, const platform::Waiting& waiting);
@@ -133,6 +137,8 @@ class Sender {
   bool emit_piece(SendRequest& send, platform::PacketKind kind, Count end);
   bool emit_offer(SendRequest& send);
   bool prefers_single_copy(Peer& peer, const SendBuffer& data) const;
+  static std::uint64_t issue_ticket(SendRequest& send);
+  void withdraw(SendRequest& send);
   bool advance_unsent(SendRequest& send);
   bool advance_accepted(SendRequest& send);
   void on_accept(SendRequest& send, const platform::Transfer& transfer);

@@ -7,6 +7,7 @@
 
 #include "platform/packet.hpp"
 #include "shm/arena.hpp"
+#include "shm/tickets.hpp"
 
 namespace tutti::shm {
 
@@ -14,6 +15,7 @@ namespace tutti::shm {
 struct alignas(2 * cache_line) RingProgress {
   std::atomic<Position> slots;
   std::atomic<Position> bulk;
+  TicketGate gate;
 };
 
 /// One direction between two ranks: a slot for each packet, and an arena for larger payloads.
@@ -39,6 +41,7 @@ class RingWriter {
       : memory_(memory), slot_(memory.slots), limit_(memory.slot_count) {}
 
   Position position() const { return next_; }
+  TicketGate& gate() const { return memory_.progress->gate; }
   Count max_bulk_bytes() const { return memory_.arena.max_payload(); }
 
   /// The next slot, if it is known to be free. Never true of a writer that has no ring.
@@ -96,6 +99,7 @@ class RingReader {
   explicit RingReader(const RingMemory& memory) : memory_(memory), head_(memory.slots) {}
 
   Position position() const { return next_; }
+  TicketGate& gate() const { return memory_.progress->gate; }
 
   /// The oldest packet, or null.
   const platform::Packet* peek() const {

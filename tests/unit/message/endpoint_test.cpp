@@ -335,6 +335,56 @@ TEST(Endpoint, CancelsTheRightOneOfEqualEnvelopes) {
   });
 }
 
+// A rank that sends to itself can stop the receiving side at any step. There are more rounds than
+// tickets, so each ending must give its ticket back.
+TEST(Endpoint, CancelsInSharedMemoryWithoutTheReceiver) {
+  everywhere(1, [](const Side& side) {
+    Endpoint& endpoint = side.endpoint;
+    const Route from = Side::from(0, 0);
+    for (unsigned round = 0; round < 8 * shm::tickets_per_ring; ++round) {
+      SCOPED_TRACE(round);
+      Bytes sent(round % 2 == 0 ? 8 : 70'000, static_cast<unsigned char>(round));
+      Bytes got(sent.size());
+      const auto start = [&](Count bytes) {
+        return endpoint.start_send(side.to(0, 0), whole(sent).window(0, bytes),
+                                   SendMode::synchronous);
+      };
+      const Ref<Request> cancelled = start(std::ssize(sent) - 1);
+      const unsigned ending = round / 2 % 4;
+      Ref<Request> receive = ending == 0 ? endpoint.start_receive(from, whole(got)) : nullptr;
+      if (ending != 0) endpoint.probe(from, Endpoint::Probe::look);
+      cancelled->cancel();
+      ASSERT_TRUE(cancelled->done() && cancelled->status().cancelled);
+      if (ending == 1) receive = endpoint.start_receive(from, whole(got));
+      if (!receive) {
+        EXPECT_FALSE(endpoint.try_probe(from, static_cast<Endpoint::Probe>(ending % 2)));
+        receive = endpoint.start_receive(from, whole(got));
+      }
+      EXPECT_FALSE(side.finish(start(std::ssize(sent))).cancelled);
+      EXPECT_EQ(side.finish(receive).bytes, std::ssize(sent));
+      EXPECT_EQ(got, sent);
+    }
+  });
+}
+
+TEST(Endpoint, AsksTheReceiverOnceTheTicketsAreOutAndSparesWhatIsMatched) {
+  everywhere(1, [](const Side& side) {
+    std::vector<Ref<Request>> sends;
+    for (unsigned index = 0; index < shm::tickets_per_ring + 2; ++index) {
+      sends.push_back(side.endpoint.start_send(side.to(0, 0), {}, SendMode::synchronous));
+    }
+    const Probed first = side.endpoint.probe(Side::from(0, 0), Endpoint::Probe::match);
+    while (side.endpoint.progress().poll()) {
+    }
+    for (const Ref<Request>& send : sends) send->cancel();
+    EXPECT_FALSE(sends.back()->done());
+    side.finish(side.endpoint.start_receive(*first.message, {}));
+    for (const Ref<Request>& send : sends)
+      EXPECT_EQ(side.finish(send).cancelled, &send != sends.data());
+    EXPECT_FALSE(side.endpoint.try_probe(Side::from(0, 0), Endpoint::Probe::look));
+  });
+}
+
 TEST(PeerTable, APeerThatStartsLateCanStillBeCopiedFrom) {
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     rig::run({.seed = seed}, [](Endpoint& endpoint) {
