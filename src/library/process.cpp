@@ -3,6 +3,7 @@
 #include "abi/process.hpp"
 
 #include <unistd.h>
+#include <unwind.h>
 
 #include <array>
 #include <climits>
@@ -73,6 +74,14 @@ class Process final : public runtime::Surroundings {
   runtime::Rank rank_{*this};
 };
 
+/// The library's private copy of the unwinder fills a table when it first runs. Until then it
+/// aborts if an exception that another copy has thrown, as from a user's callback, reaches our
+/// frames.
+void prepare_unwinder() {
+  _Unwind_Backtrace([](_Unwind_Context* /*frame*/, void* /*state*/) { return _URC_END_OF_STACK; },
+                    nullptr);
+}
+
 }  // namespace
 }  // namespace tutti::library
 
@@ -81,6 +90,7 @@ namespace tutti::abi {
 constinit std::atomic<runtime::Rank*> current_rank = nullptr;
 
 runtime::Rank& make_rank() noexcept {
+  library::prepare_unwinder();
   // Never destroyed: exit handlers and other libraries' destructors may still call MPI.
   static auto* const process = new library::Process;
   current_rank.store(&process->rank(), std::memory_order_release);
