@@ -112,7 +112,7 @@ inline constexpr std::array<BasicInfo, basic_count> basic_table = [] {
       {"MPI_UNSIGNED", c_integer, uint32, 4, 4, 4},
       {"MPI_LONG", c_integer, int64, 8, 8, 4},
       {"MPI_UNSIGNED_LONG", c_integer, uint64, 8, 8, 4},
-      {"MPI_LONG_LONG", c_integer, int64, 8, 8, 8},
+      {"MPI_LONG_LONG_INT", c_integer, int64, 8, 8, 8},
       {"MPI_UNSIGNED_LONG_LONG", c_integer, uint64, 8, 8, 8},
       {"MPI_INT8_T", c_integer, int8, 1, 1, 1},
       {"MPI_UINT8_T", c_integer, uint8, 1, 1, 1},
@@ -145,7 +145,7 @@ inline constexpr std::array<BasicInfo, basic_count> basic_table = [] {
       {"MPI_LOGICAL4", logical, int32, 4, 4, 4},
       {"MPI_LOGICAL8", logical, int64, 8, 8, 8},
       {"MPI_LOGICAL16", logical, int128, 16, 16, 16},
-      {"MPI_C_FLOAT_COMPLEX", complex, float32, 8, 4, 8},
+      {"MPI_C_COMPLEX", complex, float32, 8, 4, 8},
       {"MPI_C_DOUBLE_COMPLEX", complex, float64, 16, 8, 16},
       {"MPI_C_LONG_DOUBLE_COMPLEX", complex, long_double, 32, 16, 32},
       {"MPI_CXX_FLOAT_COMPLEX", complex, float32, 8, 4, 8},
@@ -185,8 +185,8 @@ constexpr Offset extent_of(Basic basic) {
 
 /// Looks a type up by a name such as "MPI_INT", or by one of the standard's two synonyms.
 constexpr std::optional<Basic> find_basic(std::string_view name) {
-  if (name == "MPI_LONG_LONG_INT") return Basic::long_long;
-  if (name == "MPI_C_COMPLEX") return Basic::c_float_complex;
+  if (name == "MPI_LONG_LONG") return Basic::long_long;
+  if (name == "MPI_C_FLOAT_COMPLEX") return Basic::c_float_complex;
   for (std::size_t index = 0; index < basic_count; ++index) {
     if (basic_table[index].name == name) return static_cast<Basic>(index);
   }

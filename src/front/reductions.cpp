@@ -105,6 +105,8 @@ Ref<Request> exscan(Call& call, Form form, Named<const void*> sent, Named<void*>
   const Count count = checked_count(length, reducer.type());
   const Count result_count = comm.rank() == 0 ? 0 : count;
   const void* in = operand_of(sent, count, received, result_count, reducer.type(), comm);
+  // Rank 0 gets no result, but must not go on alone when the others refuse the same arguments.
+  if (count > 0 && !is_in_place(sent.value)) check_distinct(sent.value, received.value);
   return perform_reduction(form, Kind::exscan, collective::exscan, in, received.value, count,
                            reducer, comm);
 }

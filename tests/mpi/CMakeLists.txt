@@ -114,6 +114,12 @@ foreach(scene ${session_scenes})
 endforeach()
 mpi_program(tools 1)
 mpi_run(tools threads 1 multiple)
+mpi_run(sessions threads 2 --threads=multiple)
+
+# These also run under ThreadSanitizer.
+set_property(TEST mpi.threads.multiple.2 mpi.partitioned.threads mpi.generalized_requests.threads
+                  mpi.session_life.threads mpi.sessions.threads mpi.tools.threads
+             APPEND PROPERTY LABELS threads)
 
 foreach(program send_modes matching datatype_transfers concurrent_collectives)
   mpi_run(${program} single_copy_denied 2 --deny-single-copy)

@@ -170,6 +170,11 @@ TEST(datatype_names) {
   int length;
   MPI_Type_get_name(MPI_UINT16_T, name, &length);
   CHECK_TEXT(name, "MPI_UINT16_T");
+  // A synonym has the name of the type that it stands for.
+  MPI_Type_get_name(MPI_LONG_LONG, name, &length);
+  CHECK_TEXT(name, "MPI_LONG_LONG_INT");
+  MPI_Type_get_name(MPI_C_FLOAT_COMPLEX, name, &length);
+  CHECK_TEXT(name, "MPI_C_COMPLEX");
   MPI_Datatype type;
   MPI_Type_dup(MPI_INT, &type);
   MPI_Type_get_name(type, name, &length);

@@ -211,6 +211,7 @@ TEST(a_block_that_is_its_own_destination) {
   int* own = &blocks[world_rank];
   CHECK_ERROR(MPI_Gather(own, 1, MPI_INT, blocks, 1, MPI_INT, world_rank, world), MPI_ERR_BUFFER);
   CHECK_ERROR(MPI_Scatter(blocks, 1, MPI_INT, own, 1, MPI_INT, world_rank, world), MPI_ERR_BUFFER);
+  CHECK_ERROR(MPI_Exscan(own, own, 1, MPI_INT, MPI_SUM, world), MPI_ERR_BUFFER);
   MPI_Comm part = MPI_COMM_SELF;
   CHECK_ERROR(MPI_Comm_split(world, -5, 0, &part), MPI_ERR_ARG);
   CHECK(part == MPI_COMM_NULL);

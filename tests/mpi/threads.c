@@ -1,6 +1,7 @@
 // The thread levels. All cases but the last two adapt to the level that --threads asks for.
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "buffers.h"
 
@@ -136,6 +137,97 @@ static void make_and_free_objects(int thread, MPI_Comm comm) {
 }
 
 TEST(communicators_and_datatypes_made_side_by_side) { run_threads(make_and_free_objects); }
+
+static void send_buffered(int thread, MPI_Comm comm) {
+  enum { bytes = 70 * kibibyte };
+  // The other threads share the process's buffer.
+  const bool own_buffer = thread % 2;
+  if (own_buffer) MPI_Comm_attach_buffer(comm, MPI_BUFFER_AUTOMATIC, 0);
+  unsigned char* buffer = new_buffer(bytes);
+  for (int round = 0; round < 20; ++round) {
+    write_pattern(buffer, bytes, thread + round);
+    MPI_Bsend(buffer, bytes, MPI_BYTE, next_rank, 0, comm);
+    write_pattern(buffer, bytes, -1);
+    MPI_Recv(buffer, bytes, MPI_BYTE, previous_rank, 0, comm, MPI_STATUS_IGNORE);
+    CHECK_MESSAGE(buffer, bytes, thread + round);
+    if (own_buffer) MPI_Comm_flush_buffer(comm);
+  }
+  // Not sooner, as it waits for other threads' messages, whose receivers might be flushing too.
+  MPI_Buffer_flush();
+  free_buffer(buffer, bytes);
+}
+
+TEST(buffered_sends_from_shared_and_own_buffers) {
+  void* address;
+  int size;
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  run_threads(send_buffered);
+  MPI_Buffer_detach(&address, &size);
+}
+
+static void add_and_remove_errors(int thread, MPI_Comm comm) {
+  (void)comm;
+  const char* words = (const char* [thread_count]){"north", "east", "south", "west"}[thread];
+  for (int round = 0; round < 100; ++round) {
+    int error_class;
+    int code;
+    MPI_Add_error_class(&error_class);
+    MPI_Add_error_code(error_class, &code);
+    MPI_Add_error_string(code, words);
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Error_string(code, text, &length);
+    CHECK_TEXT(text, words);
+    CHECK_ERROR(code, error_class);
+    MPI_Remove_error_string(code);
+    MPI_Remove_error_code(code);
+    MPI_Remove_error_class(error_class);
+  }
+}
+
+TEST(error_classes_added_and_removed_side_by_side) { run_threads(add_and_remove_errors); }
+
+static void count_event(MPI_T_event_instance event, MPI_T_event_registration registration,
+                        MPI_T_cb_safety safety, void* count) {
+  (void)event, (void)registration, (void)safety;
+  atomic_fetch_add((atomic_int*)count, 1);
+}
+
+/// The thread's own packets and events are the least that it can see.
+static void watch_own_messages(int thread, MPI_Comm comm) {
+  enum { rounds = 50 };
+  int index;
+  int count;
+  CHECK_EQUAL(MPI_T_init_thread(requested_thread_level, &count), MPI_SUCCESS);
+  MPI_T_pvar_session session;
+  MPI_T_pvar_handle packets;
+  MPI_T_pvar_session_create(&session);
+  MPI_T_pvar_get_index("shared_memory_packets_sent", MPI_T_PVAR_CLASS_COUNTER, &index);
+  MPI_T_pvar_handle_alloc(session, index, NULL, &packets, &count);
+  MPI_T_pvar_start(session, packets);
+  atomic_int events = 0;
+  MPI_T_event_registration registration;
+  MPI_T_event_get_index("unexpected_message", &index);
+  MPI_T_event_handle_alloc(index, NULL, MPI_INFO_NULL, &registration);
+  MPI_T_event_register_callback(registration, MPI_T_CB_REQUIRE_THREAD_SAFE, MPI_INFO_NULL, &events,
+                                count_event);
+  for (unsigned round = 1; round <= rounds; ++round) {
+    MPI_Request request;
+    MPI_Isend(NULL, 0, MPI_INT, world_rank, thread, comm, &request);
+    MPI_Probe(world_rank, thread, comm, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, world_rank, thread, comm, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    unsigned long long sent = 0;
+    MPI_T_pvar_read(session, packets, &sent);
+    CHECK(sent >= round);
+  }
+  MPI_T_event_handle_free(registration, NULL, NULL);
+  CHECK(events >= rounds);
+  MPI_T_pvar_session_free(&session);
+  CHECK_EQUAL(MPI_T_finalize(), MPI_SUCCESS);
+}
+
+TEST(a_tool_on_each_thread) { run_threads(watch_own_messages); }
 
 static MPI_Comm release_comm;
 

@@ -295,9 +295,11 @@ TEST(Intercommunicator, IsRefusedOnEveryRankIfTheLeaderIsWrong) {
   on_jobs_of({3}, [](Member& member) {
     Communicator& world = *member.world;
     EXPECT_REFUSED(create_intercommunicator(world, 3, {}), rank, "local_leader is 3");
-    EXPECT_REFUSED(create_intercommunicator(world, 1, {}), comm, "peer_comm");
-    EXPECT_REFUSED(create_intercommunicator(world, 1, {&world, 8, 0}), rank, "remote_leader");
-    EXPECT_REFUSED(create_intercommunicator(world, 1, {&world, 0, any_tag}), tag, "tag");
+    const auto words = [&](const char* cause) { return member.rank == 1 ? cause : "local leader"; };
+    EXPECT_REFUSED(create_intercommunicator(world, 1, {}), comm, words("peer_comm"));
+    EXPECT_REFUSED(create_intercommunicator(world, 1, {&world, 8, 0}), rank,
+                   words("remote_leader"));
+    EXPECT_REFUSED(create_intercommunicator(world, 1, {&world, 0, any_tag}), tag, words("tag"));
     EXPECT_REFUSED(create_intercommunicator(world, 1, {&world, 1, 0}), comm, "in common");
   });
 }
