@@ -49,6 +49,7 @@ struct Standard {
 
   /// The constants of a chapter that has an entry of its own, in standard_CHAPTER.hpp.
   struct Files;
+  struct Processes;
   struct Sessions;
   struct Tools;
   struct Windows;

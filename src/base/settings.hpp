@@ -41,7 +41,10 @@
           "Give floating-point reductions the same bits on every layout of hosts. "                \
           "It must be the same on all ranks.")                                                     \
   SETTING(flag, progress_thread, "off",                                                            \
-          "Move transfers and nonblocking collectives on while the program computes.")
+          "Move transfers and nonblocking collectives on while the program computes.")               \
+  SETTING(text, names_folder, "",                                                                  \
+          "Where MPI_Publish_name keeps names; jobs that share it see each other's. "              \
+          "Without it, .cache/tutti/names in the home folder.")
 // clang-format on
 
 namespace tutti {

@@ -13,10 +13,10 @@ tutti_layer(cli
                     map/map.cpp map/options.cpp map/picture.cpp map/report.cpp map/site.cpp
                     run/binding.cpp run/descendants.cpp run/descriptor_limit.cpp run/host_list.cpp
                     run/keeper.cpp run/launcher.cpp run/layout.cpp run/options.cpp run/output.cpp
-                    run/plan.cpp run/roster.cpp run/spawn.cpp run/topology.cpp
+                    run/plan.cpp run/roster.cpp run/spawn.cpp run/spawned.cpp run/topology.cpp
                     sim/display.cpp sim/options.cpp sim/plan.cpp sim/processes.cpp sim/report.cpp
-                    sim/run.cpp sim/simulate.cpp sim/stage_file.cpp
-            USES base host_bootstrap placement sim)
+                    sim/run.cpp sim/seating.cpp sim/simulate.cpp sim/stage_file.cpp
+            USES base host_bootstrap host_jobs placement sim)
 target_include_directories(tutti_cli SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
 target_link_libraries(tutti_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # This code runs once, so its size costs more than its speed; it also compiles faster.

@@ -10,6 +10,7 @@
 #include "cli/run/launcher.hpp"
 #include "cli/run/options.hpp"
 #include "cli/run/plan.hpp"
+#include "cli/run/spawned.hpp"
 #include "cli/sim/simulate.hpp"
 #include "cli/wrapper.hpp"
 
@@ -27,17 +28,22 @@ Commands:
   --version  Print the version.
 )";
 
-int run(const std::string& name, Arguments arguments) {
-  const std::optional<RunOptions> options = parse_run_options(name, arguments);
-  if (!options) return 0;
-  Layout layout = make_layout(*options);
-  check_settings(*options);
-  if (options->dry_run) {
-    print(describe(make_order(*options, std::move(layout))));
+int run_job(const RunOptions& options) {
+  Layout layout = make_layout(options);
+  check_settings(options);
+  if (options.dry_run) {
+    print(describe(make_order(options, std::move(layout))));
     return 0;
   }
-  if (layout.is_local()) return launch(make_plan(*options, layout));
-  return launch_on_hosts(make_order(*options, std::move(layout)));
+  if (layout.is_local()) return launch(make_plan(options, layout));
+  return launch_on_hosts(make_order(options, std::move(layout)));
+}
+
+int run(const std::string& name, Arguments arguments) {
+  std::optional<RunOptions> options = parse_run_options(name, arguments);
+  if (!options) return 0;
+  prepare_for_spawning(*options);
+  return run_job(*options);
 }
 
 int run_subcommand(const std::string& path, Arguments arguments) {
@@ -45,6 +51,7 @@ int run_subcommand(const std::string& path, Arguments arguments) {
   const std::string& command = arguments.front();
   if (command == "run") return run("tutti run", arguments.subspan(1));
   if (command == agent_command) return run_agent();
+  if (command == host::SpawnRequest::command) return launch_spawned_job(run_job);
   if (command == "sim") return simulate(path, arguments.subspan(1));
   if (command == "calibrate") {
     calibrate(arguments.subspan(1));

@@ -64,7 +64,8 @@ void Channel::adopt_first_board() {
 void Channel::find_layout() {
   const platform::Bootstrap& bootstrap = endpoint_.platform().bootstrap;
   const int hosts = bootstrap.job().host_count;
-  if (hosts > 1 && hosts < bootstrap.job().size) {
+  // A rank knows the hosts of its own job only.
+  if (hosts > 1 && hosts < bootstrap.job().size && !local_.group->spans_jobs()) {
     layout_ = services_.layouts.find(*local_.group, bootstrap);
   }
   knows_layout_ = true;

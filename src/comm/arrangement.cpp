@@ -63,6 +63,7 @@ bool may_reorder(const Communicator& parent) {
   const platform::Bootstrap& bootstrap = platform_of(parent).bootstrap;
   // Of two ranks or fewer, any order is as good as the other.
   return parent.factory().services().endpoint.settings().reorder && parent.size() > 2 &&
+         !parent.spans_jobs() &&
          (bootstrap.job().host_count > 1 || bootstrap.seat_of(parent.factory().self()));
 }
 

@@ -1,10 +1,17 @@
 #include "comm/communicator.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "comm/jobs/ports.hpp"
 #include "comm/lineage.hpp"
 
 namespace tutti::comm {
+
+bool Membership::spans_jobs() const {
+  return local->spans_jobs() ||
+         (remote && (remote->spans_jobs() || remote->at(0).job != local->at(0).job));
+}
 
 Communicator::Communicator(Factory& factory, Membership membership,
                            Ref<const ErrorHandler> error_handler)
@@ -14,6 +21,25 @@ Communicator::Communicator(Factory& factory, Membership membership,
       membership_(std::move(membership)),
       factory_(factory) {
   TUTTI_ASSERT(group().at(rank()) == factory.self());
+  if (factory.has_ports() && spans_jobs()) tie_jobs_together();
+}
+
+// A job that waits for a failed one would hang. So the lowest member of each job watches those of
+// the others, and a launcher ends a whole job for one of its ranks.
+void Communicator::tie_jobs_together() {
+  std::map<JobId, int> lowest;
+  for (const group::Group* side : {&group(), peer_group_}) {
+    for (const group::Run& run : side->runs()) {
+      const int first = std::min(run.first, run.at(run.count - 1).rank);
+      int& known = lowest.try_emplace(run.job, first).first->second;
+      known = std::min(known, first);
+    }
+  }
+  const ProcessId self = factory_.self();
+  if (lowest.extract(self.job).mapped() != self.rank) return;
+  for (const auto& [job, rank] : lowest) {
+    ties_.push_back(factory_.ports().other_jobs().tie_to({job, rank}));
+  }
 }
 
 Communicator::~Communicator() = default;
@@ -41,6 +67,13 @@ collective::Neighbours Communicator::neighbours() const {
 
 void Communicator::refuse_pending() {
   fail(ErrorClass::comm, "comm is not ready: complete the request of its MPI_Comm_idup first");
+}
+
+Ref<const group::Group> all_members(const Communicator& communicator) {
+  const group::Group& local = communicator.group();
+  const group::Group& remote = communicator.peer_group();
+  if (!communicator.is_inter()) return group::Group::of(local.runs());
+  return local.at(0) < remote.at(0) ? concatenate(local, remote) : concatenate(remote, local);
 }
 
 group::Comparison compare(const Communicator& first, const Communicator& second) {

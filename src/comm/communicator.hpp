@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "collective/channel.hpp"
 #include "comm/attributes.hpp"
@@ -17,6 +18,10 @@ namespace tutti::message {
 class BufferedSends;
 }
 
+namespace tutti::platform {
+class Lifeline;
+}
+
 namespace tutti::comm {
 
 class Lineage;
@@ -26,6 +31,8 @@ struct Membership {
   Ref<const group::Group> local;
   int rank = 0;                      ///< This process's, in `local`.
   Ref<const group::Group> remote{};  ///< Null for an intracommunicator.
+
+  bool spans_jobs() const;
 };
 
 /// Made by a Factory or by the functions of constructors.hpp. MPI_Comm_free is `attributes().clear`
@@ -44,6 +51,7 @@ class Communicator final : public ErrorOwner {
   /// How many ranks a message can name: the remote size of an intercommunicator.
   int peer_count() const { return peer_count_; }
   bool is_inter() const { return static_cast<bool>(membership_.remote); }
+  bool spans_jobs() const { return membership_.spans_jobs(); }
 
   const Membership& membership() const { return membership_; }
   const group::Group& group() const { return *membership_.local; }
@@ -95,6 +103,7 @@ class Communicator final : public ErrorOwner {
   ProcessId peer_at(int rank) const {
     return rank >= 0 ? peer_group_->at(rank) : ProcessId{.rank = rank};
   }
+  void tie_jobs_together();
   [[noreturn, gnu::cold]] static void refuse_pending();
 
   // What a message reads comes first, to share a cache line.
@@ -111,7 +120,12 @@ class Communicator final : public ErrorOwner {
   std::string name_;
   Ref<Lineage> lineage_;
   std::unique_ptr<message::BufferedSends> send_buffer_;
+  std::vector<std::shared_ptr<platform::Lifeline>> ties_;
 };
+
+/// In the same order on all of them. A new group, as a reference to the user's would keep its
+/// handle valid.
+Ref<const group::Group> all_members(const Communicator& communicator);
 
 group::Comparison compare(const Communicator& first, const Communicator& second);
 

@@ -51,7 +51,7 @@ Ref<Communicator> create_group(Communicator& parent, const group::Group& group, 
 
 /// How the leader of MPI_Intercomm_create reaches the other leader. Other ranks' is not read.
 struct Bridge {
-  const Communicator* peer = nullptr;  ///< Null for a handle that is not valid.
+  Ref<const Communicator> peer;  ///< Null for a handle that is not valid.
   int remote_leader = 0;
   int tag = 0;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "collective/call.hpp"
 #include "comm/constructors.hpp"
 
@@ -29,6 +31,11 @@ Ref<Communicator> derive_subset(Communicator& parent, collective::Kind kind,
 /// A communicator on which the members can agree on a real one, and which that inherits from. It
 /// takes no communication. Fails unless this process is a member; `name` is the argument's.
 Ref<Communicator> meet(const Founding& founding, const group::Group& members, const char* name);
+
+/// Makes an intercommunicator, for the call `kind`. The leader calls `find_bridge`; if that fails,
+/// its whole group does.
+Ref<Communicator> join_groups(Communicator& local, int leader, collective::Kind kind,
+                              const std::function<Bridge()>& find_bridge);
 
 /// MPI_Comm_split on behalf of the call `kind`.
 Ref<Communicator> split_for(collective::Kind kind, Communicator& parent, int colour, int key);

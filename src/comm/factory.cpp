@@ -1,6 +1,7 @@
 #include "comm/factory.hpp"
 
 #include "comm/communicator.hpp"
+#include "comm/jobs/ports.hpp"
 #include "machine/shape.hpp"
 
 namespace tutti::comm {
@@ -36,6 +37,13 @@ Factory::Factory(collective::Services& services)
       job_size_(job_of(services).size),
       salt_(mixed(0, self_.job)) {
   check_machine(services.endpoint.settings().machine);
+}
+
+Factory::~Factory() = default;
+
+Ports& Factory::ports() {
+  if (!ports_) ports_ = std::make_unique<Ports>(*this);
+  return *ports_;
 }
 
 Ref<Communicator> Factory::make_world(Ref<const ErrorHandler> error_handler) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "collective/channel.hpp"
@@ -10,6 +11,7 @@
 namespace tutti::comm {
 
 class Communicator;
+class Ports;
 
 inline constexpr std::array<std::string_view, 2> process_set_names{"mpi://WORLD", "mpi://SELF"};
 
@@ -25,7 +27,7 @@ class Factory {
   explicit Factory(collective::Services& services);
   Factory(const Factory&) = delete;
   Factory& operator=(const Factory&) = delete;
-  ~Factory() = default;
+  ~Factory();
 
   collective::Services& services() const { return services_; }
   ProcessId self() const { return self_; }
@@ -36,6 +38,10 @@ class Factory {
 
   /// A new group, or null if there is no such set. Case does not matter.
   Ref<const group::Group> process_set(std::string_view name) const;
+
+  /// Made on first use. A process that has none has never met another job.
+  Ports& ports();
+  bool has_ports() const { return ports_ != nullptr; }
 
   /// An id that no rank of the job has had or will get.
   ContextId mint_context();
@@ -48,6 +54,7 @@ class Factory {
   int job_size_;
   std::uint64_t salt_;
   std::uint64_t next_serial_ = 1;  ///< Rank 0's serial 0 is MPI_COMM_WORLD.
+  std::unique_ptr<Ports> ports_;
 };
 
 /// An id that the members of a group can each work out alone, for the collective in which they make

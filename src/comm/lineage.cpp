@@ -12,14 +12,6 @@ namespace {
 /// No user's tag, which MPI_Comm_create_group meets on.
 constexpr int farewell_tag = -1;
 
-/// A new group, as a reference to the user's would keep its handle valid.
-Ref<const group::Group> all_members(const Communicator& communicator) {
-  const group::Group& local = communicator.group();
-  const group::Group& remote = communicator.peer_group();
-  if (!communicator.is_inter()) return group::Group::of(local.runs());
-  return local.at(0) < remote.at(0) ? concatenate(local, remote) : concatenate(remote, local);
-}
-
 }  // namespace
 
 Lineage::Lineage(Factory& factory, Ref<const ErrorHandler> error_handler, std::string memory_kinds)
@@ -30,6 +22,8 @@ Lineage::Lineage(Factory& factory, Ref<const ErrorHandler> error_handler, std::s
 
 void Lineage::connect(const Communicator& communicator) {
   if (communicator.size() == 1 && !communicator.is_inter()) return;
+  // Another job may have no session to end. The link sees to it that nothing is lost.
+  if (communicator.spans_jobs()) return;
   connections_.emplace(communicator.context(), all_members(communicator));
 }
 

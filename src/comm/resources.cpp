@@ -41,6 +41,7 @@ int colour_of(const platform::Bootstrap& bootstrap, ProcessId process, Resource 
 
 /// The largest resource of which the communicator spans more than one.
 Resource dividing_resource(const platform::Bootstrap& bootstrap, const Communicator& parent) {
+  if (parent.spans_jobs()) return Resource::host;
   for (const Resource resource : {Resource::host, Resource::package}) {
     const int first = colour_of(bootstrap, parent.group().at(0), resource);
     for (const group::Group* side : {&parent.group(), &parent.peer_group()}) {
@@ -50,6 +51,20 @@ Resource dividing_resource(const platform::Bootstrap& bootstrap, const Communica
     }
   }
   return Resource::none;
+}
+
+/// Each job numbers its own hosts, and shares no memory with another. So the colour is the place,
+/// among all members, of the first in this job that has the same resource.
+int colour_among_jobs(const platform::Bootstrap& bootstrap, const Communicator& parent,
+                      Resource resource) {
+  const ProcessId self = parent.factory().self();
+  const int own = colour_of(bootstrap, self, resource);
+  const Ref<const group::Group> members = all_members(parent);
+  for (int place = 0; own != undefined; ++place) {
+    const ProcessId member = members->at(place);
+    if (member.job == self.job && colour_of(bootstrap, member, resource) == own) return place;
+  }
+  return undefined;
 }
 
 /// Only a session's communicators know process sets.
@@ -86,7 +101,8 @@ Ref<Communicator> split_by_type(Communicator& parent, SplitType type, int key, I
     hints.resource_type = info->find(resource_key).value_or("");
     resource = resource_named(hints.resource_type);
   }
-  int colour = colour_of(bootstrap, parent.factory().self(), resource);
+  int colour = parent.spans_jobs() ? colour_among_jobs(bootstrap, parent, resource)
+                                   : colour_of(bootstrap, parent.factory().self(), resource);
   if (type == SplitType::resource_guided && info != nullptr && hints.resource_type.empty()) {
     colour = colour_of_set(parent, info->find("mpi_pset_name").value_or(""));
   }

@@ -10,12 +10,19 @@
 namespace tutti::front {
 namespace {
 
-/// Errors of files are returned by default, so their codes must say which file failed, and why.
+bool is_about_other_jobs(ErrorClass error_class) {
+  return error_class == ErrorClass::spawn || error_class == ErrorClass::port ||
+         error_class == ErrorClass::name || error_class == ErrorClass::service;
+}
+
+/// Programs handle the errors of files and of other jobs, so those codes must say what failed, and
+/// why. The others are their classes, which programs compare them with.
 runtime::ErrorCode code_for(runtime::Rank& rank, const comm::ErrorOwner* owner,
                             const Error& error) {
   using enum comm::ErrorHandler::Kind;
   const bool described =
-      owner != nullptr && owner->owner_kind() == comm::OwnerKind::file &&
+      owner != nullptr &&
+      (owner->owner_kind() == comm::OwnerKind::file || is_about_other_jobs(error.error_class())) &&
       error.error_class() != ErrorClass::in_status &&
       (owner->error_handler().kind() == errors_return || owner->error_handler().kind() == user);
   return described ? rank.error_codes().describe(error.error_class(), error.what())

@@ -23,9 +23,6 @@ inline group::Comparison comm_compare(Call& /*call*/, const Communicator& first,
   return comm::compare(first, second);
 }
 
-/// No job is started by another.
-inline Ref<Communicator> comm_get_parent(Call& /*call*/) { return nullptr; }
-
 inline void comm_set_name(Call& /*call*/, Communicator& comm, std::string_view name) {
   comm.set_name(object_name(name));
 }
@@ -79,7 +76,7 @@ inline Ref<Communicator> intercomm_create(Call& call, Communicator& local, int l
                                           Named<Token> peer, int remote_leader, int tag) {
   const Ref<const Communicator> bridge =
       local.rank() == local_leader ? call.find<Communicator>(peer.value) : nullptr;
-  return comm::create_intercommunicator(local, local_leader, {bridge.get(), remote_leader, tag});
+  return comm::create_intercommunicator(local, local_leader, {bridge, remote_leader, tag});
 }
 
 inline Ref<Communicator> intercomm_merge(Call& /*call*/, Communicator& comm, bool high) {

@@ -62,6 +62,13 @@ void Group::make_table() {
   std::ranges::sort(ranks_by_process_, {}, [this](int rank) { return at(rank); });
 }
 
+bool Group::spans_jobs() const {
+  if (selected_) return selected_->whole->spans_jobs();
+  if (!members_.empty())
+    return at(ranks_by_process_.front()).job != at(ranks_by_process_.back()).job;
+  return std::ranges::any_of(tail_, [this](const Run& run) { return run.job != head_.job; });
+}
+
 ProcessId Group::at_in_tail(int rank) const {
   if (selected_) return selected_->whole->at(selected_->ranks.at(rank));
   int index = rank - head_.count;

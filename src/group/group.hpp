@@ -56,6 +56,8 @@ class Group final : public Object {
   int rank_of(ProcessId process) const;
   bool contains(ProcessId process) const { return rank_of(process) != undefined; }
 
+  bool spans_jobs() const;
+
   /// The compact form. Groups with the same members in the same order have the same runs.
   std::vector<Run> runs() const;
   /// The whole group, or null if it is more than one run.

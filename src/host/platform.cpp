@@ -8,6 +8,7 @@
 #include "host/fabric/network.hpp"
 #include "host/files/posix_files.hpp"
 #include "host/mutex.hpp"
+#include "host/other_jobs.hpp"
 #include "host/partitioner.hpp"
 #include "host/process_memory.hpp"
 #include "host/regions/regions.hpp"
@@ -20,14 +21,16 @@ struct HostPlatform::Parts {
       : bootstrap(join_job(settings.machine)),
         waiting(clock, settings, bootstrap->job().node_size > bootstrap->usable_cores()),
         memory(std::uint64_t{bootstrap->job().self.job} << 32 |
-               static_cast<std::uint32_t>(~bootstrap->job().self.rank)) {
+               static_cast<std::uint32_t>(~bootstrap->job().self.rank)),
+        other_jobs(*bootstrap, clock, waiting, settings, network) {
     if (bootstrap->job().host_count > 1) join_network(settings);
   }
 
   // The other ranks are waiting for this one by now, so a failure cannot be left to the program.
   void join_network(const Settings& settings) {
     try {
-      network.emplace(*bootstrap, clock, settings);
+      network.emplace(*bootstrap, clock, settings,
+                      fabric::SocketAddress::parse(bootstrap->host_address()));
     } catch (const Error& error) {
       bootstrap->abort(1, fmt::format("rank {} on host {}: {}", bootstrap->job().self.rank,
                                       bootstrap->host_alias(), error.what()));
@@ -45,8 +48,9 @@ struct HostPlatform::Parts {
   std::optional<fabric::Network> network;
   PosixFiles files;
   AnonymousRegions regions;
-  platform::Platform platform{*bootstrap, clock,        waiting, mutex,   &memory,
-                              nullptr,    &partitioner, &files,  &regions};
+  RealOtherJobs other_jobs;
+  platform::Platform platform{*bootstrap, clock,        waiting, mutex,    &memory,
+                              nullptr,    &partitioner, &files,  &regions, &other_jobs};
 };
 
 HostPlatform::HostPlatform(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {}

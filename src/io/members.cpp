@@ -16,8 +16,8 @@ int count_hosts(comm::Communicator& communicator) {
   if (const collective::HostLayout* layout = channel.layout()) return layout->hosts();
   const platform::Bootstrap& bootstrap = channel.endpoint().platform().bootstrap;
   const group::Group& group = communicator.group();
-  const bool together =
-      bootstrap.host_of(group.at(0)) == bootstrap.host_of(group.at(group.size() - 1));
+  const bool together = !group.spans_jobs() && bootstrap.host_of(group.at(0)) ==
+                                                   bootstrap.host_of(group.at(group.size() - 1));
   return together ? 1 : group.size();
 }
 

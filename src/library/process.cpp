@@ -27,7 +27,7 @@ class Process final : public runtime::Surroundings {
   Settings settings() override { return Settings::from_environment(std::getenv); }
 
   const platform::Platform& join(const Settings& settings) override {
-    return simulated_ ? simulated_->join() : real_.emplace(settings).platform();
+    return simulated_ ? simulated_->join(settings) : real_.emplace(settings).platform();
   }
 
   void abort_alone(int status, std::string_view message) override {

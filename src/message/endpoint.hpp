@@ -115,6 +115,8 @@ class Endpoint {
   /// arrived and every reply has left. MPI_Finalize calls it before its barrier, for freed
   /// requests, and again after it.
   void flush();
+  /// Whether a message that has been matched is still arriving.
+  bool is_receiving() const { return !receiver_.idle(); }
   /// Follows the last `flush` before the process may exit.
   void take_leave();
 

@@ -65,7 +65,9 @@ Peer& PeerTable::find_or_add(ProcessId process) {
 }
 
 void PeerTable::connect(Peer& peer) {
-  peer.credit = share_;
+  // Both sides must have the same figure, and another job has another size.
+  peer.credit = peer.id.job == self_.job ? share_ : smallest_share;
+  peer.repayment = peer.credit / 4;
   const int node_rank = platform_.bootstrap.node_rank_of(peer.id);
   if (node_rank == undefined) {
     if (link_ == nullptr) {

@@ -30,6 +30,7 @@ struct Peer : ListHook<> {
   Count credit = 0;                        ///< What may still be sent unasked.
   Count tiny_limit = -1;  ///< The largest message for the inline path; negative to close it.
   Count owed = 0;         ///< The peer's credit that has been freed but not returned.
+  Count repayment = 0;    ///< How much of that is returned at once.
   shm::RingReader inbound;
 
   ProcessId id;
@@ -107,8 +108,6 @@ class PeerTable {
 
   Count size() const { return std::ssize(peers_); }
   bool is_self(const Peer& peer) const { return peer.id == self_; }
-  /// The credit that each peer starts with.
-  Count share() const { return share_; }
   platform::Presence& own_presence() const { return own_presence_; }
   const shm::NodeMemory& node_memory() const { return memory_; }
 
@@ -133,7 +132,7 @@ class PeerTable {
   const Settings& settings_;
   ProcessId self_;
   int node_rank_;
-  Count share_;
+  Count share_;  ///< The credit that each peer in this job starts with.
   shm::NodeMemory memory_;
   platform::Presence& own_presence_;
   const std::atomic<std::uint32_t>& announcements_;

@@ -45,7 +45,7 @@ HeldMessage* find_withdrawn(EnvelopeNode* oldest, const Peer& peer, std::uint64_
 }  // namespace
 
 Receiver::Receiver(PeerTable& peers, Sender& sender, Pool& pool)
-    : peers_(peers), sender_(sender), pool_(pool), repayment_(peers.share() / 4), held_(pool) {}
+    : peers_(peers), sender_(sender), pool_(pool), held_(pool) {}
 
 Receiver::~Receiver() {
   while (!held_.empty()) {

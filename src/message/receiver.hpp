@@ -68,7 +68,7 @@ class Receiver {
   /// Frees the sender's credit for a message that was sent unasked.
   void repay(Peer& peer, Count bytes) {
     peer.owed += charge_for(bytes);
-    if (peer.owed >= repayment_) [[unlikely]] {
+    if (peer.owed >= peer.repayment) [[unlikely]] {
       return_credit(peer);
     }
   }
@@ -131,7 +131,6 @@ class Receiver {
   PeerTable& peers_;
   Sender& sender_;
   Pool& pool_;
-  Count repayment_;
   PostedReceives posted_;
   HeldMessages held_;
   Count arriving_ = 0;

@@ -43,6 +43,11 @@ class Link {
   /// Precedes each sleep, under the rank's lock. False if there is something to poll for first.
   virtual bool may_sleep() { return true; }
 
+  /// The two have nothing more to say for now, and either may exit. The caller polls until it
+  /// `has_parted_from` the other, which does the same.
+  virtual void part_from(ProcessId /*process*/) {}
+  virtual bool has_parted_from(ProcessId /*process*/) { return true; }
+
   /// The process may exit soon. It polls until `settled`, so that nothing that it sent is lost.
   virtual void take_leave() {}
   virtual bool settled() { return true; }

@@ -90,10 +90,13 @@ class Memory::Allocation {
   std::vector<int> whole_host() const {
     const group::Group& group = comm_.group();
     for (int rank = 1; rank < group.size(); ++rank) {
-      if (bootstrap().host_of(group.at(rank)) == bootstrap().host_of(group.at(0))) continue;
+      const ProcessId first = group.at(0);
+      const ProcessId other = group.at(rank);
+      if (!group.spans_jobs() && bootstrap().host_of(other) == bootstrap().host_of(first)) continue;
+      if (group.spans_jobs() && other.job == first.job) continue;
       fail(ErrorClass::rma_shared,
-           "ranks 0 and {} of comm are on different hosts; split it with MPI_Comm_split_type",
-           rank);
+           "ranks 0 and {} of comm are {}; split it with MPI_Comm_split_type", rank,
+           group.spans_jobs() ? "in different jobs" : "on different hosts");
     }
     std::vector<int> ranks(static_cast<std::size_t>(group.size()));
     std::iota(ranks.begin(), ranks.end(), 0);

@@ -5,6 +5,7 @@
 
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
+#include "comm/jobs/connections.hpp"
 #include "io/defaults.hpp"
 #include "io/file.hpp"
 #include "rma/window.hpp"
@@ -64,6 +65,7 @@ void Rank::update_locking() {
 
 void Rank::prepare_to_deactivate() {
   if (users_ > 1) return;
+  if (factory().has_ports()) factory().ports().shut();
   buffered_sends().detach();
   endpoint().flush();
 }
@@ -96,6 +98,16 @@ void Rank::initialize_world(ThreadLevel level) {
   if (comm::Info* info = registry<comm::Info>().predefined(environment_row)) {
     describe_job(*this, *info);
   }
+  connect_to_parent();
+}
+
+void Rank::connect_to_parent() {
+  if (platform_->other_jobs == nullptr) return;
+  const std::optional<std::string> port = platform_->other_jobs->parent_port();
+  if (!port) return;
+  parent_ = comm::connect(*predefined<Communicator>(world_row), 0,
+                          [&] { return comm::Destination{*port}; });
+  parent_->set_name("MPI_COMM_PARENT");
 }
 
 void Rank::finalize_world() {
@@ -107,6 +119,7 @@ void Rank::finalize_world() {
   // No rank may leave while another can still need it, as for the cancellation of a send.
   collective::run(predefined<Communicator>(world_row)->channel(), collective::Kind::finalize,
                   [](collective::Peers peers) { return collective::barrier(peers); });
+  parent_ = nullptr;
   deactivate();
   world_stage_ = Stage::finalized;
   finalized_communicators_ = {registry<Communicator>().undefine(world_row),

@@ -132,6 +132,8 @@ class Rank {
   unsigned& fortran_declarations() { return fortran_declarations_; }
   /// Whether MPI_Info_create_env describes the job, once it has been called.
   std::optional<bool>& environment_has_job() { return environment_has_job_; }
+  /// What MPI_Comm_get_parent gives.
+  Ref<comm::Communicator>& parent() { return parent_; }
   /// Null until a tool asks for it.
   Tools* tools() const { return tools_.get(); }
   Tools& make_tools();
@@ -165,6 +167,7 @@ class Rank {
   template <class T>
   [[gnu::cold]] T* make_predefined(std::uintptr_t row);
   void delete_world_attributes();
+  void connect_to_parent();
   void update_locking();
 
   std::atomic<bool> unshared_ = false;
@@ -189,6 +192,7 @@ class Rank {
   /// The world model's two, once their handles are no longer valid. Other ranks may use their
   /// boards.
   std::array<Ref<comm::Communicator>, 2> finalized_communicators_;
+  Ref<comm::Communicator> parent_;
   UnnamedTypes unnamed_types_;
   TypeAttributes type_attributes_;
   Ref<io::Defaults> file_defaults_;

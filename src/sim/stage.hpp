@@ -37,11 +37,16 @@ inline double to_seconds(Nanoseconds time) { return static_cast<double>(time) / 
 
 /// Holds the path of the stage's file.
 inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
+/// Holds the seat of a spawned process.
+inline constexpr const char* seat_variable = "TUTTI_SEAT";
 /// Changes with the layout, and with the Guest interface.
-inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0002;
+inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0003;
 
 /// The job by which a rank and its deputy know each other. Real ones count rounds, from 1.
 inline constexpr JobId deputy_job = 0;
+
+/// A spawned job is this plus its first seat.
+inline constexpr JobId spawned_jobs = JobId{1} << 30;
 
 /// A word that processes sleep on.
 class Futex {
@@ -64,7 +69,10 @@ class Futex {
 /// What holds for the whole simulation.
 struct Header {
   std::uint64_t signature;
-  int ranks;
+  std::uint64_t identity;  ///< Random.
+  int ranks;               ///< Of the first job, whose ranks have the seats of the same numbers.
+  int seats;
+  int taken_seats;
   int used_hosts;
   bool measures_computation;
   bool has_deputies;
@@ -98,6 +106,7 @@ enum class Errand : std::uint8_t {
   compute,  ///< For `work`, on a host whose cores are shared.
   leave,    ///< For good: only the kernel's part of a successful exit is left.
   abort,    ///< With `status` and `text`.
+  spawn,    ///< For the `request_bytes` in the empty outbox. A `text` comes back if it fails.
 };
 
 /// What the scheduler and the rank that has the turn tell each other.
@@ -114,6 +123,7 @@ struct Desk {
   bool more_mail;   ///< Besides what is in the inbox.
 
   Count outbox_end;
+  Count request_bytes;
   Count inbox_next, inbox_end;
   std::array<char, 2048> text;
 
@@ -123,7 +133,7 @@ struct Desk {
 /// A packet in a box. Its bulk follows it.
 struct Letter {
   Nanoseconds sent;
-  int peer;   ///< A rank, or that plus the number of ranks for its deputy.
+  int peer;   ///< A seat, or that plus the number of seats for its deputy.
   int round;  ///< The sender's.
   platform::Packet packet;
 
@@ -132,6 +142,13 @@ struct Letter {
     return Count{sizeof(Letter)} + round_up(bulk_bytes, cache_line);
   }
   Count size() const { return size_for(packet.bulk_bytes()); }
+};
+
+/// The ranks of one job, which have consecutive seats.
+struct Company {
+  int first_seat;
+  int size;
+  int hosts;
 };
 
 /// One rank's own state.
@@ -145,9 +162,11 @@ struct alignas(cache_line) Seat {
   Nanoseconds uncounted;  ///< Real CPU time of the threads whose computing is not measured.
   double speed;           ///< Of the host, in flop/s.
   double slowdown;        ///< From this machine's time to the host's.
+  Company job;
   std::uint32_t host_name;
   int next_knocker;
   std::atomic<bool> knocking;
+  bool has_joined;
   bool active;        ///< Between MPI_Init and MPI_Finalize.
   bool shares_cores;  ///< Its host has more ranks than cores.
   bool may_knock;     ///< A thread may call MPI while another waits.
@@ -165,12 +184,14 @@ class Stage {
   static constexpr Count fold_bytes = 16 * mebibyte;
   static constexpr Count box_bytes = 272 * kibibyte;
   static constexpr Count largest_bulk = 128 * kibibyte;
+  /// For spawned processes. None is used twice, and those that are never used cost nothing.
+  static constexpr int spare_seats = 4096;
 
   Stage() = default;
   explicit Stage(void* start) : front_(static_cast<Front*>(start)) {}
 
-  static Count bytes_for(int ranks, Count name_bytes) {
-    return Count{sizeof(Front)} + ranks * Count{sizeof(Seat) + sizeof(int)} + name_bytes;
+  static Count bytes_for(int seats, Count name_bytes) {
+    return Count{sizeof(Front)} + seats * Count{sizeof(Seat) + sizeof(int)} + name_bytes;
   }
 
   Header& header() const { return front_->header; }
@@ -178,10 +199,21 @@ class Stage {
   Letter& outbox(Count offset) const { return letter_at(front_->outbox, offset); }
   Letter& inbox(Count offset) const { return letter_at(front_->inbox, offset); }
   Seat& seat(int rank) const { return reinterpret_cast<Seat*>(front_ + 1)[rank]; }
-  /// By rank. Apart from the seats, as a rank may read them all.
-  int* hosts() const { return reinterpret_cast<int*>(&seat(header().ranks)); }
+  /// By seat. Apart from the seats, as a rank may read them all.
+  int* hosts() const { return reinterpret_cast<int*>(&seat(header().seats)); }
   /// The shorthand of the network, and then the names of the hosts. Each ends in a zero.
-  char* names() const { return reinterpret_cast<char*>(hosts() + header().ranks); }
+  char* names() const { return reinterpret_cast<char*>(hosts() + header().seats); }
+  char* request() const { return reinterpret_cast<char*>(front_->outbox.data()); }
+
+  static int seat_of(ProcessId process) {
+    if (process.job < spawned_jobs) return process.rank;
+    return static_cast<int>(process.job - spawned_jobs) + process.rank;
+  }
+  ProcessId process_at(int number, int round) const {
+    if (number < header().ranks) return {static_cast<JobId>(round), number};
+    const int first = seat(number).job.first_seat;
+    return {spawned_jobs + static_cast<JobId>(first), number - first};
+  }
 
   /// Asks for the turn on behalf of a thread whose rank has given it back.
   void knock(int rank) const {

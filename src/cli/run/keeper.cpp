@@ -72,8 +72,10 @@ class Keeper {
       wait_for(watched, std::min({timeout_at_, terminate_at_, kill_at_, roster_.deadline(),
                                   uplink_ != nullptr ? uplink_->deadline() : never}));
       if (watched[0].revents != 0) read_notice();
-      if (watched[1].revents != 0 && !reap()) return true;
+      const bool has_children = watched[1].revents == 0 || reap();
       roster_.serve();
+      if (!has_children) return true;
+      if (ranks_.empty() && !roster_.has_offspring()) wind_down();
       check_deadlines();
     }
     signal_everything(SIGKILL);
@@ -165,7 +167,6 @@ class Keeper {
       if (const auto rank = ranks_.extract(process)) {
         roster_.process_ended(rank.mapped(), wait_status);
       }
-      if (ranks_.empty()) wind_down();
     }
   }
 

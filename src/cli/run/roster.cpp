@@ -94,6 +94,15 @@ void Roster::read_from(Connection& connection) {
 /// False if the connection is to be closed.
 bool Roster::handle(Connection& connection, const wire::Packet& packet) {
   const auto [version, kind, value] = packet.header;
+  if (connection.is_offspring) {
+    // A rank that is still connected to it ends the job itself.
+    if (kind == wire::Kind::abort) on_failure_({value, packet.body, false});
+    return true;
+  }
+  if (!connection.rank && version == wire::version && kind == wire::Kind::offspring) {
+    ++offspring_;
+    return connection.is_offspring = true;
+  }
   if (!connection.rank) {
     const bool understood = version == wire::version && kind == wire::Kind::hello;
     const std::string obstacle = understood ? obstacle_to(value) : "the request is not understood";
@@ -196,6 +205,7 @@ void Roster::drop(Connection& connection) {
     seat.connection = nullptr;
     if (seat.active && !lost_) lost_ = Lost{*connection.rank, Clock::now() + wrapper_grace};
   }
+  if (connection.is_offspring) --offspring_;
   connections_.erase(connection.socket.get());
 }
 

@@ -56,11 +56,15 @@ class Roster {
   /// The process that holds `rank` now; behind a wrapper it is not the one that was started.
   std::optional<pid_t> member(int rank) const;
 
+  /// Whether a job that a rank has spawned is still running.
+  bool has_offspring() const { return offspring_ > 0; }
+
  private:
   struct Connection {
     host::Descriptor socket;
     pid_t process = 0;
     std::optional<int> rank;
+    bool is_offspring = false;
   };
 
   struct Seat {
@@ -107,6 +111,7 @@ class Roster {
   host::Descriptor layout_;                ///< If the job has other hosts.
   std::vector<Round> rounds_;
   std::optional<Lost> lost_;
+  int offspring_ = 0;
 };
 
 }  // namespace tutti::cli

@@ -10,6 +10,7 @@
 #include "cli/installation.hpp"
 #include "cli/run/descendants.hpp"
 #include "cli/run/roster.hpp"
+#include "cli/run/spawned.hpp"
 #include "host/bootstrap/wire.hpp"
 
 namespace tutti::cli {
@@ -70,6 +71,7 @@ struct Launch {
   sim::Stage stage;
   int rank;
   const char* path;
+  const std::string& folder;
   std::vector<char*> arguments;
   std::vector<char*> environment;
   const host::CpuSet& cpus;
@@ -89,7 +91,9 @@ struct Launch {
   }
   launch.cpus.confine_this_thread();
   sigprocmask(SIG_SETMASK, &launch.signal_mask, nullptr);
-  execvpe(launch.path, launch.arguments.data(), launch.environment.data());
+  if (launch.folder.empty() || chdir(launch.folder.c_str()) == 0) {
+    execvpe(launch.path, launch.arguments.data(), launch.environment.data());
+  }
   launch.error_number = errno;
   _exit(status_not_found);
 }
@@ -106,7 +110,8 @@ Processes::Processes(const SimPlan& plan, const StageFile& stage_file, const sig
     : plan_(plan),
       stage_(stage_file.stage()),
       signal_mask_(signal_mask),
-      environment_(make_environment(stage_file)) {
+      environment_(make_environment(stage_file)),
+      seating_(plan, stage_) {
   sim::Header& header = stage_.header();
   const host::FileIdentity output = host::identify(STDOUT_FILENO).value_or(host::FileIdentity{});
   header.output_device = output.device;
@@ -160,7 +165,7 @@ Environment Processes::make_environment(const StageFile& stage_file) {
   // AddressSanitizer otherwise insists on being loaded first.
   prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
   environment.set(sim::stage_variable, stage_file.path());
-  environment.set(host::wire::size_variable, std::to_string(plan_.size()));
+  environment.unset(sim::seat_variable);
   environment.unset(host::wire::job_variable);
   return environment;
 }
@@ -168,20 +173,48 @@ Environment Processes::make_environment(const StageFile& stage_file) {
 // Rank 0's process forks all the ranks if it can, on another core, while the first have their
 // turns.
 void Processes::start(int rank) {
-  if (stage_.header().nursery_is_open) return;
-  environment_.set(host::wire::rank_variable, std::to_string(rank));
-  const std::vector<std::string> assignments = environment_.assignments();
+  const bool is_spawned = rank >= plan_.size();
+  if (stage_.header().nursery_is_open && !is_spawned) return;
+  const Program& program = is_spawned ? *spawned_[rank - plan_.size()] : plan_.program;
+  Environment environment = is_spawned ? program.environment : environment_;
+  const sim::Company job = stage_.seat(rank).job;
+  environment.set(host::wire::rank_variable, std::to_string(rank - job.first_seat));
+  environment.set(host::wire::size_variable, std::to_string(job.size));
+  if (is_spawned) environment.set(sim::seat_variable, std::to_string(rank));
+  const std::vector<std::string> assignments = environment.assignments();
   Launch launch{stage_,
                 rank,
-                plan_.program.path.c_str(),
-                exec_array(plan_.program.command),
+                program.path.c_str(),
+                program.folder,
+                exec_array(program.command),
                 exec_array(assignments),
                 rank == 0 ? spare_cpu_ : own_cpu_,
                 signal_mask_};
-  if (start_child(launch) < 0) fail_to_fork(fmt::format("rank {}", rank));
+  const pid_t child = start_child(launch);
+  if (child < 0) fail_to_fork(fmt::format("rank {}", rank));
+  if (is_spawned) ranks_.emplace(child, rank);
   if (launch.error_number == 0) return;
   const char* culprit = launch.error_number == ENOENT ? "the interpreter of " : "";
-  throw cannot_run(culprit + plan_.program.command.front(), launch.error_number);
+  throw cannot_run(culprit + program.command.front(), launch.error_number);
+}
+
+std::string Processes::spawn(int parent, std::string_view request) {
+  try {
+    const std::optional<host::SpawnRequest> wanted = host::SpawnRequest::unpack(request);
+    if (!wanted) refuse("the request is damaged");
+    std::vector<std::shared_ptr<const Program>> programs;
+    for (const platform::SpawnedProgram& program : wanted->programs) {
+      programs.push_back(
+          std::make_shared<Program>(make_program({}, options_for(*wanted, program), environment_)));
+    }
+    seating_.add(*wanted, parent);
+    for (std::size_t index = 0; index < programs.size(); ++index) {
+      spawned_.insert(spawned_.end(), wanted->programs[index].ranks, programs[index]);
+    }
+    return {};
+  } catch (const std::exception& error) {
+    return error.what();
+  }
 }
 
 bool Processes::has_news() const { return has_signals.load(std::memory_order_relaxed); }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <csignal>
+#include <deque>
 #include <unordered_map>
 
+#include "cli/sim/seating.hpp"
 #include "cli/sim/stage_file.hpp"
 #include "host/bootstrap/cpus.hpp"
 #include "sim/scheduler/cast.hpp"
@@ -25,6 +27,7 @@ class Processes final : public sim::Cast {
   ~Processes();
 
   void start(int rank) override;
+  std::string spawn(int parent, std::string_view request) override;
   bool has_news() const override;
   News take_news(std::optional<int> running) override;
   void say(const std::string& message) override { complain(message); }
@@ -40,6 +43,8 @@ class Processes final : public sim::Cast {
   sigset_t signal_mask_;
   host::Descriptor preloaded_;
   Environment environment_;
+  Seating seating_;
+  std::deque<std::shared_ptr<const Program>> spawned_;  ///< By seat, after the first job.
   host::CpuSet own_cpu_;
   host::CpuSet spare_cpu_;
   std::unordered_map<pid_t, int> ranks_;  ///< Those that are known, and not reaped.

@@ -6,7 +6,7 @@
 
 namespace tutti::cli {
 
-/// The anonymous file behind one run's stage, mapped and set up for the plan.
+/// The anonymous file behind one run's stage, mapped and set up for the plan, with nobody seated.
 class StageFile {
  public:
   StageFile(const SimPlan& plan, const SimOptions& options);

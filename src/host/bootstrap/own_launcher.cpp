@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "host/bootstrap/cpus.hpp"
 #include "host/bootstrap/line_buffering.hpp"
+#include "host/bootstrap/parentage.hpp"
 #include "host/bootstrap/wire.hpp"
 
 namespace tutti::host {
@@ -150,7 +151,7 @@ std::optional<Admission> join_own_launcher() {
   if (identify(fileno(stdout)) == welcome.output) buffer_output_by_line();
   Admission admission{.self = {welcome.job, rank},
                       .hosts = HostMap(welcome.size),
-                      .app_number = welcome.app_number,
+                      .app_number = inherited_app_number(welcome.app_number),
                       .universe_size = welcome.universe_size,
                       .usable_cores = welcome.usable_cores,
                       .home_core = move_to(welcome.home_core) ? welcome.home_core : -1,

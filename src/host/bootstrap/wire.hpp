@@ -16,7 +16,7 @@
 namespace tutti::host::wire {
 
 /// Raise it with any change to this file. It leads every packet, in all versions.
-inline constexpr std::uint32_t version = 4;
+inline constexpr std::uint32_t version = 5;
 
 /// Names the launcher's socket, in the abstract namespace.
 inline constexpr const char* job_variable = "TUTTI_JOB";
@@ -31,11 +31,15 @@ enum class Kind : std::uint32_t {
   refusal,  ///< To a rank: `body` says why.
   active,   ///< From a rank: `value` says whether MPI is initialised.
   abort,    ///< From a rank: `value` is the exit status, and `body` the message.
-  /// In place of `welcome` if the job has other hosts. This host's address follows the Welcome. A
-  /// third descriptor is a sealed file with each rank's host as an int, and then any Seats.
+  /// In place of `welcome` if the job has other hosts. This host's address, a space and its name
+  /// follow the Welcome. A third descriptor is a sealed file with each rank's host as an int, and
+  /// then any Seats.
   welcome_to_hosts,
   card,        ///< From a rank: `body` is its card.
   card_table,  ///< To a rank: the descriptor is a sealed file with what `pack_cards` made.
+  /// In place of `hello`, from the launcher of a spawned job, which this job then waits for. It
+  /// sends an `abort` if its own has failed.
+  offspring,
 };
 
 struct Welcome {

@@ -33,6 +33,16 @@ class Directory {
   /// Ends the job, as `process` cannot be reached.
   [[noreturn]] virtual void give_up_on(ProcessId process, std::string_view reason) = 0;
 
+  // For processes of other jobs, which no launcher watches.
+
+  virtual bool knows(ProcessId /*process*/) { return true; }
+  /// Whether it has ended or left MPI, and so needs nothing more.
+  virtual bool has_gone(ProcessId /*process*/) { return false; }
+  /// Ends the job if one that it is connected to has failed.
+  virtual void check_on_other_jobs() {}
+  /// This process is leaving MPI, and its exit will be no failure.
+  virtual void on_leaving() {}
+
  protected:
   ~Directory() = default;
 };

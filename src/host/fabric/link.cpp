@@ -30,6 +30,8 @@ constexpr Nanoseconds long_sleep = 250 * millisecond;
 constexpr Nanoseconds refusal_before_probe = 1000 * millisecond;
 /// How long a process that leaves waits for a peer that is outside MPI.
 constexpr Nanoseconds linger = 2000 * millisecond;
+/// Each check is a system call for each job that is connected.
+constexpr unsigned tendings_per_check = 4096;
 
 static_assert(send_frames + receive_frames + 2 * Deliveries::most_at_once <=
               FabricLink::most_operations);
@@ -86,7 +88,9 @@ struct FabricLink::Remote {
   std::optional<Purpose> owed;  ///< A goodbye or a farewell.
   bool parted = true;           ///< No packet has passed since the last of those from the peer.
   bool is_told_goodbye = false;
+  Nanoseconds parting_until = 0;
   bool is_needy = false;
+  bool is_lost = false;  ///< It is in another job and has gone, so what is sent to it is dropped.
 };
 
 FabricLink::FabricLink(Port& port, Directory& directory, platform::Clock& clock, ProcessId self,
@@ -141,7 +145,8 @@ FabricLink::Remote& FabricLink::addressed(ProcessId process) {
 
 platform::Outlet FabricLink::claim(ProcessId to, Count /*bulk_bytes*/) {
   Remote& peer = addressed(to);
-  if (peer.sent == 0 && peer.received == 0 && !signal(peer, Purpose::hello)) return {};
+  const bool is_new = peer.sent == 0 && peer.received == 0 && !peer.is_lost;
+  if (is_new && !signal(peer, Purpose::hello)) return {};
   claimed_ = take_frame(peer);
   if (claimed_ == nullptr) return {};
   return {&claimed_->packet, claimed_->bulk.data()};
@@ -150,14 +155,14 @@ platform::Outlet FabricLink::claim(ProcessId to, Count /*bulk_bytes*/) {
 void FabricLink::publish() {
   Remote& to = *claimed_->to;
   // It may have exited. If it starts again, it lacks some credit, which only slows it down.
-  if (to.parted && claimed_->packet.kind == PacketKind::credit && to.received > 0) {
+  if (to.is_lost || (to.parted && claimed_->packet.kind == PacketKind::credit && to.received > 0)) {
     --to.frames;
     spare_frames_.push_back(claimed_);
     return;
   }
   to.parted = to.is_told_goodbye = false;
   ++packets_in_flight_;
-  patrol_.on_send(to.id);
+  if (to.id.job == self_.job) patrol_.on_send(to.id);
   if (judge_send(to, start_send(*claimed_, Purpose::packet))) return;
   to.held = claimed_;
   attend_to(to);
@@ -204,10 +209,15 @@ bool FabricLink::judge_send(Remote& to, int error) {
     if (to.probe) to.probe.reset();
   } else if (error == FI_EAGAIN) {
     on_refusal(to);
-  } else {
+  } else if (!is_lost(to)) {
     directory_.give_up_on(to.id, port_.describe(error));
   }
   return error == 0;
+}
+
+/// A server outlives its clients. If the two jobs were connected, the directory ends this one.
+bool FabricLink::is_lost(Remote& to) {
+  return to.is_lost = to.is_lost || (to.id.job != self_.job && directory_.has_gone(to.id));
 }
 
 // The provider refuses for ever both a peer that it cannot reach and one that stays outside MPI.
@@ -218,6 +228,7 @@ void FabricLink::on_refusal(Remote& to) {
   if (to.refused_since == 0) to.refused_since = now;
   if (!to.probe && now - to.refused_since >= refusal_before_probe) {
     to.refused_since = now;
+    if (is_lost(to)) return;
     if (const SocketAddress sentry = directory_.sentry_near(to.id)) {
       to.probe.emplace(sentry, patience_);
     }
@@ -235,6 +246,7 @@ void FabricLink::attend_to(Remote& to) {
 }
 
 void FabricLink::tend() {
+  if (++tendings_ % tendings_per_check == 0) directory_.check_on_other_jobs();
   if (!unposted_frames_.empty()) {
     for (Frame* frame : std::exchange(unposted_frames_, {})) post_receive(*frame);
   }
@@ -244,6 +256,14 @@ void FabricLink::tend() {
 
 /// True if nothing is left to send.
 bool FabricLink::serve(Remote& to) {
+  if (to.is_lost || !directory_.knows(to.id)) {
+    to.owed.reset();
+    if (to.held == nullptr) return true;
+    spare_frames_.push_back(std::exchange(to.held, nullptr));
+    --to.frames;
+    --packets_in_flight_;
+    return true;
+  }
   if (to.held != nullptr && judge_send(to, start_send(*to.held, Purpose::packet))) {
     to.held = nullptr;
   }
@@ -312,7 +332,8 @@ void FabricLink::on_completion(const Completion& completion) {
   }
   Remote& to = *frame.to;
   if (frame.header.purpose == Purpose::packet) --packets_in_flight_;
-  if (completion.error != 0 && frame.header.purpose <= Purpose::hello && !to.parted) {
+  if (completion.error != 0 && frame.header.purpose <= Purpose::hello && !to.parted &&
+      !is_lost(to)) {
     directory_.give_up_on(to.id, port_.describe(completion.error));
   }
   --to.frames;
@@ -342,6 +363,7 @@ void FabricLink::on_frame(Frame& frame, std::size_t bytes) {
 }
 
 void FabricLink::on_signal(Remote& from, Purpose purpose) {
+  from.is_lost = false;
   from.parted = purpose == Purpose::goodbye || purpose == Purpose::farewell;
   // A peer that has this process's goodbye, or is about to, needs no other answer.
   if (from.parted && !std::exchange(from.is_told_goodbye, false) && purpose == Purpose::goodbye) {
@@ -375,6 +397,7 @@ void FabricLink::deliver(ProcessId to, std::uint64_t key, std::span<const std::b
 // Sleeping and leaving
 
 bool FabricLink::may_sleep() {
+  directory_.check_on_other_jobs();
   if (!ready_.empty() || next_completion_ < completion_count_ || !port_.may_sleep()) return false;
   const bool restless = std::exchange(was_refused_, false) || port_.descriptor() < 0 ||
                         !needy_.empty() || deliveries_.has_refused() || !unposted_frames_.empty() ||
@@ -383,26 +406,47 @@ bool FabricLink::may_sleep() {
   return true;
 }
 
+void FabricLink::say_goodbye(Remote& to) {
+  to.parting_until = clock_.now() + linger;
+  if (to.parted) return;
+  to.owed = Purpose::goodbye;
+  to.is_told_goodbye = true;
+  attend_to(to);
+}
+
+void FabricLink::part_from(ProcessId process) {
+  if (const auto known = remotes_.find(process); known != remotes_.end())
+    say_goodbye(*known->second);
+}
+
+// Not `parted`, as the two may go on talking on another communicator.
+bool FabricLink::has_parted_from(ProcessId process) {
+  const auto known = remotes_.find(process);
+  if (known == remotes_.end()) return true;
+  const Remote& peer = *known->second;
+  return (!peer.is_told_goodbye && !peer.owed) || clock_.now() >= peer.parting_until;
+}
+
 void FabricLink::take_leave() {
   leaving_until_ = clock_.now() + linger;
-  for (const auto& [process, peer] : remotes_) {
-    if (peer->parted) continue;
-    peer->owed = Purpose::goodbye;
-    peer->is_told_goodbye = true;
-    attend_to(*peer);
-  }
+  directory_.on_leaving();
+  for (const auto& [process, peer] : remotes_) say_goodbye(*peer);
   tend();
 }
 
+// The ranks of this job have met in a barrier, and so have all that was sent to them. Another job
+// has not, and is waited for as long as it lives.
+bool FabricLink::is_done_with(Remote& peer, bool is_late) {
+  if (peer.is_lost || (peer.parted && !peer.owed && peer.frames == 0)) return true;
+  const bool may_lack_data = peer.id.job != self_.job && !peer.parted;
+  return is_late && (!may_lack_data || is_lost(peer));
+}
+
 bool FabricLink::settled() {
-  const auto is_done = [](const auto& entry) {
-    return entry.second->parted && !entry.second->owed && entry.second->frames == 0;
-  };
-  if (packets_in_flight_ > 0 || patrol_.is_probing()) return false;
-  if (clock_.now() < leaving_until_ &&
-      !(std::ranges::all_of(remotes_, is_done) && (sentry_ == nullptr || sentry_->is_watched()))) {
-    return false;
-  }
+  const bool is_late = clock_.now() >= leaving_until_;
+  bool is_done = is_late || sentry_ == nullptr || sentry_->is_watched();
+  for (const auto& [process, peer] : remotes_) is_done &= is_done_with(*peer, is_late);
+  if (!is_done || packets_in_flight_ > 0 || patrol_.is_probing()) return false;
   leaving_until_ = 0;
   return true;
 }

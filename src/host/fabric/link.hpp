@@ -40,6 +40,8 @@ class FabricLink final : public platform::Link {
   void deliver(ProcessId to, std::uint64_t key, std::span<const std::byte> data,
                std::uint64_t send) override;
   bool may_sleep() override;
+  void part_from(ProcessId process) override;
+  bool has_parted_from(ProcessId process) override;
   void take_leave() override;
   bool settled() override;
 
@@ -62,6 +64,7 @@ class FabricLink final : public platform::Link {
   int start_send(Frame& frame, Purpose purpose);
   bool signal(Remote& to, Purpose purpose);
   bool judge_send(Remote& to, int error);
+  bool is_lost(Remote& to);
   void on_refusal(Remote& to);
   void attend_to(Remote& to);
   void tend();
@@ -70,6 +73,8 @@ class FabricLink final : public platform::Link {
   void on_completion(const Completion& completion);
   void on_frame(Frame& frame, std::size_t bytes);
   void on_signal(Remote& from, Purpose purpose);
+  void say_goodbye(Remote& to);
+  bool is_done_with(Remote& peer, bool is_late);
 
   Port& port_;
   Directory& directory_;
@@ -93,6 +98,7 @@ class FabricLink final : public platform::Link {
   std::map<ProcessId, std::unique_ptr<Remote>> remotes_;
   std::vector<Remote*> needy_;  ///< Those that the link has something to send to, or to wait for.
   bool was_refused_ = false;    ///< Since the last sleep.
+  unsigned tendings_ = 0;
   platform::Nanoseconds leaving_until_ = 0;
 
   std::array<Completion, Port::completions_per_read> completions_;

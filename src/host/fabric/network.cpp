@@ -25,10 +25,10 @@ const Library& load_library() {
   }
 }
 
-Port open_port(const Settings& settings, const std::string& host_address) {
+Port open_port(const Settings& settings, const SocketAddress& near) {
   const SignalsBlocked for_threads_of_the_provider;
   const Library& library = load_library();
-  const Wishes wishes{settings.provider, settings.interface, SocketAddress::parse(host_address)};
+  const Wishes wishes{settings.provider, settings.interface, near};
   return {library, choose_endpoint(library, wishes, list_interfaces()),
           FabricLink::most_operations};
 }
@@ -65,49 +65,103 @@ platform::Nanoseconds patience_for(const Settings& settings) {
 
 class Network::Parts final : public Directory {
  public:
-  Parts(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings)
+  Parts(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings,
+        const SocketAddress& near)
       : bootstrap_(bootstrap),
         patience_(patience_for(settings)),
-        port_(open_port(settings, bootstrap.host_address())),
+        port_(open_port(settings, near)),
         own_(make_card(port_, bootstrap.host_alias())),
         link_(port_, *this, clock, bootstrap.job().self, own_.mark, patience_) {
-    const SocketAddress interface = ip_address_of(port_.info());
-    if (bootstrap.job().node_rank == 0 && interface && patience_ > 0) {
-      own_.sentry = sentry_.emplace(interface, own_.mark).address();
-    }
+    if (bootstrap.job().host_count == 1) return;
+    if (bootstrap.job().node_rank == 0) post_sentry();
     bootstrap.starter().exchange_cards({reinterpret_cast<const char*>(&own_), sizeof own_});
     if (bootstrap.job().node_rank == 0) watch_next_host();
   }
 
   FabricLink& link() { return link_; }
+  Acquaintances& acquaintances() { return acquaintances_; }
+
+  std::string own_contact() {
+    if (!sentry_) post_sentry();
+    if (sentry_ && !std::exchange(sentry_runs_, true)) sentry_->stand();
+    if (sentry_) sentry_->set_left(false);
+    return Contact{bootstrap_.job().self, own_}.to_string();
+  }
+
+  ProcessId learn(std::string_view text) {
+    const Contact contact = Contact::parse(text);
+    if (const auto clash = clash_with(contact.card)) fail(ErrorClass::port, "{}", *clash);
+    acquaintances_.add(contact);
+    return contact.process;
+  }
 
   Card card_of(ProcessId process) override {
     const Card card = read_card(process);
-    if (card.provider != own_.provider || card.address_format != own_.address_format) {
-      abort(fmt::format(
-          "{} uses {}, but {} uses {}; give all hosts one --provider and one kind of --interface",
-          describe(own_), own_.provider.data(), describe(card), card.provider.data()));
-    }
+    if (const auto clash = clash_with(card)) abort(*clash);
     return card;
   }
 
+  bool knows(ProcessId process) override {
+    return !is_foreign(process) || acquaintances_.find(process) != nullptr;
+  }
+  bool has_gone(ProcessId process) override { return acquaintances_.has_gone(process); }
+
+  void check_on_other_jobs() override {
+    const std::optional<ProcessId> failed = acquaintances_.find_failure();
+    if (!failed) return;
+    let_launchers_report();
+    abort(
+        fmt::format("a job that is connected to this one has failed: its rank {} on {} has "
+                    "ended without MPI_Finalize, or is cut off",
+                    failed->rank, describe(read_card(*failed))));
+  }
+
+  void on_leaving() override {
+    if (sentry_) sentry_->set_left(true);
+    acquaintances_.stop_asking();
+  }
+
   SocketAddress sentry_near(ProcessId process) override {
+    if (is_foreign(process)) return read_card(process).sentry;
     return read_card(first_on(bootstrap_.host_of(process))).sentry;
   }
 
   void give_up_on(ProcessId process, std::string_view reason) override {
-    // If the peer has died, the launcher knows how, and the first report is the one that is shown.
-    sleep(std::min<unsigned>(2, patience_ / 2'000'000'000));
-    abort(fmt::format("{} cannot reach rank {} on {}: {}", describe(own_), process.rank,
-                      describe(read_card(process)), reason));
+    let_launchers_report();
+    abort(fmt::format("{} cannot reach rank {}{} on {}: {}", describe(own_), process.rank,
+                      is_foreign(process) ? " of another job" : "", describe(read_card(process)),
+                      reason));
   }
 
  private:
+  bool is_foreign(ProcessId process) const { return process.job != bootstrap_.job().self.job; }
+
+  /// If a peer has died, its launcher knows how, and the first report is the one that is shown.
+  void let_launchers_report() const { sleep(std::min<unsigned>(2, patience_ / 2'000'000'000)); }
+
+  void post_sentry() {
+    const SocketAddress interface = ip_address_of(port_.info());
+    if (interface && patience_ > 0) own_.sentry = sentry_.emplace(interface, own_.mark).address();
+  }
+
+  std::optional<std::string> clash_with(const Card& card) const {
+    if (card.provider == own_.provider && card.address_format == own_.address_format) return {};
+    return fmt::format(
+        "{} uses {}, but {} uses {}; give all hosts one --provider and one kind of --interface",
+        describe(own_), own_.provider.data(), describe(card), card.provider.data());
+  }
+
   ProcessId first_on(int host) const {
     return {bootstrap_.job().self.job, bootstrap_.hosts().ranks_on(host).front()};
   }
 
   Card read_card(ProcessId process) {
+    if (process == bootstrap_.job().self) return own_;
+    if (is_foreign(process)) {
+      const Card* known = acquaintances_.find(process);
+      if (known == nullptr) abort("a message is for a job that this process has not met");
+      return *known;
+    }
     const std::string bytes = bootstrap_.starter().card_of(process.rank);
     Card card;
     if (bytes.size() == sizeof card) std::memcpy(&card, bytes.data(), sizeof card);
@@ -138,6 +192,7 @@ class Network::Parts final : public Directory {
       abort(fmt::format("{}: {}; the host is cut off, or --interface has to name another network",
                         opening, std::strerror(error)));
     });
+    sentry_runs_ = true;
     link_.set_sentry(*sentry_);
   }
 
@@ -150,16 +205,25 @@ class Network::Parts final : public Directory {
   Port port_;
   Card own_;
   std::optional<Sentry> sentry_;
+  bool sentry_runs_ = false;
+  Acquaintances acquaintances_{patience_};
   FabricLink link_;
 };
 
-Network::Network(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings)
-    : parts_(std::make_unique<Parts>(bootstrap, clock, settings)) {}
+Network::Network(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings,
+                 const SocketAddress& near)
+    : parts_(std::make_unique<Parts>(bootstrap, clock, settings, near)) {}
 
 Network::~Network() = default;
 
 platform::Link& Network::link() { return parts_->link(); }
 
 const NetworkSignal& Network::signal() const { return parts_->link().signal(); }
+
+std::string Network::own_contact() { return parts_->own_contact(); }
+
+ProcessId Network::learn(std::string_view contact) { return parts_->learn(contact); }
+
+Acquaintances& Network::acquaintances() { return parts_->acquaintances(); }
 
 }  // namespace tutti::host::fabric

@@ -4,6 +4,7 @@
 
 #include "base/settings.hpp"
 #include "host/bootstrap/join.hpp"
+#include "host/fabric/acquaintances.hpp"
 #include "host/waiting.hpp"
 #include "platform/link.hpp"
 
@@ -12,15 +13,22 @@ namespace tutti::host::fabric {
 /// A rank's way to other hosts: it loads libfabric, opens a link, and knows who is where on it.
 class Network {
  public:
-  /// Every rank of a job on several hosts makes one at its start, and waits for the others. Throws
-  /// an Error if this host has no network to use.
-  Network(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings);
+  /// Every rank of a job on several hosts makes one at its start, and waits for the others. A rank
+  /// of another job makes one when it needs it, alone. `near` shows a network that works, if it is
+  /// an address. Throws an Error if this host has no network to use.
+  Network(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings,
+          const SocketAddress& near);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
   ~Network();
 
   platform::Link& link();
   const NetworkSignal& signal() const;
+
+  // For other jobs; see platform::OtherJobs.
+  std::string own_contact();
+  ProcessId learn(std::string_view contact);
+  Acquaintances& acquaintances();
 
  private:
   class Parts;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <deque>
+#include <mutex>
 #include <vector>
 
 #include "host/thread.hpp"
@@ -18,6 +19,11 @@ namespace {
 
 /// Connections that have not shown the mark. A newer one pushes out the oldest.
 constexpr std::size_t most_strangers = 16;
+
+/// What a sentry says to a Follower.
+constexpr char is_here = 'h';
+constexpr char has_left_mpi = 'l';
+constexpr int moment_milliseconds = 200;
 
 Descriptor make_socket(const SocketAddress& address) {
   return checked_descriptor(
@@ -58,16 +64,54 @@ std::optional<int> Probe::outcome(bool wait) {
   return error_ = pending_error(socket_);
 }
 
+Follower::Follower(const SocketAddress& sentry, std::uint64_t mark, platform::Nanoseconds patience)
+    : mark_(~mark) {
+  if (!sentry) return;
+  probe_.emplace(sentry, patience);
+  state_ = State::unknown;
+}
+
+Follower::State Follower::state() {
+  if (!probe_ || state_ == State::gone) return state_;
+  const int socket = probe_->socket().get();
+  if (!has_asked_) {
+    const std::optional<int> error = probe_->outcome();
+    if (!error) return state_;
+    if (*error != 0) return state_ = State::gone;
+    send(socket, &mark_, sizeof mark_, MSG_NOSIGNAL);
+    has_asked_ = true;
+  }
+  char word = 0;
+  ssize_t bytes = 0;
+  while ((bytes = recv(socket, &word, 1, 0)) == 1 && word == is_here) {
+    state_ = State::alive;
+    is_in_mpi_ = true;
+  }
+  if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return state_;
+  if (bytes == 1) is_in_mpi_ = false;
+  return state_ = State::gone;
+}
+
+void Follower::await_answer() {
+  while (state() == State::unknown && probe_) {
+    pollfd watched{probe_->socket().get(), static_cast<short>(has_asked_ ? POLLIN : POLLOUT), 0};
+    if (poll(&watched, 1, moment_milliseconds) <= 0) return;
+  }
+}
+
 struct Sentry::Post {
   void run(const std::function<void(int)>& alarm) {
     while (true) {
       std::vector<pollfd> watched{{listener.get(), POLLIN, 0},
                                   {next ? next->socket().get() : -1, POLLIN, 0}};
       for (const Descriptor& stranger : strangers) watched.push_back({stranger.get(), POLLIN, 0});
+      // Only this thread adds and removes them.
+      for (const Descriptor& follower : followers) watched.push_back({follower.get(), POLLIN, 0});
       if (poll(watched.data(), watched.size(), -1) < 0) continue;
+      drop_followers(std::span(watched).last(followers.size()));
       for (std::size_t index = strangers.size(); index-- > 0;) {
         if (watched[2 + index].revents == 0) continue;
-        if (shows_mark(strangers[index])) previous = std::move(strangers[index]);
+        hear(strangers[index]);
         strangers.erase(strangers.begin() + static_cast<std::ptrdiff_t>(index));
       }
       is_watched = static_cast<bool>(previous);
@@ -81,9 +125,27 @@ struct Sentry::Post {
     }
   }
 
-  bool shows_mark(const Descriptor& stranger) const {
+  /// Keeps the connection if it shows the mark, as the previous host does, or its complement.
+  void hear(Descriptor& stranger) {
     std::uint64_t shown = 0;
-    return recv(stranger.get(), &shown, sizeof shown, 0) == sizeof shown && shown == mark;
+    if (recv(stranger.get(), &shown, sizeof shown, 0) != sizeof shown) return;
+    if (shown == mark) previous = std::move(stranger);
+    if (shown != ~mark) return;
+    const std::lock_guard lock(mutex);
+    tell(followers.emplace_back(std::move(stranger)));
+  }
+
+  void tell(const Descriptor& follower) const {
+    send(follower.get(), has_left ? &has_left_mpi : &is_here, 1, MSG_NOSIGNAL);
+  }
+
+  /// A follower says nothing more, so one that is readable has hung up.
+  void drop_followers(std::span<const pollfd> events) {
+    const std::lock_guard lock(mutex);
+    for (std::size_t index = events.size(); index-- > 0;) {
+      if (events[index].revents == 0) continue;
+      followers.erase(followers.begin() + static_cast<std::ptrdiff_t>(index));
+    }
   }
 
   void admit() {
@@ -103,6 +165,10 @@ struct Sentry::Post {
   Descriptor previous;
   std::deque<Descriptor> strangers;
   std::atomic<bool> is_watched = false;
+
+  std::mutex mutex;  ///< For changes to the two below.
+  std::vector<Descriptor> followers;
+  bool has_left = false;
 };
 
 Sentry::Sentry(const SocketAddress& interface, std::uint64_t mark)
@@ -126,6 +192,16 @@ void Sentry::watch(const SocketAddress& next, std::uint64_t next_mark,
   if (const int error = probe.outcome(true).value_or(errno); error != 0) alarm(error);
   send(probe.socket().get(), &next_mark, sizeof next_mark, MSG_NOSIGNAL);
   start_detached_thread("tutti-sentry", [post = post_, alarm] { post->run(alarm); });
+}
+
+void Sentry::stand() {
+  start_detached_thread("tutti-sentry", [post = post_] { post->run({}); });
+}
+
+void Sentry::set_left(bool has_left) {
+  const std::lock_guard lock(post_->mutex);
+  if (std::exchange(post_->has_left, has_left) == has_left || !has_left) return;
+  for (const Descriptor& follower : post_->followers) post_->tell(follower);
 }
 
 bool Sentry::is_watched() const { return post_->is_watched; }

@@ -9,6 +9,7 @@
 #include "host/bootstrap/system.hpp"
 #include "host/fabric/addresses.hpp"
 #include "platform/clock.hpp"
+#include "platform/other_jobs.hpp"
 
 // A provider on TCP takes a quarter of an hour to give up on a host, and for ever if it never
 // reached it; nor does silence tell a busy rank from a dead one. But the kernel answers for a
@@ -31,6 +32,26 @@ class Probe {
   int error_ = 0;
 };
 
+/// A probe that the sentry answers, and tells when its process leaves MPI.
+class Follower final : public platform::Lifeline {
+ public:
+  /// With no sentry, the process always counts as alive.
+  Follower(const SocketAddress& sentry, std::uint64_t mark, platform::Nanoseconds patience);
+
+  State state() override;
+  /// Whether it has answered, and then gone without leaving MPI.
+  bool has_failed() { return state() == State::gone && is_in_mpi_; }
+  /// Waits a moment for the state to be known.
+  void await_answer();
+
+ private:
+  std::optional<Probe> probe_;
+  std::uint64_t mark_;
+  State state_ = State::alive;
+  bool has_asked_ = false;
+  bool is_in_mpi_ = false;  ///< By its last word.
+};
+
 /// Takes the probes of other hosts, and keeps one of its own on the next host. The hosts form a
 /// ring, and any cut through the network crosses it. It is a thread that sleeps.
 class Sentry {
@@ -44,6 +65,10 @@ class Sentry {
   /// fails, now or later, and does not return.
   void watch(const SocketAddress& next, std::uint64_t next_mark, platform::Nanoseconds patience,
              const std::function<void(int)>& alarm);
+  /// Starts the thread, if there is no host to watch.
+  void stand();
+  /// Tells the Followers, also later ones, whether the process has left MPI.
+  void set_left(bool has_left);
   /// Until then, this process's exit would look like a failure to the previous host.
   bool is_watched() const;
 

@@ -80,7 +80,9 @@ void exit_aside(int status, void* /*unused*/) {
 
 [[gnu::constructor]] void start(int /*count*/, char** /*words*/, char** environment) {
   stage_path = value_in(environment, stage_variable);
-  const char* rank_text = value_in(environment, host::wire::rank_variable);
+  // The first job's ranks are their seats.
+  const char* rank_text = value_in(environment, seat_variable);
+  if (rank_text == nullptr) rank_text = value_in(environment, host::wire::rank_variable);
   const char* real_job = value_in(environment, host::wire::job_variable);
   if (stage_path == nullptr || rank_text == nullptr || real_job != nullptr) return;
   if (!map_stage()) {
@@ -88,7 +90,7 @@ void exit_aside(int status, void* /*unused*/) {
     return;
   }
   std::from_chars(rank_text, rank_text + std::strlen(rank_text), rank);
-  if (rank < 0 || rank >= stage.header().ranks) return;
+  if (rank < 0 || rank >= stage.header().taken_seats) return;
   if (environ == nullptr) on_exit(exit_aside, nullptr);
   if (is_nursery(stage)) {
     rank = fork_ranks(stage);

@@ -2,13 +2,12 @@
 
 namespace tutti::sim {
 
-MailLink::MailLink(Guest& guest, JobId job)
+MailLink::MailLink(Guest& guest)
     : guest_(guest),
       stage_(guest.stage()),
       desk_(stage_.desk()),
       seat_(stage_.seat(guest.rank())),
-      job_(job),
-      ranks_(stage_.header().ranks) {}
+      seats_(stage_.header().seats) {}
 
 platform::Outlet MailLink::claim(ProcessId to, Count bulk_bytes) {
   guest_.hold_desk();
@@ -24,7 +23,7 @@ platform::Outlet MailLink::claim(ProcessId to, Count bulk_bytes) {
   }
   Letter& letter = stage_.outbox(desk_.outbox_end);
   letter.sent = seat_.clock;
-  letter.peer = to.job == deputy_job ? to.rank + ranks_ : to.rank;
+  letter.peer = to.job == deputy_job ? to.rank + seats_ : Stage::seat_of(to);
   letter.round = seat_.round;
   return {&letter.packet, letter.bulk()};
 }
@@ -48,8 +47,8 @@ platform::Arrival MailLink::peek() {
     // Otherwise it was meant for the rank's previous program.
     if (letter.round == seat_.round) {
       opened_ = letter.packet;
-      const ProcessId from = letter.peer < ranks_ ? ProcessId{job_, letter.peer}
-                                                  : ProcessId{deputy_job, letter.peer - ranks_};
+      const ProcessId from = letter.peer < seats_ ? stage_.process_at(letter.peer, letter.round)
+                                                  : ProcessId{deputy_job, letter.peer - seats_};
       return arrival_ = {&opened_, letter.bulk(), from};
     }
   }

@@ -9,7 +9,7 @@ namespace tutti::sim {
 /// scheduler empties it.
 class MailLink final : public platform::Link {
  public:
-  MailLink(Guest& guest, JobId job);
+  explicit MailLink(Guest& guest);
 
   Count max_bulk_bytes() const override { return Stage::largest_bulk; }
   platform::Outlet claim(ProcessId to, Count bulk_bytes) override;
@@ -22,8 +22,7 @@ class MailLink final : public platform::Link {
   Stage stage_;
   Desk& desk_;
   Seat& seat_;
-  JobId job_;
-  int ranks_;
+  int seats_;
   Count mapped_bytes_ = 0;  ///< Of the outbox, in this process.
   /// A copy, as the inbox is another rank's if handling the packet makes this one pause.
   platform::Packet opened_{};

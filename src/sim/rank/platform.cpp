@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "host/bootstrap/line_buffering.hpp"
+#include "host/bootstrap/parentage.hpp"
 #include "host/bootstrap/wire.hpp"
 #include "host/clock.hpp"
 #include "host/files/posix_files.hpp"
@@ -15,6 +16,7 @@
 #include "host/partitioner.hpp"
 #include "host/regions/regions.hpp"
 #include "sim/rank/link.hpp"
+#include "sim/rank/other_jobs.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -27,19 +29,22 @@ class SeatBootstrap final : public platform::Bootstrap {
         stage_(guest.stage()),
         seat_(stage_.seat(guest.rank())),
         hosts_(stage_.hosts()),
-        job_{.self = {static_cast<JobId>(++seat_.round), guest.rank()},
-             .size = stage_.header().ranks,
-             .universe_size = stage_.header().ranks,
+        job_{.self = stage_.process_at(guest.rank(), ++seat_.round),
+             .size = seat_.job.size,
+             .app_number = seat_.job.first_seat > 0 ? host::inherited_app_number(0) : 0,
+             .universe_size = std::max(stage_.header().ranks, seat_.job.size),
              .host_name = stage_.names() + seat_.host_name,
-             .host_count = stage_.header().used_hosts,
+             .host_count = seat_.job.hosts,
              .network = stage_.names()} {
-    if (stage_.header().has_deputies) job_.deputy = ProcessId{deputy_job, guest.rank()};
+    seat_.has_joined = true;
+    if (stage_.header().has_deputies && seat_.job.first_seat == 0)
+      job_.deputy = ProcessId{deputy_job, guest.rank()};
     const host::FileIdentity output{stage_.header().output_device, stage_.header().output_inode};
     if (host::identify(fileno(stdout)) == output) host::buffer_output_by_line();
   }
 
   const platform::JobInfo& job() const override { return job_; }
-  int host_of(ProcessId process) const override { return hosts_[process.rank]; }
+  int host_of(ProcessId process) const override { return hosts_[Stage::seat_of(process)]; }
   int node_rank_of(ProcessId process) const override {
     return process == job_.self ? 0 : undefined;
   }
@@ -120,11 +125,12 @@ class SeatClock final : public platform::Clock {
 }  // namespace
 
 struct SimulatedPlatform::Parts {
-  explicit Parts(Guest& guest)
+  Parts(Guest& guest, const Settings& settings)
       : bootstrap(guest),
         clock(guest.stage().seat(guest.rank())),
         waiting(guest),
-        link(guest, bootstrap.job().self.job) {}
+        link(guest),
+        other_jobs(guest, link, settings.names_folder) {}
 
   SeatBootstrap bootstrap;
   SeatClock clock;
@@ -134,8 +140,9 @@ struct SimulatedPlatform::Parts {
   host::ScotchPartitioner partitioner;
   host::PosixFiles files;
   host::AnonymousRegions regions;
-  platform::Platform platform{bootstrap, clock,        waiting, mutex,   nullptr,
-                              &link,     &partitioner, &files,  &regions};
+  SimulatedOtherJobs other_jobs;
+  platform::Platform platform{bootstrap, clock,        waiting, mutex,    nullptr,
+                              &link,     &partitioner, &files,  &regions, &other_jobs};
 };
 
 // A real job may be started from inside a simulated one.
@@ -155,12 +162,12 @@ SimulatedPlatform::SimulatedPlatform() {
 
 SimulatedPlatform::~SimulatedPlatform() = default;
 
-const platform::Platform& SimulatedPlatform::join() {
+const platform::Platform& SimulatedPlatform::join(const Settings& settings) {
   if (guest_ == nullptr) fail(ErrorClass::other, "cannot join the simulation: {}", obstacle_);
   if (guest_->stage().seat(guest_->rank()).member != getpid()) {
     fail(ErrorClass::other, "a simulated rank cannot call MPI in a process that it forked");
   }
-  parts_ = std::make_unique<Parts>(*guest_);
+  parts_ = std::make_unique<Parts>(*guest_, settings);
   return parts_->platform;
 }
 

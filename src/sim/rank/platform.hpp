@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/settings.hpp"
 #include "platform/observer.hpp"
 #include "platform/platform.hpp"
 
@@ -22,7 +23,7 @@ class SimulatedPlatform final : public platform::Clock {
   ~SimulatedPlatform() override;
 
   /// Throws an Error if the process cannot be a rank.
-  const platform::Platform& join();
+  const platform::Platform& join(const Settings& settings);
   /// Null if it cannot.
   platform::Observer* observer() const;
 

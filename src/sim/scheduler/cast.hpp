@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tutti::sim {
@@ -30,6 +31,8 @@ class Cast {
 
   /// Precedes the rank's first turn.
   virtual void start(int rank) = 0;
+  /// Seats the job that a rank asks for, after all others. Returns why it cannot, or nothing.
+  virtual std::string spawn(int parent, std::string_view request) = 0;
   virtual bool has_news() const = 0;
   /// `running` is the rank that has the turn, if one has.
   virtual News take_news(std::optional<int> running) = 0;

@@ -85,10 +85,10 @@ class Deputies::Deputy final : platform::Bootstrap, platform::Link {
                   office.settings) {}
 
   void receive(const Letter& letter, const std::byte* bulk) {
-    const bool is_from_rank = letter.peer < job_.size;
+    const bool is_from_rank = letter.peer < seats();
     office_.arrival = {
         &letter.packet, bulk,
-        is_from_rank ? principal() : ProcessId{job_.self.job, letter.peer - job_.size}};
+        is_from_rank ? principal() : ProcessId{job_.self.job, letter.peer - seats()}};
     while (endpoint_.progress().poll()) {
     }
     if (is_from_rank) take_order();
@@ -190,11 +190,13 @@ class Deputies::Deputy final : platform::Bootstrap, platform::Link {
 
   Count max_bulk_bytes() const override { return Stage::largest_bulk; }
   platform::Outlet claim(ProcessId to, Count /*bulk_bytes*/) override {
-    office_.draft.peer = to.job == deputy_job ? to.rank : to.rank + job_.size;
+    office_.draft.peer = to.job == deputy_job ? to.rank : to.rank + seats();
     office_.draft.round = static_cast<int>(job_.self.job);
     return {&office_.draft.packet, office_.draft.bulk()};
   }
-  void publish() override { office_.post.send(job_.self.rank + job_.size, office_.draft); }
+  /// A deputy's address is this plus its rank.
+  int seats() const { return office_.stage.header().seats; }
+  void publish() override { office_.post.send(job_.self.rank + seats(), office_.draft); }
   platform::Arrival peek() override { return office_.arrival; }
   void consume() override { office_.arrival = {}; }
 
@@ -224,7 +226,8 @@ void Deputies::work() {
 
 std::optional<int> Deputies::awaited_by(int rank) const {
   const auto round = rounds_.find(office_->stage.seat(rank).round);
-  if (round == rounds_.end() || !round->second[rank]) return std::nullopt;
+  if (round == rounds_.end() || rank >= std::ssize(round->second) || !round->second[rank])
+    return std::nullopt;
   return round->second[rank]->awaited();
 }
 

@@ -39,19 +39,30 @@ void Scheduler::on_exit(int rank, int wait_status) {
   seat.turn.set(0);
   // MPI_Finalize has a barrier, so once a rank is past it the others need nothing more from it.
   std::optional<Nanoseconds> ends_at;
-  if (seat.active || seat.round == 0) ends_at = seat.clock;
+  if (seat.active || !seat.has_joined) ends_at = seat.clock;
   if (WIFSIGNALED(wait_status)) {
     const int signal = WTERMSIG(wait_status);
     record({128 + signal,
-            fmt::format("rank {} was killed by {}", rank, cast_.describe_signal(signal))},
+            fmt::format("{} was killed by {}", name_of(rank), cast_.describe_signal(signal))},
            ends_at);
   } else if (const int status = WEXITSTATUS(wait_status); status != 0 || seat.active) {
-    record({std::max(status, 1), fmt::format("rank {} exited with status {}{}", rank, status,
+    record({std::max(status, 1), fmt::format("{} exited with status {}{}", name_of(rank), status,
                                              seat.active ? " without calling MPI_Finalize" : "")},
            ends_at);
   }
+  if (seat.job.first_seat > 0) {
+    if (!seat.has_joined) {
+      record({1, fmt::format("{} exited without calling MPI_Init", name_of(rank))}, seat.clock);
+    }
+    return;
+  }
   if (!absentee_ || seat.round < stage_.seat(*absentee_).round) absentee_ = rank;
   check_attendance();
+}
+
+std::string Scheduler::name_of(int rank) const {
+  const int first = stage_.seat(rank).job.first_seat;
+  return fmt::format("rank {}{}", rank - first, first > 0 ? " of a spawned job" : "");
 }
 
 void Scheduler::check_attendance() {
@@ -141,6 +152,7 @@ std::string Scheduler::state_of(int rank) {
   text.back() = '\0';
   if (text.front() == '\0') return "has ended";
   std::string state = fmt::format("waits {}", text.data());
+  if (rank >= stage_.header().ranks) state += fmt::format(" (it is {})", name_of(rank));
   const std::size_t deputy = state.find(platform::Observer::deputy);
   if (const std::optional<int> awaited = deputies_.awaited_by(rank);
       awaited && deputy != std::string::npos) {

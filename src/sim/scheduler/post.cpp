@@ -66,7 +66,7 @@ Post::Parcel* Post::Mailbox::take() {
 
 Post::Post(Stage stage, Network& network, Listener& listener)
     : stage_(stage),
-      ranks_(stage.header().ranks),
+      seats_(stage.header().seats),
       heap_(stage.header().spare_cpu),
       network_(network),
       listener_(listener),
@@ -103,7 +103,8 @@ void Post::collect(int rank) {
   for (Count offset = 0; offset < desk.outbox_end;) {
     const Letter& letter = stage_.outbox(offset);
     offset += letter.size();
-    if (offset > Stage::box_bytes || letter.peer < 0 || letter.peer >= 2 * ranks_) {
+    if (offset > Stage::box_bytes || letter.peer < 0 || letter.peer >= 2 * seats_ ||
+        letter.peer % seats_ >= std::ssize(mailboxes_)) {
       fail(ErrorClass::intern, "rank {} has overwritten the simulator's memory", rank);
     }
     send(rank, letter);
@@ -135,7 +136,7 @@ Post::Opened Post::open_for_deputy(Letter& letter) {
   const auto* copy = reinterpret_cast<const std::byte*>(opened_ + 1);
   std::memcpy(static_cast<void*>(&letter), copy, sizeof letter);
   letter.peer = opened_->from;
-  return {opened_->to - ranks_, copy + sizeof letter};
+  return {opened_->to - seats_, copy + sizeof letter};
 }
 
 void Post::discard(Parcel* parcel) { heap_.free(parcel, Count{sizeof(Parcel)} + parcel->size); }
@@ -187,7 +188,7 @@ void Post::depart(Parcel* parcel) {
   machine::HostId from = host_of(parcel->from);
   machine::HostId to = host_of(parcel->to);
   // A deputy stands where its rank does.
-  if (std::abs(parcel->from - parcel->to) == ranks_) return arrive(parcel);
+  if (std::abs(parcel->from - parcel->to) == seats_) return arrive(parcel);
   if (parcel->timed_bytes >= 0) {
     if (parcel->kind == PacketKind::accept) std::swap(from, to);
     network_.transfer(std::bit_cast<Network::Token>(parcel), from, to, parcel->timed_bytes);
@@ -214,7 +215,7 @@ void Post::arrive(Parcel* parcel) {
 
 void Post::put_in_mailbox(Parcel* parcel) {
   const int rank = parcel->to;
-  if (rank >= ranks_) return for_deputies_.push(parcel);
+  if (rank >= seats_) return for_deputies_.push(parcel);
   if (parcel->round > stage_.seat(rank).round) {
     early_[rank].push_back(parcel);
     return;

@@ -31,6 +31,9 @@ class Post {
 
   Post(Stage stage, Network& network, Listener& listener);
 
+  /// Follows the seating of a spawned job.
+  void admit_newcomers() { mailboxes_.resize(stage_.header().taken_seats); }
+
   /// Fills the inbox for a rank that gets the turn, if `wanted`; if not, only says what waits.
   void deliver(int rank, bool wanted);
   /// Forgets what the rank has read of its inbox. The rest is delivered again.
@@ -89,7 +92,7 @@ class Post {
     Parcel* take();
   };
 
-  machine::HostId host_of(int address) const { return stage_.hosts()[address % ranks_]; }
+  machine::HostId host_of(int address) const { return stage_.hosts()[address % seats_]; }
   void discard(Parcel* parcel);
   void admit_early_mail(int rank);
   void depart(Parcel* parcel);
@@ -97,7 +100,7 @@ class Post {
   void put_in_mailbox(Parcel* parcel);
 
   Stage stage_;
-  int ranks_;
+  int seats_;
   Heap heap_;
   Network& network_;
   Listener& listener_;

@@ -67,7 +67,7 @@ void Scheduler::play(int rank, bool questioned) {
   if (is_over_) return;
   post_.clear_inbox(rank);
   post_.collect(rank);
-  if (seat.round > rounds_) {
+  if (seat.round > rounds_ && seat.job.first_seat == 0) {
     rounds_ = seat.round;
     check_attendance();
   }
@@ -85,10 +85,30 @@ bool Scheduler::serve_at_once(int rank) {
     post_.deliver(rank, true);
   } else if (desk.errand == Errand::post) {
     post_.collect(rank);
+  } else if (desk.errand == Errand::spawn) {
+    spawn_for(rank);
   } else {
     return false;
   }
   return true;
+}
+
+/// The new processes start at their parent's time.
+void Scheduler::spawn_for(int rank) {
+  Desk& desk = stage_.desk();
+  const auto bytes = static_cast<std::size_t>(std::min(desk.request_bytes, Stage::box_bytes));
+  const std::string refusal = cast_.spawn(rank, {stage_.request(), bytes});
+  desk.text[refusal.copy(desk.text.data(), desk.text.size() - 1)] = '\0';
+  post_.admit_newcomers();
+  const Seat& parent = stage_.seat(rank);
+  while (std::ssize(players_) < stage_.header().taken_seats) {
+    Seat& seat = stage_.seat(static_cast<int>(players_.size()));
+    seat.round = parent.round - 1;
+    seat.advance_clock(parent.clock);
+    ready_.push_back(static_cast<int>(players_.size()));
+    players_.emplace_back();
+    ++running_ranks_;
+  }
 }
 
 /// False if the rank has ended instead, or the simulation has.

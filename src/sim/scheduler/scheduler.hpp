@@ -53,6 +53,7 @@ class Scheduler final : Post::Listener {
   void play(int rank, bool questioned = false);
   bool await_turn_back(int rank);
   bool serve_at_once(int rank);
+  void spawn_for(int rank);
   void file_errand(int rank);
   void make_ready(int rank, bool first = false);
   void wake_at(int rank, Nanoseconds time, bool first = false);
@@ -63,6 +64,7 @@ class Scheduler final : Post::Listener {
   void read_news(std::optional<int> running);
   void on_exit(int rank, int wait_status);
   void check_attendance();
+  std::string name_of(int rank) const;
   void record(Failure failure, std::optional<Nanoseconds> ends_at);
   void watch_for_stall(int rank);
   void stand_still();
@@ -77,7 +79,7 @@ class Scheduler final : Post::Listener {
   Cast& cast_;
   Post post_;
   Deputies deputies_;
-  std::vector<Player> players_;
+  std::deque<Player> players_;  ///< By seat. A reference to one outlasts a spawn.
   std::deque<int> ready_;
   Agenda<Alarm> alarms_;
   Nanoseconds now_ = 0;

@@ -1,0 +1,86 @@
+#include "comm/jobs/connections.hpp"
+
+#include <algorithm>
+
+#include "collective/operations.hpp"
+#include "comm/derivation.hpp"
+#include "comm/lineage.hpp"
+
+namespace tutti::comm {
+namespace {
+
+/// A request that the user has freed may still be under way, and its buffer is the user's again.
+void finish_messages(message::Endpoint& endpoint, ContextId context) {
+  const auto has_context = [&](const std::vector<message::Route>& routes) {
+    return std::ranges::any_of(
+        routes, [&](const message::Route& route) { return route.envelope.context == context; });
+  };
+  endpoint.progress().wait_until([&] {
+    const message::Standstill unmatched = endpoint.progress().standstill();
+    return !has_context(unmatched.receives) && !has_context(unmatched.sends) &&
+           !endpoint.is_receiving();
+  });
+}
+
+/// Lets the members of other jobs exit without waiting for this process to enter MPI again.
+void part_from_other_jobs(const Communicator& communicator) {
+  message::Endpoint& endpoint = communicator.factory().services().endpoint;
+  std::vector<ProcessId> others;
+  for (const group::Group* side : {&communicator.group(), &communicator.peer_group()}) {
+    for (int rank = 0; rank < side->size(); ++rank) {
+      if (side->at(rank).job != communicator.factory().self().job) others.push_back(side->at(rank));
+    }
+  }
+  platform::Link& link = *endpoint.peers().link();
+  for (const ProcessId other : others) link.part_from(other);
+  for (const ProcessId other : others) {
+    endpoint.progress().wait_until([&] { return link.has_parted_from(other); });
+  }
+}
+
+}  // namespace
+
+Ref<Communicator> accept(Communicator& local, int root, const std::function<std::string()>& port) {
+  return join_groups(local, root, collective::Kind::comm_connect,
+                     [&] { return local.factory().ports().accept(port(), nullptr); });
+}
+
+Ref<Communicator> connect(Communicator& local, int root,
+                          const std::function<Destination()>& destination) {
+  return join_groups(local, root, collective::Kind::comm_connect, [&] {
+    const auto [port, timeout_seconds] = destination();
+    return local.factory().ports().connect(port, local.group(), timeout_seconds);
+  });
+}
+
+Ref<Communicator> spawn(Communicator& local, int root,
+                        const std::function<std::vector<platform::SpawnedProgram>()>& programs) {
+  return join_groups(local, root, collective::Kind::comm_spawn, [&] {
+    const std::vector<platform::SpawnedProgram> wanted = programs();
+    Ports& ports = local.factory().ports();
+    const std::string port = ports.open();
+    try {
+      Bridge bridge = ports.accept(port, ports.other_jobs().spawn(wanted, port).get());
+      ports.close(port);
+      return bridge;
+    } catch (const Error&) {
+      ports.close(port);
+      throw;
+    }
+  });
+}
+
+Ref<Communicator> join(Communicator& self, int socket) {
+  return join_groups(self, 0, collective::Kind::comm_connect,
+                     [&] { return self.factory().ports().join(socket); });
+}
+
+void disconnect(Communicator& communicator) {
+  finish_messages(communicator.channel().endpoint(), communicator.context());
+  run(communicator.channel(), collective::Kind::comm_disconnect,
+      [](collective::Peers peers) { return collective::barrier(peers); });
+  if (communicator.lineage() != nullptr) communicator.lineage()->disconnect(communicator);
+  if (communicator.spans_jobs()) part_from_other_jobs(communicator);
+}
+
+}  // namespace tutti::comm

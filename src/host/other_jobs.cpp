@@ -1,0 +1,45 @@
+#include "host/other_jobs.hpp"
+
+#include <cstdlib>
+
+#include "host/bootstrap/parentage.hpp"
+#include "host/bootstrap/wire.hpp"
+#include "host/offspring.hpp"
+
+namespace tutti::host {
+
+RealOtherJobs::RealOtherJobs(LocalBootstrap& bootstrap, platform::Clock& clock,
+                             CoreWaiting& waiting, const Settings& settings,
+                             std::optional<fabric::Network>& network)
+    : bootstrap_(bootstrap),
+      clock_(clock),
+      waiting_(waiting),
+      settings_(settings),
+      network_(network),
+      names_(settings.names_folder, "real") {
+  // A program that a spawned one starts as a job of its own has no parent.
+  const char* job = std::getenv(wire::job_variable);
+  if (job != nullptr && *job != '\0') parent_port_ = inherited_parent_port();
+}
+
+platform::Link& RealOtherJobs::open_link(std::string_view peer_contact) {
+  if (!network_) {
+    if (peer_contact.empty() && parent_port_) {
+      std::string_view rest = *parent_port_;
+      take_field(rest, ':');
+      peer_contact = take_field(rest, ':');
+    }
+    const fabric::SocketAddress peer = peer_contact.empty()
+                                           ? fabric::SocketAddress()
+                                           : fabric::Contact::parse(peer_contact).card.sentry;
+    waiting_.watch(network_.emplace(bootstrap_, clock_, settings_, peer).signal());
+  }
+  return network().link();
+}
+
+std::unique_ptr<platform::Offspring> RealOtherJobs::spawn(
+    std::span<const platform::SpawnedProgram> programs, std::string_view port) {
+  return start_offspring(SpawnRequest::make(programs, port));
+}
+
+}  // namespace tutti::host
