@@ -12,10 +12,11 @@ include(cmake/Layers.cmake)
 enable_testing()
 
 foreach(layer base platform shm datatype op group machine placement message collective comm
-              rma io runtime front abi host sim library cli)
+              rma io runtime front abi host sim library team cli)
   add_subdirectory(src/${layer})
 endforeach()
 
+add_subdirectory(java)
 add_subdirectory(examples)
 add_subdirectory(bench)
 

@@ -8,7 +8,13 @@ target_compile_options(mpi_benchmark PRIVATE -O3)
 add_executable(array_file array_file.c)
 target_link_libraries(array_file PRIVATE mpi_abi)
 
+add_executable(teams_benchmark teams.cpp)
+set_target_properties(teams_benchmark PROPERTIES OUTPUT_NAME teams)
+target_link_libraries(teams_benchmark PRIVATE tutti_team)
+
 if(TUTTI_TESTS)
+  add_test(NAME benchmark.teams COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:teams_benchmark> 1)
+  set_tests_properties(benchmark.teams PROPERTIES LABELS teams TIMEOUT 120)
   # The cases check what they receive, so a quick run of them all is a test.
   add_test(NAME benchmark.cases COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 3 $<TARGET_FILE:mpi_benchmark>
                                         --sizes 0,1000,300000 --milliseconds 1)

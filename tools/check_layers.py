@@ -29,13 +29,15 @@ CORE: dict[str, list[str]] = {
     "io": ["comm"],
     "runtime": ["rma", "io"],
 }
-LAYERS = CORE | {
+LAYERS: dict[str, list[str]] = CORE | {
     "front": ["runtime"],
     "abi": ["front"],
     "host": ["platform"],
     "sim": ["host", "machine", "collective"],
     "library": ["abi", "host", "sim"],
     "cli": ["host", "sim", "placement"],
+    # Teams make public MPI calls alone.
+    "team": [],
 }
 
 # Beyond C++'s own headers, which have no suffix, the core may include only these.

@@ -22,15 +22,18 @@ struct Toolchain {
   Words command;
   std::string include_folder;
   std::string library_folder;
+  Words libraries;
 
   Words compile_flags() const { return {"-I" + include_folder}; }
 
   Words link_flags() const {
+    Words flags{"-L" + library_folder, "-Wl,-rpath," + library_folder};
     // -Wl would split the folder's name at a comma.
     if (library_folder.find(',') != std::string::npos) {
-      return {"-L" + library_folder, "-Xlinker", "-rpath", "-Xlinker", library_folder, "-lmpi_abi"};
+      flags = {"-L" + library_folder, "-Xlinker", "-rpath", "-Xlinker", library_folder};
     }
-    return {"-L" + library_folder, "-Wl,-rpath," + library_folder, "-lmpi_abi"};
+    for (const std::string& library : libraries) flags.push_back("-l" + library);
+    return flags;
   }
 
   Words command_line(const Words& arguments, bool links) const {
@@ -44,7 +47,9 @@ struct Toolchain {
 
 Toolchain find_toolchain(const Compiler& compiler) {
   const std::string prefix = installation_prefix();
-  Toolchain toolchain{{}, prefix + "/include", prefix + "/lib"};
+  Toolchain toolchain{{}, prefix + "/include", prefix + "/lib", {}};
+  if (compiler.links_teams) toolchain.libraries.emplace_back("tutti_team");
+  toolchain.libraries.emplace_back("mpi_abi");
   const char* chosen = std::getenv(compiler.variable);
   // Several words are allowed, as in "ccache gcc".
   for (std::string_view rest = chosen == nullptr ? "" : chosen; !rest.empty();) {
@@ -103,7 +108,7 @@ std::string answer(std::string_view query, const Toolchain& toolchain, const Wor
   if (query == "showme:command") return line_of(toolchain.command);
   if (query == "showme:incdirs") return line_of({toolchain.include_folder});
   if (query == "showme:libdirs") return line_of({toolchain.library_folder});
-  if (query == "showme:libs") return "mpi_abi\n";
+  if (query == "showme:libs") return line_of(toolchain.libraries);
   if (query == "showme:version") return std::string(version_line);
   if (query.starts_with("showme:")) {
     refuse(

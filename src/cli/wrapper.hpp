@@ -7,10 +7,11 @@ namespace tutti::cli {
 struct Compiler {
   const char* variable;  ///< Names another command.
   const char* command;
+  bool links_teams;  ///< An archive, from which a program that has no teams takes nothing.
 };
 
-inline constexpr Compiler c_compiler{"TUTTI_CC", "cc"};
-inline constexpr Compiler cxx_compiler{"TUTTI_CXX", "c++"};
+inline constexpr Compiler c_compiler{"TUTTI_CC", "cc", false};
+inline constexpr Compiler cxx_compiler{"TUTTI_CXX", "c++", true};
 
 /// mpicc and mpicxx: becomes the compiler, with the flags for Tutti added. Returns only if an
 /// argument such as -show asks for the flags instead.

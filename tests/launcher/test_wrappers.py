@@ -27,9 +27,11 @@ class Wrappers(LauncherTest):
     def test_each_name_links_with_its_compiler(self):
         names = {"c": ["mpicc", "mpicc_abi"], "c++": ["mpicxx", "mpic++", "mpicxx_abi"]}
         for language, wrappers in names.items():
+            teams = ["-ltutti_team"] if language == "c++" else []
+            link = [*self.link[:-1], *teams, self.link[-1]]
             for name in wrappers:
                 words = self.wrap("a b.c", "-DX=$(y)", name=name).splitlines()
-                self.assertEqual(words, [language, self.include, "a b.c", "-DX=$(y)", *self.link])
+                self.assertEqual(words, [language, self.include, "a b.c", "-DX=$(y)", *link])
 
     def test_no_link_flags_unless_linking(self):
         for arguments in ("-c a.c", "a.c -S", "-E -", "-MM a.c", "-fsyntax-only a.c", "-v", ""):
