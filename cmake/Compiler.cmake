@@ -24,6 +24,9 @@ endif()
 if(TUTTI_SANITIZE)
   add_compile_options(-fsanitize=${TUTTI_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  # Instrumented code is slow to optimise.
+  set(CMAKE_C_FLAGS_RELEASE "-O1")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1")
   add_link_options(-fsanitize=${TUTTI_SANITIZE})
 endif()
 if(TUTTI_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")

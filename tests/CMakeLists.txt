@@ -20,3 +20,9 @@ foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+# What the tests with the label `threads` need.
+add_custom_target(thread_tests)
+add_dependencies(thread_tests tutti unit_threads io_access io_threads jobs_child jobs_threads
+                 mpi_generalized_requests mpi_partitioned mpi_session_life mpi_sessions mpi_threads
+                 mpi_tools rma_threads)

@@ -33,7 +33,7 @@ OutputFile::OutputFile(std::string path)
 
 void OutputFile::replace_with(std::string_view text) const {
   // /dev/stdout may be a log that the job has written to. A pipe or a terminal has nothing to cut.
-  const bool is_stream = path_.starts_with("/dev/");
+  const bool is_stream = path_.starts_with("/dev/std") || path_.starts_with("/dev/fd/");
   if ((!is_stream && ftruncate(file_.get(), 0) != 0 && errno != EINVAL) ||
       !host::write_all(file_.get(), text)) {
     throw CommandError(1, fmt::format("cannot write {}: {}", path_, std::strerror(errno)));

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import tempfile
 from xml.etree import ElementTree
 
 from launching import BIN, LauncherTest
@@ -70,6 +71,13 @@ class MapTest(LauncherTest):
         names = (self.folder / "out").read_text().split()
         self.assertEqual(names[:3], names[3:])
         self.assertEqual(collections.Counter(names), {"small": 2, "large": 4})
+
+    def test_a_file_in_shared_memory_is_replaced_like_any_other(self):
+        with tempfile.NamedTemporaryFile("w+", dir="/dev/shm") as old:
+            print("stale", file=old, flush=True)
+            self.report(f"--grid 2 --machine mesh:2 --write-hostfile {old.name}")
+            old.seek(0)
+            self.assertEqual(old.read().split(), ["node-0", "node-1"])
 
     def test_a_hostfile_renames_the_hosts_of_a_shorthand_only_if_it_knows_none(self):
         (self.folder / "hosts").write_text("b\na\n")

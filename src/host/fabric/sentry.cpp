@@ -129,10 +129,12 @@ struct Sentry::Post {
   void hear(Descriptor& stranger) {
     std::uint64_t shown = 0;
     if (recv(stranger.get(), &shown, sizeof shown, 0) != sizeof shown) return;
-    if (shown == mark) previous = std::move(stranger);
-    if (shown != ~mark) return;
-    const std::lock_guard lock(mutex);
-    tell(followers.emplace_back(std::move(stranger)));
+    if (shown == mark) {
+      previous = std::move(stranger);
+    } else if (shown == ~mark) {
+      const std::lock_guard lock(mutex);
+      tell(followers.emplace_back(std::move(stranger)));
+    }
   }
 
   void tell(const Descriptor& follower) const {
