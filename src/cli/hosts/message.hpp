@@ -77,7 +77,7 @@ class Packer {
   void put(const std::map<std::string, std::string>& items);
   template <Record Value>
   void put(const Value& value) {
-    std::apply([this](const auto&... fields) { (put(fields), ...); }, Value::fields(value));
+    std::apply([this](const auto&... fields) { (this->put(fields), ...); }, Value::fields(value));
   }
 
   std::string take_bytes() { return std::move(bytes_); }
@@ -110,7 +110,7 @@ class Unpacker {
   void get(std::map<std::string, std::string>& items);
   template <Record Value>
   void get(Value& value) {
-    std::apply([this](auto&... fields) { (get(fields), ...); }, Value::fields(value));
+    std::apply([this](auto&... fields) { (this->get(fields), ...); }, Value::fields(value));
   }
 
  private:
