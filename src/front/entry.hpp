@@ -50,6 +50,12 @@ class Entry : public Call, public Scalars<Abi> {
   Communicator* read_comm_or_null(Named<Comm> handle) {
     return defer_comm(handle).value.row == runtime::null_row ? nullptr : &read_comm(handle);
   }
+  /// Also takes one whose MPI_Comm_idup is under way, as bindings set up each new handle at once.
+  [[gnu::always_inline]] Communicator& read_comm_or_pending(Named<Comm> handle) {
+    auto& found = read<Communicator>(handle);
+    report_to(&found);
+    return found;
+  }
   Communicator& read_intracomm(Named<Comm> handle) { return sided(defer_comm(handle), false); }
   Communicator& read_intercomm(Named<Comm> handle) { return sided(defer_comm(handle), true); }
   void write_comm(Comm* target, const Ref<Communicator>& made) {

@@ -111,6 +111,24 @@ TEST(nonblocking_duplicates_of_two_parents_in_opposite_orders) {
   MPI_Comm_free(&parents[1]);
 }
 
+TEST_WITH_RANKS(a_duplicate_can_be_set_up_but_not_used_before_it_is_complete, 2) {
+  MPI_Comm copy;
+  MPI_Request request;
+  // Rank 0 chooses the context, so no other rank's call can complete before it has begun.
+  if (world_rank == 0) MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+  MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN);
+  MPI_Comm_set_name(copy, "early");
+  CHECK(rank_in(copy) == world_rank && size_of(copy) == world_size);
+  if (world_rank == 1) {
+    CHECK_ERROR(MPI_Send(NULL, 0, MPI_INT, 0, 0, copy), MPI_ERR_COMM);
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_ERROR(MPI_Send(NULL, 0, MPI_INT, 0, -5, copy), MPI_ERR_TAG);
+  check_peers(copy, every(0, 1));
+}
+
 TEST(split) {
   MPI_Comm comm;
   MPI_Comm_split(MPI_COMM_WORLD, world_rank % 2 * 1000000, /*key=*/7, &comm);
