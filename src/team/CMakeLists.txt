@@ -17,3 +17,5 @@ add_dependencies(tutti_team mpi_header)
 # Visible, so that a program and its shared libraries come to have one engine.
 set_target_properties(tutti_team PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}
                       CXX_VISIBILITY_PRESET default UNITY_BUILD_BATCH_SIZE 0)
+# Or no visible function could be inlined into another.
+target_compile_options(tutti_team PRIVATE -fno-semantic-interposition)

@@ -85,7 +85,6 @@ std::string Agreement::objection() const {
   if (-terms_[lowest_call] != terms_[highest_call]) {
     return difference_between(-terms_[lowest_call], terms_[highest_call]);
   }
-  if (terms_[most] == nothing || -terms_[fewest] == terms_[most]) return {};
   return text("the roles disagree on the number of elements: one has ", -terms_[fewest],
               " and another ", terms_[most]);
 }

@@ -20,7 +20,11 @@ class Agreement {
   bool has_fault() const { return terms_[faulty_role] != nothing; }
   /// If there is a fault: fetches its cause from the first role that has one.
   void exchange_fault(const Wire& wire);
-  /// Why the operation cannot go ahead, or nothing if it can.
+  bool holds() const {
+    return !has_fault() && -terms_[lowest_call] == terms_[highest_call] &&
+           (terms_[most] == nothing || -terms_[fewest] == terms_[most]);
+  }
+  /// Why it does not.
   std::string objection() const;
   /// The length of a block, outside the `v` forms.
   Count count() const { return terms_[most]; }

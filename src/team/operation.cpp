@@ -30,9 +30,8 @@ void Operation::compare_arguments() {
     agreement_.exchange(wire_);
     return go_on(&Operation::judge);
   }
-  const std::string objection = agreement_.objection();
-  if (!objection.empty() && layout.place_count() > 1) {
-    end_job(text(calls_[0]->name, ": ", objection));
+  if (!agreement_.holds() && layout.place_count() > 1) {
+    end_job(text(calls_[0]->name, ": ", agreement_.objection()));
   }
   judge();
 }
@@ -42,7 +41,7 @@ void Operation::judge() {
     agreement_.exchange_fault(wire_);
     return go_on(&Operation::refuse, true);
   }
-  if (!agreement_.objection().empty()) refuse();
+  if (!agreement_.holds()) refuse();
   const Call& call = *calls_[0];
   const bool wants_counts = call.varying && (call.receiver != nullptr || !trusting_);
   if (wants_counts && !knows_counts_) return announce_counts();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "team/collection.hpp"
+#include "team/inner_movement.hpp"
 
 namespace tutti::detail {
 

@@ -1,6 +1,7 @@
 # The Team interface. `ctest -L teams` runs these, and those of java/ and examples/.
 
-add_executable(team_tests exchanges.cpp futures.cpp harness.cpp misuse.cpp reductions.cpp teams.cpp)
+add_executable(team_tests costs.cpp exchanges.cpp futures.cpp harness.cpp misuse.cpp reductions.cpp
+                          teams.cpp)
 target_link_libraries(team_tests PRIVATE tutti_team)
 # The tests instantiate several hundred templates, which take three times as long to optimise.
 target_compile_options(team_tests PRIVATE -O0 -Wno-psabi)
@@ -30,6 +31,6 @@ set_property(TEST teams.cpp.drop PROPERTY PASS_REGULAR_EXPRESSION "dropped with 
 
 if(NOT TUTTI_SANITIZE)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  team_test(mpicxx ${CMAKE_COMMAND} -E env TUTTI_BIN=${TUTTI_BIN_DIR} ${Python3_EXECUTABLE} -B
-            ${CMAKE_CURRENT_SOURCE_DIR}/test_mpicxx.py)
+  team_test(compiling ${CMAKE_COMMAND} -E env TUTTI_BIN=${TUTTI_BIN_DIR} ${Python3_EXECUTABLE} -B
+            ${CMAKE_CURRENT_SOURCE_DIR}/test_compiling.py)
 endif()

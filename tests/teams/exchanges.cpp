@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <list>
 
 #include "harness.hpp"

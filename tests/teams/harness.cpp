@@ -104,6 +104,7 @@ int main(int argc, char** argv) {
     return MPI_Finalize();
   }
   if (!mode.empty()) return end_badly(mode);
+  test_costs();
   test_exchanges();
   test_reductions();
   test_misuse();

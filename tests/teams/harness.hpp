@@ -37,6 +37,7 @@ void on_every_layout(void (*test)(const Player&));
 /// `count` numbers from `first` on.
 Ints sequence(int first, int count);
 
+void test_costs();
 void test_exchanges();
 void test_reductions();
 void test_misuse();

@@ -17,7 +17,9 @@ class Broadcast final : public Receiver {
   static constexpr bool require() {
     constexpr bool writable =
         std::ranges::view<std::remove_cv_t<Value>> ? Writable<Value&> : !std::is_const_v<Value>;
-    static_assert(writable, "tutti::Team::bcast writes to its argument, which must not be const");
+    static_assert(writable,
+                  "tutti::Team::bcast writes to its argument, which must not be const. If it is a "
+                  "view, it must be a span of numbers or trivially copyable structs");
     if constexpr (writable && encodes) return require_sendable<Value>();
     return writable;
   }

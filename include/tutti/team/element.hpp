@@ -8,8 +8,10 @@
 #include <initializer_list>
 #include <new>
 #include <ranges>
+#include <tuple>
 #include <tutti/team/call.hpp>
 #include <type_traits>
+#include <utility>
 
 namespace tutti::detail {
 

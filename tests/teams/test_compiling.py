@@ -1,7 +1,8 @@
-"""What a user sees who compiles a Team program with mpicxx."""
+"""What a user sees who compiles a Team program with mpicxx, and what Rust's mpi crate sees."""
 
 import os
 import re
+import shlex
 import subprocess
 import tempfile
 import unittest
@@ -51,6 +52,19 @@ class Mpicxx(unittest.TestCase):
             self.assertEqual(built.returncode, 0, built.stderr)
             output = run(BIN / "mpiexec", "-n", "3", "./a.out", cwd=folder, check=True).stdout
         self.assertEqual(output, "role 2 is first, at 0.33; 3 names, the last is role-2\n")
+
+
+class Rsmpi(unittest.TestCase):
+    def test_the_flags_that_it_keeps_are_enough(self):
+        shown = shlex.split(run(BIN / "mpicc", "-show", check=True).stdout)
+        kept = [word for word in shown if word[:2] in ("-I", "-L", "-l")]
+        folders = ":".join(word[2:] for word in kept if word.startswith("-L"))
+        with tempfile.TemporaryDirectory() as folder:
+            strict = ["-std=c11", "-pedantic-errors", "-Wundef", "-Werror"]
+            built = run("cc", *strict, HERE / "rsmpi_needs.c", *kept, cwd=folder)
+            self.assertEqual(built.returncode, 0, built.stderr)
+            done = run("env", f"LD_LIBRARY_PATH={folders}", "./a.out", cwd=folder)
+        self.assertEqual(done.stdout, "10 kinds of handle\n", done.stderr)
 
 
 if __name__ == "__main__":
