@@ -42,6 +42,12 @@
           "It must be the same on all ranks.")                                                     \
   SETTING(flag, progress_thread, "off",                                                            \
           "Move transfers and nonblocking collectives on while the program computes.")               \
+  SETTING(flag, stand_in, "on",                                                                    \
+          "Give a program that was built with another MPI library Tutti's in its place, and "      \
+          "stop one that loads a library which Tutti cannot stand in for.")                        \
+  SETTING(number, universe_size, "0",                                                              \
+          "MPI_UNIVERSE_SIZE: how many processes could usefully run, spawned ones included. "      \
+          "With 0, the cores of the job's hosts.")                                                 \
   SETTING(text, names_folder, "",                                                                  \
           "Where MPI_Publish_name keeps names; jobs that share it see each other's. "              \
           "Without it, .cache/tutti/names in the home folder.")

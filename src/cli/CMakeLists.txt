@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 
 tutti_layer(cli
-            SOURCES command.cpp environment.cpp info.cpp user_files.cpp installation.cpp wrapper.cpp
+            SOURCES command.cpp environment.cpp info.cpp user_files.cpp installation.cpp stand_in.cpp wrapper.cpp
                     calibrate/calibrate.cpp calibrate/fit.cpp
                     hosts/addresses.cpp hosts/agent.cpp hosts/branch.cpp hosts/channel.cpp
                     hosts/coordinator.cpp hosts/events.cpp hosts/host_part.cpp hosts/message.cpp
@@ -24,7 +24,7 @@ target_compile_options(tutti_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 
 add_executable(tutti main.cpp)
 target_link_libraries(tutti PRIVATE tutti_cli)
-add_dependencies(tutti tutti_team tutti-simulation)
+add_dependencies(tutti tutti-loader tutti_team tutti-simulation)
 # Loading libstdc++.so would add a millisecond to every launch.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
                     LINKER:--as-needed)

@@ -4,14 +4,16 @@
 
 #include "cli/environment.hpp"
 #include "cli/installation.hpp"
+#include "cli/stand_in.hpp"
 #include "host/bootstrap/cpus.hpp"
 
 namespace tutti::cli {
 namespace {
 
-constexpr std::string_view info_usage = R"(Usage: tutti info [--markdown]
+constexpr std::string_view info_usage = R"(Usage: tutti info [--markdown | PROGRAM]
 
-Prints the version, the ABI and the settings in force.
+Prints the version, the ABIs and the settings in force.
+  PROGRAM     Say instead which ABI a program or a shared library wants, and what it would lack.
   --markdown  Print the manual's table of settings instead.
 )";
 
@@ -30,6 +32,7 @@ std::string summary() {
   const Settings defaults;
   std::string text = fmt::format(
       "{}ABI:          MPI 5.0 standard ABI (libmpi_abi.so.1)\n"
+      "Also runs:    MPICH's (libmpi.so.12) and Open MPI's (libmpi.so.40)\n"
       "Folder:       {}\n"
       "Usable cores: {}\n\nSettings:\n",
       version_line, installation_prefix(), host::count_usable_cores());
@@ -61,6 +64,12 @@ void print_info(Arguments arguments) {
   const std::string& last = arguments.back();
   if (last == "--help" || last == "-h") return print(info_usage);
   if (last == "--markdown" && arguments.size() == 1) return print(markdown_table());
+  if (arguments.size() == 1 && !last.starts_with('-')) {
+    const Needs needs = find_needs(last);
+    print(needs.report);
+    if (!needs.are_met) throw CommandError(1, fmt::format("{} cannot run on Tutti as it is", last));
+    return;
+  }
   refuse("`tutti info` does not take \"{}\"; see `tutti info --help`",
          last == "--markdown" ? arguments.front() : last);
 }

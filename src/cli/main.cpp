@@ -24,7 +24,7 @@ Commands:
   sim        Run an MPI program on a simulated machine. See `tutti sim --help`.
   calibrate  Measure this machine, and write a platform for `tutti sim`.
   map        Place a grid of ranks on a machine. See `tutti map --help`.
-  info       Print the version, the ABI and the settings in force.
+  info       Print the version and the settings in force, or what a program needs.
   --version  Print the version.
 )";
 

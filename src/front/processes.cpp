@@ -4,6 +4,7 @@
 
 #include "comm/jobs/connections.hpp"
 #include "front/communicators.hpp"
+#include "runtime/environment.hpp"
 
 namespace tutti::front {
 namespace {
@@ -53,7 +54,7 @@ SpawnedProgram describe_program(Named<const char*> command, char** arguments, Na
 }
 
 /// Only the root knows how many processes a spawn that fails was to start.
-Ref<Communicator> spawn_programs(Communicator& comm, int root, ErrorCodesOut codes,
+Ref<Communicator> spawn_programs(Call& call, Communicator& comm, int root, ErrorCodesOut codes,
                                  const std::function<std::vector<SpawnedProgram>()>& describe) {
   const auto store = [&](Count count, int code) {
     if (codes.first != nullptr) std::fill_n(codes.first, count, code);
@@ -65,6 +66,13 @@ Ref<Communicator> spawn_programs(Communicator& comm, int root, ErrorCodesOut cod
     Count total = 0;
     for (const SpawnedProgram& program : programs) total += program.ranks;
     store(total, codes.failure);
+    // The children live in their parents' universe.
+    const Count universe =
+        std::max<Count>(runtime::predefined_attribute(call.rank(), runtime::Key::universe_size),
+                        call.rank().job().size + total);
+    for (SpawnedProgram& program : programs) {
+      program.variables.insert(0, fmt::format("TUTTI_UNIVERSE_SIZE={}\n", universe));
+    }
     return programs;
   });
   store(children->peer_count(), codes.success);
@@ -78,7 +86,7 @@ comm::Ports& ports_of(Call& call) { return call.rank().factory().ports(); }
 Ref<Communicator> comm_spawn(Call& call, Named<const char*> command, Named<char**> arguments,
                              int ranks, Named<Token> info, int root, Communicator& comm,
                              ErrorCodesOut codes) {
-  return spawn_programs(comm, root, codes, [&] {
+  return spawn_programs(call, comm, root, codes, [&] {
     return std::vector{describe_program(command, arguments.value, {ranks, "maxprocs"},
                                         optional_info(call, info), 0)};
   });
@@ -88,7 +96,7 @@ Ref<Communicator> comm_spawn_multiple(Call& call, int count, Named<char**> comma
                                       Named<char***> arguments, Named<const int*> ranks,
                                       InfosArgument infos, int root, Communicator& comm,
                                       ErrorCodesOut codes) {
-  return spawn_programs(comm, root, codes, [&] {
+  return spawn_programs(call, comm, root, codes, [&] {
     if (count < 1) refuse_number(ErrorClass::arg, "count", count, "be at least 1");
     require_address(commands);
     require_address(ranks);

@@ -28,6 +28,13 @@ std::span<int> room_for(const comm::DistributedGraph::Ends& ends, std::span<int>
   return array_of(weights.values, std::min(std::ssize(ends.weights), std::ssize(ranks)));
 }
 
+/// Both ways, so that a rank that is wrong in the ABI's terms is wrong in the core's too.
+std::vector<int> with_swapped(Ints ranks, int one, int other) {
+  std::vector<int> swapped(ranks.begin(), ranks.end());
+  for (int& rank : swapped) rank = rank == one ? other : rank == other ? one : rank;
+  return swapped;
+}
+
 }  // namespace
 
 Ref<Communicator> graph_create(Call& /*call*/, Communicator& comm, Ints index,
@@ -69,13 +76,13 @@ Ref<Communicator> dist_graph_create(Call& /*call*/, Communicator& comm, Ints sou
   return comm::create_distributed_graph(comm, edges, info, reorder);
 }
 
-Ref<Communicator> dist_graph_create_adjacent(Call& /*call*/, Communicator& comm, Ints sources,
-                                             WeightsArgument<const int> source_weights,
-                                             Ints destinations,
-                                             WeightsArgument<const int> destination_weights,
-                                             const comm::Info* info, bool reorder) {
-  const comm::AdjacentEdges edges{sources, weights_for(sources, source_weights), destinations,
-                                  weights_for(destinations, destination_weights)};
+Ref<Communicator> create_adjacent(Communicator& comm, EdgesArgument<const int> in,
+                                  EdgesArgument<const int> out, const comm::Info* info,
+                                  bool reorder) {
+  const std::vector<int> sources = with_swapped(in.ranks, in.no_process, no_process);
+  const std::vector<int> destinations = with_swapped(out.ranks, out.no_process, no_process);
+  const comm::AdjacentEdges edges{sources, weights_for(sources, in.weights), destinations,
+                                  weights_for(destinations, out.weights)};
   return comm::create_distributed_graph(comm, edges, info, reorder);
 }
 
@@ -86,15 +93,13 @@ std::tuple<Count, Count, bool> dist_graph_neighbors_count(Call& /*call*/,
           graph.weighted()};
 }
 
-void dist_graph_neighbors(Call& /*call*/, const Communicator& comm, std::span<int> sources,
-                          WeightsArgument<int> source_weights, std::span<int> destinations,
-                          WeightsArgument<int> destination_weights) {
+void list_adjacent(const Communicator& comm, EdgesArgument<int> in, EdgesArgument<int> out) {
   const comm::DistributedGraph& graph = comm::distributed_graph_of(comm);
-  const std::span<int> incoming = room_for(graph.sources(), sources, source_weights);
-  const std::span<int> outgoing = room_for(graph.destinations(), destinations, destination_weights);
-  copy_what_fits(graph.sources().ranks, sources);
+  const std::span<int> incoming = room_for(graph.sources(), in.ranks, in.weights);
+  const std::span<int> outgoing = room_for(graph.destinations(), out.ranks, out.weights);
+  copy_what_fits(with_swapped(graph.sources().ranks, no_process, in.no_process), in.ranks);
   copy_what_fits(graph.sources().weights, incoming);
-  copy_what_fits(graph.destinations().ranks, destinations);
+  copy_what_fits(with_swapped(graph.destinations().ranks, no_process, out.no_process), out.ranks);
   copy_what_fits(graph.destinations().weights, outgoing);
 }
 

@@ -7,7 +7,7 @@
 
 #include "comm/cartesian.hpp"
 #include "comm/dimensions.hpp"
-#include "front/arguments.hpp"
+#include "front/entry.hpp"
 
 namespace tutti::front {
 
@@ -73,14 +73,36 @@ Ref<Communicator> dist_graph_create(Call& call, Communicator& comm, Ints sources
                                     Named<const int*> destinations,
                                     WeightsArgument<const int> weights, const comm::Info* info,
                                     bool reorder);
-Ref<Communicator> dist_graph_create_adjacent(Call& call, Communicator& comm, Ints sources,
+
+/// One direction of a rank's edges. `Int` is constant for an input.
+template <class Int>
+struct EdgesArgument {
+  std::span<Int> ranks;
+  WeightsArgument<Int> weights;
+  int no_process;  ///< What stands for MPI_PROC_NULL among the ranks.
+};
+
+Ref<Communicator> create_adjacent(Communicator& comm, EdgesArgument<const int> in,
+                                  EdgesArgument<const int> out, const comm::Info* info,
+                                  bool reorder);
+void list_adjacent(const Communicator& comm, EdgesArgument<int> in, EdgesArgument<int> out);
+
+template <class Abi>
+Ref<Communicator> dist_graph_create_adjacent(Entry<Abi>& /*call*/, Communicator& comm, Ints sources,
                                              WeightsArgument<const int> source_weights,
                                              Ints destinations,
                                              WeightsArgument<const int> destination_weights,
-                                             const comm::Info* info, bool reorder);
+                                             const comm::Info* info, bool reorder) {
+  return create_adjacent(comm, {sources, source_weights, Abi::no_process},
+                         {destinations, destination_weights, Abi::no_process}, info, reorder);
+}
 std::tuple<Count, Count, bool> dist_graph_neighbors_count(Call& call, const Communicator& comm);
-void dist_graph_neighbors(Call& call, const Communicator& comm, std::span<int> sources,
+template <class Abi>
+void dist_graph_neighbors(Entry<Abi>& /*call*/, const Communicator& comm, std::span<int> sources,
                           WeightsArgument<int> source_weights, std::span<int> destinations,
-                          WeightsArgument<int> destination_weights);
+                          WeightsArgument<int> destination_weights) {
+  list_adjacent(comm, {sources, source_weights, Abi::no_process},
+                {destinations, destination_weights, Abi::no_process});
+}
 
 }  // namespace tutti::front

@@ -1,5 +1,6 @@
 #include "runtime/environment.hpp"
 
+#include <algorithm>
 #include <limits>
 
 namespace tutti::runtime {
@@ -48,7 +49,9 @@ int predefined_attribute(Rank& rank, Key key) {
     case Key::last_code: return rank.error_codes().last_class();
     case Key::universe_size: break;
   }
-  return job.universe_size;
+  const Count wanted =
+      std::min<Count>(rank.endpoint().settings().universe_size, std::numeric_limits<int>::max());
+  return wanted > 0 ? std::max(static_cast<int>(wanted), job.size) : job.universe_size;
 }
 
 }  // namespace tutti::runtime

@@ -74,9 +74,7 @@ constexpr std::string_view class_texts =
 constexpr ErrorCode class_count = code_of(ErrorClass::abi) + 1;
 static_assert(std::count(class_texts.begin(), class_texts.end(), '\n') == class_count);
 
-/// A described code is its class plus a multiple of this.
-constexpr ErrorCode class_range = 128;
-static_assert(class_count <= class_range);
+static_assert(class_count <= ErrorCodes::class_range);
 
 bool is_predefined(ErrorCode code) { return code >= 0 && code < class_count; }
 

@@ -22,6 +22,8 @@ class ErrorCodes {
  public:
   /// The user's codes follow it.
   static constexpr ErrorCode last_predefined = 0x3fff;
+  /// A described code is its class plus a multiple of this.
+  static constexpr ErrorCode class_range = 128;
 
   bool exists(ErrorCode code) const;
   ErrorCode class_of(ErrorCode code) const;

@@ -23,8 +23,9 @@ function(jobs_test program variant)
                        "${environment};TUTTI_NAMES_FOLDER=${CMAKE_CURRENT_BINARY_DIR}/${name}")
 endfunction()
 
-set(run ${TUTTI_BIN_DIR}/mpiexec -n)
-set(simulate ${TUTTI_BIN_DIR}/tutti sim --platform torus:3 --per-node 2 --seed 1 --compute off -n)
+set(run ${TUTTI_BIN_DIR}/mpiexec -usize 9 -n)
+set(simulate ${TUTTI_BIN_DIR}/tutti sim --platform torus:3 --per-node 2 --seed 1 --compute off
+             --universe-size 9 -n)
 set(spread ${TUTTI_BIN_DIR}/tutti run --host a,b --map-by node --launcher fork -n)
 foreach(program ports spawning)
   jobs_test(${program} 3 ${run} 3)

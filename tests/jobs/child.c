@@ -88,6 +88,12 @@ int main(int argc, char** argv) {
   MPI_Comm_get_name(parent, name, &length);
   CHECK_TEXT(name, "MPI_COMM_PARENT");
 
+  int* universe;
+  int parents;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &length);
+  MPI_Comm_remote_size(parent, &parents);
+  CHECK(*universe >= parents + world_size);
+
   play(argv[1], argv + 2, parent);
   MPI_Comm_disconnect(&parent);
   MPI_Comm_get_parent(&again);

@@ -13,6 +13,13 @@ TEST(a_job_that_was_not_spawned_has_no_parent) {
   CHECK(parent == MPI_COMM_NULL);
 }
 
+TEST(the_universe_is_as_large_as_the_launcher_was_told) {
+  int* universe;
+  int found;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &found);
+  CHECK_EQUAL(*universe, 9);
+}
+
 TEST(parents_and_children_work_together) {
   MPI_Comm children = spawn_children(MPI_COMM_WORLD, 2, "work", MPI_INFO_NULL);
   work_together(children, false);

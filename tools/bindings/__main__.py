@@ -1,23 +1,26 @@
-"""Generates an ABI's mpi.h, its lists of handles (.hpp), or some of its entry points (.cpp)."""
+"""Generates an ABI's mpi.h, its handles (.hpp), other symbols (.c), or some entry points (.cpp)."""
 
 import argparse
 import sys
-import tomllib
 from pathlib import Path
 
+from .abi import read_abi, with_aliases
 from .entry_points import source
 from .handles import handle_lists
 from .header import header
 from .model import TableError
+from .symbols import symbols
 from .table import read_chapter, read_functions, read_kinds
 
 
 def generate(api: Path, abi: str, output: Path, tables: list[str]) -> str:
     kinds = read_kinds(api / "kinds.toml")
-    chapters = {name: read_chapter(api, name, kinds) for name in tables}
+    constants = read_abi(api, abi)
+    chapters = {name: with_aliases(read_chapter(api, name, kinds), constants) for name in tables}
     if output.suffix == ".cpp":
         return source(abi, chapters)
-    constants = tomllib.loads((api / "abi" / f"{abi}.toml").read_text())
+    if output.suffix == ".c":
+        return symbols(constants)
     if output.suffix == ".hpp":
         return handle_lists(constants)
     return header(constants, read_functions(api / "callbacks.api", kinds), chapters)
@@ -27,7 +30,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="bindings", description=__doc__)
     parser.add_argument("--api", type=Path, required=True, help="the folder of the tables")
     parser.add_argument("--abi", required=True, help="the name of a table in API/abi")
-    parser.add_argument("--output", type=Path, required=True, help="a .h, .hpp or .cpp file")
+    parser.add_argument("--output", type=Path, required=True, help="a .h, .hpp, .c or .cpp file")
     parser.add_argument("chapters", nargs="*", help="the names of tables in API/functions")
     arguments = parser.parse_args()
     try:

@@ -5,6 +5,7 @@ the front function, and stores the results. Every check and decision is in those
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from .model import Function, Mode, Parameter
 from .prototypes import prototype
@@ -35,7 +36,7 @@ CLOSING = """\
 
 def source(abi: str, chapters: Mapping[str, Sequence[Function]]) -> str:
     extended = [name for name, functions in chapters.items() if functions[0].entry != "Entry"]
-    headers = [*(f"abi/{abi}_{name}" for name in extended), *(f"front/{name}" for name in chapters)]
+    headers = [*(f"abi/{name}" for name in extended), *(f"front/{name}" for name in chapters)]
     includes = "\n".join(f'#include "{header}.hpp"' for header in headers)
     opening = OPENING.format(abi=abi, traits=abi.capitalize(), includes=includes)
     definitions = [definition(f) for functions in chapters.values() for f in functions]
@@ -46,7 +47,9 @@ def definition(function: Function) -> str:
     body = direct_body(function) if function.returns else checked_body(function)
     alias = f'__attribute__((weak, alias("P{function.name}")))'
     lines = [f"{prototype(function, 'P')} {{", *(f"  {line}" for line in body), "}"]
-    return "\n".join([*lines, f"{prototype(function)} {alias};\n"])
+    for name in (function.name, *function.aliases, *(f"P{name}" for name in function.aliases)):
+        lines.append(f"{prototype(replace(function, name=name))} {alias};")
+    return "\n".join([*lines, ""])
 
 
 def direct_body(function: Function) -> Iterator[str]:

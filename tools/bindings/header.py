@@ -1,12 +1,11 @@
 """Writes mpi.h from an ABI's types and constants and the function table. The result is C89."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
+from .abi import Table, members, objects
 from .model import Function
 from .prototypes import prototype
-
-Table = Mapping[str, Any]
 
 OPENING = """\
 /* Tutti's MPI header, generated from the tables in its api/ folder. It declares the functions that
@@ -34,6 +33,7 @@ def header(
 ) -> str:
     lines = [OPENING]
     lines += [f"typedef {c_type} {name};" for name, c_type in abi["types"].items()]
+    lines += [f"extern int {item.symbol}[];" for item in objects(abi)]
     for title, group in abi["constants"].items():
         lines += [f"\n/* {title} */", *constants(group)]
     lines.append("\n/* Callbacks */")
@@ -41,14 +41,12 @@ def header(
         lines.append(prototype(callback, qualifiers="typedef ") + ";")
         if callback.synonym:
             lines.append(f"typedef {callback.name} {callback.synonym};")
+    lines += abi.get("declarations", [])
     for chapter, functions in chapters.items():
         lines.append(f"\n/* Functions: {chapter.replace('_', ' ')} */")
-        lines += [prototype(f, prefix) + ";" for f in functions for prefix in ("", "P")]
+        named = [replace(f, name=name) for f in functions for name in (f.name, *f.aliases)]
+        lines += [prototype(f, prefix) + ";" for f in named for prefix in ("", "P")]
     return "\n".join([*lines, CLOSING])
-
-
-def members(group: Table) -> Table:
-    return {name: value for name, value in group.items() if name.startswith("MPI_")}
 
 
 def constants(group: Table) -> Iterator[str]:
@@ -65,7 +63,10 @@ def expression(value: int | str | Table, c_type: str | None) -> str:
     if isinstance(value, str):
         return value
     if not isinstance(value, int):
-        return expression(value["value"], value["type"])
+        c_type = value.get("type", c_type)
+        if "object" in value:
+            return f"(({c_type})(void*){value['object']})"
+        return expression(value["value"], c_type)
     if c_type:
         return f"(({c_type}){value:#x})"
     return f"({value})" if value < 0 else str(value)

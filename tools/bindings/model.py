@@ -69,3 +69,4 @@ class Function:
     form: Form | None = None
     large: bool = False
     synonym: str | None = None
+    aliases: tuple[str, ...] = ()  # Further names, in one ABI.

@@ -48,6 +48,7 @@ constexpr std::array flags{
     Flag{per_job, "--report-bindings", 0, "", "Print where each rank starts and may run"},
     Flag{per_job, "-l,--tag-output,--prepend-rank", 0, "", "Start each line with its rank"},
     Flag{per_job, "--timeout", 1, "SECONDS", "End the job after this long (or MPIEXEC_TIMEOUT)"},
+    Flag{per_job, "--usize", 1, "COUNT", "The same as --universe-size"},
     Flag{per_job, "--dry-run", 0, "", "Print where the ranks would run, and start nothing"},
     Flag{per_job, "-V,--version", 0, "", "Print the version"},
     Flag{per_job, "-h,--help", 0, "", "Print this help"},
@@ -257,6 +258,9 @@ void read_job_flags(const Parser& parser, RunOptions& options) {
   assign_pairs(options.variables, parser.values("--genv"));
   parser.update("--bind-to", options.bind_to);
   parser.update("--timeout", options.timeout);
+  for (const std::string& count : parser.values("--usize")) {
+    options.settings["TUTTI_UNIVERSE_SIZE"] = count;
+  }
   options.tag_output |= parser.given("--tag-output");
   options.report_bindings |= parser.given("--report-bindings");
   for (const SettingInfo& setting : setting_table()) {

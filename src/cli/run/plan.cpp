@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "cli/run/descriptor_limit.hpp"
+#include "cli/stand_in.hpp"
 #include "host/bootstrap/system.hpp"
 
 namespace tutti::cli {
@@ -117,7 +118,7 @@ Program make_program(const RunOptions& job, const ProgramOptions& options,
     program.environment.set("PWD", program.folder);
   }
   program.environment = environment_for(job, options, std::move(program.environment));
-  settings_in(program.environment);
+  arrange_stand_in(program.environment, settings_in(program.environment).stand_in);
   program.path = find_executable(program);
   return program;
 }

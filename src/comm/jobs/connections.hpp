@@ -12,7 +12,7 @@ namespace tutti::comm {
 
 struct Destination {
   std::string port;
-  double timeout_seconds = 600;
+  double timeout_seconds = 120;
 };
 
 Ref<Communicator> accept(Communicator& local, int root, const std::function<std::string()>& port);

@@ -18,7 +18,11 @@ std::string library_folder() {
   std::array<char, PATH_MAX> folder{};
   dlinfo(library, RTLD_DI_ORIGIN, folder.data());
   dlclose(library);
-  return folder.data();
+  // The libraries of the other ABIs lie in tutti/ABI.
+  const std::string_view own = folder.data();
+  const std::string_view above = own.substr(0, own.rfind('/'));
+  const bool is_aside = own.ends_with("/tutti/mpich") || own.ends_with("/tutti/openmpi");
+  return std::string(is_aside ? above.substr(0, above.rfind('/')) : own);
 }
 
 void* load_module(const std::string& folder, std::string_view name, const char* symbol) {

@@ -5,7 +5,7 @@
 
 namespace tutti::host {
 
-/// The folder of the MPI library, as the loader resolved it, so it holds even after the program has
+/// The folder of libmpi_abi, as the loader resolved it, so it holds even after the program has
 /// changed its own. Empty in a program that has Tutti linked in statically.
 std::string library_folder();
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "abi/standard.hpp"
+#include "abi/constants.hpp"
 
 namespace tutti::abi {
 
-struct Standard::Tools {
+struct Constants::Tools {
   using Enumeration = MPI_T_enum;
   using EventInstance = MPI_T_event_instance;
   using Registration = MPI_T_event_registration;

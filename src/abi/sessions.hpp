@@ -1,10 +1,10 @@
 #pragma once
 
-#include "abi/standard.hpp"
+#include "abi/constants.hpp"
 
 namespace tutti::abi {
 
-struct Standard::Sessions {
+struct Constants::Sessions {
   static constexpr std::size_t max_string_tag = MPI_MAX_STRINGTAG_LEN;
 };
 

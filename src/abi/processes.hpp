@@ -1,10 +1,10 @@
 #pragma once
 
-#include "abi/standard.hpp"
+#include "abi/constants.hpp"
 
 namespace tutti::abi {
 
-struct Standard::Processes {
+struct Constants::Processes {
   static constexpr std::size_t max_port_name = MPI_MAX_PORT_NAME;
 };
 

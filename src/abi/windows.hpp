@@ -1,11 +1,11 @@
 #pragma once
 
-#include "abi/standard.hpp"
+#include "abi/constants.hpp"
 
 namespace tutti::abi {
 
 /// Each list is in the order of the enumeration that front/windows/entry.hpp converts it to.
-struct Standard::Windows {
+struct Constants::Windows {
   static constexpr std::array<int, 2> lock_types{MPI_LOCK_EXCLUSIVE, MPI_LOCK_SHARED};
   static constexpr std::array<int, 4> flavours{MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE,
                                                MPI_WIN_FLAVOR_DYNAMIC, MPI_WIN_FLAVOR_SHARED};

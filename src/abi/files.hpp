@@ -1,10 +1,10 @@
 #pragma once
 
-#include "abi/standard.hpp"
+#include "abi/constants.hpp"
 
 namespace tutti::abi {
 
-struct Standard::Files {
+struct Constants::Files {
   /// In the order of the bits of io::Mode.
   static constexpr std::array modes{
       MPI_MODE_APPEND,     MPI_MODE_CREATE,      MPI_MODE_DELETE_ON_CLOSE,

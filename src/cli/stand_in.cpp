@@ -1,0 +1,110 @@
+#include "cli/stand_in.hpp"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <set>
+
+#include "cli/installation.hpp"
+#include "cli/run/plan.hpp"
+#include "host/bootstrap/system.hpp"
+
+namespace tutti::cli {
+namespace {
+
+constexpr std::string_view auditor_name = "libtutti-loader.so";
+
+/// What the loader says when it binds every symbol of the file, and then stops.
+std::string trace_loading(const std::string& path) {
+  Environment environment = Environment::inherited();
+  arrange_stand_in(environment, true);
+  environment.set("LC_ALL", "C");
+  const std::vector<std::string> words{"ldd", "-r", "--", path};
+  const std::vector<std::string> assignments = environment.assignments();
+  host::Pipe output = host::make_pipe();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_adddup2(&actions, output.writer.get(), stream);
+  }
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, "ldd", &actions, nullptr, exec_array(words).data(),
+                                 exec_array(assignments).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw cannot_run("ldd", error);
+  output.writer.close();
+  std::string text;
+  std::array<char, 4096> block{};
+  for (ssize_t bytes = 0; (bytes = read(output.reader.get(), block.data(), block.size())) > 0;) {
+    text.append(block.data(), static_cast<std::size_t>(bytes));
+  }
+  waitpid(child, nullptr, 0);
+  return text;
+}
+
+/// Of the library in a line of the trace, if it is one of Tutti's.
+std::string abi_in(std::string_view line) {
+  const std::string folder = installation_prefix() + "/lib/";
+  const auto has = [&](const char* rest) { return line.find(folder + rest) != std::string::npos; };
+  return has("tutti/mpich/")     ? "MPICH's"
+         : has("tutti/openmpi/") ? "Open MPI's"
+         : has("libmpi_abi.so")  ? "the standard one"
+                                 : "";
+}
+
+}  // namespace
+
+void arrange_stand_in(Environment& environment, bool wanted) {
+  const std::string own = fmt::format("{}/lib/tutti/{}", installation_prefix(), auditor_name);
+  // The loader would split the path at a colon.
+  std::string list = wanted && own.find(':') == std::string::npos ? own : "";
+  const char* inherited = environment.find("LD_AUDIT");
+  for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
+    const std::string_view other = host::take_field(rest, ':');
+    if (!other.ends_with(auditor_name)) list.append(list.empty() ? "" : ":").append(other);
+  }
+  environment.unset("LD_AUDIT");
+  if (!list.empty()) environment.set("LD_AUDIT", list);
+}
+
+Needs find_needs(const std::string& program) {
+  const std::string path =
+      program.find('/') != std::string::npos && access(program.c_str(), R_OK) == 0
+          ? program
+          : make_program({}, {.command = {program}}).path;
+  const std::string trace = trace_loading(path);
+  std::string abi;
+  std::set<std::string> faults;
+  for (std::string_view rest = trace; !rest.empty();) {
+    std::string_view line = host::take_field(rest, '\n');
+    if (line.starts_with('\t')) line.remove_prefix(1);
+    const std::string_view first = line.substr(0, line.find_first_of(" \t"));
+    if (line.starts_with("tutti: ")) {
+      faults.emplace(line.substr(line.find(' ') + 1));
+    } else if (line.ends_with("=> not found")) {
+      faults.insert(fmt::format("the library {} is missing", first));
+    } else if (line.starts_with("undefined symbol: ")) {
+      // An extension of Python, say, gets its other symbols from the program that loads it.
+      const std::string_view symbol = line.substr(0, line.find_first_of(",\t")).substr(18);
+      if (symbol.find("MPI") != std::string::npos || symbol.find("mpi") != std::string::npos) {
+        faults.insert(fmt::format("the symbol {} is missing", symbol));
+      }
+    } else if (abi.empty()) {
+      abi = abi_in(line);
+    }
+  }
+  const bool is_dynamic = trace.find("not a dynamic executable") == std::string::npos;
+  if (abi.empty()) {
+    abi = !faults.empty() ? "unknown"
+          : is_dynamic    ? "none; it may load an MPI library later, as Python does"
+                          : "none; it is a script, or linked statically";
+  }
+  Needs needs{fmt::format("Program: {}\nABI:     {}\n", path, abi), faults.empty()};
+  for (const std::string& fault : faults) needs.report += fmt::format("Fault:   {}\n", fault);
+  if (faults.empty() && is_dynamic) needs.report += "No library or MPI symbol is missing.\n";
+  return needs;
+}
+
+}  // namespace tutti::cli

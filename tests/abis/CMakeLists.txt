@@ -1,0 +1,12 @@
+# Programs that were built with Debian's MPICH and Open MPI, on Tutti.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+foreach(class Mpich Openmpi)
+  string(TOLOWER abis.${class} name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v test_abis.${class}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=unused ABI_DIR=${PROJECT_BINARY_DIR}/src/abi
+                  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
+  set_tests_properties(${name} PROPERTIES LABELS abis TIMEOUT 600 ENVIRONMENT "${environment}"
+                       SKIP_REGULAR_EXPRESSION "Ran 0 tests in [0-9.]+s\n\nOK \\(skipped")
+endforeach()

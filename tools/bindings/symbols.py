@@ -1,0 +1,31 @@
+"""Writes, in C, what an ABI exports besides the functions that work."""
+
+from .abi import Table, objects
+
+OPENING = """\
+// Generated from the tables in api/.
+#include <mpi.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+// Few programs look at what a call returns.
+static int refuse(const char* name, atomic_flag* has_warned) {
+  if (!atomic_flag_test_and_set(has_warned)) {
+    fprintf(stderr, "tutti: warning: %s is an extension that Tutti does not offer\\n", name);
+  }
+  return MPI_ERR_UNSUPPORTED_OPERATION;
+}
+"""
+UNSUPPORTED = """\
+int P{name}(void) {{
+  static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+  return refuse("{name}", &has_warned);
+}}
+int {name}(void) __attribute__((weak, alias("P{name}")));
+"""
+
+
+def symbols(abi: Table) -> str:
+    lines = [OPENING, *(UNSUPPORTED.format(name=name) for name in abi["unsupported"])]
+    lines += [f"int {item.symbol}[{item.length}];" for item in objects(abi)]
+    return "\n".join([*lines, ""])
