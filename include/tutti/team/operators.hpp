@@ -126,7 +126,8 @@ void combine(void* callable, const void* left, void* right, Count count) noexcep
     const T first = load<T>(static_cast<const std::byte*>(left) + offset);
     const T second = load<T>(static_cast<std::byte*>(right) + offset);
     const T result = static_cast<T>(function(first, second));
-    std::memcpy(static_cast<std::byte*>(right) + offset, &result, sizeof(T));
+    std::memcpy(static_cast<std::byte*>(right) + offset, static_cast<const void*>(&result),
+                sizeof(T));
   }
 }
 
