@@ -153,6 +153,8 @@ Ref<Communicator> create_cartesian(Communicator& parent, Grid grid, bool reorder
 }
 
 int map_cartesian(const Communicator& communicator, Grid grid) {
+  // The standard wants positive lengths, but programs ask where they would be on an empty grid.
+  if (!grid.lengths.empty() && std::ranges::min(grid.lengths) == 0) return undefined;
   const int size = checked_size(communicator, grid);
   Order order = may_reorder(communicator) ? order_for(communicator, grid) : Order();
   return arrange(communicator, size, std::move(order))->rank_of(communicator.factory().self());

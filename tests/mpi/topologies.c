@@ -114,6 +114,8 @@ TEST_WITH_RANKS(maps, 4) {
   int place;
   MPI_Cart_map(MPI_COMM_WORLD, 2, (int[]){2, 2}, (int[]){false, true}, &place);
   check_each_place_is_taken_once(place, 4);
+  MPI_Cart_map(MPI_COMM_WORLD, 2, (int[]){2, 0}, (int[]){false, true}, &place);
+  CHECK_EQUAL(place, MPI_UNDEFINED);
   MPI_Graph_map(MPI_COMM_WORLD, 4, graph_ends, graph_edges, &place);
   check_each_place_is_taken_once(place, 4);
 }
