@@ -19,6 +19,7 @@ endforeach()
 add_subdirectory(java)
 add_subdirectory(examples)
 add_subdirectory(bench)
+add_subdirectory(packaging)
 
 if(TUTTI_TESTS)
   add_subdirectory(tests)
