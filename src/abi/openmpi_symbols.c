@@ -30,6 +30,12 @@ int ompi_mpi_2cplex[128];
 int ompi_mpi_2dblcplex[128];
 int ompi_mpi_ldblcplex[128];
 
+// Open MPI's own libmpi_cxx binds to these, and reads them only on the way to a `cxx_hook`.
+int ompi_mpi_errors_throw_exceptions[256];
+int ompi_errcode_intern_lastused;
+int ompi_errcodes_intern[64];
+int ompi_registered_datareps[64];
+
 // No buffer may be in a GPU's memory.
 int MPIX_Query_cuda_support(void) { return 0; }
 int MPIX_Query_rocm_support(void) { return 0; }

@@ -120,6 +120,13 @@ class Cases:
             )
             self.assertEqual(self.output_of("-n", 1, sys.executable, "-c", script), "Tutti\n")
 
+    def test_the_peers_cxx_bindings_load_and_work_without_callbacks(self):
+        self.peer.compile(HERE / "guest.cpp", "-o", "guest++", compiler=f"mpicxx.{self.abi}")
+        self.assertEqual(self.output_of("-n", 3, self.peer.folder / "guest++"), "3\n")
+        done = self.mpiexec("-n", 1, self.peer.folder / "guest++", "callback")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("old C++ bindings", done.stderr)
+
     def test_an_extension_is_refused_aloud(self):
         done = self.mpiexec("-n", 1, self.guest, "extension")
         self.assertEqual(done.returncode, 0)

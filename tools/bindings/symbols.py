@@ -7,6 +7,7 @@ OPENING = """\
 #include <mpi.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 // Few programs look at what a call returns.
 static int refuse(const char* name, atomic_flag* has_warned) {
@@ -14,6 +15,11 @@ static int refuse(const char* name, atomic_flag* has_warned) {
     fprintf(stderr, "tutti: warning: %s is an extension that Tutti does not offer\\n", name);
   }
   return MPI_ERR_UNSUPPORTED_OPERATION;
+}
+
+static _Noreturn void refuse_hook(const char* name) {
+  fprintf(stderr, "tutti: %s: the callbacks of MPI's old C++ bindings are not offered\\n", name);
+  exit(EXIT_FAILURE);
 }
 """
 UNSUPPORTED = """\
@@ -27,5 +33,6 @@ int {name}(void) __attribute__((weak, alias("P{name}")));
 
 def symbols(abi: Table) -> str:
     lines = [OPENING, *(UNSUPPORTED.format(name=name) for name in abi["unsupported"])]
+    lines += [f"void {name}(void) {{ refuse_hook(__func__); }}" for name in abi["cxx_hooks"]]
     lines += [f"int {item.symbol}[{item.length}];" for item in objects(abi)]
     return "\n".join([*lines, ""])
