@@ -31,6 +31,10 @@ static void bad_arguments(const Window* window) {
               MPI_ERR_TYPE);
   CHECK_ERROR(MPI_Accumulate(data, 1, MPI_INT, 0, start, 1, MPI_FLOAT, MPI_SUM, win), MPI_ERR_TYPE);
   CHECK_ERROR(MPI_Accumulate(data, 1, MPI_INT, 0, start, 1, MPI_INT, MPI_NO_OP, win), MPI_ERR_OP);
+  CHECK_ERROR(MPI_Accumulate(data, 1, MPI_BYTE, 0, start, 1, MPI_BYTE, MPI_SUM, win), MPI_ERR_OP);
+  CHECK_ERROR(
+      MPI_Get_accumulate(data, 0, MPI_BYTE, &old, 0, MPI_BYTE, 0, start, 0, MPI_BYTE, MPI_SUM, win),
+      MPI_SUCCESS);
   CHECK_ERROR(MPI_Fetch_and_op(data, &old, MPI_FLOAT, 0, start, MPI_BAND, win), MPI_ERR_OP);
   CHECK_ERROR(MPI_Fetch_and_op(data, NULL, MPI_INT, 0, start, MPI_SUM, win), MPI_ERR_BUFFER);
   CHECK_ERROR(MPI_Compare_and_swap(data, data, &old, MPI_FLOAT, 0, start, win), MPI_ERR_TYPE);

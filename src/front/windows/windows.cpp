@@ -61,6 +61,15 @@ void require_element(const void* address, const char* name) {
        address == nullptr ? "null" : "MPI_IN_PLACE");
 }
 
+/// Any predefined operation suits no elements: bindings pass MPI_SUM on MPI_BYTE for an empty
+/// buffer.
+Recipe recipe_for(const Operation& operation, const Place& target) {
+  const std::optional<op::Builtin> builtin = operation.builtin();
+  if (builtin && target.bytes() == 0)
+    return {.operation = *builtin, .basic = datatype::Basic::byte};
+  return Recipe::of(operation, target.type, "target_datatype");
+}
+
 }  // namespace
 
 void refuse_target(const char* name, int rank, const Window& window) {
@@ -153,7 +162,7 @@ Ref<Request> request_get(const ReceiveBuffer& origin, const Place& target, Windo
 
 Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const Place& target,
                                const Operation& operation, Window& win) {
-  const Recipe recipe = Recipe::of(operation, target.type, "target_datatype");
+  const Recipe recipe = recipe_for(operation, target);
   if (recipe.only_reads()) {
     fail(ErrorClass::op, "op is MPI_NO_OP, which only the calls that fetch accept");
   }
@@ -167,7 +176,7 @@ Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const 
 Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void>& origin,
                             const Data<void>& result, const Place& target,
                             const Operation& operation, Window& win) {
-  const Recipe recipe = Recipe::of(operation, target.type, "target_datatype");
+  const Recipe recipe = recipe_for(operation, target);
   SendBuffer operand;
   if (!recipe.only_reads()) {
     const Data<const void> data = checked(call, origin);
