@@ -61,7 +61,8 @@ Extent Memory::member_part(std::size_t index) const {
 }
 
 Extent Memory::mapped_part(int rank) const {
-  if (members_.empty()) return rank == own_->rank || rank == no_process ? Extent(*own_) : Extent();
+  // MPI_PROC_NULL means the lowest rank with memory, and only rank 0 can tell that it is the one.
+  if (members_.empty()) return own_->rank == (rank == no_process ? 0 : rank) ? *own_ : Extent();
   if (rank == no_process) {
     for (std::size_t index = 0; index < members_.size(); ++index) {
       if (headers_[index].size > 0) return member_part(index);

@@ -345,6 +345,12 @@ TEST(Window, RanksThatCannotShareMemoryUseMessages) {
   });
 }
 
+TEST(Window, TheNullProcessIsNeverALaterRanksOwnPart) {
+  on_window({.ranks = 3}, Flavour::created, 4, [](Party& party) {
+    EXPECT_EQ(party.window->shared_query(no_process).size > 0, party.rank == 0);
+  });
+}
+
 TEST(Window, AFailureToAllocateReachesAllRanks) {
   rig::run({.ranks = 4, .ranks_per_node = 2, .sharing = rig::Sharing::out_of_memory},
            [](message::Endpoint& endpoint) {
