@@ -12,7 +12,7 @@ include(cmake/Layers.cmake)
 enable_testing()
 
 foreach(layer base platform shm datatype op group machine placement message collective comm
-              rma io runtime front abi host sim library team cli)
+              rma io runtime front abi host sim library fortran team cli)
   add_subdirectory(src/${layer})
 endforeach()
 

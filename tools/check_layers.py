@@ -36,7 +36,8 @@ LAYERS: dict[str, list[str]] = CORE | {
     "sim": ["host", "machine", "collective"],
     "library": ["abi", "host", "sim"],
     "cli": ["host", "sim", "placement"],
-    # Teams make public MPI calls alone.
+    # These two make public MPI calls alone.
+    "fortran": [],
     "team": [],
 }
 

@@ -35,7 +35,7 @@ target_link_libraries(calibration-probe PRIVATE mpi_abi)
 set_target_properties(calibration-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/..)
 
-foreach(name mpiexec mpirun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi)
+foreach(name mpiexec mpirun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi mpifort mpif90 mpif77)
   add_custom_command(TARGET tutti POST_BUILD VERBATIM
                      COMMAND ${CMAKE_COMMAND} -E create_symlink tutti ${TUTTI_BIN_DIR}/${name})
 endforeach()

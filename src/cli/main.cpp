@@ -77,6 +77,7 @@ int dispatch(const std::string& path, Arguments arguments) {
   if (name.starts_with("mpicxx") || name.starts_with("mpic++")) {
     return wrap_compiler(cxx_compiler, arguments);
   }
+  if (name.starts_with("mpif")) return wrap_compiler(fortran_compiler, arguments);
   return run_subcommand(path, arguments);
 }
 

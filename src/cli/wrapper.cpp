@@ -23,8 +23,13 @@ struct Toolchain {
   std::string include_folder;
   std::string library_folder;
   Words libraries;
+  Words language_flags;
 
-  Words compile_flags() const { return {"-I" + include_folder}; }
+  Words compile_flags() const {
+    Words flags = language_flags;
+    flags.push_back("-I" + include_folder);
+    return flags;
+  }
 
   Words link_flags() const {
     Words flags{"-L" + library_folder, "-Wl,-rpath," + library_folder};
@@ -48,7 +53,14 @@ struct Toolchain {
 Toolchain find_toolchain(const Compiler& compiler) {
   const std::string prefix = installation_prefix();
   Toolchain toolchain{{}, prefix + "/include", prefix + "/lib", {}};
-  if (compiler.links_teams) toolchain.libraries.emplace_back("tutti_team");
+  if (compiler.is_fortran) {
+    if (access((toolchain.include_folder + "/mpif.h").c_str(), F_OK) != 0) {
+      refuse("Tutti was built without Fortran; install gfortran, and build Tutti again");
+    }
+    // With mpif.h, one procedure takes buffers of several types.
+    toolchain.language_flags = {"-fallow-argument-mismatch"};
+  }
+  if (compiler.library != nullptr) toolchain.libraries.emplace_back(compiler.library);
   toolchain.libraries.emplace_back("mpi_abi");
   const char* chosen = std::getenv(compiler.variable);
   // Several words are allowed, as in "ccache gcc".

@@ -32,6 +32,7 @@ class Kind:
     reserved: bool = False
     cleared: bool = False
     row: int | None = None
+    name: str = ""
 
 
 @dataclass(frozen=True)

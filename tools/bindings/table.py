@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .model import Form, Function, Kind, Mode, Parameter, TableError
 
@@ -21,7 +22,11 @@ OPTIONS = {"anytime", "collective", "front", "nonblocking", "persistent", "retur
 
 
 def read_kinds(path: Path) -> dict[str, Kind]:
-    return {name: Kind(**keys) for name, keys in tomllib.loads(path.read_text()).items()}
+    return parse_kinds(tomllib.loads(path.read_text()))
+
+
+def parse_kinds(table: Mapping[str, Any]) -> dict[str, Kind]:
+    return {name: Kind(name=name, **keys) for name, keys in table.items()}
 
 
 def read_chapter(api: Path, name: str, kinds: Kinds) -> list[Function]:
@@ -30,7 +35,7 @@ def read_chapter(api: Path, name: str, kinds: Kinds) -> list[Function]:
     if not additions.exists():
         return read_functions(functions, kinds)
     own = tomllib.loads(additions.read_text())
-    kinds = {**kinds, **{kind: Kind(**keys) for kind, keys in own["kinds"].items()}}
+    kinds = {**kinds, **parse_kinds(own["kinds"])}
     return [replace(function, entry=own["entry"]) for function in read_functions(functions, kinds)]
 
 
