@@ -38,11 +38,13 @@ void Communicator::tie_jobs_together() {
   const ProcessId self = factory_.self();
   if (lowest.extract(self.job).mapped() != self.rank) return;
   for (const auto& [job, rank] : lowest) {
-    ties_.push_back(factory_.ports().other_jobs().tie_to({job, rank}));
+    ties_.emplace(job, factory_.ports().other_jobs().tie_to({job, rank}));
   }
 }
 
-Communicator::~Communicator() = default;
+Communicator::~Communicator() {
+  if (!ties_.empty()) factory_.ports().keep_ties(std::move(ties_));
+}
 
 void Communicator::set_lineage(Lineage* lineage) { lineage_ = lineage; }
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "collective/channel.hpp"
 #include "comm/attributes.hpp"
@@ -25,6 +25,9 @@ class Lifeline;
 namespace tutti::comm {
 
 class Lineage;
+
+/// To one process of each other job; see `platform::OtherJobs::tie_to`.
+using Ties = std::map<JobId, std::shared_ptr<platform::Lifeline>>;
 
 /// Who is in a communicator.
 struct Membership {
@@ -84,6 +87,9 @@ class Communicator final : public ErrorOwner {
   Lineage* lineage() const { return lineage_.get(); }
   void set_lineage(Lineage* lineage);
 
+  /// Only the lowest member of each job has any.
+  Ties& ties() { return ties_; }
+
   /// For MPI_Comm_attach_buffer. Made on first use.
   message::BufferedSends& send_buffer();
   bool has_send_buffer() const { return send_buffer_ != nullptr; }
@@ -120,7 +126,7 @@ class Communicator final : public ErrorOwner {
   std::string name_;
   Ref<Lineage> lineage_;
   std::unique_ptr<message::BufferedSends> send_buffer_;
-  std::vector<std::shared_ptr<platform::Lifeline>> ties_;
+  Ties ties_;
 };
 
 /// In the same order on all of them. A new group, as a reference to the user's would keep its

@@ -20,6 +20,7 @@ bool is_about_other_jobs(ErrorClass error_class) {
 runtime::ErrorCode code_for(runtime::Rank& rank, const comm::ErrorOwner* owner,
                             const Error& error) {
   using enum comm::ErrorHandler::Kind;
+  if (owner == nullptr) owner = runtime::default_owner(rank);
   const bool described =
       owner != nullptr &&
       (owner->owner_kind() == comm::OwnerKind::file || is_about_other_jobs(error.error_class())) &&

@@ -20,6 +20,8 @@ class Lifeline {
   virtual ~Lifeline() = default;
   /// Never waits.
   virtual State state() = 0;
+  /// Whether it has gone without leaving MPI.
+  virtual bool has_failed() { return false; }
 };
 
 /// One of the programs of a job that is to be spawned. An empty text stands for the default.

@@ -13,17 +13,20 @@ int exit_status(ErrorCode code) { return code > 0 && code <= code_of(ErrorClass:
 
 }  // namespace
 
+const comm::ErrorOwner* default_owner(Rank& rank) {
+  if (!rank.is_active()) return nullptr;
+  const Registry<Communicator>& communicators = rank.registry<Communicator>();
+  const Communicator* self = communicators.predefined(self_row);
+  // Before MPI 4.0 such errors went to the world, which is all that older programs prepare.
+  if (self == nullptr || self->error_handler_was_set()) return self;
+  return communicators.predefined(world_row);
+}
+
 ErrorCode raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view call,
                       ErrorCode code, std::string_view message) {
   if (rank.tools() != nullptr) rank.tools()->events().on_error(code);
   const Registry<Communicator>& communicators = rank.registry<Communicator>();
-  if (owner == nullptr && rank.is_active()) {
-    owner = communicators.predefined(self_row);
-    // Before MPI 4.0 such errors went to the world, which is all that older programs prepare.
-    if (owner != nullptr && !owner->error_handler_was_set()) {
-      owner = communicators.predefined(world_row);
-    }
-  }
+  if (owner == nullptr) owner = default_owner(rank);
   if (owner != nullptr) {
     const ErrorHandler& handler = owner->error_handler();
     if (handler.kind() == ErrorHandler::Kind::errors_return) return code;

@@ -12,4 +12,7 @@ namespace tutti::runtime {
 ErrorCode raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_view call,
                       ErrorCode code, std::string_view message);
 
+/// Whose handler hears of an error that belongs to no object. Null if it ends the job.
+const comm::ErrorOwner* default_owner(Rank& rank);
+
 }  // namespace tutti::runtime

@@ -117,7 +117,12 @@ TEST(names_are_published_and_withdrawn) {
   CHECK_ERROR(MPI_Lookup_name(service, MPI_INFO_NULL, found), MPI_SUCCESS);
   CHECK_TEXT(found, port);
   CHECK_ERROR(MPI_Publish_name(service, MPI_INFO_NULL, "another"), MPI_ERR_SERVICE);
-  CHECK_ERROR(MPI_Unpublish_name(service, MPI_INFO_NULL, "another"), MPI_ERR_SERVICE);
+  const int code = MPI_Unpublish_name(service, MPI_INFO_NULL, "another");
+  CHECK_ERROR(code, MPI_ERR_SERVICE);
+  char cause[MPI_MAX_ERROR_STRING];
+  int length;
+  MPI_Error_string(code, cause, &length);
+  CHECK(strstr(cause, "not published for this port") != NULL);
   MPI_Barrier(MPI_COMM_WORLD);
   if (world_rank == 0) {
     CHECK_ERROR(MPI_Unpublish_name(service, MPI_INFO_NULL, port), MPI_SUCCESS);

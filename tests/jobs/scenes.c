@@ -30,6 +30,11 @@ static void follow(const char* script, MPI_Comm other, bool high) {
       case 'w': work_together(other, high); break;
       case 'b': MPI_Barrier(other); break;
       case 'd': MPI_Comm_disconnect(&other); break;
+      case 'f':
+        // The others go on as if it were still there.
+        if (world_rank > 0) break;
+        MPI_Comm_free(&other);
+        return;
       case 'k': raise(SIGKILL); break;
       case 'i': say("idle"), await_a_line(); break;
       case 's':

@@ -78,6 +78,23 @@ class Jobs(unittest.TestCase):
         self.expect_failure(self.start("connect", "wdk", port), 137, "SIGKILL")
         self.expect_success(server)
 
+    def test_a_failure_is_noticed_after_the_first_rank_has_freed_the_communicator(self):
+        server, port = self.serve("bfr", ranks=2)
+        client = self.start("connect", "bik", port)
+        self.assertEqual(client.stdout.readline(), "idle\n")
+        client.communicate("\n", timeout=PATIENCE)
+        self.expect_failure(server, 1, "a job that is connected to this one has failed")
+
+    def test_disconnecting_from_a_job_that_has_ended_is_reported(self):
+        server, port = self.serve("bd")
+        self.expect_success(self.start("connect", "b", port))
+        self.expect_failure(server, 1, "the other job has ended without calling it")
+
+    def test_a_name_ends_with_its_publisher_also_when_hosts_are_waited_for(self):
+        os.environ["TUTTI_FAULT_SECONDS"] = "0"
+        self.addCleanup(os.environ.pop, "TUTTI_FAULT_SECONDS")
+        self.test_a_killed_server_leaves_no_port_or_name_in_force()
+
     def test_a_killed_server_leaves_no_port_or_name_in_force(self):
         server, port = self.serve("", ranks=0)
         self.expect_failure(self.start("serve", ""), 51, "published already")

@@ -22,6 +22,31 @@ void finish_messages(message::Endpoint& endpoint, ContextId context) {
   });
 }
 
+void await_all_members(Communicator& communicator) {
+  // Another job may be through the barrier, and gone, while this one is yet to hear of that.
+  constexpr platform::Nanoseconds longest_lag = 5'000'000'000;
+  message::Endpoint& endpoint = communicator.channel().endpoint();
+  platform::Clock& clock = endpoint.platform().clock;
+  const Ref<message::Request> barrier =
+      start(communicator.channel(), collective::Kind::comm_disconnect,
+            [](collective::Peers peers) { return collective::barrier(peers); });
+  const auto has_left = [](const auto& entry) {
+    return entry.second->state() == platform::Lifeline::State::gone;
+  };
+  endpoint.progress().wait_until(
+      [&] { return barrier->done() || std::ranges::any_of(communicator.ties(), has_left); });
+  const platform::Nanoseconds deadline = clock.now() + longest_lag;
+  endpoint.progress().wait_until([&] { return barrier->done() || clock.now() > deadline; });
+  if (!barrier->done()) {
+    endpoint.platform().bootstrap.abort(
+        1, fmt::format("rank {}: MPI_Comm_disconnect: the other job has ended without calling it",
+                       communicator.factory().self().rank));
+  }
+  if (barrier->status().error != ErrorClass::success) {
+    fail(barrier->status().error, "{}", barrier->failure());
+  }
+}
+
 /// Lets the members of other jobs exit without waiting for this process to enter MPI again.
 void part_from_other_jobs(const Communicator& communicator) {
   message::Endpoint& endpoint = communicator.factory().services().endpoint;
@@ -77,10 +102,11 @@ Ref<Communicator> join(Communicator& self, int socket) {
 
 void disconnect(Communicator& communicator) {
   finish_messages(communicator.channel().endpoint(), communicator.context());
-  run(communicator.channel(), collective::Kind::comm_disconnect,
-      [](collective::Peers peers) { return collective::barrier(peers); });
+  await_all_members(communicator);
   if (communicator.lineage() != nullptr) communicator.lineage()->disconnect(communicator);
-  if (communicator.spans_jobs()) part_from_other_jobs(communicator);
+  if (!communicator.spans_jobs()) return;
+  communicator.factory().ports().drop_ties(std::exchange(communicator.ties(), {}));
+  part_from_other_jobs(communicator);
 }
 
 }  // namespace tutti::comm

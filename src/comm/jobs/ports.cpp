@@ -172,22 +172,23 @@ Bridge Ports::accept(std::string_view name, platform::Offspring* offspring) {
     std::deque<Client>& waiting = open_.at(own_port(name));
     const Client client = waiting.front();
     waiting.pop_front();
-    if (!admit(client)) continue;
+    // It becomes the bridge's tie, which leaves no moment in which a failure would be missed.
+    const std::shared_ptr<Lifeline> lifeline = other_jobs().follow(client.process);
+    if (!admit(client, *lifeline)) continue;
     if (offspring != nullptr) offspring->adopt();
     return bridge_to(client.process, client.bridge);
   }
 }
 
 /// False if the client has given up, or ended.
-bool Ports::admit(const Client& client) {
-  const std::shared_ptr<Lifeline> lifeline = other_jobs().follow(client.process);
-  if (!lives(endpoint_, *lifeline)) return false;
+bool Ports::admit(const Client& client, Lifeline& lifeline) {
+  if (!lives(endpoint_, lifeline)) return false;
   const message::Route route = across(client.process, client.bridge);
   int is_waiting = no;
   const Ref<message::Request> answer = endpoint_.start_receive(route, bytes_of(is_waiting));
   if (!answer->done() || is_waiting == yes) endpoint_.start_send(route, word(yes));
   endpoint_.progress().wait_until(
-      [&] { return answer->done() || lifeline->state() == Lifeline::State::gone; });
+      [&] { return answer->done() || lifeline.state() == Lifeline::State::gone; });
   call_off(endpoint_, *answer);
   return is_waiting == yes;
 }
@@ -261,6 +262,19 @@ Bridge Ports::join(int socket) {
   const ProcessId other = others.learn(theirs.contact.text());
   if (other == factory_.self()) fail(ErrorClass::arg, "both ends of fd are in this process");
   return bridge_to(other, std::min(ours.bridge, theirs.bridge));
+}
+
+// Ties
+
+void Ports::keep_ties(Ties ties) {
+  std::erase_if(kept_ties_, [](const auto& entry) {
+    return entry.second->state() == Lifeline::State::gone && !entry.second->has_failed();
+  });
+  kept_ties_.merge(ties);
+}
+
+void Ports::drop_ties(const Ties& ties) {
+  for (const auto& [job, tie] : ties) kept_ties_.erase(job);
 }
 
 // Names

@@ -44,6 +44,10 @@ class Ports final : message::Listener, message::Activity {
   /// Likewise, for the processes at the two ends of a socket.
   Bridge join(int socket);
 
+  /// Jobs stay connected when a communicator is only freed, and other ranks may still be using it.
+  void keep_ties(Ties ties);
+  void drop_ties(const Ties& ties);
+
   void publish(std::string_view service, std::string_view port);
   void unpublish(std::string_view service, std::string_view port);
   std::string look_up(std::string_view service);
@@ -63,7 +67,7 @@ class Ports final : message::Listener, message::Activity {
   bool advance() override;
   void listen();
   void turn_away(const Client& client);
-  bool admit(const Client& client);
+  bool admit(const Client& client, platform::Lifeline& lifeline);
   ContextId own_port(std::string_view name) const;
   Bridge bridge_to(ProcessId process, ContextId context) const;
   bool is_abandoned(std::string_view port);
@@ -75,6 +79,7 @@ class Ports final : message::Listener, message::Activity {
   Knock knock_;
   Ref<message::Request> listening_;
   std::map<ContextId, std::deque<Client>> open_;  ///< With those that wait at each.
+  Ties kept_ties_;
   std::set<std::pair<std::string, std::string>> published_;
 };
 

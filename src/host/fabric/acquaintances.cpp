@@ -9,17 +9,31 @@ const Card* Acquaintances::find(ProcessId process) const {
   return found != cards_.end() ? &found->second : nullptr;
 }
 
-std::shared_ptr<Follower> Acquaintances::follow(ProcessId process) const {
+std::shared_ptr<Follower> Acquaintances::follow(ProcessId process) {
+  std::erase_if(followers_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Follower> follower = followers_[process].lock();
+  // One that has left MPI may have come back.
+  if (follower && (follower->state() != State::gone || follower->has_failed())) return follower;
   const Card& card = cards_.at(process);
-  return std::make_shared<Follower>(card.sentry, card.mark, patience_);
+  followers_[process] = follower = std::make_shared<Follower>(card.sentry, card.mark, patience_);
+  if (patience_ == 0) follower->await_answer();
+  return follower;
 }
 
 std::shared_ptr<Follower> Acquaintances::tie_to(ProcessId process) {
-  std::shared_ptr<Follower> tie = ties_[process].lock();
-  if (!tie) ties_[process] = tie = follow(process);
+  if (std::shared_ptr<Follower> tie = ties_[process].lock()) return tie;
+  const auto owner = std::make_shared<std::shared_ptr<Follower>>(follow(process));
+  // Counted apart, so that the tie ends while others still follow.
+  std::shared_ptr<Follower> tie(owner, owner->get());
   // Until it has answered, a failure cannot be told from an exit.
   tie->await_answer();
+  ties_[process] = tie;
   return tie;
+}
+
+void Acquaintances::untie_all() {
+  ties_.clear();
+  asked_.clear();
 }
 
 std::optional<ProcessId> Acquaintances::find_failure() {

@@ -19,19 +19,21 @@ class Acquaintances {
   /// Null for a stranger.
   const Card* find(ProcessId process) const;
 
-  std::shared_ptr<Follower> follow(ProcessId process) const;
-  /// Holders of a tie to one process share it.
+  /// All who follow one process, or are tied to it, share a connection.
+  std::shared_ptr<Follower> follow(ProcessId process);
   std::shared_ptr<Follower> tie_to(ProcessId process);
   /// A process that is tied to, and has ended without leaving MPI.
   std::optional<ProcessId> find_failure();
 
   /// Whether the process is known to have ended, or left MPI. The first call may wait a moment.
   bool has_gone(ProcessId process);
-  void stop_asking() { asked_.clear(); }
+  /// As this process leaves MPI.
+  void untie_all();
 
  private:
   platform::Nanoseconds patience_;
   std::map<ProcessId, Card> cards_;
+  std::map<ProcessId, std::weak_ptr<Follower>> followers_;
   std::map<ProcessId, std::weak_ptr<Follower>> ties_;
   std::map<ProcessId, std::shared_ptr<Follower>> asked_;
 };

@@ -73,7 +73,7 @@ class Network::Parts final : public Directory {
         own_(make_card(port_, bootstrap.host_alias())),
         link_(port_, *this, clock, bootstrap.job().self, own_.mark, patience_) {
     if (bootstrap.job().host_count == 1) return;
-    if (bootstrap.job().node_rank == 0) post_sentry();
+    if (bootstrap.job().node_rank == 0 && patience_ > 0) post_sentry();
     bootstrap.starter().exchange_cards({reinterpret_cast<const char*>(&own_), sizeof own_});
     if (bootstrap.job().node_rank == 0) watch_next_host();
   }
@@ -118,7 +118,7 @@ class Network::Parts final : public Directory {
 
   void on_leaving() override {
     if (sentry_) sentry_->set_left(true);
-    acquaintances_.stop_asking();
+    acquaintances_.untie_all();
   }
 
   SocketAddress sentry_near(ProcessId process) override {
@@ -141,7 +141,7 @@ class Network::Parts final : public Directory {
 
   void post_sentry() {
     const SocketAddress interface = ip_address_of(port_.info());
-    if (interface && patience_ > 0) own_.sentry = sentry_.emplace(interface, own_.mark).address();
+    if (interface) own_.sentry = sentry_.emplace(interface, own_.mark).address();
   }
 
   std::optional<std::string> clash_with(const Card& card) const {

@@ -24,6 +24,8 @@ constexpr std::size_t most_strangers = 16;
 constexpr char is_here = 'h';
 constexpr char has_left_mpi = 'l';
 constexpr int moment_milliseconds = 200;
+/// After these, the port is taken to be another program's by now.
+constexpr int most_attempts = 32;
 
 Descriptor make_socket(const SocketAddress& address) {
   return checked_descriptor(
@@ -46,7 +48,7 @@ int pending_error(const Descriptor& socket) {
 
 Probe::Probe(const SocketAddress& sentry, platform::Nanoseconds patience)
     : socket_(make_socket(sentry)) {
-  set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, patience > 0 ? 1 : 0);
   set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, 1);
   set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, 1);
   // It bounds the connecting too, and overrides the count of keep-alive probes.
@@ -65,35 +67,52 @@ std::optional<int> Probe::outcome(bool wait) {
 }
 
 Follower::Follower(const SocketAddress& sentry, std::uint64_t mark, platform::Nanoseconds patience)
-    : mark_(~mark) {
+    : sentry_(sentry), mark_(~mark), patience_(patience) {
   if (!sentry) return;
   probe_.emplace(sentry, patience);
-  state_ = State::unknown;
+  // With no limit on silence, a host that does not answer counts as alive.
+  if (patience > 0) state_ = State::unknown;
 }
 
 Follower::State Follower::state() {
-  if (!probe_ || state_ == State::gone) return state_;
-  const int socket = probe_->socket().get();
-  if (!has_asked_) {
-    const std::optional<int> error = probe_->outcome();
-    if (!error) return state_;
-    if (*error != 0) return state_ = State::gone;
-    send(socket, &mark_, sizeof mark_, MSG_NOSIGNAL);
-    has_asked_ = true;
+  while (probe_ && state_ != State::gone && (has_asked_ || ask()) && !listen()) {
+    // A crowd of others has pushed this connection out before it could show the mark.
+    probe_.emplace(sentry_, patience_);
+    has_asked_ = false;
   }
+  return state_;
+}
+
+/// False if the connection is not there.
+bool Follower::ask() {
+  const std::optional<int> error = probe_->outcome();
+  if (!error) return false;
+  if (*error == 0 || *error == ECONNRESET) {
+    send(probe_->socket().get(), &mark_, sizeof mark_, MSG_NOSIGNAL);
+    return has_asked_ = true;
+  }
+  if (patience_ > 0 || *error == ECONNREFUSED) state_ = State::gone;
+  probe_.reset();
+  return false;
+}
+
+/// False if it has to ask again.
+bool Follower::listen() {
   char word = 0;
   ssize_t bytes = 0;
-  while ((bytes = recv(socket, &word, 1, 0)) == 1 && word == is_here) {
+  while ((bytes = recv(probe_->socket().get(), &word, 1, 0)) == 1 && word == is_here) {
     state_ = State::alive;
     is_in_mpi_ = true;
   }
-  if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return state_;
+  if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return true;
+  if (bytes <= 0 && !is_in_mpi_ && ++attempts_ < most_attempts) return false;
   if (bytes == 1) is_in_mpi_ = false;
-  return state_ = State::gone;
+  state_ = State::gone;
+  return true;
 }
 
 void Follower::await_answer() {
-  while (state() == State::unknown && probe_) {
+  while (state() != State::gone && !is_in_mpi_ && probe_) {
     pollfd watched{probe_->socket().get(), static_cast<short>(has_asked_ ? POLLIN : POLLOUT), 0};
     if (poll(&watched, 1, moment_milliseconds) <= 0) return;
   }

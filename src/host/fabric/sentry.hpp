@@ -39,14 +39,20 @@ class Follower final : public platform::Lifeline {
   Follower(const SocketAddress& sentry, std::uint64_t mark, platform::Nanoseconds patience);
 
   State state() override;
-  /// Whether it has answered, and then gone without leaving MPI.
-  bool has_failed() { return state() == State::gone && is_in_mpi_; }
+  /// Only one that has answered can.
+  bool has_failed() override { return state() == State::gone && is_in_mpi_; }
   /// Waits a moment for the state to be known.
   void await_answer();
 
  private:
-  std::optional<Probe> probe_;
+  bool ask();
+  bool listen();
+
+  SocketAddress sentry_;
   std::uint64_t mark_;
+  platform::Nanoseconds patience_;
+  std::optional<Probe> probe_;
+  int attempts_ = 0;
   State state_ = State::alive;
   bool has_asked_ = false;
   bool is_in_mpi_ = false;  ///< By its last word.

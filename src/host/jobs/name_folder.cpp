@@ -1,6 +1,7 @@
 #include "host/jobs/name_folder.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,6 +67,9 @@ bool NameFolder::publish(std::string_view service, std::string_view port) {
 }
 
 bool NameFolder::unpublish(std::string_view service, std::string_view port) {
+  // Or two that both replace a stale name could remove each other's.
+  const Descriptor lock(open(folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock) TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
   if (look_up(service) != port) return false;
   if (unlink(path_for(service).c_str()) == 0) return true;
   if (errno != ENOENT) fail_to(fmt::format("remove a name from {}", folder()));
