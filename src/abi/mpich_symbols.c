@@ -18,11 +18,18 @@ int MPIR_Dup_fn(MPI_Comm owner, int keyval, void* extra_state, void* value, void
 
 // No buffer may be in a GPU's memory.
 
-int MPIX_Query_cuda_support(void) { return 0; }
-int MPIX_Query_hip_support(void) { return 0; }
-int MPIX_Query_ze_support(void) { return 0; }
-int MPIX_GPU_query_support(int kind, int* is_supported) {
+static int deny_support(void) { return 0; }
+static int deny_support_of(int kind, int* is_supported) {
   (void)kind;
   *is_supported = 0;
   return MPI_SUCCESS;
 }
+
+#define WITH_TWIN(name, function)                                 \
+  __typeof__(function) P##name __attribute__((alias(#function))); \
+  __typeof__(function) name __attribute__((weak, alias(#function)))
+
+WITH_TWIN(MPIX_Query_cuda_support, deny_support);
+WITH_TWIN(MPIX_Query_hip_support, deny_support);
+WITH_TWIN(MPIX_Query_ze_support, deny_support);
+WITH_TWIN(MPIX_GPU_query_support, deny_support_of);

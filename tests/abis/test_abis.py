@@ -82,7 +82,7 @@ class Cases:
     def test_every_function_of_the_peer_is_there(self):
         def functions(library):
             listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-            return set(re.findall(r" [TW] (MPIX?_[A-Z]\w*[a-z]\w*)", listing))
+            return set(re.findall(r" [TW] (P?MPIX?_[A-Z]\w*[a-z]\w*)", listing))
 
         own = BIN.parent / "lib/tutti" / self.abi / self.library
         self.assertGreater(len(functions(self.real_library)), 400)
