@@ -125,13 +125,6 @@ jlong Java_tutti_Native_world(JNIEnv* env, jclass /*type*/) {
   });
 }
 
-jlong Java_tutti_Native_newRosterId(JNIEnv* env, jclass /*type*/) {
-  return guarded(env, [] {
-    const Visit visit;
-    return Roster(std::vector<int>()).id();
-  });
-}
-
 jlongArray Java_tutti_Native_join(JNIEnv* env, jclass /*type*/, jintArray places, jlong id) {
   return guarded(env, [&] {
     const Visit visit;
@@ -200,12 +193,20 @@ jlong Java_tutti_Native_submit(JNIEnv* env, jclass /*type*/, jlong team, jboolea
   });
 }
 
+jint Java_tutti_Native_absentRole(JNIEnv* env, jclass /*type*/, jlong submitted) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Submission> submission = Submissions::instance().find(submitted);
+    return submission ? detail::absent_role(*submission) : -1;
+  });
+}
+
 jlong Java_tutti_Native_complete(JNIEnv* env, jclass /*type*/, jlong submitted, jobject array,
                                  jint offset) {
   return guarded(env, [&] {
-    const std::shared_ptr<Submission> submission = Submissions::instance().take(submitted);
+    const std::shared_ptr<Submission> submission = Submissions::instance().find(submitted);
     if (!submission) throw TeamError("this operation is complete already");
     detail::wait_for(*submission);
+    Submissions::instance().take(submitted);
     if (submission->error) std::rethrow_exception(submission->error);
     submission->deliver(env, array, offset);
     const Team team = submission->new_team();

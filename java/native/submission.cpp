@@ -16,10 +16,7 @@ detail::Element element_for(Type type) {
     case Type::float32: return element_of<jfloat>();
     case Type::float64: return element_of<jdouble>();
     case Type::indexed_int64: return element_of<Indexed<jlong>>();
-    default:
-      // The family lets the roles notice that some search longs and others doubles.
-      return {element_of<Indexed<jdouble>>().type, sizeof(Indexed<jdouble>),
-              detail::Family::floating};
+    default: return element_of<Indexed<jdouble>>();
   }
 }
 

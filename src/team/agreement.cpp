@@ -25,11 +25,17 @@ constexpr Field type_field{35, 22};
 constexpr Field operator_field{31, 4};
 constexpr Field root_field{0, 31};
 
+/// The depth overlaps only those bits of the size that stand for 32 KiB and more.
+std::int64_t code_of(const Element& element) {
+  const std::int64_t size = element.depth == 0 ? element.size : element.leaf_size;
+  return (size << 3 | static_cast<int>(element.family)) ^ std::int64_t{element.depth} << 18;
+}
+
 /// What must be equal at all roles, besides the count.
 std::int64_t signature_of(const Call& call) {
   const int form = !call.varying ? 0 : call.receiver == nullptr ? 1 : 2;
   return kind_field.pack(static_cast<int>(call.kind)) | form_field.pack(form) |
-         type_field.pack(call.element.size << 3 | static_cast<int>(call.element.family)) |
+         type_field.pack(code_of(call.element)) |
          operator_field.pack(static_cast<int>(call.op.builtin)) | root_field.pack(call.root);
 }
 

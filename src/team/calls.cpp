@@ -11,6 +11,28 @@ namespace tutti {
 namespace detail {
 namespace {
 
+/// How long another thread gets to make an absent role's call, before a wait is reported.
+constexpr std::chrono::seconds patience{2};
+
+std::string absence_of(int role, const Ticket& ticket) {
+  return text(ticket.call.name, ", which role ", role, " of this place has not called");
+}
+
+/// For a wait that may never end, as this thread may be the one to make the call that it lacks.
+/// `explain` turns what is absent into a message. Returns whether it printed that.
+template <class Explain>
+bool report_absence(const Ticket& ticket, bool own_only, const Explain& explain) {
+  if (ticket.done) return false;
+  const bool hopeless = is_only_thread();
+  const int role = Engine::instance().absent_role(ticket, own_only,
+                                                  hopeless ? std::chrono::seconds(0) : patience);
+  if (role < 0) return false;
+  const std::string message = explain(absence_of(role, ticket));
+  if (hopeless) end_job(message);
+  std::fprintf(stderr, "tutti: %s\n", message.c_str());
+  return true;
+}
+
 class Scope {
  public:
   void add(std::shared_ptr<Ticket> ticket) {
@@ -20,6 +42,16 @@ class Scope {
       sweep_at_ = 2 * tickets_.size() + 1;
     }
     tickets_.push_back(std::move(ticket));
+  }
+
+  /// Shows what the body threw if `close` may never return.
+  void report_if_stuck(const std::exception_ptr& thrown) const {
+    const auto explain = [&](const std::string& absence) {
+      return text("finish waits for ", absence, ". Its body threw: ", message_of(thrown));
+    };
+    for (const auto& ticket : tickets_) {
+      if (report_absence(*ticket, false, explain)) return;
+    }
   }
 
   /// Waits for everything, and returns the errors that nobody has seen.
@@ -65,7 +97,7 @@ void run(const Seat& seat, Call& call) {
   }
   const Engine::Escort escort(seat.team.get());
   Call* const only = &call;
-  Operation operation({*seat.team, nullptr}, {&only, 1}, seat.team->trusting[0]);
+  Operation operation({*seat.team, nullptr}, {&only, 1}, *seat.checks);
   while (!operation.is_over()) operation.advance();
 }
 
@@ -82,11 +114,32 @@ bool is_done(const Ticket& ticket) {
 }
 
 void wait_for(const Ticket& ticket) {
-  if (!ticket.done) Engine::instance().wait_for(ticket);
+  if (ticket.done) return;
+  if (is_only_thread()) {
+    report_absence(ticket, false, [](const std::string& absence) {
+      return text("the only thread waits for ", absence,
+                  ". Start it for all of this place's roles through async() before any wait");
+    });
+  }
+  Engine::instance().wait_for(ticket);
+}
+
+int absent_role(const Ticket& ticket) { return Engine::instance().absent_role(ticket, false, {}); }
+
+void detach(const std::shared_ptr<Ticket>& ticket) {
+  if (innermost_scope == nullptr) throw TeamError("detach: this thread is in no finish scope");
+  ticket->in_scope = true;
+  innermost_scope->add(ticket);
 }
 
 void abandon(Ticket& ticket) noexcept {
-  if (ticket.in_scope && std::uncaught_exceptions() == 0) return;
+  if (ticket.in_scope && !ticket.borrows) return;
+  const bool unwinding = std::uncaught_exceptions() > 0;
+  report_absence(ticket, !unwinding, [&](const std::string& absence) {
+    return text("a future's destructor waits for ", absence,
+                unwinding ? ", while an exception is passing" : "",
+                ". If this thread is to call it, keep the future, or detach() it in a finish");
+  });
   wait_for(ticket);
   if (ticket.in_scope || !ticket.error || ticket.error_was_seen) return;
   std::fprintf(stderr, "tutti: a future was dropped with an error: %s\n",
@@ -103,6 +156,7 @@ void run_in_scope(void (*body)(void*), void* context) {
     thrown = std::current_exception();
   }
   innermost_scope = outer;
+  if (thrown) scope.report_if_stuck(thrown);
   std::vector<std::exception_ptr> errors = scope.close();
   if (errors.empty() && thrown) std::rethrow_exception(thrown);
   if (thrown) errors.insert(errors.begin(), thrown);

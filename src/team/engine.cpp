@@ -91,6 +91,17 @@ void Engine::wait_for(const Ticket& ticket) {
   wait_until(lock, [&] { return ticket.done.load(); });
 }
 
+// MPI has no wait with a limit, so this polls to keep other operations moving.
+int Engine::absent_role(const Ticket& ticket, bool own_only, std::chrono::seconds patience) {
+  const auto end = std::chrono::steady_clock::now() + patience;
+  for (Lock lock(mutex_); !ticket.done;) {
+    const int role = queue_of(ticket.team)->absent_role(ticket, own_only);
+    if (role < 0 || std::chrono::steady_clock::now() >= end) return role;
+    if (driving_ || !drive(lock, false)) changed_.wait_for(lock, std::chrono::milliseconds(1));
+  }
+  return -1;
+}
+
 void Engine::complete_all() {
   Lock lock(mutex_);
   wait_until(lock, [&] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -20,6 +21,8 @@ class Engine {
   void submit(const Seat& seat, std::shared_ptr<Ticket> ticket);
   void poll();
   void wait_for(const Ticket& ticket);
+  /// Queue::absent_role, once no role is absent or `patience` has run out.
+  int absent_role(const Ticket& ticket, bool own_only, std::chrono::seconds patience);
   /// Waits for every operation that all this place's roles have started.
   void complete_all();
 

@@ -7,6 +7,10 @@
 
 #include "team/engine.hpp"
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
+
 namespace tutti::detail {
 namespace {
 
@@ -41,6 +45,14 @@ bool allows_threads() {
   int level = MPI_THREAD_SINGLE;
   check(MPI_Query_thread(&level));
   return level == MPI_THREAD_MULTIPLE;
+}
+
+bool is_only_thread() {
+#if __has_include(<sys/single_threaded.h>)
+  return __libc_single_threaded != 0;
+#else
+  return false;
+#endif
 }
 
 MPI_Request start_signal() {

@@ -7,6 +7,9 @@ namespace tutti::detail {
 /// Whether several threads may be in MPI at once.
 bool allows_threads();
 
+/// True only if it is certain that the process has no other thread.
+bool is_only_thread();
+
 /// A request that completes when some thread gives it to MPI_Grequest_complete.
 MPI_Request start_signal();
 

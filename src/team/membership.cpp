@@ -26,7 +26,8 @@ Membership::Membership(MPI_Comm places, Layout team_layout)
     : comm(places), layout(std::move(team_layout)) {
   check(MPI_Comm_rank(comm, &rank));
   roles = layout.is_direct() ? std::vector{rank} : layout.roles_at(rank);
-  trusting = std::vector<std::atomic<bool>>(roles.size());
+  checks = std::vector<std::atomic<Checks>>(roles.size());
+  callers.resize(roles.size());
 }
 
 Membership::~Membership() {
@@ -36,11 +37,14 @@ Membership::~Membership() {
 }
 
 Seat seat_in(const std::shared_ptr<Membership>& team, int slot) {
-  return {.team = team,
-          .direct = team->layout.is_direct() ? team->comm : MPI_COMM_NULL,
-          .size = team->layout.size(),
-          .role = team->roles[slot],
-          .slot = slot};
+  Seat seat;
+  seat.team = team;
+  seat.direct = team->layout.is_direct() ? team->comm : MPI_COMM_NULL;
+  seat.checks = &team->checks[slot];
+  seat.size = team->layout.size();
+  seat.role = team->roles[slot];
+  seat.slot = slot;
+  return seat;
 }
 
 }  // namespace tutti::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <thread>
 #include <tutti/team/call.hpp>
 
 namespace tutti::detail {
@@ -42,7 +43,9 @@ struct Membership {
   Layout layout;
   std::vector<int> roles;  ///< Of this place, by slot.
   /// By slot, as each role changes it at its own time.
-  std::vector<std::atomic<bool>> trusting;
+  std::vector<std::atomic<Checks>> checks;
+  /// By slot: the thread that last queued a call, if any has. The engine's mutex guards it.
+  std::vector<std::thread::id> callers;
 };
 
 Seat seat_in(const std::shared_ptr<Membership>& team, int slot);

@@ -18,7 +18,8 @@ void Operation::go_on(Step step, bool last) {
 bool Operation::needs_agreement() const {
   const Call& call = *calls_[0];
   const bool root_has_the_count = call.kind == Kind::bcast && call.receiver != nullptr;
-  return root_has_the_count || !(trusting_ || call.infallible);
+  return root_has_the_count || checks_ == Checks::all ||
+         (checks_ == Checks::usual && !call.infallible);
 }
 
 void Operation::compare_arguments() {
@@ -43,7 +44,7 @@ void Operation::judge() {
   }
   if (!agreement_.holds()) refuse();
   const Call& call = *calls_[0];
-  const bool wants_counts = call.varying && (call.receiver != nullptr || !trusting_);
+  const bool wants_counts = call.varying && (call.receiver != nullptr || checks_ != Checks::none);
   if (wants_counts && !knows_counts_) return announce_counts();
   move_data();
 }

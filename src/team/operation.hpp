@@ -13,9 +13,7 @@ namespace tutti::detail {
 /// MPI call. All places take the same steps, as they choose them by what they have agreed on.
 class Operation {
  public:
-  /// Unless it is `trusting`, the roles compare their arguments first.
-  Operation(Wire wire, Calls calls, bool trusting)
-      : wire_(wire), calls_(calls), trusting_(trusting) {}
+  Operation(Wire wire, Calls calls, Checks checks) : wire_(wire), calls_(calls), checks_(checks) {}
 
   /// Takes the next step, once the last one's MPI call is complete.
   void advance() { (this->*std::exchange(next_, nullptr))(); }
@@ -43,7 +41,7 @@ class Operation {
 
   Wire wire_;
   Calls calls_;
-  bool trusting_;
+  Checks checks_;
   bool made_last_call_ = false;
   bool knows_counts_ = false;
   Step next_ = &Operation::compare_arguments;

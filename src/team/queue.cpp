@@ -18,7 +18,19 @@ bool Queue::has_calls_to_make() const {
   return under_way_ < entries_.size() && entries_[under_way_].operation.has_value();
 }
 
+int Queue::absent_role(const Ticket& ticket, bool own_only) const {
+  for (std::size_t slot = 0; slot < added_.size(); ++slot) {
+    const std::thread::id caller = team_->callers[slot];
+    const bool is_own = caller == std::thread::id() || caller == std::this_thread::get_id();
+    if (added_[slot] <= ticket.number && (is_own || !own_only)) return team_->roles[slot];
+  }
+  return -1;
+}
+
 void Queue::add(int slot, std::shared_ptr<Ticket> ticket) {
+  ticket->team = team_.get();
+  ticket->number = added_[slot];
+  team_->callers[slot] = std::this_thread::get_id();
   const std::size_t index = added_[slot]++ - retired_;
   if (index == entries_.size()) {
     entries_.emplace_back().tickets.resize(added_.size());
@@ -26,7 +38,7 @@ void Queue::add(int slot, std::shared_ptr<Ticket> ticket) {
   }
   Entry& entry = entries_[index];
   entry.tickets[slot] = std::move(ticket);
-  entry.trusting = team_->trusting[slot];
+  entry.checks = team_->checks[slot];
   ++entry.arrived;
   move_on();
 }
@@ -44,7 +56,7 @@ void Queue::start_what_can_start() {
     if (entry.arrived < added_.size()) return;
     if (!entry.operation) {
       for (const auto& ticket : entry.tickets) entry.calls.push_back(&ticket->call);
-      entry.operation.emplace(Wire{*team_, &entry.request}, entry.calls, entry.trusting);
+      entry.operation.emplace(Wire{*team_, &entry.request}, entry.calls, entry.checks);
       entry.advance(MPI_SUCCESS);
     }
     if (!entry.error && !entry.operation->has_made_last_call()) return;

@@ -21,6 +21,9 @@ class Queue {
   bool has_calls_to_make() const;
   /// Of the first operation. Null while that lacks one of this place's roles.
   MPI_Request request() const { return empty() ? MPI_REQUEST_NULL : entries_.front().request; }
+  /// A role of this place that has yet to make the call of an unfinished ticket, or -1. If
+  /// `own_only`, roles that another thread last called for are left out.
+  int absent_role(const Ticket& ticket, bool own_only) const;
 
   void add(int slot, std::shared_ptr<Ticket> ticket);
   /// Takes note that MPI has completed `request()`, with this code.
@@ -32,7 +35,7 @@ class Queue {
 
     std::vector<std::shared_ptr<Ticket>> tickets;  ///< By slot.
     std::size_t arrived = 0;
-    bool trusting = false;
+    Checks checks = Checks::usual;
     std::vector<Call*> calls;
     std::optional<Operation> operation;
     MPI_Request request = MPI_REQUEST_NULL;

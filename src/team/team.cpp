@@ -2,12 +2,14 @@
 #include <tutti/team/team.hpp>
 
 #include "team/engine.hpp"
+#include "team/roster.hpp"
 #include "team/text.hpp"
 
 namespace tutti {
 namespace {
 
 using detail::check;
+using detail::Checks;
 using detail::Membership;
 using detail::text;
 
@@ -41,6 +43,7 @@ void check_places(const std::vector<int>& places) {
 
 struct AsTeam {
   void describe(detail::Call& call) { call.destination = &seat; }
+  static bool borrows() { return false; }
   Team take() { return Team(std::move(seat)); }
 
   detail::Seat seat;
@@ -57,11 +60,6 @@ auto split_in(const detail::Seat& seat, detail::Choice choice) {
 }
 
 }  // namespace
-
-Roster::Roster(std::vector<int> places) : places_(std::move(places)) {
-  static std::atomic<std::uint32_t> made = 0;
-  id_ = std::int64_t{own_place()} << 32 | ++made;
-}
 
 Team Team::world() {
   // Never destroyed: its communicator goes with MPI.
@@ -93,8 +91,8 @@ std::vector<Team> Team::join(const Roster& roster) {
   const detail::PlaceGroup group(detail::PlaceGroup(MPI_COMM_WORLD), places);
   const detail::Engine::Escort escort(nullptr);
   MPI_Comm comm = MPI_COMM_NULL;
-  check(MPI_Comm_create_from_group(group.handle(), text("tutti.team.", roster.id()).c_str(),
-                                   MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm));
+  check(MPI_Comm_create_from_group(group.handle(), detail::tag_of(roster).c_str(), MPI_INFO_NULL,
+                                   MPI_ERRORS_ARE_FATAL, &comm));
   const auto team = std::make_shared<Membership>(comm, std::move(layout));
   std::vector<Team> roles;
   for (int slot = 0; slot < std::ssize(team->roles); ++slot) {
@@ -119,7 +117,12 @@ int Team::place(int role) const {
 MPI_Comm Team::comm() const { return *this ? seat_.team->comm : MPI_COMM_NULL; }
 
 void Team::trust_arguments(bool trust) const {
-  membership_of(*this, "trust_arguments").trusting[seat_.slot] = trust;
+  membership_of(*this, "trust_arguments").checks[seat_.slot] = trust ? Checks::none : Checks::usual;
+}
+
+void Team::check_all_arguments(bool all) const {
+  membership_of(*this, "check_all_arguments").checks[seat_.slot] =
+      all ? Checks::all : Checks::usual;
 }
 
 Team Team::split(int color, int new_role) const {

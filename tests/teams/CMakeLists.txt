@@ -29,6 +29,18 @@ set_property(TEST teams.cpp.exit PROPERTY PASS_REGULAR_EXPRESSION "rank 1 exited
 set_property(TEST teams.cpp.trust PROPERTY PASS_REGULAR_EXPRESSION "bcast: role 1: the root is 9")
 set_property(TEST teams.cpp.drop PROPERTY PASS_REGULAR_EXPRESSION "dropped with an error: bcast")
 
+function(absent_role_test ending message)
+  team_test(cpp.${ending} ${program} ${ending})
+  set_property(TEST teams.cpp.${ending} PROPERTY PASS_REGULAR_EXPRESSION "${message}")
+endfunction()
+absent_role_test(late_finish "finish waits for barrier, which role 1 .* threw: bad input")
+# These end only if the process has one thread, and a sanitizer may start its own.
+if(NOT TUTTI_SANITIZE)
+  absent_role_test(stuck_call "the only thread waits for barrier, which role 1 ")
+  absent_role_test(stuck_future "destructor waits for bcast, which role 1 ")
+  absent_role_test(stuck_finish "finish waits for barrier, which role 1 .* threw: bad input")
+endif()
+
 if(NOT TUTTI_SANITIZE)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   team_test(compiling ${CMAKE_COMMAND} -E env TUTTI_BIN=${TUTTI_BIN_DIR} ${Python3_EXECUTABLE} -B

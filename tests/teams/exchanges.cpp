@@ -13,6 +13,15 @@ struct Particle {
   char id;
 };
 
+/// Looks like a range of some of its members.
+struct Body {
+  double* begin() { return position.data(); }
+  double* end() { return begin() + position.size(); }
+
+  std::array<double, 3> position;
+  int id;
+};
+
 std::string word(int role) { return std::string(role % 3 * 20, static_cast<char>('a' + role)); }
 
 /// Lengths that differ by role, with empty blocks among them.
@@ -46,6 +55,12 @@ void bcasts(const Player& p) {
     Particle particle(p.role, p.role);
     PLAY(p, bcast(particle, root));
     expect(particle == Particle(root, root));
+    Body body{{1.0 * p.role}, 100 + p.role};
+    PLAY(p, bcast(body, root));
+    expect(body.position[0] == root && body.id == 100 + root);
+    std::vector particles(p.role + 1, Particle(1, p.role));
+    PLAY(p, bcast(particles, root));
+    expect(particles == std::vector(root + 1, Particle(1, root)));
     Ints fixed = sequence(p.role, 4);
     PLAY(p, bcast(std::span(fixed).first(3), root));
     expect(fixed == Ints{root, root + 1, root + 2, p.role + 3});

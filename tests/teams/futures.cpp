@@ -17,7 +17,7 @@ void one_thread_drives_several_roles() {
       const tutti::AsyncTeam role = roles[slot].async();
       gathered.push_back(role.allgatherv(Ints{roles[slot].role()}));
       halves.push_back(role.split(static_cast<int>(slot), Team::world().role()));
-      role.allreduce(Ints{1, 2}, sums[slot], tutti::sum);
+      role.allreduce(Ints{1, 2}, sums[slot], tutti::sum).detach();
     }
   });
   for (std::size_t slot = 0; slot < roles.size(); ++slot) {
@@ -86,14 +86,14 @@ void scopes_nest_and_gather_errors() {
   std::size_t errors = 0;
   try {
     tutti::finish([&] {
-      world.gather(1, -5);
-      tutti::finish([&] { world.allreduce(Ints{1}, inner, tutti::sum); });
+      world.gather(1, -5).detach();
+      tutti::finish([&] { world.allreduce(Ints{1}, inner, tutti::sum).detach(); });
       expect(inner[0] == size);
       expect_refusal("finish: 1 error\n  gather: role 0: the root is -6",
-                     [&] { tutti::finish([&] { world.gather(1, -6); }); });
+                     [&] { tutti::finish([&] { world.gather(1, -6).detach(); }); });
       expect_refusal("the root is -7", [&] { world.gather(1, -7).get(); });
-      world.gather(1, -8);
-      world.allreduce(Ints{2}, outer, tutti::sum);
+      void(world.gather(1, -8));
+      world.allreduce(Ints{2}, outer, tutti::sum).detach();
       throw tutti::TeamError("from the body");
     });
   } catch (const tutti::FinishError& error) {
@@ -121,6 +121,53 @@ void an_exception_waits_for_local_buffers() {
   expect(result[0] == world.size() + 7);
 }
 
+/// An operation is complete only after a wait, so each result shows that a destructor has waited.
+void futures_that_borrow_wait_in_a_scope() {
+  const Team world = Team::world();
+  const tutti::AsyncTeam team = world.async();
+  const auto is_idle = [] { return tutti::detail::unfinished_operations == 0; };
+  tutti::finish([&] {
+    Ints numbers{1};
+    void(team.allreduce(numbers, numbers, tutti::sum));
+    expect(numbers[0] == world.size());
+    int value = world.role();
+    void(team.bcast(value, 0));
+    expect(value == 0);
+    void(team.allgatherv(std::span(numbers)));
+    expect(is_idle());
+    void(team.allreduce(numbers, [&value](int left, int right) { return left + right + value; }));
+    expect(is_idle());
+  });
+}
+
+void detaching_needs_a_scope() {
+  const Team world = Team::world();
+  Ints sum{1};
+  Future<> future = world.async().allreduce(sum, sum, tutti::sum);
+  expect_refusal("in no finish scope", [&] { future.detach(); });
+  tutti::finish([&] { future.detach(); });
+  expect(sum[0] == world.size() && !future.valid());
+  expect_refusal("this future is empty", [&] { tutti::finish([&] { future.detach(); }); });
+}
+
+void scopes_work_while_an_exception_is_passing() {
+  const std::vector<Team> roles = paired_roles();
+  std::vector<Ints> sums(2, Ints{1});
+  const auto add_up = [&](void*) {
+    tutti::finish([&] {
+      for (std::size_t slot = 0; slot < 2; ++slot) {
+        void(roles[slot].async().barrier());
+        roles[slot].async().allreduce(sums[slot], sums[slot], tutti::sum).detach();
+      }
+    });
+  };
+  expect_refusal("passing", [&] {
+    const std::shared_ptr<void> on_leaving(nullptr, add_up);
+    throw tutti::TeamError("passing");
+  });
+  expect(sums == std::vector<Ints>(2, Ints{roles[0].size()}));
+}
+
 }  // namespace
 
 void test_without_threads() {
@@ -131,6 +178,9 @@ void test_without_threads() {
   futures_keep_buffers_safe();
   scopes_nest_and_gather_errors();
   an_exception_waits_for_local_buffers();
+  futures_that_borrow_wait_in_a_scope();
+  detaching_needs_a_scope();
+  scopes_work_while_an_exception_is_passing();
 }
 
 void test_futures() {

@@ -38,6 +38,27 @@ void play(const std::vector<Team>& roles, void (*test)(const Player&)) {
   both_forms(roles[0]);
 }
 
+/// Waits in some way for the first of two roles, which leaves nobody to call for the second.
+void leave_a_role_out(std::string_view how) {
+  const std::vector<Team> roles = paired_roles();
+  int value = 0;
+  if (how == "stuck_call") roles[0].barrier();
+  if (how == "stuck_future") tutti::finish([&] { void(roles[0].async().bcast(value, 0)); });
+  std::jthread rescuer;
+  if (how == "late_finish") {
+    rescuer = std::jthread([&] {
+      std::this_thread::sleep_for(std::chrono::seconds(4));
+      roles[1].barrier();
+    });
+  }
+  expect_refusal("bad input", [&] {
+    tutti::finish([&] {
+      roles[0].async().barrier().detach();
+      throw tutti::TeamError("bad input");
+    });
+  });
+}
+
 /// The ways to end that CMakeLists.txt expects.
 int end_badly(std::string_view how) {
   const Team world = Team::world();
@@ -46,7 +67,8 @@ int end_badly(std::string_view how) {
     world.trust_arguments();
     world.bcast(0, world.role() == 1 ? 9 : 0);
   }
-  if (how == "drop") world.async().bcast(0, 9);
+  if (how == "drop") void(world.async().bcast(0, 9));
+  if (how.starts_with("stuck") || how.starts_with("late")) leave_a_role_out(how);
   world.barrier();
   return 0;
 }

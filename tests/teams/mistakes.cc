@@ -9,6 +9,12 @@ struct Point {
 struct Named {
   std::string name;
 };
+struct Body {
+  int* begin() { return position; }
+  int* end() { return position + 3; }
+  int position[3], id;
+} body;
+double narrow(float, float) noexcept;
 
 void mistakes(const tutti::Team& team, std::vector<int>& ints, const std::vector<int>& constant,
               std::vector<double>& doubles, std::set<int>& set, const int fixed) {
@@ -29,4 +35,13 @@ void mistakes(const tutti::Team& team, std::vector<int>& ints, const std::vector
   team.allreduce(1, [](int one) { return one; });           // must take two elements
   team.allreduce(std::string(), tutti::sum);                // only elements of a fixed size
   team.scan(std::vector<std::vector<int>>{}, tutti::sum);   // only elements of a fixed size
+  team.allreduce(1.5, [](int a, int b) { return a + b; });  // would convert
+  team.allreduce(1.5, [](int a, int) { return 1.0 * a; });  // would convert
+  team.scan(doubles, tutti::commutative(narrow));           // would convert
+  team.allreduce(std::vector<long>{}, std::plus<int>{});    // would convert
+  team.allreduce(1.5, std::less<>{});                       // would convert
+  team.allreduce(1, std::less<>{});                         // would convert
+  team.allreduce(ints[0], ints[1], tutti::sum);             // not a single value
+  team.allgatherv(Body{});                                  // is one value
+  team.allgather(ints, body);                               // must be a span, array or vector
 }

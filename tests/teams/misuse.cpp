@@ -57,6 +57,45 @@ void disagreements(const Player& p) {
   expect(PLAY(p, allreduce(1, tutti::sum)) == p.size);
 }
 
+/// The last role has an `Odd` where the others have a `Usual`.
+template <class Usual, class Odd>
+void expect_unlike(const Player& p, const Usual& usual, const Odd& odd) {
+  const auto refuses = [&](const auto& original) {
+    const char* cause = "disagree on the element type";
+    auto value = original;
+    expect_refusal(cause, [&] { p.team.bcast(value, 0); });
+    expect(value == original);
+    expect_refusal(cause, [&] { p.team.allgather(value); });
+    expect_refusal(cause, [&] { p.team.alltoall(std::vector(p.size, value)); });
+  };
+  p.role == p.last ? refuses(odd) : refuses(usual);
+}
+
+void types_inside_vectors(const Player& p) {
+  if (p.size == 1 || p.asynchronous) return;
+  const std::vector<Ints> nested{{7}};
+  expect_unlike(p, Ints{1}, std::vector{1.0F});
+  expect_unlike(p, nested, std::vector<std::vector<long>>{{1}});
+  expect_unlike(p, nested, Ints{1});
+}
+
+void checking_all_arguments(const Player& p) {
+  if (p.size == 1) return;
+  const bool odd_one = p.role == p.last;
+  // Through another handle, as copies are the same role.
+  Team(p.team).check_all_arguments();
+  expect_refusal("disagree on the operator", [&] {
+    odd_one ? PLAY(p, allreduce(1, tutti::max)) : PLAY(p, allreduce(1, tutti::sum));
+  });
+  expect_refusal("disagree on the element type", [&] {
+    odd_one ? void(PLAY(p, allreduce(1.0F, tutti::sum))) : void(PLAY(p, allreduce(1, tutti::sum)));
+  });
+  expect_refusal("different operations: barrier and allreduce",
+                 [&] { odd_one ? PLAY(p, barrier()) : void(PLAY(p, allreduce(1, tutti::sum))); });
+  expect(PLAY(p, allreduce(1, tutti::sum)) == p.size);
+  p.team.check_all_arguments(false);
+}
+
 void wrong_splits(const Player& p) {
   const int off = p.role == p.last ? 1 : 0;
   expect_refusal("one of those is missing", [&] { PLAY(p, split(0, p.role + off)); });
@@ -67,7 +106,9 @@ void wrong_splits(const Player& p) {
 }  // namespace
 
 void test_misuse() {
-  for (const auto test : {wrong_arguments, disagreements, wrong_splits}) on_every_layout(test);
+  for (const auto test :
+       {wrong_arguments, disagreements, types_inside_vectors, checking_all_arguments, wrong_splits})
+    on_every_layout(test);
   expect_refusal("barrier: this is no team", [] { Team().barrier(); });
   expect_refusal("allreduce: this is no team", [] { Team().allreduce(1, tutti::sum); });
   expect_refusal("the role is -1", [] { Team::world().place(-1); });

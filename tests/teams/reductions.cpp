@@ -88,6 +88,10 @@ void elementwise(const Player& p) {
     }
   }
   expect(PLAY(p, allreduce(std::array{1, p.role}, tutti::max)) == std::array{1, p.last});
+  using Two = std::array<int, 2>;
+  const auto ends = [](const Two& left, const Two& right) { return Two{left[0], right[1]}; };
+  expect(PLAY(p, allreduce(Two{p.role, p.role}, ends)) == Two{0, p.last});
+  expect(PLAY(p, allreduce(std::array<short, 1>{1}, std::plus<>()))[0] == p.size);
   Ints shifted{1, 2, 3};
   PLAY(p,
        allreduce(std::span<const int>(shifted).first(2), std::span(shifted).last(2), tutti::sum));

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <thread>
+
 #include "harness.hpp"
 
 namespace {
@@ -33,6 +36,32 @@ void rosters_give_places_their_roles() {
   }
 }
 
+void rosters_built_at_each_place_meet() {
+  const Team world = Team::world();
+  Ints places = sequence(0, world.size());
+  std::ranges::reverse(places);
+  const auto sum_in = [](const tutti::Roster& roster, int value) {
+    return Team::join(roster).at(0).allreduce(value, tutti::sum);
+  };
+  expect(sum_in(tutti::Roster(places), 1) == world.size());
+  // Only one place builds this one, which must not put the others out of step.
+  const auto sent = world.bcast(world.role() == 0 ? tutti::Roster(places) : tutti::Roster(), 0);
+  const tutti::Roster built(places);
+  const std::jthread other([&] { expect(sum_in(sent, 2) == 2 * world.size()); });
+  expect(sum_in(built, 3) == 3 * world.size());
+}
+
+void a_team_that_was_moved_from_is_none() {
+  std::vector teams{Team::world(), Team::world(), Team()};
+  const Team constructed = std::move(teams[0]);
+  teams[2] = std::move(teams[1]);
+  for (const Team& moved : std::span(teams).first(2)) {
+    expect(!moved && moved.size() == 0 && moved.role() == -1);
+    expect_refusal("this is no team", [&] { moved.allreduce(1, tutti::sum); });
+  }
+  expect(constructed.allreduce(1, tutti::sum) == teams[2].size());
+}
+
 int note_deletion(MPI_Comm /*comm*/, int /*key*/, void* flag, void* /*state*/) {
   *static_cast<bool*>(flag) = true;
   return MPI_SUCCESS;
@@ -66,5 +95,7 @@ void communicators_come_and_go() {
 void test_teams() {
   on_every_layout(splits);
   rosters_give_places_their_roles();
+  rosters_built_at_each_place_meet();
+  a_team_that_was_moved_from_is_none();
   communicators_come_and_go();
 }

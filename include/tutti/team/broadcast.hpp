@@ -9,8 +9,11 @@ namespace tutti::detail {
 template <class Held>
 class Broadcast final : public Receiver {
   using Value = std::remove_reference_t<Held>;
-  static constexpr bool resizes = Writable<Value&> && requires(Value& value) { value.resize(1); };
-  static constexpr bool encodes = !Writable<Value&> && !Plain<Value>;
+  static constexpr bool has_resize =
+      Writable<Value&> && requires(Value& value) { value.resize(1); };
+  static constexpr bool resizes =
+      has_resize && requires { requires std::is_default_constructible_v<ItemOf<Value>>; };
+  static constexpr bool encodes = !Plain<Value> && (has_resize ? !resizes : !Writable<Value&>);
 
  public:
   /// False, after a message from the compiler, if a Held cannot be broadcast.
@@ -29,6 +32,7 @@ class Broadcast final : public Receiver {
   void describe(Call& call) {
     Into buffer;
     if constexpr (encodes) {
+      call.element = Codec<Value>::element();
       if (is_root_) Codec<Value>::write(bytes_, value_);
       buffer = into(bytes_);
     } else if constexpr (Writable<Value&>) {
@@ -55,12 +59,10 @@ class Broadcast final : public Receiver {
   }
 
   void on_filled() override {
-    if constexpr (encodes) {
-      Reader reader(bytes_);
-      value_ = Codec<Value>::read(reader);
-      if (!reader.at_end()) Reader::refuse();
-    }
+    if constexpr (encodes) value_ = decode<Value>(bytes_);
   }
+
+  bool borrows() const { return std::is_reference_v<Held> || std::ranges::view<Held>; }
 
   auto take() {
     if constexpr (!std::is_reference_v<Held> && !std::ranges::view<Held>) return std::move(value_);

@@ -8,6 +8,7 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace tutti::detail {
@@ -28,13 +29,26 @@ enum class Kind : std::uint8_t {
   split
 };
 
-enum class Family : std::uint8_t { other, boolean, signed_integer, unsigned_integer, floating };
+enum class Family : std::uint8_t {
+  other,
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  floating,
+  roster
+};
 
 struct Element {
   MPI_Datatype type = MPI_BYTE;
   Count size = 1;
   Family family = Family::other;
+  /// Strings and vectors travel as bytes. Then `family` and these describe what is in them.
+  std::uint8_t depth = 0;
+  std::uint32_t leaf_size = 0;
 };
+
+/// Before which operations the roles compare their arguments.
+enum class Checks : std::uint8_t { usual, none, all };
 
 /// `custom` stands for any callable.
 enum class Builtin : std::uint8_t {
@@ -99,9 +113,28 @@ struct Membership;
 
 /// One role of one team.
 struct Seat {
+  Seat() = default;
+  Seat(const Seat&) = default;
+  /// Leaves `other` as no team, since its raw members are good only while `team` is held.
+  Seat(Seat&& other) noexcept { swap(other); }
+  Seat& operator=(Seat other) noexcept {
+    swap(other);
+    return *this;
+  }
+
+  void swap(Seat& other) noexcept {
+    team.swap(other.team);
+    std::swap(direct, other.direct);
+    std::swap(checks, other.checks);
+    std::swap(size, other.size);
+    std::swap(role, other.role);
+    std::swap(slot, other.slot);
+  }
+
   std::shared_ptr<Membership> team{};
   /// The team's communicator if every place has one role, whose rank is then its role.
   MPI_Comm direct = MPI_COMM_NULL;
+  std::atomic<Checks>* checks = nullptr;  ///< This role's, in `team`.
   int size = 0;
   int role = -1;
   int slot = 0;  ///< Which of this place's roles it is.
@@ -120,6 +153,10 @@ struct Ticket {
   std::atomic<bool> done = false;
   std::atomic<bool> error_was_seen = false;
   bool in_scope = false;
+  bool borrows = false;  ///< Whether the call may use memory that the ticket does not own.
+  /// Its team, and its number in that team's queue. Good until `done` is set.
+  const Membership* team = nullptr;
+  std::size_t number = 0;
 };
 
 /// Of all the teams of this process. While there is none, a blocking call can go straight to MPI.
@@ -131,6 +168,10 @@ bool is_done(const Ticket& ticket);
 void wait_for(const Ticket& ticket);
 /// For a future that is dropped.
 void abandon(Ticket& ticket) noexcept;
+/// Hands a call to this thread's innermost `finish` scope, and throws if there is none.
+void detach(const std::shared_ptr<Ticket>& ticket);
+/// A role of this place that has yet to make the same call, or -1.
+int absent_role(const Ticket& ticket);
 
 /// Why `counts` cannot divide a buffer of `length` elements among `roles`, or nothing if they can.
 std::string fault_in_counts(const std::vector<Count>& counts, int roles, Count length,

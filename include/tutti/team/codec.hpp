@@ -35,7 +35,8 @@ class Reader {
   std::span<const std::byte> rest_;
 };
 
-/// Has `write` and `read` for the types that can be sent. `read` returns the type that arrives.
+/// Has `write` and `read` for the types that can be sent. `read` returns the type that arrives, and
+/// `element` describes the bytes, for the roles to compare.
 template <class T>
 struct Codec {};
 
@@ -51,12 +52,19 @@ concept Fillable = Plain<T> && std::is_default_constructible_v<T> && !std::is_sa
 
 template <Plain T>
 struct Codec<T> {
+  static Element element() { return {.family = family_of<T>, .leaf_size = sizeof(T)}; }
   static void write(Bytes& bytes, const T& value) { append(bytes, &value, sizeof(T)); }
   static T read(Reader& reader) { return load<T>(reader.take(1, sizeof(T))); }
 };
 
 template <class Item, class Container>
 struct SequenceCodec {
+  static Element element() {
+    Element nested = Codec<Item>::element();
+    ++nested.depth;
+    return nested;
+  }
+
   template <class Range>
   static void write(Bytes& bytes, const Range& items) {
     Codec<std::size_t>::write(bytes, items.size());
@@ -93,6 +101,15 @@ struct Codec<std::basic_string<Letter>> : SequenceCodec<Letter, std::basic_strin
 
 template <class Letter>
 struct Codec<std::basic_string_view<Letter>> : Codec<std::basic_string<Letter>> {};
+
+/// Reads a value that takes up all of `bytes`.
+template <class T>
+Received<T> decode(const Bytes& bytes) {
+  Reader reader(bytes);
+  Received<T> value = Codec<T>::read(reader);
+  if (!reader.at_end()) Reader::refuse();
+  return value;
+}
 
 /// False, after a message from the compiler, if a T cannot be sent.
 template <class T>

@@ -33,6 +33,15 @@ template <class T>
 concept Plain = std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T> &&
                 !std::is_array_v<T> && !refers<std::remove_cv_t<T>>;
 
+template <class T>
+inline constexpr bool is_std_array = false;
+template <class T, std::size_t length>
+inline constexpr bool is_std_array<std::array<T, length>> = true;
+
+/// Never taken as a range. A struct with `begin` and `end` may have members that they leave out.
+template <class T>
+concept Single = Plain<std::remove_cvref_t<T>> && !is_std_array<std::remove_cvref_t<T>>;
+
 template <class Range>
 using ItemOf = std::ranges::range_value_t<Range>;
 
@@ -46,27 +55,35 @@ template <class T>
 concept Number = (std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<T, float> ||
                  std::is_same_v<T, double> || std::is_same_v<T, long double>;
 
+template <class T>
+inline constexpr Family family_of = !Number<T>                    ? Family::other
+                                    : std::is_same_v<T, bool>     ? Family::boolean
+                                    : std::is_floating_point_v<T> ? Family::floating
+                                    : std::is_signed_v<T>         ? Family::signed_integer
+                                                                  : Family::unsigned_integer;
+template <class T, std::size_t length>
+inline constexpr Family family_of<std::array<T, length>> = family_of<T>;
+
 template <Plain T>
-Element element_of() {
-  constexpr Count size = sizeof(T);
+MPI_Datatype datatype_of() {
   constexpr int width = std::countr_zero(sizeof(T));
   if constexpr (!Number<T>) {
-    static const MPI_Datatype type = make_datatype(size);
-    return {type, size, Family::other};
+    static const MPI_Datatype type = make_datatype(sizeof(T));
+    return type;
   } else if constexpr (std::is_same_v<T, bool>) {
-    return {MPI_CXX_BOOL, size, Family::boolean};
+    return MPI_CXX_BOOL;
   } else if constexpr (std::is_floating_point_v<T>) {
-    return {size == 4   ? MPI_FLOAT
-            : size == 8 ? MPI_DOUBLE
-                        : MPI_LONG_DOUBLE,
-            size, Family::floating};
+    return sizeof(T) == 4 ? MPI_FLOAT : sizeof(T) == 8 ? MPI_DOUBLE : MPI_LONG_DOUBLE;
   } else if constexpr (std::is_signed_v<T>) {
-    const std::array types{MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T};
-    return {types[width], size, Family::signed_integer};
+    return std::array{MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T}[width];
   } else {
-    const std::array types{MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T};
-    return {types[width], size, Family::unsigned_integer};
+    return std::array{MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T}[width];
   }
+}
+
+template <Plain T>
+Element element_of() {
+  return {datatype_of<T>(), sizeof(T), family_of<T>};
 }
 
 /// Room for a value that need not have a default constructor.

@@ -170,8 +170,8 @@ class Exchanges {
   /// Divides `items` among the roles.
   template <class Range, class Sink>
   auto deal(Call&& call, Range&& items, Sink sink) const {
+    call.element = wire_element<ItemOf<Range>>();
     if constexpr (Plain<ItemOf<Range>>) {
-      call.element = element_of<ItemOf<Range>>();
       return Form::perform(seat_, std::move(call),
                            source_of<Form::lasting>(std::forward<Range>(items)), std::move(sink));
     } else {

@@ -11,7 +11,7 @@ void run_in_scope(void (*body)(void*), void* context);
 }  // namespace detail
 
 /// Runs `body`, and waits for every operation that this thread started in it, outside inner scopes.
-/// Their futures may be dropped, so the buffers that they borrow must outlive the call.
+/// What a detached future borrows must outlive the call.
 ///
 /// Throws a FinishError if any operation had an error that no `get` has thrown. Otherwise what the
 /// body throws passes through, after the wait.

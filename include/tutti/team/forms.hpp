@@ -8,11 +8,14 @@ namespace tutti::detail {
 
 struct NoOperator {
   void describe(Call& /*call*/) const {}
+  bool borrows() const { return false; }
 };
 
 template <class T, class Function>
 struct Using {
   void describe(Call& call) { call.op = operator_of<T>(function); }
+  /// A callable's state may refer to its caller's variables.
+  bool borrows() const { return !std::is_empty_v<Function> && !std::is_pointer_v<Function>; }
 
   Function function;
 };
@@ -51,6 +54,7 @@ struct Asynchronous {
     std::shared_ptr<TicketFor<Result>> ticket(static_cast<TicketFor<Result>*>(made));
     made->call = std::move(call);
     describe(made->call, made->source, made->sink, made->op);
+    made->borrows = made->source.borrows() || made->sink.borrows() || made->op.borrows();
     start(seat, ticket);
     return Future<Result>(std::move(ticket));
   }

@@ -16,10 +16,10 @@ struct TicketFor : Ticket {
 
 }  // namespace detail
 
-/// An operation that was started. Outside a `finish` scope, and whenever an exception is passing,
-/// the destructor waits for it, so buffers that were declared before the future are safe.
+/// An operation that was started. The destructor waits for it, so buffers that were declared before
+/// the future are safe. Only one that borrows nothing leaves that to its `finish` scope, if any.
 template <class Result = void>
-class Future {
+class [[nodiscard]] Future {
  public:
   Future() = default;
   explicit Future(std::shared_ptr<detail::TicketFor<Result>> ticket) : ticket_(std::move(ticket)) {}
@@ -32,7 +32,7 @@ class Future {
     if (ticket_) detail::abandon(*ticket_);
   }
 
-  /// False once `get` was called.
+  /// False once `get` or `detach` was called.
   bool valid() const { return ticket_ != nullptr; }
   /// Moves all operations on, without waiting.
   bool ready() const { return detail::is_done(ticket()); }
@@ -47,9 +47,18 @@ class Future {
     return finished->take();
   }
 
+  /// Leaves the wait, and any error, to this thread's innermost `finish`, which all that the
+  /// operation borrows must outlive. Outside a `finish` it throws, and the future stays as it is.
+  void detach() {
+    ticket();
+    detail::detach(ticket_);
+    ticket_.reset();
+  }
+
  private:
   detail::Ticket& ticket() const {
-    if (!ticket_) throw TeamError("this future is empty: it was moved from, or get() was called");
+    if (!ticket_)
+      throw TeamError("this future is empty: it was moved from, or get() or detach() was called");
     return *ticket_;
   }
 

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <tutti/team/element.hpp>
 #include <utility>
@@ -22,6 +23,9 @@ struct Indexed {
 };
 
 namespace detail {
+
+template <class T>
+inline constexpr Family family_of<Indexed<T>> = family_of<T>;
 
 template <Builtin which, class T>
 constexpr bool is_defined_on() {
@@ -154,10 +158,46 @@ Operator operator_of(Function& function) {
   }
 }
 
+template <class Function, class T>
+concept Combines = std::is_invocable_r_v<T, Function&, const T&, const T&>;
+
+/// Whether a Parameter holds all of a T.
+template <class Parameter, class T>
+concept Holds = std::is_same_v<Parameter, T> ||
+                (std::is_scalar_v<Parameter> && requires(const T& value) { Parameter{value}; });
+
+template <class T, class Result, class Left, class Right>
+auto takes_whole(const std::function<Result(Left, Right)>&)
+    -> std::bool_constant<Holds<std::remove_cvref_t<Left>, T> &&
+                          Holds<std::remove_cvref_t<Right>, T>>;
+
+/// Not known of a generic or overloaded callable.
+template <class Function, class T>
+inline constexpr bool narrows_operands = requires(Function& function) {
+  requires !decltype(takes_whole<T>(std::function(function)))::value;
+};
+template <class Function, class T>
+inline constexpr bool narrows_operands<Commutative<Function>, T> = narrows_operands<Function, T>;
+
+/// Whether a result that converts to a T is one in effect. Arithmetic on small integers gives int.
+template <class Result, class T>
+constexpr bool stands_for() {
+  if constexpr (std::is_arithmetic_v<T> && std::is_arithmetic_v<Result>) {
+    return (Holds<Result, T> && Holds<T, Result>) || std::is_same_v<Result, decltype(+T())>;
+  }
+  return !std::is_same_v<Result, bool>;
+}
+
+/// Combines elements of type T, and loses nothing by a conversion.
+template <class Function, class T>
+concept OperatorOn =
+    Plain<T> && Combines<Function, T> && !narrows_operands<Function, T> &&
+    stands_for<std::remove_cvref_t<std::invoke_result_t<Function&, const T&, const T&>>, T>();
+
 /// False, after a message from the compiler, if a Function cannot reduce elements of type T.
 template <class T, class Function>
 constexpr bool require_operator() {
-  constexpr bool fits = std::is_invocable_r_v<T, Function&, const T&, const T&>;
+  constexpr bool fits = Combines<Function, T>;
   constexpr bool predefined = builtin_of<Function> != Builtin::custom;
   static_assert(Plain<T>,
                 "tutti::Team reduces only elements of a fixed size: numbers and trivially copyable "
@@ -168,7 +208,10 @@ constexpr bool require_operator() {
   static_assert(!Plain<T> || fits || predefined,
                 "a tutti::Team operator must take two elements and return one: "
                 "T(const T&, const T&)");
-  return Plain<T> && fits;
+  static_assert(!Plain<T> || !fits || OperatorOn<Function, T>,
+                "a tutti::Team operator must take and return the element type itself. This one "
+                "would convert its operands or its result");
+  return OperatorOn<Function, T>;
 }
 
 }  // namespace detail

@@ -5,17 +5,15 @@
 
 namespace tutti::detail {
 
+/// Reduced element by element. A string is not.
 template <class T>
-inline constexpr bool is_std_array = false;
-template <class T, std::size_t length>
-inline constexpr bool is_std_array<std::array<T, length>> = true;
+concept Elementwise = std::ranges::forward_range<T> && !Single<T> &&
+                      !requires { typename std::remove_cvref_t<T>::traits_type; };
 
-/// Reduced element by element. A user's struct is one value, even if it has `begin` and `end`.
-template <class T>
-concept Elementwise = std::ranges::forward_range<T> && (is_std_array<std::remove_cvref_t<T>> ||
-                                                        !Plain<std::remove_cvref_t<T>>)&&!requires {
-  typename std::remove_cvref_t<T>::traits_type;
-};
+/// A std::array is one element to a callable that takes it, and does not take its items.
+template <class Function, class Value>
+concept TakesWholeArray = is_std_array<Value> && builtin_of<Function> == Builtin::custom &&
+                          !Combines<Function, ItemOf<Value>> && Combines<Function, Value>;
 
 /// Operands are combined in role order. A single value or a std::array comes back as one, and any
 /// other range as a vector. A destination may be its own source.
@@ -39,9 +37,8 @@ class Reductions : public Exchanges<Form> {
   template <class Operand, class Function>
   auto allreduce(Operand&& operand, Function function) const {
     using Value = std::remove_cvref_t<Operand>;
-    if constexpr (!Form::lasting && !Elementwise<Operand> &&
-                  std::is_invocable_r_v<Value, Function&, const Value&, const Value&> &&
-                  Plain<Value>) {
+    if constexpr (!Form::lasting &&
+                  requires { requires Single<Value> && OperatorOn<Function, Value>; }) {
       return allreduce_one<Value>(operand, function);
     } else {
       return returning<std::type_identity_t>({.kind = Kind::allreduce, .name = "allreduce"},
@@ -114,11 +111,12 @@ class Reductions : public Exchanges<Form> {
     const MPI_Comm comm = this->seat_.direct;
     const MPI_Op op = operator_of<T>(function).handle;
     if (comm == MPI_COMM_NULL || op == MPI_OP_NULL ||
+        this->seat_.checks->load(std::memory_order_relaxed) == Checks::all ||
         unfinished_operations.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       return allreduce_one_slowly(value, function);
     }
     Storage<T> result;
-    check(MPI_Allreduce(&value, result.bytes, 1, element_of<T>().type, op, comm));
+    check(MPI_Allreduce(&value, result.bytes, 1, datatype_of<T>(), op, comm));
     return result.value();
   }
 
@@ -132,7 +130,7 @@ class Reductions : public Exchanges<Form> {
   auto returning(Call&& call, Operand&& operand, Function function) const {
     using Value = std::remove_cvref_t<Operand>;
     call.infallible = Plain<Value> && call.kind != Kind::reduce;
-    if constexpr (Elementwise<Operand>) {
+    if constexpr (Elementwise<Operand> && !TakesWholeArray<Function, Value>) {
       using T = ItemOf<Operand>;
       if constexpr (require_operator<T, Function>()) {
         using Sink = std::conditional_t<Plain<Value>, AsValue<Value>, AsVector<T>>;

@@ -4,17 +4,19 @@
 
 namespace tutti {
 
-/// A team as a value: one caller makes it, sends it like any other, and its places `Team::join` it.
+/// A team as a value, for its places to `Team::join`. Each of them builds an equal one, or one
+/// caller builds it and sends it like any other value.
 class Roster {
  public:
   Roster() = default;
-  /// Role r is to live at `places[r]`, a rank of MPI_COMM_WORLD. Takes no communication.
+  /// Role r is to live at `places[r]`, a rank of MPI_COMM_WORLD. Takes no communication. Its id is
+  /// one more than the highest that this process has seen with the same places.
   explicit Roster(std::vector<int> places);
   /// The roster whose `places` and `id` these are.
-  Roster(std::vector<int> places, std::int64_t id) : places_(std::move(places)), id_(id) {}
+  Roster(std::vector<int> places, std::int64_t id);
 
   const std::vector<int>& places() const { return places_; }
-  /// Tells apart rosters that were made separately, so that threads can join them at once.
+  /// Tells apart rosters with the same places, so that threads can join them at once.
   std::int64_t id() const { return id_; }
 
   friend bool operator==(const Roster&, const Roster&) = default;
@@ -26,6 +28,7 @@ class Roster {
 
 template <>
 struct detail::Codec<Roster> {
+  static Element element() { return {.family = Family::roster}; }
   static void write(Bytes& bytes, const Roster& roster) {
     Codec<std::vector<int>>::write(bytes, roster.places());
     Codec<std::int64_t>::write(bytes, roster.id());

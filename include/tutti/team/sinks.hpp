@@ -13,6 +13,7 @@ struct Into {
     call.destination = data;
     call.destination_length = length;
   }
+  bool borrows() const { return data != nullptr; }
   void take() const {}
 
   void* data = nullptr;
@@ -27,6 +28,7 @@ Into into(Range& destination) {
 class Allocating : public Receiver {
  public:
   void describe(Call& call) { call.receiver = this; }
+  bool borrows() const { return false; }
 
  protected:
   ~Allocating() = default;
@@ -62,12 +64,7 @@ class AsValue : public Allocating {
     return bytes_.data();
   }
 
-  Received<T> take() {
-    Reader reader(bytes_);
-    Received<T> value = Codec<T>::read(reader);
-    if (!reader.at_end()) Reader::refuse();
-    return value;
-  }
+  Received<T> take() { return decode<T>(bytes_); }
 
  private:
   Bytes bytes_;
@@ -95,12 +92,12 @@ class IfAny final : public Sink {
 };
 
 template <class Range>
-concept Writable =
-    Flat<Range> && !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>>;
+concept Writable = !Single<Range> && Flat<Range> &&
+                   !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>>;
 
-/// False, after a message from the compiler, unless a Source can be copied into a Destination.
-template <class Source, class Destination>
-constexpr bool require_buffers() {
+/// False, after a message from the compiler, unless a Destination can take elements of type T.
+template <class T, class Destination>
+constexpr bool require_destination() {
   constexpr bool lasts = std::ranges::borrowed_range<Destination>;
   static_assert(Writable<Destination>,
                 "a tutti::Team destination must be a span, array or vector that is not const, of "
@@ -108,11 +105,17 @@ constexpr bool require_buffers() {
   static_assert(!Writable<Destination> || lasts,
                 "a tutti::Team destination must not be a temporary container: the result would be "
                 "lost. Use the form that returns its result");
-  if constexpr (require_items<Source>() && Writable<Destination>) {
-    constexpr bool alike = std::is_same_v<ItemOf<Source>, ItemOf<Destination>>;
+  if constexpr (Writable<Destination> && lasts) {
+    constexpr bool alike = std::is_same_v<T, ItemOf<Destination>>;
     static_assert(alike, "a tutti::Team source and its destination need the same element type");
-    return alike && lasts;
+    return alike;
   }
+  return false;
+}
+
+template <class Source, class Destination>
+constexpr bool require_buffers() {
+  if constexpr (require_items<Source>()) return require_destination<ItemOf<Source>, Destination>();
   return false;
 }
 

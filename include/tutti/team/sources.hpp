@@ -36,6 +36,7 @@ struct Borrowed {
     call.source = data;
     call.source_length = length;
   }
+  bool borrows() const { return data != nullptr; }
 
   const void* data = nullptr;
   Count length = 0;
@@ -46,6 +47,10 @@ struct Kept {
   void describe(Call& call) const {
     Borrowed{std::ranges::data(items), length_of(items)}.describe(call);
   }
+  /// A container of an unknown kind may only point to its items.
+  bool borrows() const {
+    return !is_std_array<Container> && !requires { typename Container::allocator_type; };
+  }
 
   Container items;
 };
@@ -54,6 +59,7 @@ struct Encoded {
   void describe(Call& call) const {
     Borrowed{bytes.data(), length_of(bytes) / call.element.size}.describe(call);
   }
+  bool borrows() const { return false; }
 
   Bytes bytes;
 };
@@ -61,7 +67,7 @@ struct Encoded {
 template <class T>
 Element wire_element() {
   if constexpr (Plain<T>) return element_of<T>();
-  return {};
+  return Codec<T>::element();
 }
 
 /// If it is `lasting`, the source outlives any container that it was made from. Views are borrowed.
@@ -113,9 +119,11 @@ Encoded encode_blocks(Call& call, int roles, Range& items) {
 /// False, after a message from the compiler, unless this is a range of things that can be sent.
 template <class Range>
 constexpr bool require_items() {
-  static_assert(std::ranges::forward_range<Range>,
-                "this tutti::Team operation takes a span or a container, not a single value");
-  if constexpr (std::ranges::forward_range<Range>) return require_sendable<ItemOf<Range>>();
+  constexpr bool several = std::ranges::forward_range<Range> && !Single<Range>;
+  static_assert(several,
+                "this tutti::Team operation takes a span or a container, not a single value. A "
+                "trivially copyable struct is one value, even if it has begin() and end()");
+  if constexpr (several) return require_sendable<ItemOf<Range>>();
   return false;
 }
 

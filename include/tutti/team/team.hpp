@@ -45,6 +45,9 @@ class Team : public detail::Reductions<detail::Blocking> {
   /// From now on the roles do not compare their arguments before an operation, and a fault that one
   /// of them notices ends the job. All roles call this at the same point.
   void trust_arguments(bool trust = true) const;
+  /// From now on the roles also compare their calls before a barrier and before operations on one
+  /// element. All roles call this at the same point. It undoes `trust_arguments`, and vice versa.
+  void check_all_arguments(bool all = true) const;
 
   const detail::Seat& seat() const { return seat_; }
 };

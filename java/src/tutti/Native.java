@@ -38,8 +38,6 @@ final class Native {
 
   static native long world();
 
-  static native long newRosterId();
-
   static native long[] join(int[] places, long id);
 
   static native void release(long team);
@@ -54,6 +52,9 @@ final class Native {
       int count, int type, int operator, Object source, boolean sourceIsDirect, int sourceOffset,
       int sourceLength, int[] sendCounts, Object destination, boolean destinationIsDirect,
       int destinationOffset, int destinationLength, int[] receiveCounts, String fault);
+
+  /** A role of this place that has yet to make the same call, or -1. */
+  static native int absentRole(long submitted);
 
   static native long complete(long submitted, Object destinationArray, int destinationOffset);
 }
