@@ -51,8 +51,8 @@ public final class Team extends Collectives<Void, Indexed> implements AutoClosea
 
   /**
    * Runs the body, and waits for every operation that this thread started in it, outside inner
-   * scopes. If any failed, throws a TeamException that has all the errors as suppressed ones. If
-   * the body throws, they are added to its exception instead.
+   * scopes, but not for stages chained to them. Errors that no {@code join} or {@code get} has
+   * thrown become the suppressed ones of a TeamException, or of what the body throws.
    */
   public static void finish(Runnable body) {
     Scope.run(body);
@@ -156,7 +156,7 @@ public final class Team extends Collectives<Void, Indexed> implements AutoClosea
       if (waiter == null) {
         waiter = Executors.newSingleThreadExecutor(Started::newThread);
       }
-      Started<T> started = new Started<>(() -> result.apply(call.complete(submitted)));
+      Started<T> started = new Started<>(submitted, own -> result.apply(call.complete(own)));
       waiter.execute(started);
       Scope.adopt(started);
       return started.future;
