@@ -135,8 +135,18 @@ inline void type_set_name(Call& /*call*/, Datatype& type, std::string_view name)
   type.set_name(object_name(name));
 }
 
-inline int type_get_name(Call& /*call*/, const Datatype* type, std::span<char> name) {
-  return copy_text(type == nullptr ? runtime::kind_of<Datatype>.null_name : type->name(), name);
+/// The null handle and the markers have names, though they are not datatypes.
+template <class Abi>
+int type_get_name(Entry<Abi>& call, Named<Token> type, std::span<char> name) {
+  const auto is = [&](auto handle) {
+    return type.value.bits == Abi::template decode<Datatype>(handle).bits;
+  };
+  if (is(Abi::lower_marker())) return copy_text("MPI_LB", name);
+  if (is(Abi::upper_marker())) return copy_text("MPI_UB", name);
+  if (type.value.row == runtime::null_row) {
+    return copy_text(runtime::kind_of<Datatype>.null_name, name);
+  }
+  return copy_text(call.template object<Datatype>(type).name(), name);
 }
 
 inline std::intptr_t get_address(Call& /*call*/, const void* location) {

@@ -87,9 +87,6 @@ class Entry : public Call, public Scalars<Abi> {
 
   Datatype& read_datatype(Named<Type> handle) { return object<Datatype>(defer_datatype(handle)); }
   static Named<Token> defer_datatype(Named<Type> handle) { return token<Datatype>(handle); }
-  Datatype* read_datatype_or_null(Named<Type> handle) {
-    return defer_datatype(handle).value.row == runtime::null_row ? nullptr : &read_datatype(handle);
-  }
   static TypesArgument read_datatype_array(Named<const Type*> types, Count /*length*/ = 0) {
     return {{types.value, types.name}, [](const void* first, Count index) {
               return Abi::template decode<Datatype>(static_cast<const Type*>(first)[index]);

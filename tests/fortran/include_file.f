@@ -157,6 +157,8 @@
       call MPI_Comm_set_name(MPI_COMM_SELF, ' own  ', ierror)
       call MPI_Comm_get_name(MPI_COMM_SELF, text, length, ierror)
       call check(text .eq. ' own' .and. length .eq. 4, 'name')
+      call MPI_Type_get_name(MPI_UB, text, length, ierror)
+      call check(text .eq. 'MPI_UB', 'name of a marker')
       call MPI_Info_create(info, ierror)
       call MPI_Info_set(info, '  key ', ' a value ', ierror)
       call MPI_Info_get_nthkey(info, 0, text, ierror)
