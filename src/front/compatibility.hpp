@@ -19,6 +19,10 @@ template <class Abi>
 void status_f2c(Entry<Abi>& /*call*/, const int* fields, typename Abi::Status& status) {
   std::memcpy(&status, fields, sizeof status);
 }
+template <class Abi>
+void status_copy(Entry<Abi>& /*call*/, const typename Abi::Status& from, typename Abi::Status& to) {
+  to = from;
+}
 
 // The Fortran types have fixed sizes, and .TRUE. is 1. So a program can state these facts, once,
 // but not change them.

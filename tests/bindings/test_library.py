@@ -18,6 +18,10 @@ def output(*command: str) -> str:
     return subprocess.check_output(command, text=True)
 
 
+def variables() -> set[str]:
+    return set(re.findall(r"^extern \w+\* (MPI_\w+);", HEADER.read_text(), re.MULTILINE))
+
+
 def exported() -> dict[str, tuple[str, str]]:
     """The address and the nm type letter of each symbol."""
     rows = (line.split() for line in output("nm", "-D", "--defined-only", LIBRARY).splitlines())
@@ -28,11 +32,11 @@ class Library(unittest.TestCase):
     def test_exactly_the_declared_functions_are_exported(self) -> None:
         declared = set(re.findall(r"^\w+ (P?MPI_\w+)\(", HEADER.read_text(), re.MULTILINE))
         self.assertIn("PMPI_Allreduce_init_c", declared)
-        self.assertEqual(set(exported()), declared)
+        self.assertEqual(set(exported()), declared | variables())
 
     def test_each_function_is_a_weak_alias_of_its_profiling_twin(self) -> None:
         symbols = exported()
-        names = {name.removeprefix("P") for name in symbols}
+        names = {name.removeprefix("P") for name in symbols} - variables()
         self.assertIn("MPI_Send", names)
         for name in names:
             address, letter = symbols[f"P{name}"]

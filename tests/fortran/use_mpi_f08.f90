@@ -75,7 +75,7 @@ end module
 program use_mpi_f08
   use callbacks
   implicit none
-  integer, external :: c_barriers, c_narrow_attribute
+  integer, external :: c_add_to_tag, c_barriers, c_narrow_attribute
   integer(MPI_ADDRESS_KIND), external :: c_wide_attribute, c_set_attribute
   type(MPI_Comm) :: parent
 
@@ -146,8 +146,9 @@ contains
     call MPI_Wait(request, status)
     call MPI_Get_count(status, MPI_BYTE, bytes)
     call check(bytes == 2_MPI_COUNT_KIND**33 .and. state == 0, 'generalised request')
+    call check(c_add_to_tag(status, MPI_STATUS_IGNORE) == 1, 'the sentinel in C')
     call MPI_Status_f082f(status, fields)
-    call check(fields(MPI_TAG) == 5, 'status as integers')
+    call check(fields(MPI_TAG) == 115, 'status as integers')
   end subroutine
 
   subroutine representation

@@ -20,6 +20,13 @@ extern "C" {
 #endif
 """
 CLOSING = """
+/* Fortran's statuses, which have C's layout. The pointers are null with no Fortran binding. */
+typedef MPI_Status MPI_F08_status;
+extern MPI_Fint* MPI_F_STATUS_IGNORE;
+extern MPI_Fint* MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status* MPI_F08_STATUS_IGNORE;
+extern MPI_F08_status* MPI_F08_STATUSES_IGNORE;
+
 #ifdef __cplusplus
 }
 #endif
