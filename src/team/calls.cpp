@@ -12,7 +12,7 @@ namespace detail {
 namespace {
 
 /// How long another thread gets to make an absent role's call, before a wait is reported.
-constexpr std::chrono::seconds patience{2};
+constexpr std::chrono::seconds grace_period{2};
 
 std::string absence_of(int role, const Ticket& ticket) {
   return text(ticket.call.name, ", which role ", role, " of this place has not called");
@@ -24,8 +24,8 @@ template <class Explain>
 bool report_absence(const Ticket& ticket, bool own_only, const Explain& explain) {
   if (ticket.done) return false;
   const bool hopeless = is_only_thread();
-  const int role = Engine::instance().absent_role(ticket, own_only,
-                                                  hopeless ? std::chrono::seconds(0) : patience);
+  const int role = Engine::instance().absent_role(
+      ticket, own_only, hopeless ? std::chrono::seconds(0) : grace_period);
   if (role < 0) return false;
   const std::string message = explain(absence_of(role, ticket));
   if (hopeless) end_job(message);
