@@ -128,13 +128,40 @@ class Foreign:
         self.build(self.compiler, "use_mpi.f90")
         self.run_on(3)
 
+    def test_an_extension_is_refused_aloud(self):
+        text = """include 'mpif.h'
+            call MPI_Init(ierror)
+            call MPIX_Comm_revoke(MPI_COMM_WORLD, ierror)
+            call check(ierror == MPI_ERR_UNSUPPORTED_OPERATION, 'refused')
+            call MPI_Finalize(ierror)
+            end"""
+        (self.folder / "extension.f90").write_text(text)
+        # The peer itself may be built without it.
+        self.build(self.compiler, "extension.f90", self.library, "-Wl,--allow-shlib-undefined")
+        done = self.attempt(TUTTI, "run", "-n", "1", "./program")
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertIn("MPIX_Comm_revoke is an extension", done.stderr)
+
+    def test_every_standard_procedure_of_the_peer_is_there(self):
+        def procedures(library):
+            names = self.succeed("nm", "-Dj", "--defined-only", library).split()
+            return {name for name in names if re.fullmatch(self.procedure_names, name)}
+
+        peer = self.succeed(self.compiler, f"-print-file-name={self.library.name}").strip()
+        self.assertGreater(len(procedures(peer)), 1000)
+        self.assertEqual(procedures(peer) - procedures(self.library), set())
+
 
 class Mpich(Foreign, Case):
     compiler = "mpifort.mpich"
+    library = BUILD / "lib/tutti/mpich/libmpichfort.so.12"
+    procedure_names = r"(?!.*_f08)(p?mpi_[a-z0-9_]+|__mpi_sizeofs_\w+)"
 
 
 class Openmpi(Foreign, Case):
     compiler = "mpifort.openmpi"
+    library = BUILD / "lib/tutti/openmpi/libmpi_mpifh.so.40"
+    procedure_names = r"p?mpix?_[a-z0-9_]+"
 
 
 if __name__ == "__main__":

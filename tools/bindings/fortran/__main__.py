@@ -16,7 +16,7 @@ def generate(api: Path, abi: str, output: Path) -> str:
     constants = tomllib.loads((api / "abi" / f"{abi}.toml").read_text())
     binding = read_binding(api, constants)
     if output.suffix == ".cpp":
-        return source(binding, with_f08=abi == "standard")
+        return source(binding, constants.get("unsupported", []), with_f08=abi == "standard")
     if output.suffix == ".f90":
         return modules(binding, constants)
     return include_file(binding, constants)

@@ -115,6 +115,10 @@ def read_binding(api: Path, abi: Table) -> Binding:
     for name, target in abi.get("aliases", {}).items():
         if name in functions and target == f"{name}_c":
             functions[name] = replace(functions.pop(target), name=name)
+        elif target in functions:
+            functions[target] = replace(
+                functions[target], aliases=(*functions[target].aliases, name)
+            )
 
     everything = Binding(table, read_forms(table), [], [])
     callbacks = read_functions(api / "callbacks.api", common)

@@ -29,7 +29,7 @@ CLOSING = """\
 ERROR_OWNERS = {"Comm", "File", "Session", "Win"}
 
 
-def source(binding: Binding, with_f08: bool) -> str:
+def source(binding: Binding, unsupported: Sequence[str], with_f08: bool) -> str:
     lines = [OPENING]
     for function in binding.functions:
         in_f08 = with_f08 and binding.in_f08(function)
@@ -39,14 +39,30 @@ def source(binding: Binding, with_f08: bool) -> str:
         arguments = binding.arguments(function, f08=False)
         lines += definition(binding, function, symbol(function.name), arguments)
         if not is_twin:
-            has_cptr = any(argument.form.cptr for argument in arguments)
-            for name in (function.name, f"{function.name}_cptr")[: 1 + has_cptr]:
-                spellings = f"{name.lower()}, {name.upper()}"
-                lines.append(f"TUTTI_FORTRAN_NAMES({symbol(function.name)}, {spellings});")
+            names = [function.name, *function.aliases]
+            if any(argument.form.cptr for argument in arguments):
+                names.append(f"{function.name}_cptr")
+            lines += [spellings(symbol(function.name), name) for name in names]
         if in_f08:
             lines += f08_entry(binding, function)
         lines.append("")
+    for name, count in binding.table["unsupported"].items():
+        if name in unsupported:
+            lines += refusal(name, count)
     return "\n".join([*lines, CLOSING])
+
+
+def refusal(name: str, argument_count: int) -> Iterator[str]:
+    """The C function warns and returns an error, whatever its arguments."""
+    yield f"int {name}();"
+    yield f"void {symbol(name)}({'void*, ' * argument_count}int* ierror) {{"
+    yield f"  report(ierror, {name}());"
+    yield "}"
+    yield spellings(symbol(name), name)
+
+
+def spellings(target: str, name: str) -> str:
+    return f"TUTTI_FORTRAN_NAMES({target}, {name.lower()}, {name.upper()});"
 
 
 def symbol(name: str) -> str:
