@@ -88,8 +88,10 @@ struct Constants {
 
   // Special addresses
 
+  // NOLINTBEGIN(performance-no-int-to-ptr): in some ABIs they are negative numbers.
   static bool is_in_place(const void* address) { return address == MPI_IN_PLACE; }
   static void* automatic_buffer() { return MPI_BUFFER_AUTOMATIC; }
+  // NOLINTEND(performance-no-int-to-ptr)
   static bool is_unweighted(const int* weights) { return weights == MPI_UNWEIGHTED; }
   static bool is_empty_weights(const int* weights) { return weights == MPI_WEIGHTS_EMPTY; }
   static bool is_ignored(const Status* status) { return status == MPI_STATUS_IGNORE; }

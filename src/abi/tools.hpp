@@ -31,6 +31,7 @@ struct Constants::Tools {
   static constexpr SourceOrder ordered = MPI_T_SOURCE_ORDERED;
 
   static bool is_all_handles(std::uintptr_t handle) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): in some ABIs it is a negative number.
     return handle == reinterpret_cast<std::uintptr_t>(MPI_T_PVAR_ALL_HANDLES);
   }
 

@@ -58,8 +58,9 @@ std::string abi_in(std::string_view line) {
 
 void arrange_stand_in(Environment& environment, bool wanted) {
   const std::string own = fmt::format("{}/lib/tutti/{}", installation_prefix(), auditor_name);
-  // The loader would split the path at a colon.
-  std::string list = wanted && own.find(':') == std::string::npos ? own : "";
+  // The loader would split the path at a colon, and complain in every process of a missing file.
+  const bool is_usable = own.find(':') == std::string::npos && access(own.c_str(), R_OK) == 0;
+  std::string list = wanted && is_usable ? own : "";
   const char* inherited = environment.find("LD_AUDIT");
   for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
     const std::string_view other = host::take_field(rest, ':');

@@ -29,10 +29,14 @@ int P{name}(void) {{
 }}
 int {name}(void) __attribute__((weak, alias("P{name}")));
 """
+HOOK = """\
+// NOLINTNEXTLINE(readability-identifier-naming): the name is the other library's.
+void {name}(void) {{ refuse_hook(__func__); }}
+"""
 
 
 def symbols(abi: Table) -> str:
     lines = [OPENING, *(UNSUPPORTED.format(name=name) for name in abi["unsupported"])]
-    lines += [f"void {name}(void) {{ refuse_hook(__func__); }}" for name in abi["cxx_hooks"]]
+    lines += [HOOK.format(name=name) for name in abi["cxx_hooks"]]
     lines += [f"int {item.symbol}[{item.length}];" for item in objects(abi)]
     return "\n".join([*lines, ""])

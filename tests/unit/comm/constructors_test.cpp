@@ -295,7 +295,9 @@ TEST(Intercommunicator, IsRefusedOnEveryRankIfTheLeaderIsWrong) {
   on_jobs_of({3}, [](Member& member) {
     Communicator& world = *member.world;
     EXPECT_REFUSED(create_intercommunicator(world, 3, {}), rank, "local_leader is 3");
-    const auto words = [&](const char* cause) { return member.rank == 1 ? cause : "local leader"; };
+    const auto words = [&](const std::string& cause) {
+      return member.rank == 1 ? cause : "on rank 1, which leads the call, " + cause;
+    };
     EXPECT_REFUSED(create_intercommunicator(world, 1, {}), comm, words("peer_comm"));
     EXPECT_REFUSED(create_intercommunicator(world, 1, {&world, 8, 0}), rank,
                    words("remote_leader"));
