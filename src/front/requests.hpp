@@ -45,6 +45,7 @@ template <class Abi>
     call.endpoint().wait(*Ref(request));
     request = completion.active(0);
   }
+  call.endpoint().progress().flush_link();
   completion.finish_one(0, request, status);
 }
 
@@ -61,6 +62,7 @@ template <class Abi, class Slot>
     request = completion.active(0);
   }
   flag = 1;
+  call.endpoint().progress().flush_link();
   completion.finish_one(0, request, status);
 }
 
@@ -82,6 +84,7 @@ template <class Abi, class Slot>
   while (!completion.all_done(found)) {
     call.endpoint().wait(*Ref(completion.active(found.first_running)));
   }
+  call.endpoint().progress().flush_link();
   completion.finish_all(statuses);
 }
 

@@ -77,7 +77,8 @@ bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuff
 
 void Endpoint::send_and_wait(const Route& route, const SendBuffer& data, SendMode mode) {
   const Ref<Request> send = send_or_start(route, data, {.mode = mode, .attended = true});
-  if (send) wait(*send);
+  if (send) return wait(*send);
+  progress_.flush_link();
 }
 
 void Endpoint::launch(ReceiveRequest& receive) {

@@ -54,6 +54,7 @@ Status Endpoint::exchange(const Route& to, const SendBuffer& data, const Route& 
   const Ref<Request> send = send_or_start(to, data, {});
   const Status status = receive(from, buffer);
   if (send) wait(*send);
+  progress_.flush_link();
   return status;
 }
 

@@ -59,6 +59,15 @@ class Progress {
         answer(subject);
       }
     }
+    flush_link();
+  }
+
+  /// For a call that reports a send as complete, after which the program may stay outside MPI. It
+  /// handles no packet, so whatever was waited for still holds.
+  void flush_link() {
+    if (peers_.link() != nullptr) [[unlikely]] {
+      if (peers_.link()->flush()) notify_threads();
+    }
   }
 
   /// One step of a wait: polls, and idles if nothing moved.
@@ -67,9 +76,12 @@ class Progress {
   /// For the calls that return at once: polls unless `ready()`, and gives way if it was in vain.
   template <class Ready>
   bool test(Ready ready) {
-    if (ready()) return true;
-    if (!poll() && give_way()) poll();
-    return ready();
+    if (!ready()) {
+      if (!poll() && give_way()) poll();
+      if (!ready()) return false;
+    }
+    flush_link();
+    return true;
   }
 
   /// Waits for the next packet on the peer's ring, and leaves it there. Null if other work had to

@@ -26,6 +26,10 @@ class Link {
   virtual Outlet claim(ProcessId to, Count bulk_bytes) = 0;
   virtual void publish() = 0;
 
+  /// Precedes a return to the program. Sees off what is published but would not leave by itself,
+  /// unless its receiver takes nothing for a moment. True if that has left arrivals to `peek` at.
+  virtual bool flush() { return false; }
+
   /// The oldest arrival. It stays valid, and is returned again, until `consume`.
   virtual Arrival peek() = 0;
   virtual void consume() = 0;

@@ -130,6 +130,29 @@ static void overlap(void) {
   free(in);
 }
 
+/// Rank 0 sends more than a new socket takes at once, and then stays outside MPI.
+static void send_and_compute(int waits) {
+  enum { count = 15000, messages = 4 };
+  static int data[messages][count];
+  MPI_Request requests[messages];
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int index = 0; index < messages; ++index) {
+    if (rank == 0) data[index][count - 1] = 7;
+    if (rank == 1) {
+      MPI_Recv(data[index], count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    } else if (waits) {
+      MPI_Isend(data[index], count, MPI_INT, 1, 0, MPI_COMM_WORLD, &requests[index]);
+    } else {
+      MPI_Send(data[index], count, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    }
+  }
+  if (rank == 0 && waits) MPI_Waitall(messages, requests, MPI_STATUSES_IGNORE);
+  await_outside_mpi(&data[messages - 1][count - 1], 1, 7, 'a');
+}
+
+static void sent(void) { send_and_compute(0); }
+static void waited(void) { send_and_compute(1); }
+
 /// Each rank in turn wakes all the others, which wait for any source.
 static void turns(void) {
   for (int turn = 0; turn < 30 * size; ++turn) {
@@ -153,8 +176,8 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*play)(void);
-  } scenes[] = {
-      {"guest", guest}, {"hold", hold}, {"sums", sums}, {"overlap", overlap}, {"turns", turns}};
+  } scenes[] = {{"guest", guest}, {"hold", hold}, {"sums", sums},    {"overlap", overlap},
+                {"turns", turns}, {"sent", sent}, {"waited", waited}};
   size_t scene = 0;
   while (strcmp(argv[1], scenes[scene].name) != 0) {
     require(++scene < sizeof scenes / sizeof *scenes, "there is no such scene");

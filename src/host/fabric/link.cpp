@@ -1,5 +1,7 @@
 #include "host/fabric/link.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -23,7 +25,12 @@ constexpr std::size_t receive_frames = 64;
 /// So that a few peers that are busy cannot hold up the frames for all others.
 constexpr int frames_per_peer = 16;
 
+/// A socket has room for this much, so `flush` spends no system call on a short exchange.
+constexpr std::size_t bytes_that_leave_alone = 4 * kibibyte;
+
 constexpr Nanoseconds millisecond = 1'000'000;
+/// How long `flush` waits for a peer that takes nothing.
+constexpr Nanoseconds longest_stall = 20 * millisecond;
 /// No descriptor tells when a refused send can be tried again.
 constexpr Nanoseconds short_sleep = millisecond;
 constexpr Nanoseconds long_sleep = 250 * millisecond;
@@ -68,6 +75,10 @@ struct FabricLink::Frame : Operation {
   std::size_t size() const {
     return header.purpose == Purpose::packet ? overhead + packet.bulk_bytes() : sizeof header;
   }
+  Parked parked() const {
+    const std::byte* end = bulk.data() + (std::max(size(), overhead) - overhead);
+    return {packet, {bulk.data(), end}, {header.job, header.rank}, header.purpose};
+  }
 };
 
 struct FabricLink::Remote {
@@ -77,8 +88,11 @@ struct FabricLink::Remote {
   std::size_t piece_bytes = 0;
 
   std::uint64_t sent = 0;
-  int frames = 0;         ///< That are taken for it.
-  Frame* held = nullptr;  ///< A published one that the provider refused.
+  int frames = 0;                    ///< That are taken for it.
+  Frame* held = nullptr;             ///< A published one that the provider refused.
+  std::size_t unanswered_bytes = 0;  ///< Published since its last frame came.
+  bool is_loaded = false;
+  bool is_stalled = false;  ///< A flush has waited for it in vain, and no frame has left since.
   Nanoseconds refused_since = 0;
   std::optional<Probe> probe;
 
@@ -163,9 +177,35 @@ void FabricLink::publish() {
   to.parted = to.is_told_goodbye = false;
   ++packets_in_flight_;
   if (to.id.job == self_.job) patrol_.on_send(to.id);
-  if (judge_send(to, start_send(*claimed_, Purpose::packet))) return;
-  to.held = claimed_;
-  attend_to(to);
+  if (!judge_send(to, start_send(*claimed_, Purpose::packet))) {
+    to.held = claimed_;
+    attend_to(to);
+  }
+  to.unanswered_bytes += claimed_->size();
+  if (to.held == nullptr && to.unanswered_bytes <= bytes_that_leave_alone) return;
+  if (!std::exchange(to.is_loaded, true)) loaded_.push_back(&to);
+}
+
+// What a socket has no room for stays in the provider, which moves it only while it is read.
+bool FabricLink::flush() {
+  if (loaded_.empty() || arrival_.packet != nullptr) return false;
+  Nanoseconds deadline = 0;
+  while (true) {
+    const std::size_t in_flight = packets_in_flight_;
+    set_arrivals_aside();
+    std::erase_if(loaded_, [](Remote* to) { return !(to->is_loaded = to->frames > 0); });
+    if (std::ranges::all_of(loaded_, &Remote::is_stalled)) break;
+    const Nanoseconds now = clock_.now();
+    if (deadline == 0 || packets_in_flight_ < in_flight) {
+      deadline = now + longest_stall;
+    } else if (now < deadline) {
+      sched_yield();  // The receiver may need this core.
+    } else {
+      for (Remote* to : loaded_) to->is_stalled = true;
+      break;
+    }
+  }
+  return !ready_.empty();
 }
 
 FabricLink::Frame* FabricLink::take_frame(Remote& to) {
@@ -288,18 +328,29 @@ platform::Arrival FabricLink::peek() {
     if (!ready_.empty()) {
       arrival_ = {&ready_.front().packet, ready_.front().bulk.data(), ready_.front().from};
     } else if (next_completion_ < completion_count_) {
-      on_completion(completions_[next_completion_++]);
+      on_completion(completions_[next_completion_++], false);
     } else if (std::exchange(queue_was_emptied_, false)) {
       break;  // Another read may be a system call, between a message and the program.
     } else {
-      tend();
-      next_completion_ = 0;
-      completion_count_ = port_.read(completions_);
+      read_completions();
       queue_was_emptied_ = completion_count_ < completions_.size();
-      patrol_.on_read(completion_count_ > 0);
     }
   }
   return arrival_;
+}
+
+void FabricLink::read_completions() {
+  tend();
+  next_completion_ = 0;
+  completion_count_ = port_.read(completions_);
+  patrol_.on_read(completion_count_ > 0);
+}
+
+/// Handles one batch of completions, and leaves its packets in `ready_`.
+void FabricLink::set_arrivals_aside() {
+  if (next_completion_ == completion_count_) read_completions();
+  while (next_completion_ < completion_count_)
+    on_completion(completions_[next_completion_++], true);
 }
 
 void FabricLink::consume() {
@@ -312,7 +363,7 @@ void FabricLink::consume() {
 }
 
 // A stranger can cause failures that belong to no operation, and those of a receive.
-void FabricLink::on_completion(const Completion& completion) {
+void FabricLink::on_completion(const Completion& completion, bool sets_aside) {
   if (completion.operation == nullptr) return;
   if (completion.operation->kind == Operation::Kind::delivery) {
     if (const std::unique_ptr<Delivery> ended = deliveries_.on_completion(completion)) {
@@ -326,7 +377,7 @@ void FabricLink::on_completion(const Completion& completion) {
   }
   auto& frame = static_cast<Frame&>(*completion.operation);
   if (frame.kind == Operation::Kind::receive_frame) {
-    on_frame(frame, completion.bytes);
+    on_frame(frame, completion.bytes, sets_aside);
     if (opened_ != &frame) post_receive(frame);
     return;
   }
@@ -336,23 +387,24 @@ void FabricLink::on_completion(const Completion& completion) {
       !is_lost(to)) {
     directory_.give_up_on(to.id, port_.describe(completion.error));
   }
+  to.is_stalled = false;
   --to.frames;
   spare_frames_.push_back(&frame);
 }
 
-void FabricLink::on_frame(Frame& frame, std::size_t bytes) {
+void FabricLink::on_frame(Frame& frame, std::size_t bytes, bool sets_aside) {
   const Frame::Header& header = frame.header;
   if (bytes < sizeof header || header.mark != mark_ || bytes != frame.size()) return;
   Remote& from = remote({header.job, header.rank});
+  from.unanswered_bytes = 0;
   if (header.sequence != static_cast<std::uint32_t>(from.received)) {
-    Parked& parked = from.early[header.sequence] = {frame.packet, {}, from.id, header.purpose};
-    if (bytes > Frame::overhead) {
-      parked.bulk.assign(frame.bulk.data(), frame.bulk.data() + (bytes - Frame::overhead));
-    }
+    from.early[header.sequence] = frame.parked();
     return;
   }
   on_signal(from, header.purpose);
-  if (header.purpose == Purpose::packet) {
+  if (header.purpose == Purpose::packet && sets_aside) {
+    ready_.push_back(frame.parked());
+  } else if (header.purpose == Purpose::packet) {
     opened_ = &frame;
     arrival_ = {&frame.packet, frame.bulk.data(), from.id};
   }

@@ -33,6 +33,7 @@ class FabricLink final : public platform::Link {
   Count max_bulk_bytes() const override;
   platform::Outlet claim(ProcessId to, Count bulk_bytes) override;
   void publish() override;
+  bool flush() override;
   platform::Arrival peek() override;
   void consume() override;
   std::uint64_t await_delivery(ProcessId from, std::span<std::byte> buffer,
@@ -69,9 +70,11 @@ class FabricLink final : public platform::Link {
   void attend_to(Remote& to);
   void tend();
   bool serve(Remote& to);
+  void read_completions();
+  void set_arrivals_aside();
   void post_receive(Frame& frame);
-  void on_completion(const Completion& completion);
-  void on_frame(Frame& frame, std::size_t bytes);
+  void on_completion(const Completion& completion, bool sets_aside);
+  void on_frame(Frame& frame, std::size_t bytes, bool sets_aside);
   void on_signal(Remote& from, Purpose purpose);
   void say_goodbye(Remote& to);
   bool is_done_with(Remote& peer, bool is_late);
@@ -96,8 +99,9 @@ class FabricLink final : public platform::Link {
   Patrol patrol_;
 
   std::map<ProcessId, std::unique_ptr<Remote>> remotes_;
-  std::vector<Remote*> needy_;  ///< Those that the link has something to send to, or to wait for.
-  bool was_refused_ = false;    ///< Since the last sleep.
+  std::vector<Remote*> needy_;   ///< Those that the link has something to send to, or to wait for.
+  std::vector<Remote*> loaded_;  ///< Those whose frames `flush` sees off.
+  bool was_refused_ = false;     ///< Since the last sleep.
   unsigned tendings_ = 0;
   platform::Nanoseconds leaving_until_ = 0;
 
