@@ -12,7 +12,7 @@ namespace tutti::host::fabric {
 /// All that it takes to reach a process. It is plain bytes, and a secret of the job.
 struct Card {
   /// Raise it with any change to a card, a frame or a packet.
-  static constexpr std::uint32_t current_version = 1;
+  static constexpr std::uint32_t current_version = 2;
 
   std::uint32_t version = current_version;
   std::uint32_t address_format = 0;

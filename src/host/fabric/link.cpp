@@ -50,6 +50,8 @@ enum class FabricLink::Purpose : std::uint32_t {
   hello,     ///< Has the provider connect, before the link takes a packet that it cannot send.
   goodbye,   ///< The sender may exit. An exit with unread data can destroy what is still unsent.
   farewell,  ///< Answers a goodbye: all that came before it has arrived.
+  query,     ///< Follows the last packet, so that the loss of that shows as a gap.
+  receipt,   ///< Answers a query.
 };
 
 struct FabricLink::Frame : Operation {
@@ -75,6 +77,7 @@ struct FabricLink::Frame : Operation {
   std::size_t size() const {
     return header.purpose == Purpose::packet ? overhead + packet.bulk_bytes() : sizeof header;
   }
+  bool is_news() const { return header.purpose < Purpose::query; }
   Parked parked() const {
     const std::byte* end = bulk.data() + (std::max(size(), overhead) - overhead);
     return {packet, {bulk.data(), end}, {header.job, header.rank}, header.purpose};
@@ -98,13 +101,20 @@ struct FabricLink::Remote {
 
   std::uint64_t received = 0;
   std::map<std::uint32_t, Parked> early;
+  bool is_gapped = false;
+  Nanoseconds gap_age = 0;  ///< How long the next frame has been missed.
+  enum class Receipt : std::uint8_t { given, needed, asked_for };
+  Receipt receipt = Receipt::given;  ///< For the packets that were sent to it.
 
-  std::optional<Purpose> owed;  ///< A goodbye or a farewell.
-  bool parted = true;           ///< No packet has passed since the last of those from the peer.
+  std::optional<Purpose> owed;  ///< A frame with no packet.
+  bool parted = true;           ///< No packet has passed since the peer's last goodbye or farewell.
   bool is_told_goodbye = false;
   Nanoseconds parting_until = 0;
   bool is_needy = false;
   bool is_lost = false;  ///< It is in another job and has gone, so what is sent to it is dropped.
+
+  /// Whether a query or a receipt would get in the way of nothing else.
+  bool is_talking() const { return !parted && !is_told_goodbye && !owed; }
 };
 
 FabricLink::FabricLink(Port& port, Directory& directory, platform::Clock& clock, ProcessId self,
@@ -176,11 +186,12 @@ void FabricLink::publish() {
   }
   to.parted = to.is_told_goodbye = false;
   ++packets_in_flight_;
-  if (to.id.job == self_.job) patrol_.on_send(to.id);
   if (!judge_send(to, start_send(*claimed_, Purpose::packet))) {
     to.held = claimed_;
     attend_to(to);
   }
+  if (to.id.job == self_.job) patrol_.on_send(to.id);
+  to.receipt = Remote::Receipt::needed;
   to.unanswered_bytes += claimed_->size();
   if (to.held == nullptr && to.unanswered_bytes <= bytes_that_leave_alone) return;
   if (!std::exchange(to.is_loaded, true)) loaded_.push_back(&to);
@@ -240,7 +251,7 @@ bool FabricLink::signal(Remote& to, Purpose purpose) {
     spare_frames_.push_back(frame);
   }
   if (purpose == Purpose::hello) return judge_send(to, error);
-  return error != FI_EAGAIN;  // A peer that has gone needs neither of the others.
+  return error != FI_EAGAIN;  // A peer that has gone needs none of the others.
 }
 
 bool FabricLink::judge_send(Remote& to, int error) {
@@ -283,6 +294,11 @@ void FabricLink::on_refusal(Remote& to) {
 
 void FabricLink::attend_to(Remote& to) {
   if (!std::exchange(to.is_needy, true)) needy_.push_back(&to);
+}
+
+void FabricLink::owe(Remote& to, Purpose purpose) {
+  to.owed = purpose;
+  attend_to(to);
 }
 
 void FabricLink::tend() {
@@ -343,7 +359,9 @@ void FabricLink::read_completions() {
   tend();
   next_completion_ = 0;
   completion_count_ = port_.read(completions_);
-  patrol_.on_read(completion_count_ > 0);
+  if (completion_count_ > 0 && gapped_.empty()) return;
+  watch_gaps();
+  if (patrol_.on_read(std::exchange(had_news_, false))) ask_for_receipts();
 }
 
 /// Handles one batch of completions, and leaves its packets in `ready_`.
@@ -366,6 +384,7 @@ void FabricLink::consume() {
 void FabricLink::on_completion(const Completion& completion, bool sets_aside) {
   if (completion.operation == nullptr) return;
   if (completion.operation->kind == Operation::Kind::delivery) {
+    had_news_ = true;
     if (const std::unique_ptr<Delivery> ended = deliveries_.on_completion(completion)) {
       Parked& notice = ready_.emplace_back(Parked{.from = ended->peer});
       notice.packet.kind = ended->to ? PacketKind::taken : PacketKind::written;
@@ -382,6 +401,7 @@ void FabricLink::on_completion(const Completion& completion, bool sets_aside) {
     return;
   }
   Remote& to = *frame.to;
+  had_news_ |= frame.is_news();
   if (frame.header.purpose == Purpose::packet) --packets_in_flight_;
   if (completion.error != 0 && frame.header.purpose <= Purpose::hello && !to.parted &&
       !is_lost(to)) {
@@ -396,11 +416,14 @@ void FabricLink::on_frame(Frame& frame, std::size_t bytes, bool sets_aside) {
   const Frame::Header& header = frame.header;
   if (bytes < sizeof header || header.mark != mark_ || bytes != frame.size()) return;
   Remote& from = remote({header.job, header.rank});
+  had_news_ |= frame.is_news();
   from.unanswered_bytes = 0;
   if (header.sequence != static_cast<std::uint32_t>(from.received)) {
     from.early[header.sequence] = frame.parked();
+    if (!std::exchange(from.is_gapped, true)) gapped_.push_back(&from);
     return;
   }
+  from.gap_age = 0;
   on_signal(from, header.purpose);
   if (header.purpose == Purpose::packet && sets_aside) {
     ready_.push_back(frame.parked());
@@ -416,11 +439,43 @@ void FabricLink::on_frame(Frame& frame, std::size_t bytes, bool sets_aside) {
 
 void FabricLink::on_signal(Remote& from, Purpose purpose) {
   from.is_lost = false;
+  if (purpose == Purpose::query) {
+    if (from.is_talking()) owe(from, Purpose::receipt);
+    return;
+  }
+  if (purpose == Purpose::receipt) {
+    if (from.receipt == Remote::Receipt::asked_for) from.receipt = Remote::Receipt::given;
+    return;
+  }
   from.parted = purpose == Purpose::goodbye || purpose == Purpose::farewell;
   // A peer that has this process's goodbye, or is about to, needs no other answer.
   if (from.parted && !std::exchange(from.is_told_goodbye, false) && purpose == Purpose::goodbye) {
-    from.owed = Purpose::farewell;
-    attend_to(from);
+    owe(from, Purpose::farewell);
+  }
+}
+
+// Losses. A provider on TCP connects again after a reset, and tells nobody what the sockets held.
+
+void FabricLink::ask_for_receipts() {
+  for (const auto& [process, peer] : remotes_) {
+    if (process.job != self_.job || peer->receipt == Remote::Receipt::given) continue;
+    if (!peer->is_talking() || peer->frames > 0) continue;
+    peer->receipt = Remote::Receipt::asked_for;
+    owe(*peer, Purpose::query);
+  }
+}
+
+void FabricLink::watch_gaps() {
+  std::erase_if(gapped_, [](Remote* from) { return !(from->is_gapped = !from->early.empty()); });
+  if (gapped_.empty() || patience_ == 0) return;
+  const Nanoseconds now = clock_.now();
+  // Time outside MPI does not count, as the frame may be waiting in the provider.
+  const Nanoseconds watched = std::min(now - std::exchange(gaps_watched_at_, now), long_sleep);
+  for (Remote* from : gapped_) {
+    from->gap_age += watched;
+    if (from->gap_age > patience_ && directory_.knows(from->id)) {
+      directory_.give_up_on(from->id, "messages from it were lost, as when a connection is reset");
+    }
   }
 }
 
@@ -461,9 +516,8 @@ bool FabricLink::may_sleep() {
 void FabricLink::say_goodbye(Remote& to) {
   to.parting_until = clock_.now() + linger;
   if (to.parted) return;
-  to.owed = Purpose::goodbye;
   to.is_told_goodbye = true;
-  attend_to(to);
+  owe(to, Purpose::goodbye);
 }
 
 void FabricLink::part_from(ProcessId process) {

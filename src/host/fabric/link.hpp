@@ -68,6 +68,7 @@ class FabricLink final : public platform::Link {
   bool is_lost(Remote& to);
   void on_refusal(Remote& to);
   void attend_to(Remote& to);
+  void owe(Remote& to, Purpose purpose);
   void tend();
   bool serve(Remote& to);
   void read_completions();
@@ -76,6 +77,8 @@ class FabricLink final : public platform::Link {
   void on_completion(const Completion& completion, bool sets_aside);
   void on_frame(Frame& frame, std::size_t bytes, bool sets_aside);
   void on_signal(Remote& from, Purpose purpose);
+  void ask_for_receipts();
+  void watch_gaps();
   void say_goodbye(Remote& to);
   bool is_done_with(Remote& peer, bool is_late);
 
@@ -101,7 +104,10 @@ class FabricLink final : public platform::Link {
   std::map<ProcessId, std::unique_ptr<Remote>> remotes_;
   std::vector<Remote*> needy_;   ///< Those that the link has something to send to, or to wait for.
   std::vector<Remote*> loaded_;  ///< Those whose frames `flush` sees off.
-  bool was_refused_ = false;     ///< Since the last sleep.
+  std::vector<Remote*> gapped_;  ///< Those that have early frames.
+  platform::Nanoseconds gaps_watched_at_ = 0;
+  bool had_news_ = false;     ///< Since the last read. Queries and receipts are none.
+  bool was_refused_ = false;  ///< Since the last sleep.
   unsigned tendings_ = 0;
   platform::Nanoseconds leaving_until_ = 0;
 

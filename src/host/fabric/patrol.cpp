@@ -20,10 +20,21 @@ void Patrol::on_send(ProcessId to) {
   asked_sentries_.clear();
 }
 
-void Patrol::on_read(bool had_news) {
-  if (had_news) {
-    next_probe_at_ = 0;
-  } else if (probe_) {
+bool Patrol::on_read(bool had_news) {
+  if (had_news || patience_ == 0) {
+    next_probe_at_ = next_round_at_ = 0;
+    return false;
+  }
+  const platform::Nanoseconds now = clock_.now();
+  if (next_round_at_ == 0) next_probe_at_ = next_round_at_ = now + silence_before_patrol;
+  probe_hosts(now);
+  if (now < next_round_at_) return false;
+  next_round_at_ = now + silence_before_patrol;
+  return true;
+}
+
+void Patrol::probe_hosts(platform::Nanoseconds now) {
+  if (probe_) {
     const std::optional<int> outcome = probe_->outcome();
     if (!outcome) return;
     probe_.reset();
@@ -31,10 +42,7 @@ void Patrol::on_read(bool had_news) {
     if (*outcome != 0 && *outcome != ECONNREFUSED) {
       directory_.give_up_on(probed_, std::strerror(*outcome));
     }
-  } else if (!doubted_.empty()) {
-    const platform::Nanoseconds now = clock_.now();
-    if (next_probe_at_ == 0) next_probe_at_ = now + silence_before_patrol;
-    if (now < next_probe_at_) return;
+  } else if (!doubted_.empty() && now >= next_probe_at_) {
     next_probe_at_ = now + time_between_probes;
     start_probe();
   }

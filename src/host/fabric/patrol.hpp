@@ -21,10 +21,12 @@ class Patrol {
 
   void on_send(ProcessId to);
   /// After each read of the provider. Gives up on a peer whose host does not answer.
-  void on_read(bool had_news);
+  /// True once in each second of silence.
+  bool on_read(bool had_news);
   bool is_probing() const { return probe_.has_value(); }
 
  private:
+  void probe_hosts(platform::Nanoseconds now);
   void start_probe();
 
   Directory& directory_;
@@ -32,6 +34,7 @@ class Patrol {
   ProcessId probed_;  ///< The last one. Each rank starts after itself, which spreads the probes.
   platform::Nanoseconds patience_;
   platform::Nanoseconds next_probe_at_ = 0;  ///< Or 0 if the last read had news.
+  platform::Nanoseconds next_round_at_ = 0;  ///< Likewise.
   std::set<ProcessId> doubted_;
   std::set<std::string> asked_sentries_;  ///< Since the last send.
   std::optional<Probe> probe_;

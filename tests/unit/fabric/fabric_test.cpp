@@ -27,6 +27,8 @@ std::vector<std::byte> pattern(std::size_t bytes, unsigned seed) {
 /// Links on a StrictProvider, and a clock that stands still.
 class Job final : public host::fabric::Directory, public platform::Clock {
  public:
+  static constexpr platform::Nanoseconds patience = 5'000'000'000;
+
   Job(int ranks, unsigned seed) : provider(seed) {
     for (int rank = 0; rank < ranks; ++rank) members_.emplace_back(*this, rank);
   }
@@ -41,6 +43,17 @@ class Job final : public host::fabric::Directory, public platform::Clock {
     std::ranges::copy(pattern(bytes, number), outlet.bulk);
     (*this)[from].publish();
     return true;
+  }
+
+  /// Lets time pass while all ranks poll, and returns how many packets arrive.
+  int idle(int seconds) {
+    int arrivals = 0;
+    for (int step = 0; step < 100 * seconds; ++step, time += 10'000'000) {
+      for (Member& member : members_) {
+        for (; member.link.peek().packet != nullptr; ++arrivals) member.link.consume();
+      }
+    }
+    return arrivals;
   }
 
   Card card_of(ProcessId process) override {
@@ -63,7 +76,8 @@ class Job final : public host::fabric::Directory, public platform::Clock {
 
   struct Member {
     Member(Job& job, int rank)
-        : port(job.provider.open_port()), link(port, job, job, {1, rank}, mark_of(rank), 1) {}
+        : port(job.provider.open_port()),
+          link(port, job, job, {1, rank}, mark_of(rank), patience) {}
     host::fabric::Port port;
     FabricLink link;
   };
@@ -161,6 +175,20 @@ TEST(FabricLink, NamesThePeerOfAFailedSend) {
     }
   };
   EXPECT_REFUSED(send_and_poll(), other, "rank 2: Connection reset");
+}
+
+TEST(FabricLink, NoticesTheLossOfTheLastPacket) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    Job job(2, seed);
+    while (!job.try_send(0, 1, 0, 100)) job[0].peek();
+    EXPECT_EQ(job.idle(20), 1);
+    ASSERT_TRUE(job.try_send(0, 1, 1, 100));
+    // The first queries go the same way.
+    job.provider.lose_sends(true);
+    EXPECT_EQ(job.idle(3), 0);
+    job.provider.lose_sends(false);
+    EXPECT_REFUSED(job.idle(8), other, "rank 0: messages from it were lost");
+  }
 }
 
 TEST(FabricLink, LeavesOnlyWhenThePeerHasEverything) {

@@ -39,6 +39,8 @@ class StrictProvider {
 
   /// From now on every send completes with this error.
   void fail_sends(int error) { send_error_ = error; }
+  /// While this is set, sends complete but never arrive.
+  void lose_sends(bool loses) { loses_sends_ = loses; }
   /// Has bytes arrive at the port that was opened as number `to`.
   void intrude(fi_addr_t to, std::vector<std::byte> bytes) {
     Post post{.to = to, .copy = std::move(bytes)};
@@ -106,7 +108,7 @@ class StrictProvider {
     if (on_the_way_.empty()) return;
     const auto post =
         std::next(on_the_way_.begin(), std::ptrdiff_t(random_() % on_the_way_.size()));
-    if (send_error_ == 0) {
+    if (send_error_ == 0 && !loses_sends_) {
       Station& to = stations_.at(post->to);
       const auto receive = std::ranges::find(to.receives, post->tag, &Post::tag);
       if (receive == to.receives.end()) return;
@@ -255,6 +257,7 @@ class StrictProvider {
 
   std::mt19937 random_;
   int send_error_ = 0;
+  bool loses_sends_ = false;
   int regions_ = 0;
   std::deque<Station> stations_;
   std::deque<Queue> queues_;
