@@ -153,6 +153,19 @@ static void send_and_compute(int waits) {
 static void sent(void) { send_and_compute(0); }
 static void waited(void) { send_and_compute(1); }
 
+static void incast(void) {
+  if (rank > 0) MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  for (int peer = 1; rank == 0 && peer < size; ++peer) {
+    MPI_Recv(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
+static void starved(void) {
+  while (rank == 0 && dup(STDERR_FILENO) >= 0) {
+  }
+  incast();
+}
+
 /// Each rank in turn wakes all the others, which wait for any source.
 static void turns(void) {
   for (int turn = 0; turn < 30 * size; ++turn) {
@@ -176,8 +189,9 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*play)(void);
-  } scenes[] = {{"guest", guest}, {"hold", hold}, {"sums", sums},    {"overlap", overlap},
-                {"turns", turns}, {"sent", sent}, {"waited", waited}};
+  } scenes[] = {{"guest", guest},     {"hold", hold},     {"sums", sums},
+                {"overlap", overlap}, {"turns", turns},   {"sent", sent},
+                {"waited", waited},   {"incast", incast}, {"starved", starved}};
   size_t scene = 0;
   while (strcmp(argv[1], scenes[scene].name) != 0) {
     require(++scene < sizeof scenes / sizeof *scenes, "there is no such scene");

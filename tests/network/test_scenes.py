@@ -74,6 +74,15 @@ class Link(LauncherTest):
         done = self.mpiexec(*on("a,b"), "-env", "TUTTI_PROVIDER", "tcp", *program, ":", *other)
         self.assert_fails(done, 1, "uses (tcp|udp).*but host [ab].*uses (udp|tcp)")
 
+    def test_the_limit_on_descriptors_grows_with_the_job(self):
+        limited = ("sh", "-c", 'ulimit -Sn 28; exec "$0" incast', PROBE)
+        self.output_of(*on("a:1,b:12"), *limited)
+
+    def test_a_rank_with_no_descriptor_left_says_so(self):
+        limited = ("sh", "-c", 'ulimit -n 200; exec "$0" starved', PROBE)
+        done = self.mpiexec(*on("a,b", "--fault-seconds", 2), *limited)
+        self.assert_fails(done, 1, "rank 0: no file descriptor.*ulimit -n")
+
     def disturb(self, provider, disturbance):
         """On every port, both before the ranks have connected to each other and after."""
         job = self.start(MPIEXEC, *on("a:2,b:1", "--provider", provider), PROBE, "hold")

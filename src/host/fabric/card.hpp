@@ -32,6 +32,8 @@ class Directory {
   virtual SocketAddress sentry_near(ProcessId process) = 0;
   /// Ends the job, as `process` cannot be reached.
   [[noreturn]] virtual void give_up_on(ProcessId process, std::string_view reason) = 0;
+  /// Ends the job for a fault of this process.
+  [[noreturn]] virtual void abort(std::string_view message) = 0;
 
   // For processes of other jobs, which no launcher watches.
 

@@ -281,7 +281,7 @@ void FabricLink::on_refusal(Remote& to) {
     to.refused_since = now;
     if (is_lost(to)) return;
     if (const SocketAddress sentry = directory_.sentry_near(to.id)) {
-      to.probe.emplace(sentry, patience_);
+      to.probe = try_probe(sentry, patience_);
     }
   }
   const std::optional<int> outcome = to.probe ? to.probe->outcome() : std::nullopt;

@@ -1,6 +1,7 @@
 #include "host/fabric/network.hpp"
 
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,7 +26,19 @@ const Library& load_library() {
   }
 }
 
-Port open_port(const Settings& settings, const SocketAddress& near) {
+/// Leaves the program as many as it had, if the hard limit allows.
+void reserve_descriptors(int remote_ranks) {
+  constexpr rlim_t per_rank = 3;  // A connection, and two probes while that is refused.
+  constexpr rlim_t for_provider_and_sentry = 32;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur +=
+      std::min(limit.rlim_max - limit.rlim_cur, for_provider_and_sentry + per_rank * remote_ranks);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Port open_port(const platform::JobInfo& job, const Settings& settings, const SocketAddress& near) {
+  reserve_descriptors(job.size - job.node_size);
   const SignalsBlocked for_threads_of_the_provider;
   const Library& library = load_library();
   const Wishes wishes{settings.provider, settings.interface, near};
@@ -69,7 +82,7 @@ class Network::Parts final : public Directory {
         const SocketAddress& near)
       : bootstrap_(bootstrap),
         patience_(patience_for(settings)),
-        port_(open_port(settings, near)),
+        port_(open_port(bootstrap.job(), settings, near)),
         own_(make_card(port_, bootstrap.host_alias())),
         link_(port_, *this, clock, bootstrap.job().self, own_.mark, patience_) {
     if (bootstrap.job().host_count == 1) return;
@@ -196,7 +209,7 @@ class Network::Parts final : public Directory {
     link_.set_sentry(*sentry_);
   }
 
-  [[noreturn]] void abort(std::string_view message) {
+  [[noreturn]] void abort(std::string_view message) override {
     bootstrap_.abort(1, fmt::format("rank {}: {}", bootstrap_.job().self.rank, message));
   }
 

@@ -1,5 +1,7 @@
 #include "host/fabric/patrol.hpp"
 
+#include <sys/eventfd.h>
+
 #include <cerrno>
 #include <cstring>
 
@@ -14,6 +16,14 @@ constexpr platform::Nanoseconds time_between_probes = 200'000'000;
 
 }  // namespace
 
+std::optional<Probe> try_probe(const SocketAddress& address, platform::Nanoseconds patience) {
+  try {
+    return Probe(address, patience);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 void Patrol::on_send(ProcessId to) {
   if (patience_ == 0) return;
   doubted_.insert(to);
@@ -22,7 +32,7 @@ void Patrol::on_send(ProcessId to) {
 
 bool Patrol::on_read(bool had_news) {
   if (had_news || patience_ == 0) {
-    next_probe_at_ = next_round_at_ = 0;
+    next_probe_at_ = next_round_at_ = starved_for_ = 0;
     return false;
   }
   const platform::Nanoseconds now = clock_.now();
@@ -30,7 +40,16 @@ bool Patrol::on_read(bool had_news) {
   probe_hosts(now);
   if (now < next_round_at_) return false;
   next_round_at_ = now + silence_before_patrol;
+  check_descriptors();
   return true;
+}
+
+// A provider that cannot accept or make a connection tries again for ever, and does not say so.
+void Patrol::check_descriptors() {
+  const Descriptor spare(eventfd(0, EFD_CLOEXEC));
+  starved_for_ = !spare && errno == EMFILE ? starved_for_ + silence_before_patrol : 0;
+  if (starved_for_ < patience_) return;
+  directory_.abort("no file descriptor is left for connections to other hosts; raise `ulimit -n`");
 }
 
 void Patrol::probe_hosts(platform::Nanoseconds now) {
@@ -54,11 +73,7 @@ void Patrol::start_probe() {
     probed_ = doubted_.extract(next == doubted_.end() ? doubted_.begin() : next).value();
     const SocketAddress sentry = directory_.sentry_near(probed_);
     if (!sentry || !asked_sentries_.insert(sentry.to_string()).second) continue;
-    try {
-      probe_.emplace(sentry, patience_);
-    } catch (const Error&) {
-      return;  // A program that has used up its descriptors may be healthy otherwise.
-    }
+    probe_ = try_probe(sentry, patience_);
   }
 }
 

@@ -9,6 +9,9 @@
 
 namespace tutti::host::fabric {
 
+/// Nothing if there is no descriptor for it, which may pass.
+std::optional<Probe> try_probe(const SocketAddress& address, platform::Nanoseconds patience);
+
 /// The ring of sentries misses a fault between two hosts that are no neighbours in it, and the
 /// provider takes messages for such a host as if all were well. So a link that has heard nothing
 /// for a while probes the hosts that it has sent to, each once.
@@ -28,6 +31,7 @@ class Patrol {
  private:
   void probe_hosts(platform::Nanoseconds now);
   void start_probe();
+  void check_descriptors();
 
   Directory& directory_;
   platform::Clock& clock_;
@@ -35,6 +39,7 @@ class Patrol {
   platform::Nanoseconds patience_;
   platform::Nanoseconds next_probe_at_ = 0;  ///< Or 0 if the last read had news.
   platform::Nanoseconds next_round_at_ = 0;  ///< Likewise.
+  platform::Nanoseconds starved_for_ = 0;    ///< Of this silence, with no descriptor left.
   std::set<ProcessId> doubted_;
   std::set<std::string> asked_sentries_;  ///< Since the last send.
   std::optional<Probe> probe_;

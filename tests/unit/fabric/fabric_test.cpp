@@ -65,6 +65,7 @@ class Job final : public host::fabric::Directory, public platform::Clock {
   void give_up_on(ProcessId process, std::string_view reason) override {
     fail(ErrorClass::other, "rank {}: {}", process.rank, reason);
   }
+  void abort(std::string_view message) override { fail(ErrorClass::other, "{}", message); }
   platform::Nanoseconds now() override { return time; }
   platform::Nanoseconds resolution() override { return 1; }
 
