@@ -7,7 +7,8 @@ set(in_cluster ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cluster.py)
 function(hosts_test name)
   add_test(NAME hosts.${name} COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=$<TARGET_FILE:launcher_probe>
-                  ENDLESS=$<TARGET_FILE:hosts_endless> PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
+                  ENDLESS=$<TARGET_FILE:hosts_endless> SCENES=$<TARGET_FILE:network_scenes>
+                  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
   set_tests_properties(hosts.${name} PROPERTIES LABELS hosts TIMEOUT 300 SKIP_RETURN_CODE 77
                        ENVIRONMENT "${environment}")
 endfunction()
@@ -22,6 +23,7 @@ endforeach()
 hosts_test(ssh.starting ${in_cluster} ${python} -m unittest test_ssh.Starting)
 hosts_test(ssh.faults ${in_cluster} ${python} -m unittest test_ssh.SshFaults)
 hosts_test(ssh.data_network ${in_cluster} ${python} -m unittest test_ssh.DataNetwork)
+hosts_test(ssh.ports ${in_cluster} ${python} -m unittest test_ssh.Ports)
 hosts_test(ssh.two_hosts_apart ${in_cluster} ${python} -m unittest test_ssh.TwoHostsApart)
 
 # The programs of tests/mpi, on hosts of 1, 2 and 3 ranks.

@@ -2,14 +2,18 @@
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
 from hosting import ENDLESS, FAMILY, WRAPPER, Faults, HostsTest
-from launching import PROBE, fields
+from launching import PROBE, fields, read_until
 from test_starting import AWKWARD
+
+SCENES = os.environ["SCENES"]
 
 
 def setUpModule():
@@ -106,6 +110,22 @@ class DataNetwork(SshTest):
     def test_interface_that_leads_nowhere(self):
         job = self.launch("--interface", "lo", ENDLESS)
         self.assert_ends(job, 1, r"on host [ab]: tried 127\.0\.0\.1 port .*--interface")
+
+
+class Ports(SshTest):
+    reach = ("--fault-seconds", 2)
+
+    def run_on(self, host, *command):
+        subprocess.run(["ip", "netns", "exec", host, *command], check=True)
+
+    def test_a_stopped_rank_with_a_short_backlog_is_waited_for(self):
+        self.run_on("c", "sh", "-c", "echo 6 >/proc/sys/net/core/somaxconn")
+        job = self.launch("--host", "c:1,a:3", SCENES, "stopped")
+        rank = int(read_until(job.stdout.fileno(), b"\n"))
+        time.sleep(5)
+        os.kill(rank, signal.SIGCONT)
+        done = self.finish(job)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
 
 
 class TwoHostsApart(SshTest):

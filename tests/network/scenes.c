@@ -160,6 +160,15 @@ static void incast(void) {
   }
 }
 
+static void stopped(void) {
+  if (rank == 0) {
+    printf("%d\n", getpid());
+    fflush(stdout);
+    raise(SIGSTOP);
+  }
+  incast();
+}
+
 static void starved(void) {
   while (rank == 0 && dup(STDERR_FILENO) >= 0) {
   }
@@ -189,9 +198,9 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*play)(void);
-  } scenes[] = {{"guest", guest},     {"hold", hold},     {"sums", sums},
-                {"overlap", overlap}, {"turns", turns},   {"sent", sent},
-                {"waited", waited},   {"incast", incast}, {"starved", starved}};
+  } scenes[] = {{"guest", guest},     {"hold", hold},      {"sums", sums},     {"overlap", overlap},
+                {"turns", turns},     {"sent", sent},      {"waited", waited}, {"incast", incast},
+                {"starved", starved}, {"stopped", stopped}};
   size_t scene = 0;
   while (strcmp(argv[1], scenes[scene].name) != 0) {
     require(++scene < sizeof scenes / sizeof *scenes, "there is no such scene");

@@ -277,19 +277,19 @@ void FabricLink::on_refusal(Remote& to) {
   if (patience_ == 0 || leaving_until_ != 0) return;
   const Nanoseconds now = clock_.now();
   if (to.refused_since == 0) to.refused_since = now;
-  if (!to.probe && now - to.refused_since >= refusal_before_probe) {
+  if (now - to.refused_since >= refusal_before_probe) {
     to.refused_since = now;
     if (is_lost(to)) return;
-    if (const SocketAddress sentry = directory_.sentry_near(to.id)) {
-      to.probe = try_probe(sentry, patience_);
-    }
+    if (!to.probe) to.probe = try_probe(directory_.sentry_near(to.id), patience_);
   }
-  const std::optional<int> outcome = to.probe ? to.probe->outcome() : std::nullopt;
-  if (!outcome) return;
+  // It stays open once it is connected, as new ones would fill the backlog of a stopped process.
+  const int error = to.probe ? to.probe->outcome().value_or(0) : 0;
+  if (error == 0) return;
   to.probe.reset();
-  // A refusal is an answer too: the host's first rank may have finished.
-  if (*outcome != 0 && *outcome != ECONNREFUSED)
-    directory_.give_up_on(to.id, std::strerror(*outcome));
+  // These are answers too: the host's first rank may have finished, or dropped the probe.
+  if (error != ECONNREFUSED && error != ECONNRESET && error != EPIPE) {
+    directory_.give_up_on(to.id, std::strerror(error));
+  }
 }
 
 void FabricLink::attend_to(Remote& to) {

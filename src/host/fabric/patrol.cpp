@@ -17,6 +17,7 @@ constexpr platform::Nanoseconds time_between_probes = 200'000'000;
 }  // namespace
 
 std::optional<Probe> try_probe(const SocketAddress& address, platform::Nanoseconds patience) {
+  if (!address) return std::nullopt;
   try {
     return Probe(address, patience);
   } catch (const Error&) {

@@ -9,7 +9,7 @@
 
 namespace tutti::host::fabric {
 
-/// Nothing if there is no descriptor for it, which may pass.
+/// Nothing if that is no address, or if there is no descriptor for it, which may pass.
 std::optional<Probe> try_probe(const SocketAddress& address, platform::Nanoseconds patience);
 
 /// The ring of sentries misses a fault between two hosts that are no neighbours in it, and the
