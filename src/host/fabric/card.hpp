@@ -22,6 +22,9 @@ struct Card {
   std::array<char, 32> provider{};  ///< Ends in a zero.
   std::array<char, 68> host{};      ///< Likewise.
   SocketAddress sentry;             ///< The first rank of each host may have one.
+  /// The provider's address, if that is a TCP port with room for a probe from every rank.
+  SocketAddress listener;
+  std::uint32_t padding = 0;
 };
 
 /// What a link asks of the job.

@@ -97,7 +97,9 @@ struct FabricLink::Remote {
   bool is_loaded = false;
   bool is_stalled = false;  ///< A flush has waited for it in vain, and no frame has left since.
   Nanoseconds refused_since = 0;
-  std::optional<Probe> probe;
+  std::optional<Probe> probe;       ///< Of its host's sentry.
+  std::optional<Probe> port_probe;  ///< Of its own port.
+  SocketAddress doubted_port;       ///< Until that has answered.
 
   std::uint64_t received = 0;
   std::map<std::uint32_t, Parked> early;
@@ -160,6 +162,7 @@ FabricLink::Remote& FabricLink::addressed(ProcessId process) {
   const Card card = directory_.card_of(process);
   peer.address = port_.add_peer(card.address.data());
   peer.mark = card.mark;
+  peer.doubted_port = card.listener;
   peer.piece_bytes = std::min<std::size_t>(
       {largest_piece, card.largest_message, port_.info().ep_attr->max_msg_size});
   return peer;
@@ -258,6 +261,7 @@ bool FabricLink::judge_send(Remote& to, int error) {
   if (error == 0) {
     to.refused_since = 0;
     if (to.probe) to.probe.reset();
+    if (to.port_probe) to.port_probe.reset();
   } else if (error == FI_EAGAIN) {
     on_refusal(to);
   } else if (!is_lost(to)) {
@@ -281,15 +285,34 @@ void FabricLink::on_refusal(Remote& to) {
     to.refused_since = now;
     if (is_lost(to)) return;
     if (!to.probe) to.probe = try_probe(directory_.sentry_near(to.id), patience_);
+    if (!to.port_probe && to.sent == 0 && to.received == 0) {
+      to.port_probe = try_probe(to.doubted_port, patience_);
+    }
   }
+  if (to.probe) judge_host(to);
+  if (to.port_probe) judge_port(to);
+}
+
+void FabricLink::judge_host(Remote& to) {
   // It stays open once it is connected, as new ones would fill the backlog of a stopped process.
-  const int error = to.probe ? to.probe->outcome().value_or(0) : 0;
+  const int error = to.probe->outcome().value_or(0);
   if (error == 0) return;
   to.probe.reset();
   // These are answers too: the host's first rank may have finished, or dropped the probe.
   if (error != ECONNREFUSED && error != ECONNRESET && error != EPIPE) {
     directory_.give_up_on(to.id, std::strerror(error));
   }
+}
+
+// A firewall may let the sentry through, but not the provider.
+void FabricLink::judge_port(Remote& to) {
+  const std::optional<int> error = to.port_probe->outcome();
+  if (!error) return;
+  to.port_probe.reset();
+  const SocketAddress port = std::exchange(to.doubted_port, {});
+  if (*error == 0 || *error == ECONNRESET) return;
+  directory_.give_up_on(to.id,
+                        fmt::format("tried {}: {}", port.to_string(), std::strerror(*error)));
 }
 
 void FabricLink::attend_to(Remote& to) {

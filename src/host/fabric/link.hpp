@@ -67,6 +67,8 @@ class FabricLink final : public platform::Link {
   bool judge_send(Remote& to, int error);
   bool is_lost(Remote& to);
   void on_refusal(Remote& to);
+  void judge_host(Remote& to);
+  void judge_port(Remote& to);
   void attend_to(Remote& to);
   void owe(Remote& to, Purpose purpose);
   void tend();

@@ -54,10 +54,21 @@ std::uint64_t draw_secret() {
   return secret;
 }
 
-Card make_card(const Port& port, std::string_view host) {
+/// A full backlog looks like a firewall, and a busy rank may get a probe and a connection from
+/// each.
+SocketAddress listener_of(const Port& port, int ranks) {
+  constexpr long providers_backlog = 4096;
+  if (!port.provider().starts_with("tcp") && !port.provider().starts_with("net")) return {};
+  const long backlog = leading_number(read_file("/proc/sys/net/core/somaxconn"));
+  if (2L * ranks > std::min(backlog, providers_backlog)) return {};
+  return SocketAddress::from(port.address().data());
+}
+
+Card make_card(const Port& port, std::string_view host, int ranks) {
   Card card{.address_format = port.info().addr_format,
             .mark = draw_secret(),
-            .largest_message = port.info().ep_attr->max_msg_size};
+            .largest_message = port.info().ep_attr->max_msg_size,
+            .listener = listener_of(port, ranks)};
   const std::string address = port.address();
   if (address.size() > card.address.size()) {
     fail(ErrorClass::other, "libfabric's provider {} has addresses of {} bytes; the limit is {}",
@@ -83,7 +94,7 @@ class Network::Parts final : public Directory {
       : bootstrap_(bootstrap),
         patience_(patience_for(settings)),
         port_(open_port(bootstrap.job(), settings, near)),
-        own_(make_card(port_, bootstrap.host_alias())),
+        own_(make_card(port_, bootstrap.host_alias(), bootstrap.job().size)),
         link_(port_, *this, clock, bootstrap.job().self, own_.mark, patience_) {
     if (bootstrap.job().host_count == 1) return;
     if (bootstrap.job().node_rank == 0 && patience_ > 0) post_sentry();
