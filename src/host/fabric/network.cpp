@@ -42,8 +42,8 @@ Port open_port(const platform::JobInfo& job, const Settings& settings, const Soc
   const SignalsBlocked for_threads_of_the_provider;
   const Library& library = load_library();
   const Wishes wishes{settings.provider, settings.interface, near};
-  return {library, choose_endpoint(library, wishes, list_interfaces()),
-          FabricLink::most_operations};
+  return {library, choose_endpoint(library, wishes, list_interfaces()), FabricLink::most_operations,
+          static_cast<std::size_t>(job.size)};
 }
 
 std::uint64_t draw_secret() {

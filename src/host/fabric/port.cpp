@@ -12,8 +12,8 @@ namespace tutti::host::fabric {
 namespace {
 
 /// Gives `owner` what `opener` stores, unless that fails.
-template <class Object, class Opener>
-int open(Owned<Object>& owner, Opener opener) {
+template <class Object, class Deleter, class Opener>
+int open(std::unique_ptr<Object, Deleter>& owner, Opener opener) {
   Object* opened = nullptr;
   const int result = opener(&opened);
   if (result == 0) owner.reset(opened);
@@ -28,7 +28,7 @@ int error_of(ssize_t result) { return static_cast<int>(-result); }
 
 }  // namespace
 
-Port::Port(const Library& library, Info info, std::size_t operations)
+Port::Port(const Library& library, Info info, std::size_t operations, std::size_t peers)
     : library_(library), info_(std::move(info)) {
   check(open(fabric_,
              [&](auto made) { return library_.open_fabric(info_->fabric_attr, made, nullptr); }),
@@ -36,7 +36,7 @@ Port::Port(const Library& library, Info info, std::size_t operations)
   check(open(domain_,
              [&](auto made) { return fi_domain(fabric_.get(), info_.get(), made, nullptr); }),
         "open the domain");
-  fi_av_attr table{.type = info_->domain_attr->av_type};
+  fi_av_attr table{.type = info_->domain_attr->av_type, .count = peers};
   if (table.type == FI_AV_UNSPEC) table.type = FI_AV_TABLE;
   check(open(peers_, [&](auto made) { return fi_av_open(domain_.get(), &table, made, nullptr); }),
         "open an address vector");
@@ -96,7 +96,7 @@ fi_addr_t Port::add_peer(const void* address) {
 
 Registration Port::register_memory(std::span<const std::byte> memory, std::uint64_t access) {
   const int mode = info_->domain_attr->mr_mode;
-  Registration made;
+  Registration made(nullptr, {&busy_regions_});
   if ((mode & FI_MR_LOCAL) == 0) return made;
   check(open(made,
              [&](auto region) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "host/fabric/choice.hpp"
 
@@ -18,8 +19,16 @@ struct Closer {
 template <class Object>
 using Owned = std::unique_ptr<Object, Closer>;
 
-/// Memory that the provider may use. Null for a provider that can use any.
-using Registration = Owned<fid_mr>;
+/// A region that is bound to an endpoint may refuse to close before it, and is then kept in `busy`.
+struct RegionCloser {
+  void operator()(fid_mr* region) const {
+    if (fi_close(&region->fid) == -FI_EBUSY) busy->emplace_back(region);
+  }
+  std::vector<Owned<fid_mr>>* busy = nullptr;
+};
+
+/// Memory that the provider may use. Null for a provider that can use any. Its Port outlives it.
+using Registration = std::unique_ptr<fid_mr, RegionCloser>;
 
 /// Something that the provider does for the link. It stays in place until its Completion.
 struct Operation {
@@ -44,8 +53,10 @@ class Port {
   /// Each read has ofi_rxm take in up to 32 messages. It keeps 16 KiB for each that is left over.
   static constexpr std::size_t completions_per_read = 64;
 
-  /// There is room for `operations` at once.
-  Port(const Library& library, Info info, std::size_t operations);
+  /// There is room for `operations` at once. `peers` is how many are expected, not a limit.
+  Port(const Library& library, Info info, std::size_t operations, std::size_t peers);
+  Port(const Port&) = delete;
+  Port& operator=(const Port&) = delete;
 
   const fi_info& info() const { return *info_; }
   std::string_view provider() const { return info_->fabric_attr->prov_name; }
@@ -84,6 +95,7 @@ class Port {
   Owned<fid_domain> domain_;
   Owned<fid_av> peers_;
   Owned<fid_cq> queue_;
+  std::vector<Owned<fid_mr>> busy_regions_;  ///< Closed after the endpoint.
   Owned<fid_ep> endpoint_;
   int descriptor_ = -1;
   std::uint64_t next_key_ = 0;

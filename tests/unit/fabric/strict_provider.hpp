@@ -9,6 +9,7 @@
 #include <deque>
 #include <list>
 #include <random>
+#include <set>
 
 #include "host/fabric/port.hpp"
 
@@ -34,7 +35,7 @@ class StrictProvider {
   ~StrictProvider() { EXPECT_EQ(regions_, 0); }
 
   host::fabric::Port open_port() {
-    return {library_, host::fabric::Info(&info_, [](fi_info*) {}), queue_size};
+    return {library_, host::fabric::Info(&info_, [](fi_info*) {}), queue_size, 1};
   }
 
   /// From now on every send completes with this error.
@@ -52,7 +53,7 @@ class StrictProvider {
   struct Region : fid_mr {
     std::span<const std::byte> memory;
     std::uint64_t access = 0;
-    bool bound = false;
+    const ::fid* endpoint = nullptr;
     bool enabled = false;
   };
   struct Station;
@@ -138,7 +139,10 @@ class StrictProvider {
   }
 
   void fill_objects() {
-    plain_.close = [](fid*) { return 0; };
+    plain_.close = [](fid* object) {
+      current->closed_.insert(object);
+      return 0;
+    };
     plain_.control = [](fid*, int, void*) { return 0; };
     plain_.bind = [](fid* endpoint, fid* other, std::uint64_t flags) {
       if (flags != 0) reinterpret_cast<Station*>(endpoint)->queue = reinterpret_cast<Queue*>(other);
@@ -188,15 +192,17 @@ class StrictProvider {
       ++current->regions_;
       return 0;
     };
-    region_calls_.bind = [](fid* region, fid*, std::uint64_t) {
-      reinterpret_cast<Region*>(region)->bound = true;
+    region_calls_.bind = [](fid* region, fid* endpoint, std::uint64_t) {
+      reinterpret_cast<Region*>(region)->endpoint = endpoint;
       return 0;
     };
     region_calls_.control = [](fid* region, int, void*) {
-      reinterpret_cast<Region*>(region)->enabled = reinterpret_cast<Region*>(region)->bound;
+      reinterpret_cast<Region*>(region)->enabled =
+          reinterpret_cast<Region*>(region)->endpoint != nullptr;
       return 0;
     };
     region_calls_.close = [](fid* region) {
+      if (!current->closed_.contains(reinterpret_cast<Region*>(region)->endpoint)) return -FI_EBUSY;
       delete reinterpret_cast<Region*>(region);
       --current->regions_;
       return 0;
@@ -259,6 +265,7 @@ class StrictProvider {
   int send_error_ = 0;
   bool loses_sends_ = false;
   int regions_ = 0;
+  std::set<const fid*> closed_;
   std::deque<Station> stations_;
   std::deque<Queue> queues_;
   std::list<Post> on_the_way_;
