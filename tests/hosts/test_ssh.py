@@ -118,6 +118,13 @@ class Ports(SshTest):
     def run_on(self, host, *command):
         subprocess.run(["ip", "netns", "exec", host, *command], check=True)
 
+    def test_a_completed_send_arrives_while_its_sender_computes(self):
+        for scene in ("sent", "waited"):
+            with self.subTest(scene):
+                self.output_of("--host", "a,b", SCENES, scene)
+                for flag in self.folder.glob("a[01]"):
+                    flag.unlink()
+
     def test_a_blocked_port_of_the_provider_is_named(self):
         rule = ("sport", "30000-30010", "blackhole")
         for host in "ab":

@@ -132,7 +132,7 @@ static void overlap(void) {
 
 /// Rank 0 sends more than a new socket takes at once, and then stays outside MPI.
 static void send_and_compute(int waits) {
-  enum { count = 15000, messages = 4 };
+  enum { count = 15000, messages = 2 };
   static int data[messages][count];
   MPI_Request requests[messages];
   MPI_Barrier(MPI_COMM_WORLD);

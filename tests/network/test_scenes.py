@@ -55,13 +55,6 @@ class Link(LauncherTest):
     def test_a_sleeper_wakes_for_both_shared_memory_and_the_network(self):
         self.output_of(*on("a:2,b:2", "--yield-microseconds", 0), PROBE, "turns")
 
-    def test_a_completed_send_arrives_while_its_sender_computes(self):
-        for scene in ("sent", "waited"):
-            with self.subTest(scene):
-                self.output_of(*on("a,b"), PROBE, scene)
-                for flag in self.folder.glob("a[01]"):
-                    flag.unlink()
-
     def test_a_wrong_interface_or_provider_is_told_with_the_right_ones(self):
         done = self.mpiexec(*on("a,b", "--interface", "none7"), PROBE, "guest")
         self.assert_fails(done, 1, r'host [ab].*"none7".*lo \(127\.0\.0\.1\)')
