@@ -13,13 +13,15 @@ BUILD = BIN.parent
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.25)
-project(User C CXX)
+project(User C CXX Fortran)
 find_package(MPI REQUIRED)
 find_package(Tutti 0.1 REQUIRED)
 add_executable(heat {EXAMPLES}/heat.c)
 target_link_libraries(heat MPI::MPI_C m)
 add_executable(kmeans {EXAMPLES}/kmeans.cpp)
 target_link_libraries(kmeans Tutti::Team)
+add_executable(life {EXAMPLES}/life.f90)
+target_link_libraries(life MPI::MPI_Fortran)
 file(WRITE ${{PROJECT_BINARY_DIR}}/found "${{MPIEXEC_EXECUTABLE}} ${{MPI_CXX_VERSION}}")
 """
 
@@ -54,9 +56,14 @@ class Install(LauncherTest):
         self.run_job("heat", 50, 10)
 
     def test_pkg_config_does(self):
-        flags = run("pkg-config", "--cflags", "--libs", self.prefix / "lib/pkgconfig/tutti.pc")
-        run("cc", EXAMPLES / "heat.c", *shlex.split(flags), "-o", self.folder / "heat", "-lm")
-        self.run_job("heat", 50, 10)
+        for name, compiler, source, arguments in (
+            ("tutti", "cc", "heat.c", [50, 10]),
+            ("tutti-fortran", "gfortran", "life.f90", []),
+        ):
+            description = self.prefix / f"lib/pkgconfig/{name}.pc"
+            flags = shlex.split(run("pkg-config", "--cflags", "--libs", description))
+            run(compiler, EXAMPLES / source, *flags, "-o", "program", "-lm", cwd=self.folder)
+            self.run_job("program", *arguments)
 
     def test_cmake_does(self):
         (self.folder / "CMakeLists.txt").write_text(PROJECT)
@@ -65,6 +72,7 @@ class Install(LauncherTest):
         self.assertEqual((self.folder / "found").read_text(), f"{self.prefix}/bin/mpiexec 5.0")
         self.run_job("heat", 50, 10)
         self.run_job("kmeans")
+        self.run_job("life")
 
     def test_the_manual_pages_have_the_flags(self):
         pages = self.prefix / "share/man/man1"
