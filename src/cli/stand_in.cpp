@@ -1,6 +1,7 @@
 #include "cli/stand_in.hpp"
 
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,9 +59,12 @@ std::string abi_in(std::string_view line) {
 
 void arrange_stand_in(Environment& environment, bool wanted) {
   const std::string own = fmt::format("{}/lib/tutti/{}", installation_prefix(), auditor_name);
-  // The loader would split the path at a colon, and complain in every process of a missing file.
-  const bool is_usable = own.find(':') == std::string::npos && access(own.c_str(), R_OK) == 0;
-  std::string list = wanted && is_usable ? own : "";
+  // A launcher that has been copied alone has no libraries to offer.
+  wanted &= access((installation_prefix() + "/lib").c_str(), F_OK) == 0;
+  if (wanted && (own.find(':') != std::string::npos || access(own.c_str(), R_OK) != 0)) {
+    refuse("{} is missing, or has a colon in its path; to run without it, see --stand-in", own);
+  }
+  std::string list = wanted ? own : "";
   const char* inherited = environment.find("LD_AUDIT");
   for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
     const std::string_view other = host::take_field(rest, ':');
@@ -75,6 +79,9 @@ Needs find_needs(const std::string& program) {
       program.find('/') != std::string::npos && access(program.c_str(), R_OK) == 0
           ? program
           : make_program({}, {.command = {program}}).path;
+  if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    refuse("{} is not a file", path);
+  }
   const std::string trace = trace_loading(path);
   std::string abi;
   std::set<std::string> faults;
@@ -91,6 +98,9 @@ Needs find_needs(const std::string& program) {
       const std::string_view symbol = line.substr(0, line.find_first_of(",\t")).substr(18);
       if (symbol.find("MPI") != std::string::npos || symbol.find("mpi") != std::string::npos) {
         faults.insert(fmt::format("the symbol {} is missing", symbol));
+      }
+      if (symbol.find("mpi_") != std::string::npos && symbol.find("_f08") != std::string::npos) {
+        faults.emplace("it uses mpi_f08, so compile it again with Tutti's mpifort");
       }
     } else if (abi.empty()) {
       abi = abi_in(line);

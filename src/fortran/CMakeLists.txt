@@ -22,14 +22,14 @@ function(add_fortran_library target abi c_library)
   set(entry_points ${CMAKE_CURRENT_BINARY_DIR}/${abi}/entry_points.cpp)
   generate_fortran(${abi} ${entry_points})
   add_library(${target} SHARED ${entry_points} arguments.cpp attributes.cpp callbacks.cpp calls.cpp
-                               descriptor.cpp requests.cpp ${ARGN})
+                               descriptor.cpp requests.cpp sentinels.cpp ${ARGN})
   compile_in_batches(${target})
   # They only pass arguments on, and compile faster so.
   set_source_files_properties(${entry_points} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_OPTIONS "-Og;-Wno-unused-parameter")
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -fno-exceptions)
-  target_link_libraries(${target} PUBLIC ${c_library})
+  target_link_libraries(${target} PUBLIC ${c_library} PRIVATE ${CMAKE_DL_LIBS})
 
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   get_target_property(folder ${c_library} LIBRARY_OUTPUT_DIRECTORY)

@@ -9,20 +9,28 @@ namespace tutti::fortran {
 /// Any Fortran procedure.
 using Procedure = void();
 
-/// The variables whose addresses stand for C's special arguments.
-struct Sentinels {
-  void* bottom;
-  void* in_place;
-  void* buffer_automatic;
-  void* unweighted;
-  void* weights_empty;
-  void* errcodes_ignore;
-  void* argv_null;
-  void* argvs_null;
-  void* status_ignore;
-  void* statuses_ignore;
+/// A variable whose address stands for one of C's special arguments. See sentinels.cpp.
+struct Sentinel {
+  constexpr Sentinel(void* variable) : address(variable), later_address(variable) {}
+  bool operator==(const void* other) const { return other == address || other == later_address; }
+
+  void* address;
+  void* later_address;
 };
-extern const Sentinels sentinels;
+
+struct Sentinels {
+  Sentinel bottom;
+  Sentinel in_place;
+  Sentinel buffer_automatic;
+  Sentinel unweighted;
+  Sentinel weights_empty;
+  Sentinel errcodes_ignore;
+  Sentinel argv_null;
+  Sentinel argvs_null;
+  Sentinel status_ignore;
+  Sentinel statuses_ignore;
+};
+extern Sentinels sentinels;
 
 /// A predefined attribute key's value in Fortran, less its value in C.
 extern const int predefined_key_shift;

@@ -4,16 +4,6 @@
 #include <utility>
 
 namespace tutti::fortran {
-namespace {
-
-[[gnu::constructor]] void tell_c_of_the_sentinels() {
-  MPI_F_STATUS_IGNORE = static_cast<MPI_Fint*>(sentinels.status_ignore);
-  MPI_F_STATUSES_IGNORE = static_cast<MPI_Fint*>(sentinels.statuses_ignore);
-  MPI_F08_STATUS_IGNORE = static_cast<MPI_F08_status*>(sentinels.status_ignore);
-  MPI_F08_STATUSES_IGNORE = static_cast<MPI_F08_status*>(sentinels.statuses_ignore);
-}
-
-}  // namespace
 
 // NOLINTBEGIN(performance-no-int-to-ptr): some of C's sentinels are small numbers.
 
@@ -42,7 +32,7 @@ MPI_Status* to_status(int* status) {
 
 DetachedSpace::~DetachedSpace() {
   if (target_ == nullptr) return;
-  *target_ = address_ == MPI_BUFFER_AUTOMATIC ? sentinels.buffer_automatic : address_;
+  *target_ = address_ == MPI_BUFFER_AUTOMATIC ? sentinels.buffer_automatic.address : address_;
 }
 
 // NOLINTEND(performance-no-int-to-ptr)

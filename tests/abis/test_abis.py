@@ -141,6 +141,23 @@ class Cases:
         unchecked = self.output_of("--stand-in", "off", "-n", 1, sys.executable, "-c", script)
         self.assertEqual(unchecked, "loaded\n")
 
+    def test_an_install_that_cannot_stand_in_says_so(self):
+        for folder in "a:b", "incomplete":
+            (self.folder / folder / "lib").mkdir(parents=True)
+            (self.folder / folder / "bin").mkdir()
+            launcher = shutil.copy(BIN / "tutti", self.folder / folder / "bin")
+            if folder == "a:b":
+                (self.folder / folder / "lib/tutti").symlink_to(BIN.parent / "lib/tutti")
+            done = self.call(launcher, "run", "-n", 2, self.guest)
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertIn("see --stand-in", done.stderr)
+
+    def test_the_loader_can_be_named_by_hand(self):
+        done = self.call(
+            self.guest, env={"LD_AUDIT": f"{BIN.parent}/lib//tutti//libtutti-loader.so"}
+        )
+        self.assertEqual(done.stdout, "Tutti 0\n")
+
     def test_info_says_what_a_program_needs(self):
         done = self.call(BIN / "tutti", "info", self.guest)
         self.assertEqual(done.returncode, 0)
@@ -150,6 +167,7 @@ class Cases:
         done = self.call(BIN / "tutti", "info", self.peer.folder / "wish.so")
         self.assertEqual(done.returncode, 1)
         self.assertIn("the symbol MPIX_Wish is missing", done.stdout)
+        self.assertIn("is not a file", self.call(BIN / "tutti", "info", self.folder).stderr)
 
 
 class Mpich(Cases, LauncherTest):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -36,8 +37,26 @@ class Case(unittest.TestCase):
         for ranks in sizes:
             self.succeed(TUTTI, "run", "-n", str(ranks), "./program")
 
+    def expect_sentinels_to_work_in_two_libraries(self, compiler):
+        (self.folder / "total.f90").write_text("""integer function total() bind(c)
+            use mpi
+            total = 1
+            call MPI_Allreduce(MPI_IN_PLACE, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, ierror)
+            end""")
+        for name in "first.so", "second.so":
+            self.succeed(compiler, "-shared", "-fPIC", "total.f90", "-o", name)
+        script = (
+            "from ctypes import CDLL; a, b = CDLL('./first.so'), CDLL('./second.so');"
+            "a.MPI_Init(None, None); print(a.total(), b.total()); a.MPI_Finalize()"
+        )
+        output = self.succeed(TUTTI, "run", "-n", "2", sys.executable, "-c", script)
+        self.assertEqual(output, "2 2\n2 2\n")
+
 
 class Own(Case):
+    def test_libraries_that_are_loaded_apart(self):
+        self.expect_sentinels_to_work_in_two_libraries(BUILD / "bin" / "mpifort")
+
     def test_the_include_file(self):
         self.build(BUILD / "bin" / "mpif77", "include_file.f", "-fno-pie", "-no-pie")
         self.run_on(1, 3)
@@ -123,6 +142,9 @@ class Foreign:
             with self.subTest(flags):
                 self.build(self.compiler, "include_file.f", "-fallow-argument-mismatch", *flags)
                 self.run_on(3)
+
+    def test_libraries_that_are_loaded_apart(self):
+        self.expect_sentinels_to_work_in_two_libraries(self.compiler)
 
     def test_the_module_mpi(self):
         self.build(self.compiler, "use_mpi.f90")

@@ -27,16 +27,16 @@ TUTTI_COMMON_BLOCK(int unweighted, "mpifcmb5_");
 TUTTI_COMMON_BLOCK(int weights_empty, "mpifcmb9_");
 TUTTI_COMMON_BLOCK(int buffer_automatic, "mpifcmba_");
 
-constinit const Sentinels sentinels{.bottom = &first_block.bottom,
-                                    .in_place = &first_block.in_place,
-                                    .buffer_automatic = &buffer_automatic,
-                                    .unweighted = &unweighted,
-                                    .weights_empty = &weights_empty,
-                                    .errcodes_ignore = &second_block.errcodes_ignore,
-                                    .argv_null = &character_block.argv_null,
-                                    .argvs_null = &character_block.argvs_null,
-                                    .status_ignore = &first_block.status_ignore,
-                                    .statuses_ignore = &second_block.statuses_ignore};
+constinit Sentinels sentinels{.bottom = &first_block.bottom,
+                              .in_place = &first_block.in_place,
+                              .buffer_automatic = &buffer_automatic,
+                              .unweighted = &unweighted,
+                              .weights_empty = &weights_empty,
+                              .errcodes_ignore = &second_block.errcodes_ignore,
+                              .argv_null = &character_block.argv_null,
+                              .argvs_null = &character_block.argvs_null,
+                              .status_ignore = &first_block.status_ignore,
+                              .statuses_ignore = &second_block.statuses_ignore};
 
 const int predefined_key_shift = 1;
 

@@ -16,9 +16,9 @@ TUTTI_COMMON_BLOCK(char argvs_null, "mpi_fortran_argvs_null_");
 TUTTI_COMMON_BLOCK(MPI_Status status_ignore, "mpi_fortran_status_ignore_");
 TUTTI_COMMON_BLOCK(MPI_Status statuses_ignore, "mpi_fortran_statuses_ignore_");
 
-constinit const Sentinels sentinels{
-    &bottom,          &in_place,  &buffer_automatic, &unweighted,    &weights_empty,
-    &errcodes_ignore, &argv_null, &argvs_null,       &status_ignore, &statuses_ignore};
+constinit Sentinels sentinels{&bottom,        &in_place,        &buffer_automatic, &unweighted,
+                              &weights_empty, &errcodes_ignore, &argv_null,        &argvs_null,
+                              &status_ignore, &statuses_ignore};
 
 const int predefined_key_shift = 0;
 

@@ -25,7 +25,8 @@ __attribute__((constructor)) static void find_folder(int count, char** words, ch
   for (; list == NULL && *environment != NULL; ++environment)
     list = after(*environment, "LD_AUDIT=");
   for (; list != NULL && *list != '\0' && after(list, own_name) == NULL; ++list) {
-    append(&path, (const char[]){*list, '\0'});
+    const bool is_doubled = *list == '/' && path.length > 0 && path.letters[path.length - 1] == '/';
+    if (!is_doubled) append(&path, (const char[]){*list, '\0'});
     if (*list == ':') cut(&path, 0);
   }
   if (path.length > sizeof "tutti") folder_length = path.length - sizeof "tutti";
@@ -92,6 +93,8 @@ EXPORTED char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) 
   (void)cookie, (void)flag;
   const char* file = file_name_of(name);
   if (after(file, "libmpi") == NULL) return (char*)name;
+  // This one says its ABI with no version.
+  if (equals(file, "libmpich.so")) file = "libmpich.so.12";
   const bool is_found = find_stand_in(file) || (file != name && find_stand_in_behind(name));
   return is_found ? path.letters : (char*)name;
 }
@@ -104,10 +107,12 @@ EXPORTED unsigned la_objopen(struct link_map* map, Lmid_t lmid, uintptr_t* cooki
   if (after(map->l_name, path.letters) == NULL || !find_stand_in(file_name_of(map->l_name))) {
     stop(map->l_name,
          " is an MPI library that Tutti cannot stand in for, so each rank would be a job of its "
-         "own; build the program with Tutti's mpicc, or see --stand-in\n");
+         "own; ask for libmpi.so.12 or libmpi.so.40 by name, build the program with Tutti's "
+         "mpicc, or see --stand-in\n");
   }
   if (has_mpi)
-    stop(map->l_name, " is the second MPI ABI in one process; see `tutti info PROGRAM`\n");
+    stop(map->l_name,
+         " is needed as well as another ABI's library, and a process takes only one\n");
   has_mpi = true;
   return 0;
 }
