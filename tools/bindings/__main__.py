@@ -8,7 +8,7 @@ from .abi import read_abi, with_aliases
 from .entry_points import source
 from .handles import handle_lists
 from .header import header
-from .model import TableError
+from .output import write_output
 from .symbols import symbols
 from .table import read_chapter, read_functions, read_kinds
 
@@ -33,16 +33,10 @@ def main() -> int:
     parser.add_argument("--output", type=Path, required=True, help="a .h, .hpp, .c or .cpp file")
     parser.add_argument("chapters", nargs="*", help="the names of tables in API/functions")
     arguments = parser.parse_args()
-    try:
-        text = generate(arguments.api, arguments.abi, arguments.output, arguments.chapters)
-    except TableError as error:
-        print(error, file=sys.stderr)
-        return 1
-    arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    # An output that keeps its date is not compiled again.
-    if not arguments.output.exists() or arguments.output.read_text() != text:
-        arguments.output.write_text(text)
-    return 0
+    return write_output(
+        arguments.output,
+        lambda: generate(arguments.api, arguments.abi, arguments.output, arguments.chapters),
+    )
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ target_link_options(tutti_fabric PRIVATE LINKER:--as-needed)
 set_target_properties(tutti_fabric PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti)
 
 target_sources(tutti_host PRIVATE acquaintances.cpp addresses.cpp choice.cpp contact.cpp
-                                  deliveries.cpp link.cpp network.cpp patrol.cpp port.cpp sentry.cpp)
+                                  deliveries.cpp link.cpp link_faults.cpp link_parting.cpp
+                                  network.cpp patrol.cpp port.cpp sentry.cpp)
 target_include_directories(tutti_host SYSTEM PUBLIC ${FABRIC_INCLUDE_DIR})
 add_dependencies(tutti_host tutti_fabric)

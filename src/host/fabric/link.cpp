@@ -1,3 +1,5 @@
+// Sending and receiving. link_faults.cpp and link_parting.cpp have the rest of FabricLink.
+
 #include "host/fabric/link.hpp"
 
 #include <sched.h>
@@ -6,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "host/fabric/link_state.hpp"
 
 namespace tutti::host::fabric {
 
@@ -15,8 +18,6 @@ using platform::PacketKind;
 
 namespace {
 
-/// Above this, ofi_rxm has the receiver fetch a message, which stalls while the sender computes.
-constexpr std::size_t largest_frame = 16 * kibibyte;
 /// Below this, a delivery's own handshake and registration cost more than two copies.
 constexpr std::size_t smallest_delivery = 32 * kibibyte;
 constexpr std::size_t largest_piece = 1024 * mebibyte;
@@ -28,15 +29,11 @@ constexpr int frames_per_peer = 16;
 /// A socket has room for this much, so `flush` spends no system call on a short exchange.
 constexpr std::size_t bytes_that_leave_alone = 4 * kibibyte;
 
-constexpr Nanoseconds millisecond = 1'000'000;
 /// How long `flush` waits for a peer that takes nothing.
 constexpr Nanoseconds longest_stall = 20 * millisecond;
 /// No descriptor tells when a refused send can be tried again.
 constexpr Nanoseconds short_sleep = millisecond;
 constexpr Nanoseconds long_sleep = 250 * millisecond;
-constexpr Nanoseconds refusal_before_probe = 1000 * millisecond;
-/// How long a process that leaves waits for a peer that is outside MPI.
-constexpr Nanoseconds linger = 2000 * millisecond;
 /// Each check is a system call for each job that is connected.
 constexpr unsigned tendings_per_check = 4096;
 
@@ -44,80 +41,6 @@ static_assert(send_frames + receive_frames + 2 * Deliveries::most_at_once <=
               FabricLink::most_operations);
 
 }  // namespace
-
-enum class FabricLink::Purpose : std::uint32_t {
-  packet,
-  hello,     ///< Has the provider connect, before the link takes a packet that it cannot send.
-  goodbye,   ///< The sender may exit. An exit with unread data can destroy what is still unsent.
-  farewell,  ///< Answers a goodbye: all that came before it has arrived.
-  query,     ///< Follows the last packet, so that the loss of that shows as a gap.
-  receipt,   ///< Answers a query.
-};
-
-struct FabricLink::Frame : Operation {
-  struct Header {
-    std::uint64_t mark;
-    JobId job;
-    int rank;
-    std::uint32_t sequence;
-    Purpose purpose;
-  };
-  static constexpr std::size_t overhead = sizeof(Header) + sizeof(Packet);
-
-  Remote* to;
-  /// Ends in the header, so that the packet follows it and is aligned.
-  alignas(Packet) std::array<std::byte, sizeof(Packet) - sizeof(Header)> padding;
-  Header header;
-  Packet packet;
-  std::array<std::byte, largest_frame - overhead> bulk;
-
-  std::span<std::byte> wire(std::size_t bytes) {
-    return {reinterpret_cast<std::byte*>(&header), bytes};
-  }
-  std::size_t size() const {
-    return header.purpose == Purpose::packet ? overhead + packet.bulk_bytes() : sizeof header;
-  }
-  bool is_news() const { return header.purpose < Purpose::query; }
-  Parked parked() const {
-    const std::byte* end = bulk.data() + (std::max(size(), overhead) - overhead);
-    return {packet, {bulk.data(), end}, {header.job, header.rank}, header.purpose};
-  }
-};
-
-struct FabricLink::Remote {
-  ProcessId id;
-  std::optional<fi_addr_t> address;
-  std::uint64_t mark = 0;
-  std::size_t piece_bytes = 0;
-
-  std::uint64_t sent = 0;
-  int frames = 0;                    ///< That are taken for it.
-  Frame* held = nullptr;             ///< A published one that the provider refused.
-  std::size_t unanswered_bytes = 0;  ///< Published since its last frame came.
-  bool is_loaded = false;
-  bool is_stalled = false;  ///< A flush has waited for it in vain, and no frame has left since.
-  Nanoseconds refused_since = 0;
-  std::optional<Probe> probe;       ///< Of its host's sentry.
-  std::optional<Probe> port_probe;  ///< Of its own port.
-  SocketAddress doubted_port;       ///< Until that has answered.
-
-  std::uint64_t received = 0;
-  std::map<std::uint32_t, Parked> early;
-  bool is_gapped = false;
-  Nanoseconds gap_age = 0;  ///< How long the next frame has been missed.
-  enum class Receipt : std::uint8_t { given, needed, asked_for };
-  Receipt receipt = Receipt::given;  ///< For the packets that were sent to it.
-
-  std::optional<Purpose> owed;  ///< A frame with no packet.
-  bool parted = true;           ///< No packet has passed since the peer's last goodbye or farewell.
-  bool is_told_goodbye = false;
-  Nanoseconds parting_until = 0;
-  bool is_needy = false;
-  bool is_lost = false;  ///< It is in another job and has gone, so what is sent to it is dropped.
-
-  /// Whether a query or a receipt would get in the way of nothing else.
-  bool is_talking() const { return !parted && !is_told_goodbye && !owed; }
-};
 
 FabricLink::FabricLink(Port& port, Directory& directory, platform::Clock& clock, ProcessId self,
                        std::uint64_t mark, Nanoseconds patience)
@@ -268,51 +191,6 @@ bool FabricLink::judge_send(Remote& to, int error) {
     directory_.give_up_on(to.id, port_.describe(error));
   }
   return error == 0;
-}
-
-/// A server outlives its clients. If the two jobs were connected, the directory ends this one.
-bool FabricLink::is_lost(Remote& to) {
-  return to.is_lost = to.is_lost || (to.id.job != self_.job && directory_.has_gone(to.id));
-}
-
-// The provider refuses for ever both a peer that it cannot reach and one that stays outside MPI.
-void FabricLink::on_refusal(Remote& to) {
-  was_refused_ = true;
-  if (patience_ == 0 || leaving_until_ != 0) return;
-  const Nanoseconds now = clock_.now();
-  if (to.refused_since == 0) to.refused_since = now;
-  if (now - to.refused_since >= refusal_before_probe) {
-    to.refused_since = now;
-    if (is_lost(to)) return;
-    if (!to.probe) to.probe = try_probe(directory_.sentry_near(to.id), patience_);
-    if (!to.port_probe && to.sent == 0 && to.received == 0) {
-      to.port_probe = try_probe(to.doubted_port, patience_);
-    }
-  }
-  if (to.probe) judge_host(to);
-  if (to.port_probe) judge_port(to);
-}
-
-void FabricLink::judge_host(Remote& to) {
-  // It stays open once it is connected, as new ones would fill the backlog of a stopped process.
-  const int error = to.probe->outcome().value_or(0);
-  if (error == 0) return;
-  to.probe.reset();
-  // These are answers too: the host's first rank may have finished, or dropped the probe.
-  if (error != ECONNREFUSED && error != ECONNRESET && error != EPIPE) {
-    directory_.give_up_on(to.id, std::strerror(error));
-  }
-}
-
-// A firewall may let the sentry through, but not the provider.
-void FabricLink::judge_port(Remote& to) {
-  const std::optional<int> error = to.port_probe->outcome();
-  if (!error) return;
-  to.port_probe.reset();
-  const SocketAddress port = std::exchange(to.doubted_port, {});
-  if (*error == 0 || *error == ECONNRESET) return;
-  directory_.give_up_on(to.id,
-                        fmt::format("tried {}: {}", port.to_string(), std::strerror(*error)));
 }
 
 void FabricLink::attend_to(Remote& to) {
@@ -479,29 +357,6 @@ void FabricLink::on_signal(Remote& from, Purpose purpose) {
 
 // Losses. A provider on TCP connects again after a reset, and tells nobody what the sockets held.
 
-void FabricLink::ask_for_receipts() {
-  for (const auto& [process, peer] : remotes_) {
-    if (process.job != self_.job || peer->receipt == Remote::Receipt::given) continue;
-    if (!peer->is_talking() || peer->frames > 0) continue;
-    peer->receipt = Remote::Receipt::asked_for;
-    owe(*peer, Purpose::query);
-  }
-}
-
-void FabricLink::watch_gaps() {
-  std::erase_if(gapped_, [](Remote* from) { return !(from->is_gapped = !from->early.empty()); });
-  if (gapped_.empty() || patience_ == 0) return;
-  const Nanoseconds now = clock_.now();
-  // Time outside MPI does not count, as the frame may be waiting in the provider.
-  const Nanoseconds watched = std::min(now - std::exchange(gaps_watched_at_, now), long_sleep);
-  for (Remote* from : gapped_) {
-    from->gap_age += watched;
-    if (from->gap_age > patience_ && directory_.knows(from->id)) {
-      directory_.give_up_on(from->id, "messages from it were lost, as when a connection is reset");
-    }
-  }
-}
-
 // Deliveries
 
 std::uint64_t FabricLink::await_delivery(ProcessId from, std::span<std::byte> buffer,
@@ -524,7 +379,7 @@ void FabricLink::deliver(ProcessId to, std::uint64_t key, std::span<const std::b
                     .tag = key});
 }
 
-// Sleeping and leaving
+// Sleeping
 
 bool FabricLink::may_sleep() {
   directory_.check_on_other_jobs();
@@ -533,50 +388,6 @@ bool FabricLink::may_sleep() {
                         !needy_.empty() || deliveries_.has_refused() || !unposted_frames_.empty() ||
                         leaving_until_ != 0;
   signal_.longest_sleep = restless ? short_sleep : long_sleep;
-  return true;
-}
-
-void FabricLink::say_goodbye(Remote& to) {
-  to.parting_until = clock_.now() + linger;
-  if (to.parted) return;
-  to.is_told_goodbye = true;
-  owe(to, Purpose::goodbye);
-}
-
-void FabricLink::part_from(ProcessId process) {
-  if (const auto known = remotes_.find(process); known != remotes_.end())
-    say_goodbye(*known->second);
-}
-
-// Not `parted`, as the two may go on talking on another communicator.
-bool FabricLink::has_parted_from(ProcessId process) {
-  const auto known = remotes_.find(process);
-  if (known == remotes_.end()) return true;
-  const Remote& peer = *known->second;
-  return (!peer.is_told_goodbye && !peer.owed) || clock_.now() >= peer.parting_until;
-}
-
-void FabricLink::take_leave() {
-  leaving_until_ = clock_.now() + linger;
-  directory_.on_leaving();
-  for (const auto& [process, peer] : remotes_) say_goodbye(*peer);
-  tend();
-}
-
-// The ranks of this job have met in a barrier, and so have all that was sent to them. Another job
-// has not, and is waited for as long as it lives.
-bool FabricLink::is_done_with(Remote& peer, bool is_late) {
-  if (peer.is_lost || (peer.parted && !peer.owed && peer.frames == 0)) return true;
-  const bool may_lack_data = peer.id.job != self_.job && !peer.parted;
-  return is_late && (!may_lack_data || is_lost(peer));
-}
-
-bool FabricLink::settled() {
-  const bool is_late = clock_.now() >= leaving_until_;
-  bool is_done = is_late || sentry_ == nullptr || sentry_->is_watched();
-  for (const auto& [process, peer] : remotes_) is_done &= is_done_with(*peer, is_late);
-  if (!is_done || packets_in_flight_ > 0 || patrol_.is_probing()) return false;
-  leaving_until_ = 0;
   return true;
 }
 

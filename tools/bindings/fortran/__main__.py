@@ -5,7 +5,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from ..model import TableError
+from ..output import write_output
 from .binding import read_binding
 from .constants import include_file
 from .entry_points import source
@@ -28,16 +28,9 @@ def main() -> int:
     parser.add_argument("--abi", required=True, help="the name of a table in API/abi")
     parser.add_argument("--output", type=Path, required=True, help="a .h, .f90 or .cpp file")
     arguments = parser.parse_args()
-    try:
-        text = generate(arguments.api, arguments.abi, arguments.output)
-    except TableError as error:
-        print(error, file=sys.stderr)
-        return 1
-    arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    # An output that keeps its date is not compiled again.
-    if not arguments.output.exists() or arguments.output.read_text() != text:
-        arguments.output.write_text(text)
-    return 0
+    return write_output(
+        arguments.output, lambda: generate(arguments.api, arguments.abi, arguments.output)
+    )
 
 
 if __name__ == "__main__":
