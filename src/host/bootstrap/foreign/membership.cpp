@@ -110,8 +110,11 @@ Admission admit(Client& client) {
     client.put("meeting", meeting.emplace().invitation());
   }
   auto job = static_cast<JobId>(random_bits());
-  if (facts.rank == 0) client.put("job", std::to_string(job));
-  client.fence();
+  // PRRTE may never answer the fence of a lone task's second program, which needs none.
+  if (facts.size > 1) {
+    if (facts.rank == 0) client.put("job", std::to_string(job));
+    client.fence();
+  }
   if (facts.rank != 0) job = read_job_id(client);
 
   HostShare share;

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "platform/packet.hpp"
+#include "platform/sites.hpp"
+
+namespace tutti::platform {
+
+/// Takes down what a rank does, for --report and --trace. It is told of what the program asks for,
+/// and not of the messages inside a collective. Several threads may be in calls, but only one at a
+/// time is in these functions.
+class Recorder {
+ public:
+  /// Bracket a thread's outermost MPI call, from the end of MPI_Init on. `call` is a literal.
+  virtual void enter(const char* call, Site site) = 0;
+  virtual void leave() = 0;
+
+  // The rest comes between those two, on the same thread.
+
+  /// A point-to-point send starts.
+  virtual void on_send(ProcessId to, const Envelope& envelope, Count bytes) = 0;
+  /// The program learns that a receive is complete. `envelope` is the message's. Of the messages
+  /// between two ranks with one envelope, an earlier one has a lower `order`.
+  virtual void on_receive(ProcessId from, const Envelope& envelope, Count bytes,
+                          std::uint64_t order) = 0;
+  /// A collective starts. `bytes` is the larger of what this rank gives and what it gets.
+  virtual void on_collective(Count bytes) = 0;
+  /// A put or an update starts, or if `is_get` a read.
+  virtual void on_one_sided(ProcessId target, Count bytes, bool is_get) = 0;
+
+ protected:
+  ~Recorder() = default;
+};
+
+}  // namespace tutti::platform
