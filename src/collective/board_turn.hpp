@@ -11,10 +11,10 @@ namespace tutti::collective {
 
 class BoardTurn;
 
-/// A rank's place at its communicator's board.
-class BoardSeat {
+/// A rank's place at one lane of its communicator's board.
+class LaneSeat {
  public:
-  BoardSeat(std::vector<shm::Board::Member> members, int rank, const platform::Platform& platform)
+  LaneSeat(std::vector<shm::Board::Member> members, int rank, const platform::Platform& platform)
       : board_(std::move(members), rank, platform.waiting),
         copier_(platform.clock),
         crowded_(platform.waiting.crowded()) {}
@@ -28,8 +28,20 @@ class BoardSeat {
   IntrusiveList<BoardTurn> turns_;
 };
 
-/// One operation's use of the board. Operations take turns in the order of their calls, so that all
-/// ranks count the same rounds. An algorithm goes through each round like this:
+struct BoardSeat {
+  using Members = std::vector<shm::Board::Member>;
+
+  BoardSeat(Members of_blocking, Members of_nonblocking, int rank,
+            const platform::Platform& platform)
+      : blocking(std::move(of_blocking), rank, platform),
+        nonblocking(std::move(of_nonblocking), rank, platform) {}
+
+  LaneSeat blocking;
+  LaneSeat nonblocking;
+};
+
+/// One operation's use of the board. Operations take turns on their lane in the order of their
+/// calls, so that all ranks count the same rounds. An algorithm goes through each round like this:
 ///
 ///     co_await turn.next_round(bytes);   // what this rank will post, if anything
 ///     turn.post(data);
@@ -43,7 +55,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
 
   /// `total_bytes` goes with each post, for the readers to compare with their own idea of it.
   BoardTurn(Peers peers, Count total_bytes)
-      : peers_(peers), seat_(*peers.side().seat), board_(seat_.board_), total_bytes_(total_bytes) {
+      : peers_(peers), seat_(lane_of(peers)), board_(seat_.board_), total_bytes_(total_bytes) {
     seat_.turns_.push_back(*this);
   }
   BoardTurn(const BoardTurn&) = delete;
@@ -113,6 +125,11 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
  private:
   enum class Goal : std::uint8_t { turn, room, notices };
 
+  static LaneSeat& lane_of(Peers peers) {
+    BoardSeat& seat = *peers.side().seat;
+    return peers.execution().waits_in_place() ? seat.blocking : seat.nonblocking;
+  }
+
   /// The kind of the call and its number, so that a rank that is a call ahead is noticed too.
   std::uint16_t label() const {
     const Execution& execution = peers_.execution();
@@ -165,7 +182,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
   void write_large(std::byte* to, const SendBuffer& data);
 
   Peers peers_;
-  BoardSeat& seat_;
+  LaneSeat& seat_;
   shm::Board& board_;
   Count total_bytes_;
   Count post_bytes_ = no_post;

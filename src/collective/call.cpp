@@ -6,8 +6,13 @@ namespace tutti::collective {
 
 CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
     : Execution(channel, kind, form,
-                form == Form::persistent ? channel.next_persistent_tag() : channel.next_tag()) {
-  if (form == Form::persistent) set_persistent();
+                form == Form::persistent ? channel.next_persistent_tag()
+                                         : channel.next_nonblocking_tag()) {
+  if (form == Form::persistent) {
+    set_persistent();
+  } else if (is_single_operation(kind) && channel.last_nonblocking_has_lane()) {
+    admit_to_board();
+  }
 }
 
 void CollectiveRequest::cancel() {

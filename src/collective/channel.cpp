@@ -17,16 +17,32 @@ constexpr Count calls_before_retry = 4096;
 constexpr Count never = 0;
 constexpr std::size_t recent_layouts = 8;
 
+/// What each rank tells the others when they agree on a board.
+struct BoardOffer {
+  Count index = undefined;
+  std::uint64_t nonblockings = 0;  ///< That it has started, without the board.
+};
+
+bool is_vacant(const shm::BoardMemory& lane) {
+  return lane.visitors.load(std::memory_order_acquire) == 0;
+}
+
 /// Board 0 of every rank is kept for MPI_COMM_WORLD.
 int reserve_board(const shm::NodeMemory& memory, int node_rank, int members) {
   for (int index = 1; index < memory.boards_per_rank(); ++index) {
-    shm::BoardMemory& board = memory.board(node_rank, index);
-    if (board.visitors.load(std::memory_order_acquire) == 0) {
-      board.reset(members);
+    shm::BoardLanes& board = memory.board(node_rank, index);
+    if (is_vacant(board.blocking) && is_vacant(board.nonblocking)) {
+      board.blocking.reset(members);
+      board.nonblocking.reset(members);
       return index;
     }
   }
   return undefined;
+}
+
+void release_board(shm::BoardLanes& board) {
+  board.blocking.visitors.store(0);
+  board.nonblocking.visitors.store(0);
 }
 
 }  // namespace
@@ -58,6 +74,7 @@ Channel::~Channel() = default;
 
 void Channel::adopt_first_board() {
   owns_first_board_ = true;
+  nonblockings_before_lane_ = 0;
   if (could_share_board()) take_seat(std::vector<int>(static_cast<std::size_t>(board_side().size)));
 }
 
@@ -92,19 +109,25 @@ void Channel::agree_on_board(Kind kind) {
   const Side side = board_side();
   const shm::NodeMemory& memory = endpoint_.peers().node_memory();
   const int node_rank = endpoint_.platform().bootstrap.job().node_rank;
-  std::vector<int> indices(static_cast<std::size_t>(side.size));
+  std::vector<BoardOffer> offers(static_cast<std::size_t>(side.size));
   const int own_index = reserve_board(memory, node_rank, side.size);
-  indices[static_cast<std::size_t>(side.own_rank)] = own_index;
+  offers[static_cast<std::size_t>(side.own_rank)] = {own_index, nonblockings_};
   // Other hosts may not take this step, so it borrows the tag of the call that it precedes.
   Execution execution(*this, kind, Form::blocking, static_cast<int>(operations_ % tag_range));
-  allgather(Peers(execution).within(side), {}, ReceiveBlocks::raw(indices.data(), sizeof(int)))
+  allgather(Peers(execution).within(side), {},
+            ReceiveBlocks::raw(offers.data(), sizeof(BoardOffer)))
       .await_resume();
   execution.throw_noted_error();
+  std::vector<int> indices;
+  indices.reserve(offers.size());
+  for (const BoardOffer& offer : offers) indices.push_back(static_cast<int>(offer.index));
   if (std::ranges::find(indices, undefined) == indices.end()) {
+    nonblockings_before_lane_ =
+        std::ranges::max(offers, {}, &BoardOffer::nonblockings).nonblockings;
     take_seat(indices);
     return;
   }
-  if (own_index != undefined) memory.board(node_rank, own_index).visitors.store(0);
+  if (own_index != undefined) release_board(memory.board(node_rank, own_index));
   calls_until_board_ = calls_before_retry;
 }
 
@@ -112,13 +135,16 @@ void Channel::take_seat(std::span<const int> board_indices) {
   const platform::Platform& platform = endpoint_.platform();
   const shm::NodeMemory& memory = endpoint_.peers().node_memory();
   const Side side = board_side();
-  std::vector<shm::Board::Member> members;
-  members.reserve(board_indices.size());
+  std::vector<shm::Board::Member> blocking;
+  std::vector<shm::Board::Member> nonblocking;
   for (int rank = 0; const int index : board_indices) {
     const int node_rank = platform.bootstrap.node_rank_of(side.process(rank++));
-    members.push_back({&memory.board(node_rank, index), &memory.presence(node_rank)});
+    shm::BoardLanes& board = memory.board(node_rank, index);
+    blocking.push_back({&board.blocking, &memory.presence(node_rank)});
+    nonblocking.push_back({&board.nonblocking, &memory.presence(node_rank)});
   }
-  seat_ = std::make_unique<BoardSeat>(std::move(members), side.own_rank, platform);
+  seat_ = std::make_unique<BoardSeat>(std::move(blocking), std::move(nonblocking), side.own_rank,
+                                      platform);
   if (!layout_) local_.seat = seat_.get();
   calls_until_board_ = never;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -78,10 +79,15 @@ class Channel {
   BoardSeat* seat() const { return seat_.get(); }
 
   /// Operations are started in the same order on all ranks, so counting them gives each a tag.
-  /// Persistent ones count apart, as they keep theirs for good.
+  /// Each form counts apart: persistent ones keep their tags for good, and some programs start a
+  /// nonblocking one before a blocking one on one rank and after it on another.
   int next_tag() { return static_cast<int>(operations_++ % tag_range); }
-  void skip_to_tag(std::uint32_t tag) { operations_ = tag; }
-  int next_persistent_tag() { return static_cast<int>(tag_range + persistents_++ % tag_range); }
+  int next_nonblocking_tag() { return static_cast<int>(tag_range + nonblockings_++ % tag_range); }
+  int next_persistent_tag() { return static_cast<int>(2 * tag_range + persistents_++ % tag_range); }
+  void skip_to_nonblocking(std::uint32_t number) { nonblockings_ = number; }
+
+  /// Whether the nonblocking operation that took the last tag finds the same `seat` on all ranks.
+  bool last_nonblocking_has_lane() const { return nonblockings_ > nonblockings_before_lane_; }
 
   /// Precedes each blocking operation: a communicator that is used often gets a board.
   void count_blocking_call(Kind kind) {
@@ -91,7 +97,7 @@ class Channel {
   }
 
  private:
-  static constexpr std::uint32_t tag_range = 1U << 30;
+  static constexpr std::uint32_t tag_range = 1U << 29;
 
   void find_layout();
   /// The ranks that a board would serve.
@@ -110,6 +116,8 @@ class Channel {
   bool owns_first_board_ = false;
   std::uint32_t operations_ = 0;
   std::uint32_t persistents_ = 0;
+  std::uint64_t nonblockings_ = 0;
+  std::uint64_t nonblockings_before_lane_ = std::numeric_limits<std::uint64_t>::max();
   Count calls_until_board_;
 };
 

@@ -22,9 +22,12 @@ class Execution {
   Channel& channel() const { return channel_; }
   int tag() const { return tag_; }
   Kind kind() const { return kind_; }
-  Form form() const { return form_; }
   /// A blocking operation waits where it is, and its coroutines never suspend.
   bool waits_in_place() const { return form_ == Form::blocking; }
+
+  /// Operations use the communicator's board in the order of their calls, which neither a
+  /// persistent one nor a later step of a nonblocking one has.
+  bool may_use_board() const { return may_use_board_; }
 
   /// Notes an error and lets the algorithm go on, so that no other rank is left waiting.
   void note_error(ErrorClass error_class, std::string message);
@@ -51,11 +54,15 @@ class Execution {
   virtual void suspend(std::coroutine_handle<> frame, Condition* condition);
   virtual void wake() {}
 
+ protected:
+  void admit_to_board() { may_use_board_ = true; }
+
  private:
   Channel& channel_;
   int tag_;
   Kind kind_;
   Form form_;
+  bool may_use_board_ = waits_in_place();
   std::exception_ptr error_;
 };
 

@@ -52,13 +52,7 @@ class Peers {
     return choose_by_messages(family, bytes, operation);
   }
 
-  /// Whether the operation may use the communicator's board. Operations use it in the order of
-  /// their calls, which neither a persistent one nor a later step of a nonblocking one has.
-  bool has_board() const {
-    return side_->seat != nullptr &&
-           (execution_->waits_in_place() ||
-            (execution_->form() == Form::nonblocking && is_single_operation(execution_->kind())));
-  }
+  bool has_board() const { return side_->seat != nullptr && execution_->may_use_board(); }
 
   /// Copies a rank's block for itself, and notes an error if the sizes differ.
   void copy(const SendBuffer& from, const ReceiveBuffer& to) const {

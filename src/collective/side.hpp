@@ -7,7 +7,7 @@
 
 namespace tutti::collective {
 
-class BoardSeat;
+struct BoardSeat;
 class HostLayout;
 
 /// Which of a group's ranks a Side has.

@@ -22,10 +22,26 @@ bool continues_array(const Shape& shape, Offset distance) {
          distance == end;
 }
 
+/// Whether a copy of `shape` at `distance` is off its alignment. Explicit bounds have no padding.
+bool misaligns(const Shape& shape, Offset distance) {
+  return (distance & (shape.alignment - 1)) != 0 && !shape.has_markers;
+}
+
+Offset own_padding(const Shape& shape) { return shape.extent() - shape.true_extent(); }
+
+/// The padding that is left of copies at 0, `stride`, ..., `last`.
+Offset padding_of_copies(const Shape& shape, Offset stride, Offset last) {
+  if (!misaligns(shape, stride)) return shape.kept_padding;
+  if (stride > 0 && misaligns(shape, last)) return own_padding(shape);
+  // The highest copy is aligned, so the one below it is not.
+  return std::max(shape.kept_padding, own_padding(shape) + (stride > 0 ? -stride : stride));
+}
+
 void append_data(Shape& shape, const Shape& next) {
   if (shape.size == 0) {
     shape.true_lower = next.true_lower;
     shape.true_upper = next.true_upper;
+    shape.kept_padding = next.kept_padding;
     shape.homogeneous = next.homogeneous;
     shape.basic = next.basic;
     shape.array_length = next.array_length;
@@ -36,7 +52,10 @@ void append_data(Shape& shape, const Shape& next) {
         continues_array(shape, checked_difference(next.true_lower, shape.true_lower));
     shape.array_length = is_array ? checked_sum(shape.array_length, next.array_length) : 0;
     shape.true_lower = std::min(shape.true_lower, next.true_lower);
+    const Offset padded_upper = std::max(checked_sum(shape.true_upper, shape.kept_padding),
+                                         checked_sum(next.true_upper, next.kept_padding));
     shape.true_upper = std::max(shape.true_upper, next.true_upper);
+    shape.kept_padding = padded_upper - shape.true_upper;
   }
   shape.size = checked_sum(shape.size, next.size);
   // Neither of these exceeds the size.
@@ -73,6 +92,7 @@ Shape Shape::of(Basic basic) {
 
 void Shape::shift(Offset distance) {
   if (size > 0) {
+    if (misaligns(*this, distance)) kept_padding = own_padding(*this);
     true_lower = checked_sum(true_lower, distance);
     true_upper = checked_sum(true_upper, distance);
   }
@@ -88,6 +108,7 @@ void Shape::repeat(Count count, Offset stride) {
   const Offset last = checked_product(count - 1, stride);
   if (has_markers) stretch(lower_marker, upper_marker, last);
   if (size == 0) return;
+  kept_padding = padding_of_copies(*this, stride, last);
   stretch(true_lower, true_upper, last);
   size = checked_product(size, count);
   elements *= count;
@@ -111,7 +132,7 @@ void Shape::set_bounds(Offset lower_bound, Offset extent) {
 
 Offset Shape::extent() const {
   if (has_markers) return checked_difference(upper_marker, lower_marker);
-  return checked_sum(true_extent(), alignment - 1) & -Offset{alignment};
+  return checked_sum(true_extent(), kept_padding + alignment - 1) & -Offset{alignment};
 }
 
 Offset Shape::true_extent() const { return checked_difference(true_upper, true_lower); }

@@ -13,6 +13,9 @@ struct Shape {
   Count size = 0;
   Offset true_lower = 0;  ///< The lowest byte of data.
   Offset true_upper = 0;  ///< One past the highest.
+  /// Bytes above `true_upper` that the extent covers. A type that is placed off its alignment keeps
+  /// its own padding, as in MPICH and Open MPI, since rounding the whole would not restore it.
+  Offset kept_padding = 0;
   Offset lower_marker = 0;
   Offset upper_marker = 0;
   Count elements = 0;  ///< Numbers, of which a pair has two.

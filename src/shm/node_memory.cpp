@@ -6,7 +6,7 @@ namespace tutti::shm {
 namespace {
 
 constexpr Count page = 4 * kibibyte;
-constexpr Count board_bytes = round_up(sizeof(BoardMemory), page);
+constexpr Count board_bytes = round_up(sizeof(BoardLanes), page);
 
 /// Every rank maps all boards, and batch systems limit address space, so large nodes get fewer.
 constexpr Count boards_per_node = 128;
@@ -49,9 +49,9 @@ RingMemory NodeMemory::ring(int from, int to) const {
           Arena(reinterpret_cast<std::byte*>(slots + sizes_.slot_count), sizes_.arena)};
 }
 
-BoardMemory& NodeMemory::board(int rank, int index) const {
+BoardLanes& NodeMemory::board(int rank, int index) const {
   TUTTI_ASSERT(index >= 0 && index < boards_per_rank());
-  return *reinterpret_cast<BoardMemory*>(segment(rank) + index * board_bytes);
+  return *reinterpret_cast<BoardLanes*>(segment(rank) + index * board_bytes);
 }
 
 void NodeMemory::announce(int from, int to) const {

@@ -21,6 +21,13 @@ struct alignas(2 * cache_line) Counters {
   std::array<std::atomic<Count>, capacity> values;
 };
 
+/// A communicator's blocking collectives take turns on one Board, and its nonblocking ones on
+/// another.
+struct BoardLanes {
+  BoardMemory blocking;
+  BoardMemory nonblocking;
+};
+
 /// The layout of a node's shared memory, which depends on the number of its ranks alone. Zeros are
 /// a valid state for every part, so nothing is set up, and only what is used is ever backed.
 class NodeMemory {
@@ -32,7 +39,7 @@ class NodeMemory {
   Counters& counters(int rank) const { return header(rank).counters; }
   RingMemory ring(int from, int to) const;
   int boards_per_rank() const { return static_cast<int>(sizes_.boards); }
-  BoardMemory& board(int rank, int index) const;
+  BoardLanes& board(int rank, int index) const;
 
   /// Asks rank `to` to start polling its ring from rank `from`.
   void announce(int from, int to) const;

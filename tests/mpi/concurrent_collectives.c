@@ -144,3 +144,16 @@ TEST_WITH_RANKS(calls_that_never_wait_still_make_progress, 2) {
   }
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
+
+// The standard forbids this order, but mpi4py's tests rely on it.
+TEST(a_nonblocking_one_starts_on_either_side_of_a_barrier) {
+  for (int early = 0; early < world_size; ++early) {
+    MPI_Request request;
+    int sum = world_rank;
+    if (world_rank != early) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    if (world_rank == early) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(sum, sum_of_ranks());
+  }
+}

@@ -146,8 +146,8 @@ class Deputies::Deputy final : platform::Bootstrap, platform::Link {
     collective::Channel& channel = job.channel.emplace(
         services_, order.context, group::Group::of(std::span(&order.members, 1)), order.rank);
     // Ranks that are in different calls then never meet, and are reported as a deadlock.
-    channel.skip_to_tag(static_cast<unsigned>(order.tag) * kinds +
-                        static_cast<unsigned>(order.kind));
+    channel.skip_to_nonblocking(static_cast<unsigned>(order.tag) * kinds +
+                                static_cast<unsigned>(order.kind));
     if (order.count == 0) {
       job.request = collective::start(channel, order.kind, collective::barrier);
       return;

@@ -66,6 +66,47 @@ TEST(Forms, ManyAreInFlightBetweenBlockingOnes) {
   });
 }
 
+// The late channel agrees on its board while some ranks have started more sums than others.
+TEST(Forms, NonblockingOnesMayStartOnEitherSideOfABlockingOne) {
+  for_seeds(5, [](World& world) {
+    Channel late(world.services, 8, world.channel.local().group, world.rank);
+    for (Channel* channel : {&world.channel, &late}) {
+      for (Word step = 0; step < 40; ++step) {
+        Sum early(world, step);
+        Sum blocking(world, 1000 + step);
+        Ref<CollectiveRequest> request;
+        if (world.rank == static_cast<int>(step % 5)) {
+          request = start(*channel, Kind::allreduce, early.body());
+        }
+        run(*channel, Kind::allreduce, blocking.body());
+        if (!request) request = start(*channel, Kind::allreduce, early.body());
+        world.endpoint.wait(*request);
+        EXPECT_EQ(early.out, early.wanted);
+        EXPECT_EQ(blocking.out, blocking.wanted);
+      }
+    }
+  });
+}
+
+TEST(Boards, ServeNonblockingOperationsOnceAllRanksHaveThem) {
+  rig::run({.ranks = 3}, [](message::Endpoint& endpoint) {
+    World world(endpoint);
+    const auto has_board = [&](Channel& channel) {
+      bool found = false;
+      endpoint.wait(*start(channel, Kind::barrier, [&](Peers peers) {
+        found = peers.has_board();
+        return barrier(peers);
+      }));
+      return found;
+    };
+    Channel late(world.services, 8, world.channel.local().group, world.rank);
+    EXPECT_TRUE(has_board(world.channel));
+    EXPECT_FALSE(has_board(late));
+    for (int step = 0; step < 40; ++step) run(late, Kind::barrier, barrier);
+    EXPECT_TRUE(has_board(late));
+  });
+}
+
 TEST(Forms, PersistentOnesStartInAnyOrder) {
   for_seeds(4, [](World& world) {
     std::array sums{Sum(world, 100), Sum(world, 2000)};
@@ -225,6 +266,18 @@ TEST(MisuseDeathTest, RanksInDifferentCallsEndTheJob) {
     Sum sum(world, 1);
     world.rank == 0 ? run(world.channel, Kind::barrier, barrier)
                     : run(world.channel, Kind::allreduce, sum.body());
+  };
+  const char* report = "MPI_Barrier.*MPI_Allreduce|MPI_Allreduce.*MPI_Barrier";
+  EXPECT_DEATH(rig::run({.ranks_per_node = 0}, disagree), report);
+  EXPECT_DEATH(rig::run({.ranks_per_node = 1}, disagree), report);
+}
+
+TEST(MisuseDeathTest, RanksInDifferentNonblockingCallsEndTheJob) {
+  const auto disagree = [](message::Endpoint& endpoint) {
+    World world(endpoint);
+    Sum sum(world, 1);
+    endpoint.wait(*(world.rank == 0 ? start(world.channel, Kind::barrier, barrier)
+                                    : start(world.channel, Kind::allreduce, sum.body())));
   };
   const char* report = "MPI_Barrier.*MPI_Allreduce|MPI_Allreduce.*MPI_Barrier";
   EXPECT_DEATH(rig::run({.ranks_per_node = 0}, disagree), report);

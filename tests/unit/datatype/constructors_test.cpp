@@ -77,6 +77,27 @@ TEST_F(Constructors, PadAStructToTheAlignmentOfAComplexMember) {
             24);
 }
 
+// The extents are Open MPI's. MPICH also keeps the padding, but rounds up only in a struct.
+TEST_F(Constructors, KeepThePaddingOfATypeThatIsPlacedOffItsAlignment) {
+  const Ref<Datatype> inner = make_hvector(3, 4, 49, *real);
+  EXPECT_EQ(inner->extent(), 136);
+  const Ref<Datatype> outer = make_hvector(2, 3, 4 * 136 + 1, *inner);
+  EXPECT_EQ(outer->extent(), 960);
+  EXPECT_EQ(outer->true_extent(), 947);
+  EXPECT_EQ(make_contiguous(2, *outer)->extent(), 1920);
+
+  const Ref<Datatype> padded =
+      make_struct(Ints{1, 1}, Counts{0, 8}, Types{real.get(), character.get()});
+  EXPECT_EQ(make_hindexed(Ints{1, 1}, Counts{0, 17}, *padded)->extent(), 40);
+  EXPECT_EQ(make_struct(Ints{1, 1}, Counts{0, 1}, Types{character.get(), padded.get()})->extent(),
+            24);
+}
+
+TEST_F(Constructors, PadAlignedMembersOnlyAsAWhole) {
+  const Ref<Datatype> pair = make_basic(Basic::double_int);
+  EXPECT_EQ(make_struct(Ints{1, 1}, Counts{4, 8}, Types{integer.get(), pair.get()})->extent(), 16);
+}
+
 TEST_F(Constructors, KeepExplicitBoundsAndDoNotPadThem) {
   const Ref<Datatype> inner = make_resized(*integer, -3, 9);
   const Ref<Datatype> outer =

@@ -19,6 +19,8 @@ struct Model {
   std::vector<Entry> entries;
   std::vector<Offset> lower_markers;
   std::vector<Offset> upper_markers;
+  /// The one addition to the standard: where each type that was placed off its alignment ends.
+  std::vector<Offset> padded_ends{};
 
   static Model of(Basic basic) {
     if (info(basic).category != Category::pair) return {{{basic, 0}}, {}, {}};
@@ -34,6 +36,8 @@ struct Model {
         entries.push_back({entry.basic, entry.offset + offset});
       for (const Offset marker : old.lower_markers) lower_markers.push_back(marker + offset);
       for (const Offset marker : old.upper_markers) upper_markers.push_back(marker + offset);
+      for (const Offset end : old.padded_ends) padded_ends.push_back(end + offset);
+      if (offset % old.alignment() != 0) padded_ends.push_back(offset + old.lower_bound() + step);
     }
   }
 
@@ -81,7 +85,9 @@ struct Model {
 
   Offset extent() const {
     if (!upper_markers.empty()) return std::ranges::max(upper_markers) - lower_bound();
-    return round_up(true_bounds().second - lower_bound(), alignment());
+    Offset upper = true_bounds().second;
+    for (const Offset end : padded_ends) upper = std::max(upper, end);
+    return round_up(upper - lower_bound(), alignment());
   }
 };
 
