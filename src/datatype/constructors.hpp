@@ -83,15 +83,13 @@ Ref<Datatype> make_darray(int size, int rank, Integers global_sizes, Integers di
                           Flavour flavour = Flavour::ordinary,
                           const ArrayConstants& constants = {});
 
-// The next four make unnamed predefined types, already committed. The standard wants one handle for
-// equal arguments, so the caller keeps what they return.
+// The next three make unnamed predefined types, already committed. The standard wants one handle
+// for equal arguments, so the caller keeps what they return.
 
 /// Either of `precision` and `range` may be `undefined`.
 Ref<Datatype> make_f90_real(int precision, int range);
 Ref<Datatype> make_f90_complex(int precision, int range);
 Ref<Datatype> make_f90_integer(int range);
-/// For a pair that `named_pair` does not know. Null if MINLOC and MAXLOC could not use it.
-Ref<Datatype> make_value_index(const Datatype& value, const Datatype& index);
 
 /// The named type, such as MPI_DOUBLE_INT, that MPI_Type_get_value_index gives for these members.
 std::optional<Basic> named_pair(const Datatype& value, const Datatype& index);

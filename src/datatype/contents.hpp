@@ -16,7 +16,7 @@ class Datatype;
 // clang-format off
 enum class Combiner : std::uint8_t {
   named, dup, contiguous, vector, hvector, indexed, hindexed, indexed_block, hindexed_block,
-  structure, subarray, darray, f90_real, f90_complex, f90_integer, resized, value_index,
+  structure, subarray, darray, f90_real, f90_complex, f90_integer, resized,
 };
 // clang-format on
 

@@ -11,15 +11,14 @@
 namespace tutti::datatype {
 namespace {
 
-constexpr std::array<std::string_view, 17> combiner_names{
-    "predefined", "dup",           "contiguous",     "vector",  "hvector",    "indexed",
-    "hindexed",   "indexed_block", "hindexed_block", "struct",  "subarray",   "darray",
-    "f90_real",   "f90_complex",   "f90_integer",    "resized", "value_index"};
+constexpr std::array<std::string_view, 16> combiner_names{
+    "predefined", "dup",           "contiguous",     "vector", "hvector",  "indexed",
+    "hindexed",   "indexed_block", "hindexed_block", "struct", "subarray", "darray",
+    "f90_real",   "f90_complex",   "f90_integer",    "resized"};
 
 bool is_predefined(Combiner combiner) {
   return combiner == Combiner::named || combiner == Combiner::f90_real ||
-         combiner == Combiner::f90_complex || combiner == Combiner::f90_integer ||
-         combiner == Combiner::value_index;
+         combiner == Combiner::f90_complex || combiner == Combiner::f90_integer;
 }
 
 }  // namespace

@@ -42,8 +42,7 @@ class Datatype : public Object {
   /// Costs nothing: each constructor normalises its own level, as outer types need that anyway.
   void commit() { committed_ = true; }
 
-  /// True of the named types, and of the unnamed ones that the user may not free either: Fortran 90
-  /// kinds and value-index pairs.
+  /// True of the named types, and of the Fortran 90 kinds, which the user may not free either.
   bool predefined() const { return predefined_; }
 
   std::string_view name() const { return name_; }

@@ -1,4 +1,4 @@
-// The predefined types: named ones, Fortran 90 kinds and value-index pairs.
+// The predefined types: named ones and Fortran 90 kinds.
 
 #include <array>
 #include <limits>
@@ -62,12 +62,6 @@ Ref<Datatype> make_real_kind(Combiner combiner, Basic basic, int precision, int 
   return builder.finish(number_map(basic));
 }
 
-bool is_integer(Basic basic) {
-  const Category category = info(basic).category;
-  return category == Category::c_integer || category == Category::fortran_integer ||
-         category == Category::multi_language;
-}
-
 std::optional<Basic> predefined_basic(const Datatype& type) {
   return type.predefined() ? type.basic() : std::nullopt;
 }
@@ -105,20 +99,6 @@ Ref<Datatype> make_f90_integer(int range) {
   }
   fail(ErrorClass::arg, "r is {}, but no integer kind has more than {}", range,
        integer_kinds.back().first);
-}
-
-Ref<Datatype> make_value_index(const Datatype& value, const Datatype& index) {
-  const std::optional<Basic> value_basic = predefined_basic(value);
-  const std::optional<Basic> index_basic = predefined_basic(index);
-  if (!value_basic || !index_basic || !is_integer(*index_basic)) return {};
-  if (!is_integer(*value_basic) && info(*value_basic).category != Category::floating) return {};
-  Builder builder(Combiner::value_index);
-  builder.record_types(std::array{&value, &index});
-  TypeMap map = pair_map(builder, *value_basic, *index_basic);
-  // Even two members of one type are a pair, and not an array to be summed.
-  map.shape.homogeneous = false;
-  map.shape.array_length = 0;
-  return builder.finish(map);
 }
 
 std::optional<Basic> named_pair(const Datatype& value, const Datatype& index) {

@@ -15,7 +15,6 @@ Block block_of(const Datatype& type, std::size_t index) {
   const Contents& contents = type.contents();
   const Datatype& old = *contents.types[index];
   if (contents.combiner == Combiner::structure) return {old, contents.numbers[1 + index]};
-  if (contents.combiner == Combiner::value_index) return {old, 1};
   return {old, type.size() / old.size()};
 }
 

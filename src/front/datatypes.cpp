@@ -74,11 +74,8 @@ Ref<Datatype> type_match_size(Call& call, datatype::TypeClass type_class, int si
 }
 
 Ref<Datatype> type_get_value_index(Call& call, const Datatype& value, const Datatype& index) {
-  if (!value.predefined() || !index.predefined()) return nullptr;
-  if (const auto pair = datatype::named_pair(value, index)) return named_type(call, *pair);
-  return unnamed_type(call, Combiner::value_index, static_cast<int>(runtime::name_of(value)),
-                      static_cast<int>(runtime::name_of(index)),
-                      [&] { return datatype::make_value_index(value, index); });
+  const std::optional<datatype::Basic> pair = datatype::named_pair(value, index);
+  return pair ? named_type(call, *pair) : nullptr;
 }
 
 std::tuple<Count, Count, Count, Count, Combiner> type_get_envelope(Call& call,

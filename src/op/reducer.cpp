@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "datatype/buffer.hpp"
-#include "op/selection.hpp"
 
 namespace tutti::op {
 namespace {
@@ -13,14 +12,6 @@ using datatype::Combiner;
 using datatype::Datatype;
 
 static_assert(std::is_trivially_copyable_v<Reducer>);
-
-const Datatype& original_of(const Datatype& type) {
-  const Datatype* original = &type;
-  while (original->contents().combiner == Combiner::dup) {
-    original = original->contents().types[0].get();
-  }
-  return *original;
-}
 
 }  // namespace
 
@@ -31,9 +22,7 @@ void Reducer::check_without_kernel(const Operation& operation, const Datatype& t
          operation.name(), type.description());
   }
   if (type.size() == 0) return;
-  const bool is_pair = original_of(type).contents().combiner == Combiner::value_index;
-  if (is_pair && (builtin == Builtin::minloc || builtin == Builtin::maxloc)) return;
-  if (is_pair || type.contents().combiner == Combiner::named) {
+  if (type.contents().combiner == Combiner::named) {
     fail(ErrorClass::op, "op is {}, which is not defined for {}", operation.name(),
          type.description());
   }
@@ -48,12 +37,8 @@ void Reducer::check_without_kernel(const Operation& operation, const Datatype& t
 
 void Reducer::combine_without_kernel(const void* left, const void* right, void* result,
                                      Count count) const {
-  if (count == 0) return;
-  if (const std::optional<Builtin> builtin = operation_->builtin()) {
-    if (type_->size() == 0) return;
-    combine_value_index(*builtin, original_of(*type_), left, right, result, count);
-    return;
-  }
+  // A predefined operation lacks a kernel only for a type with no data.
+  if (count == 0 || operation_->builtin()) return;
   TUTTI_ASSERT(result != left || result == right || type_->size() == 0);
   if (result != right) {
     datatype::copy(datatype::SendBuffer::of(right, count, *type_),

@@ -20,10 +20,6 @@ Kernel find_avx512_kernel(Builtin builtin, datatype::Basic basic);
 /// The rest: pairs, and numbers of unusual width.
 Kernel find_scalar_kernel(Builtin builtin, datatype::Basic basic);
 
-/// MINLOC or MAXLOC on an unnamed pair type from MPI_Type_get_value_index.
-void combine_value_index(Builtin builtin, const datatype::Datatype& pair, const void* left,
-                         const void* right, void* result, Count count);
-
 template <class Loops, class T, class Unsigned = T>
 Kernel select_integer_kernel(Builtin builtin) {
   switch (builtin) {

@@ -45,6 +45,7 @@ struct Record {
   bool typed = false;
   bool fetches = false;
   Recipe recipe;
+  std::uint16_t unused = 0;  ///< In place of padding, which would be sent unset.
   Offset displacement = 0;
   Count count = 0;  ///< Of the whole operation: elements if `typed`, and otherwise bytes.
   // The part of its packed bytes that this record is for.

@@ -10,20 +10,7 @@
 namespace tutti::rma {
 namespace {
 
-using datatype::Combiner;
 using op::Builtin;
-
-/// The type of MPI_Type_get_value_index that `type` is made of, or null.
-const Datatype* unnamed_pair_in(const Datatype& type) {
-  const Datatype* level = &type;
-  while (level->contents().combiner != Combiner::value_index) {
-    const auto& parts = level->contents().types;
-    const auto differs = [&](const auto& part) { return part.get() != parts[0].get(); };
-    if (parts.empty() || std::ranges::any_of(parts, differs)) return nullptr;
-    level = parts[0].get();
-  }
-  return level;
-}
 
 template <class Byte>
 Byte* advanced(Byte* address, Count bytes) {
@@ -37,23 +24,16 @@ Recipe Recipe::of(const op::Operation& operation, const Datatype& type, const ch
   if (!builtin) {
     fail(ErrorClass::op, "op is a user operation, but one-sided calls take only predefined ones");
   }
-  Recipe recipe{.operation = *builtin, .basic = type.shape().basic};
+  const Recipe recipe{.operation = *builtin, .basic = type.shape().basic};
   if (type.size() == 0) return recipe;
-  bool accepted = false;
-  if (const Datatype* pair = type.basic() ? nullptr : unnamed_pair_in(type)) {
-    recipe.basic = pair->contents().types[0]->shape().basic;
-    recipe.index = pair->contents().types[1]->shape().basic;
-    recipe.is_unnamed_pair = true;
-    accepted = builtin == Builtin::minloc || builtin == Builtin::maxloc;
-  } else if (type.basic()) {
-    accepted = operation.kernel(recipe.basic) != nullptr;
-  } else {
+  if (!type.basic()) {
     fail(ErrorClass::type, "{} is {}, but all of its data must have one predefined type", type_name,
          type.description());
   }
-  if (!accepted && builtin != Builtin::replace && builtin != Builtin::no_op) {
+  if (operation.kernel(recipe.basic) == nullptr && builtin != Builtin::replace &&
+      builtin != Builtin::no_op) {
     fail(ErrorClass::op, "op is {}, which is not defined for {}", operation.name(),
-         recipe.is_unnamed_pair ? "a pair" : datatype::info(recipe.basic).name);
+         datatype::info(recipe.basic).name);
   }
   return recipe;
 }
@@ -72,15 +52,10 @@ Recipe Recipe::of_comparison(const Datatype& type) {
 Update::Update(const Recipe& recipe, const op::Operation* operation)
     : recipe_(recipe),
       operation_(operation),
-      element_bytes_(datatype::info(recipe.basic).size +
-                     (recipe.is_unnamed_pair ? datatype::info(recipe.index).size : 0)),
-      lock_free_(!recipe.is_unnamed_pair &&
-                 atomic_widths[static_cast<std::size_t>(recipe.basic)] != 0) {
+      element_bytes_(datatype::info(recipe.basic).size),
+      lock_free_(atomic_widths[static_cast<std::size_t>(recipe.basic)] != 0) {
   if (recipe.operation == Builtin::replace || recipe.only_reads()) return;
-  if (recipe.is_unnamed_pair) {
-    pair_ = datatype::make_value_index(*datatype::make_basic(recipe.basic),
-                                       *datatype::make_basic(recipe.index));
-  } else if (element_bytes_ != datatype::extent_of(recipe.basic)) {
+  if (element_bytes_ != datatype::extent_of(recipe.basic)) {
     pair_ = datatype::make_basic(recipe.basic);
   } else {
     kernel_ = operation->kernel(recipe.basic);

@@ -19,8 +19,6 @@ using datatype::Basic;
 struct Recipe {
   op::Builtin operation = op::Builtin::replace;
   Basic basic{};
-  Basic index{};  ///< With `basic`, the members of an unnamed pair.
-  bool is_unnamed_pair = false;
   /// MPI_Compare_and_swap, whose operand is the new value and then the expected one.
   bool compares = false;
 

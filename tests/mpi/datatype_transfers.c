@@ -191,6 +191,8 @@ TEST(predefined_types) {
   CHECK_EQUAL(size, 8);
   MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &type);
   CHECK(type == MPI_DOUBLE_INT);
+  MPI_Type_get_value_index(MPI_DOUBLE, MPI_UINT32_T, &type);
+  CHECK(type == MPI_DATATYPE_NULL);
 }
 
 enum { packed_particles = 3, packed_room = 200 };

@@ -184,7 +184,8 @@ enum { pair_count = 700 };
 
 static void pairs(const Window* window) {
   MPI_Datatype types[2] = {MPI_DOUBLE_INT};
-  MPI_Type_get_value_index(MPI_DOUBLE, MPI_UINT32_T, &types[1]);
+  MPI_Type_contiguous(1, MPI_DOUBLE_INT, &types[1]);
+  MPI_Type_commit(&types[1]);
   Pair* memory = window->memory;
   Pair offers[pair_count];
   for (int row = 0; row < LENGTH(types); ++row) {
@@ -202,6 +203,7 @@ static void pairs(const Window* window) {
       CHECK_EQUAL(memory[index].padding, 77);
     }
   }
+  MPI_Type_free(&types[1]);
 }
 TEST(pairs_keep_their_padding) { on_each_flavour(sizeof(Pair) * pair_count, pairs); }
 

@@ -38,7 +38,7 @@ Ref<Request> perform(Form form, Window& win, Body operation) {
 /// Programs mix names such as MPI_LONG and MPI_INT64_T, and signed with unsigned, which is
 /// harmless.
 void check_same_elements(const Datatype& type, const char* name, const Recipe& recipe) {
-  if (recipe.is_unnamed_pair || type.size() == 0 || type.basic() == recipe.basic ||
+  if (type.size() == 0 || type.basic() == recipe.basic ||
       recipe.operation == op::Builtin::replace || recipe.only_reads()) {
     return;
   }

@@ -272,16 +272,11 @@ TEST(FortranKinds, AreTheSmallestThatSuffice) {
   EXPECT_REFUSED(match_size(TypeClass::integer, 3), arg, "size is 3");
 }
 
-TEST_F(Constructors, PairAnyOrderedValueWithAnyInteger) {
+TEST_F(Constructors, FindOnlyTheNamedPairs) {
   EXPECT_EQ(named_pair(*real, *integer), Basic::double_int);
   EXPECT_EQ(named_pair(*character, *integer), std::nullopt);
-  const Ref<Datatype> pair = make_value_index(*character, *make_basic(Basic::uint64));
-  EXPECT_EQ((Counts{pair->size(), pair->extent()}), (Counts{9, 16}));
-  EXPECT_EQ(elements_in(*pair, 10), 3);
-  EXPECT_EQ(pair->contents().types.size(), 2U);
-  EXPECT_FALSE(make_value_index(*integer, *real));
-  EXPECT_FALSE(make_value_index(*make_basic(Basic::complex), *integer));
-  EXPECT_FALSE(make_value_index(*make_dup(*real), *integer));
+  EXPECT_EQ(named_pair(*integer, *real), std::nullopt);
+  EXPECT_EQ(named_pair(*make_dup(*real), *integer), std::nullopt);
 }
 
 template <class T>

@@ -163,18 +163,6 @@ TEST(Builtins, MatchTheModelOnEveryLegalTypeAndRefuseTheRest) {
   }
 }
 
-TEST(Builtins, LocateInUnnamedPairs) {
-  using enum Basic;
-  for (const Basic value : {int8, uint64, integer16, real2, c_double, long_double, real16}) {
-    for (const Basic index : {int8, uint16, c_long, integer16}) {
-      const Ref<Datatype> pair = make_value_index(*make_basic(value), *make_basic(index));
-      Trial(Builtin::minloc, *pair, pair_element(value, index)).run();
-      Trial(Builtin::maxloc, *make_dup(*pair), pair_element(value, index)).run();
-      EXPECT_REFUSED(Reducer(*make_builtin(Builtin::sum), *pair), op, "value_index");
-    }
-  }
-}
-
 TEST(Builtins, KeepThePayloadOfANan) {
   constexpr std::uint64_t marked = 0x7ff8'0000'0000'07a2;
   const std::vector<double> nans(9, std::bit_cast<double>(marked));
