@@ -11,8 +11,8 @@ include(cmake/Layers.cmake)
 
 enable_testing()
 
-foreach(layer base platform shm datatype op group machine placement message collective comm
-              rma io runtime front abi host sim library fortran team cli)
+foreach(layer base platform diagnosis shm datatype op group machine placement message
+              collective comm rma io check runtime front abi host sim library fortran team cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -16,6 +16,7 @@ from pathlib import Path
 CORE: dict[str, list[str]] = {
     "base": [],
     "platform": ["base"],
+    "diagnosis": ["platform"],
     "shm": ["platform"],
     "datatype": ["base"],
     "op": ["datatype"],
@@ -27,12 +28,13 @@ CORE: dict[str, list[str]] = {
     "comm": ["collective", "placement"],
     "rma": ["comm"],
     "io": ["comm"],
-    "runtime": ["rma", "io"],
+    "check": ["comm"],
+    "runtime": ["rma", "io", "check", "diagnosis"],
 }
 LAYERS: dict[str, list[str]] = CORE | {
     "front": ["runtime"],
     "abi": ["front"],
-    "host": ["platform"],
+    "host": ["diagnosis"],
     "sim": ["host", "machine", "collective"],
     "library": ["abi", "host", "sim"],
     "cli": ["host", "sim", "placement"],

@@ -51,6 +51,9 @@ function(add_abi abi include_folder)
   add_dependencies(tutti_abi_${abi} mpi_header_${abi})
   target_include_directories(tutti_abi_${abi} PUBLIC ${include_folder} PRIVATE ${generated})
   target_link_libraries(tutti_abi_${abi} PUBLIC tutti_front)
+  # A waiting call is found by the name of its frame, which GCC's cold parts do not have.
+  target_compile_options(tutti_abi_${abi} PRIVATE
+                         $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>)
   set_target_properties(tutti_abi_${abi} PROPERTIES MPI_INCLUDE_FOLDER ${include_folder})
 endfunction()
 

@@ -1,4 +1,5 @@
-tutti_layer(base SOURCES assertion.cpp error.cpp format.cpp handle_table.cpp pool.cpp settings.cpp)
+tutti_layer(base SOURCES assertion.cpp error.cpp format.cpp handle_table.cpp packer.cpp pool.cpp
+                         settings.cpp)
 
 # fmt is compiled in (format.cpp), without locales: its shared library would load libstdc++.so
 # into every rank.

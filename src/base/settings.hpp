@@ -42,6 +42,11 @@
           "It must be the same on all ranks.")                                                     \
   SETTING(flag, progress_thread, "off",                                                            \
           "Move transfers and nonblocking collectives on while the program computes.")               \
+  SETTING(flag, check, "off",                                                                      \
+          "Look for wrong uses of MPI, and end the job at the first. "                             \
+          "It must be the same on all ranks.")                                                     \
+  SETTING(flag, end_deadlocks, "on",                                                               \
+          "End a real job that is certainly deadlocked. Without it, the job stays for a debugger.") \
   SETTING(flag, stand_in, "on",                                                                    \
           "Give a program that was built with another MPI library Tutti's in its place, and "      \
           "stop one that loads a library which Tutti cannot stand in for.")                        \

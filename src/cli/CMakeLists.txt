@@ -7,7 +7,7 @@ tutti_layer(cli
             SOURCES command.cpp environment.cpp info.cpp user_files.cpp installation.cpp stand_in.cpp wrapper.cpp
                     calibrate/calibrate.cpp calibrate/fit.cpp
                     hosts/addresses.cpp hosts/agent.cpp hosts/branch.cpp hosts/channel.cpp
-                    hosts/coordinator.cpp hosts/events.cpp hosts/host_part.cpp hosts/message.cpp
+                    hosts/coordinator.cpp hosts/events.cpp hosts/host_part.cpp
                     hosts/order.cpp hosts/rounds.cpp hosts/station.cpp hosts/streams.cpp
                     hosts/subtree.cpp
                     map/map.cpp map/options.cpp map/picture.cpp map/report.cpp map/site.cpp
@@ -16,7 +16,8 @@ tutti_layer(cli
                     run/plan.cpp run/roster.cpp run/spawn.cpp run/spawned.cpp run/topology.cpp
                     sim/display.cpp sim/options.cpp sim/plan.cpp sim/processes.cpp sim/report.cpp
                     sim/run.cpp sim/seating.cpp sim/simulate.cpp sim/stage_file.cpp
-            USES base host_bootstrap host_jobs placement sim)
+                    watch/overseer.cpp watch/status.cpp watch/status_desk.cpp
+            USES base host_bootstrap host_sites diagnosis host_jobs placement sim)
 target_include_directories(tutti_cli SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
 target_link_libraries(tutti_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # This code runs once, so its size costs more than its speed; it also compiles faster.

@@ -12,6 +12,7 @@
 #include "cli/run/plan.hpp"
 #include "cli/run/spawned.hpp"
 #include "cli/sim/simulate.hpp"
+#include "cli/watch/status.hpp"
 #include "cli/wrapper.hpp"
 
 namespace tutti::cli {
@@ -22,6 +23,7 @@ constexpr std::string_view usage = R"(Usage: tutti COMMAND [ARGUMENTS]
 Commands:
   run        Start an MPI job; the same as mpiexec and mpirun. See `tutti run --help`.
   sim        Run an MPI program on a simulated machine. See `tutti sim --help`.
+  status     Show what the ranks of your running jobs are doing.
   calibrate  Measure this machine, and write a platform for `tutti sim`.
   map        Place a grid of ranks on a machine. See `tutti map --help`.
   info       Print the version and the settings in force, or what a program needs.
@@ -53,6 +55,7 @@ int run_subcommand(const std::string& path, Arguments arguments) {
   if (command == agent_command) return run_agent();
   if (command == host::SpawnRequest::command) return launch_spawned_job(run_job);
   if (command == "sim") return simulate(path, arguments.subspan(1));
+  if (command == "status") return show_status(arguments.subspan(1));
   if (command == "calibrate") {
     calibrate(arguments.subspan(1));
   } else if (command == "map") {

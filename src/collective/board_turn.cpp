@@ -10,9 +10,26 @@ Count BoardTurn::pipeline_piece(Count bytes) const {
   return seat_.crowded_ ? shm::Board::max_payload : message::pipeline_piece(bytes);
 }
 
+void BoardTurn::explain(message::Standstill& standstill) const {
+  const Side& side = peers_.side();
+  const auto add = [&](int rank) {
+    standstill.wants.push_back({message::Want::Kind::joint, {side.process(rank), {side.context}}});
+  };
+  if (goal_ == Goal::notices) {
+    for (int rank = awaited_; rank < awaited_end_; ++rank) {
+      if (rank != peers_.rank() && board_.find(rank, round_) == nullptr) add(rank);
+    }
+    return;
+  }
+  const int straggler = goal_ == Goal::room ? board_.straggler(round_, post_bytes_) : undefined;
+  if (straggler != undefined) return add(straggler);
+  if (goal_ == Goal::turn) standstill.add_service("");
+}
+
 bool BoardTurn::wait_in_place() {
   if (!peers_.execution().waits_in_place()) return false;
-  peers_.endpoint().progress().wait_until([this] { return holds(); });
+  peers_.endpoint().progress().wait_until(
+      [this] { return holds(); }, [this](message::Standstill& standstill) { explain(standstill); });
   return true;
 }
 

@@ -176,6 +176,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
     return false;
   }
 
+  void explain(message::Standstill& standstill) const override;
   bool wait_in_place();
   void suspend(std::coroutine_handle<> frame);
   void take_over();

@@ -19,6 +19,18 @@ void CollectiveRequest::cancel() {
   fail(ErrorClass::request, "request belongs to a collective operation, which cannot be cancelled");
 }
 
+void CollectiveRequest::explain(message::Standstill& standstill) const {
+  const std::size_t before = standstill.wants.size();
+  if (condition_ != nullptr) {
+    condition_->explain(standstill);
+  } else {
+    explain_messages(standstill);
+  }
+  for (message::Want& want : std::span(standstill.wants).subspan(before)) {
+    want.operation = name_in_form(kind(), persistent() ? Form::persistent : Form::nonblocking);
+  }
+}
+
 void CollectiveRequest::launch() {
   task_ = begin_task(Peers(*this));
   begin();
@@ -41,6 +53,7 @@ bool CollectiveRequest::advance() {
     wake();
     return false;
   }
+  condition_ = nullptr;
   Task::resume(suspended_);
   if (task_.await_ready()) conclude();
   return true;

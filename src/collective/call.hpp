@@ -34,6 +34,7 @@ class CollectiveRequest : public message::Request, Execution, message::Activity 
 
   std::string failure() const override { return failure_; }
   void cancel() override;
+  void explain(message::Standstill& standstill) const override;
 
  protected:
   CollectiveRequest(Channel& channel, Kind kind, Form form);

@@ -22,7 +22,11 @@ void delegate(Peers peers, Order order, const SendBuffer& operand, const Receive
   endpoint.send(route, SendBuffer::raw(&order, sizeof order));
   if (order.count > 0) endpoint.send(route, operand);
   const Ref<message::Request> answer = endpoint.start_receive(route, result);
-  endpoint.wait(*answer);
+  endpoint.progress().wait_until(
+      [&] { return answer->done(); },
+      [&](message::Standstill& standstill) {
+        standstill.wants.push_back({message::Want::Kind::joint, {route.peer, {order.context}}});
+      });
   const auto error = static_cast<ErrorClass>(answer->status().label);
   if (error == ErrorClass::success) return;
   std::string text(longest_error, '\0');

@@ -10,6 +10,9 @@ namespace tutti::collective {
 
 enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
+/// As in "MPI_Ibcast" or "MPI_Bcast_init".
+std::string name_in_form(Kind kind, Form form);
+
 /// One run of a collective operation on this rank: what its nested algorithms share.
 class Execution {
  public:
@@ -29,11 +32,14 @@ class Execution {
   /// persistent one nor a later step of a nonblocking one has.
   bool may_use_board() const { return may_use_board_; }
 
+  /// Adds the operation's messages that wait for their match.
+  void explain_messages(message::Standstill& standstill) const;
+
   /// Notes an error and lets the algorithm go on, so that no other rank is left waiting.
   void note_error(ErrorClass error_class, std::string message);
   /// Ends the job: the ranks are in different calls, and nothing that follows can be trusted.
   [[noreturn]] void report_other_call(ProcessId other, std::uint8_t label) const;
-  [[noreturn]] void end_job(std::string_view reason) const;
+  [[noreturn]] void end_job(std::string_view reason, std::string_view line = {}) const;
   /// Throws the first error that was noted, and forgets it.
   void throw_noted_error() {
     if (error_) [[unlikely]] {
@@ -45,6 +51,7 @@ class Execution {
   class Condition {
    public:
     virtual bool holds() = 0;
+    virtual void explain(message::Standstill& standstill) const = 0;
 
    protected:
     ~Condition() = default;

@@ -34,7 +34,7 @@
   KIND(win_free, "MPI_Win_free") KIND(comm_spawn, "MPI_Comm_spawn")                                \
   KIND(comm_connect, "MPI_Comm_connect or MPI_Comm_accept")                                        \
   KIND(comm_disconnect, "MPI_Comm_disconnect")                                                     \
-  KIND(finalize, "MPI_Finalize")
+  KIND(finalize, "MPI_Finalize") KIND(check, "the check of a collective")
 // clang-format on
 
 namespace tutti::collective {

@@ -88,7 +88,9 @@ void Batch::on_done(const message::Request& request) {
 bool Batch::wait_in_place() {
   if (!peers_.execution().waits_in_place()) return false;
   peers_.endpoint().progress().expect_receives(pending_receives_);
-  peers_.endpoint().progress().wait_until([this] { return pending_ == 0; });
+  peers_.endpoint().progress().wait_until(
+      [this] { return pending_ == 0; },
+      [this](message::Standstill& standstill) { peers_.execution().explain_messages(standstill); });
   return true;
 }
 

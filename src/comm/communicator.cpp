@@ -46,6 +46,12 @@ Communicator::~Communicator() {
   if (!ties_.empty()) factory_.ports().keep_ties(std::move(ties_));
 }
 
+std::string Communicator::description() const {
+  if (!name_.empty()) return name_;
+  if (is_inter()) return fmt::format("an intercommunicator of {} ranks", size() + peer_count());
+  return fmt::format("a communicator of {} rank{}", size(), size() == 1 ? "" : "s");
+}
+
 void Communicator::set_lineage(Lineage* lineage) { lineage_ = lineage; }
 
 message::BufferedSends& Communicator::send_buffer() {

@@ -82,6 +82,11 @@ class Communicator final : public ErrorOwner {
 
   std::string_view name() const { return name_; }
   void set_name(std::string_view name) { name_ = name; }
+  /// For messages: the name, or else the size.
+  std::string description() const;
+
+  /// What --check keeps for it. Null until then.
+  Ref<Object>& companion() { return companion_; }
 
   /// Null in the world model.
   Lineage* lineage() const { return lineage_.get(); }
@@ -127,6 +132,7 @@ class Communicator final : public ErrorOwner {
   Ref<Lineage> lineage_;
   std::unique_ptr<message::BufferedSends> send_buffer_;
   Ties ties_;
+  Ref<Object> companion_;
 };
 
 /// In the same order on all of them. A new group, as a reference to the user's would keep its

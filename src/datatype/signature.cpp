@@ -5,19 +5,6 @@
 namespace tutti::datatype {
 namespace {
 
-/// The signature of a type that is not homogeneous is a list of blocks of older types.
-struct Block {
-  const Datatype& type;
-  Count length;
-};
-
-Block block_of(const Datatype& type, std::size_t index) {
-  const Contents& contents = type.contents();
-  const Datatype& old = *contents.types[index];
-  if (contents.combiner == Combiner::structure) return {old, contents.numbers[1 + index]};
-  return {old, type.size() / old.size()};
-}
-
 /// The start of a signature, in both measures.
 struct Prefix {
   Count bytes = 0;
@@ -43,7 +30,7 @@ Prefix longest_prefix(const Datatype& outer, Count Prefix::*measure, Count limit
   // From here on, less than one element of `type` is left.
   while (prefix.*measure < limit && !type->basic()) {
     for (std::size_t index = 0;; ++index) {
-      const Block block = block_of(*type, index);
+      const SignatureBlock block = block_of(*type, index);
       if (block.length * measure_of(block.type.shape()) > limit - prefix.*measure) {
         type = &block.type;
         break;
@@ -76,7 +63,7 @@ class Walker {
     }
     for (Count element = 0; element < count; ++element) {
       for (std::size_t index = 0; index < type.contents().types.size(); ++index) {
-        const Block block = block_of(type, index);
+        const SignatureBlock block = block_of(type, index);
         walk(block.type, block.length);
       }
     }
@@ -110,6 +97,13 @@ class Walker {
 };
 
 }  // namespace
+
+SignatureBlock block_of(const Datatype& type, std::size_t index) {
+  const Contents& contents = type.contents();
+  const Datatype& old = *contents.types[index];
+  if (contents.combiner == Combiner::structure) return {old, contents.numbers[1 + index]};
+  return {old, type.size() / old.size()};
+}
 
 std::optional<Count> elements_in(const Datatype& type, Count bytes) {
   TUTTI_ASSERT(bytes >= 0);

@@ -10,6 +10,13 @@
 
 namespace tutti::datatype {
 
+/// The signature of a type that is not homogeneous is a block for each of its `contents().types`.
+struct SignatureBlock {
+  const Datatype& type;
+  Count length;
+};
+SignatureBlock block_of(const Datatype& type, std::size_t index);
+
 /// MPI_Get_elements: how many basic elements the first `bytes` packed bytes of an array of `type`
 /// hold. Nothing if the bytes end inside one.
 std::optional<Count> elements_in(const Datatype& type, Count bytes);

@@ -3,6 +3,7 @@
 #include <new>
 #include <stdexcept>
 
+#include "front/inspection.hpp"
 #include "runtime/error_handling.hpp"
 #include "runtime/session.hpp"
 #include "runtime/tools/tools.hpp"
@@ -32,25 +33,32 @@ runtime::ErrorCode code_for(runtime::Rank& rank, const comm::ErrorOwner* owner,
 
 }  // namespace
 
-void Holdings::take(runtime::Rank& rank, const char* call, bool needs_lock) {
-  if (locked_) return;
-  if (rank.observer() != nullptr) rank.observer()->enter(call);
-  new (&held_) Held(rank, needs_lock);
-  locked_ = true;
-}
-
 void Holdings::let_go() noexcept {
   platform::Observer* observer = held_.observer;
+  delete held_.inspection;
   held_.~Held();
   if (observer != nullptr) observer->leave();
 }
 
-void Holdings::lock(runtime::Rank& rank, const char* call) { take(rank, call, true); }
+void Holdings::lock(runtime::Rank& rank, const char* call) {
+  if (locked_) return;
+  if (rank.observer() != nullptr) rank.observer()->enter(call);
+  new (&held_) Held(rank, true);
+  locked_ = true;
+}
 
-void Holdings::lock_active(runtime::Rank& rank, const char* call) {
+void Holdings::lock_active(runtime::Rank& rank, const char* call, const void* return_address) {
+  if (rank.observer() != nullptr) rank.observer()->enter(call);
+  // Before the lock, as it may take the loader's, whose holder may be calling MPI.
+  const platform::Site site =
+      rank.is_inspected() ? rank.surroundings().sites().site_of(return_address) : platform::Site();
   // A call that waited with the lock would keep other threads from the calls that are always legal.
-  take(rank, call, !rank.is_only_observed());
-  if (rank.is_active()) return;
+  new (&held_) Held(rank, !rank.is_only_observed());
+  locked_ = true;
+  if (rank.is_active()) {
+    if (rank.is_inspected()) held_.inspection = new Inspection(rank, call, site);
+    return;
+  }
   if (rank.world_finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
   fail(ErrorClass::other, "called {}",
        rank.has_engine() ? "after the last MPI_Session_finalize" : "before MPI_Init");

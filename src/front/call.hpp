@@ -30,6 +30,10 @@ using runtime::Token;
                                          const Object& object, bool predefined);
 [[noreturn, gnu::cold]] void refuse_rank(ErrorClass error_class, const char* name, int rank,
                                          const Communicator& communicator);
+/// As the functions of Inspection, whose header includes this one.
+[[gnu::cold]] void inspect_freeing(Inspection& inspection, const Request& request);
+[[gnu::cold]] void inspect_freeing(Inspection& inspection, const Communicator& communicator);
+[[gnu::cold]] void inspect_freeing(Inspection& inspection, const Datatype& type);
 /// For a rank that has tools.
 [[gnu::cold]] void announce_communicator(runtime::Rank& rank, const Communicator& made);
 
@@ -43,15 +47,18 @@ class Call {
   Call& operator=(const Call&) = delete;
   ~Call() = default;
 
-  /// Fails unless MPI is initialised.
+  /// Fails unless MPI is initialised. Only an entry point calls it, for the return address.
   [[gnu::always_inline]] void enter() {
     if (!rank_.is_active_and_unshared()) [[unlikely]] {
-      holdings_.lock_active(rank_, name_);
+      holdings_.lock_active(rank_, name_, __builtin_return_address(0));
     }
   }
   void enter_anytime() { holdings_.lock(rank_, name_); }
   /// Follows a step that may have made the rank threaded.
   void renew_lock() { holdings_.renew_lock(); }
+
+  /// Null unless the job is checked or recorded.
+  [[gnu::always_inline]] Inspection* inspection() const { return holdings_.inspection(); }
 
   runtime::Rank& rank() const { return rank_; }
   message::Endpoint& endpoint() const { return rank_.endpoint(); }
@@ -123,6 +130,12 @@ class Call {
       if (!rank_.registry<T>().is_held(object)) return;
     }
     check_freeable(object, name);
+    if constexpr (std::is_same_v<T, Request> || std::is_same_v<T, Communicator> ||
+                  std::is_same_v<T, Datatype>) {
+      if (inspection() != nullptr) [[unlikely]] {
+        inspect_freeing(*inspection(), object);
+      }
+    }
     rank_.registry<T>().withdraw(object);
   }
 

@@ -90,6 +90,7 @@ template <class SentArgument, class ReceivedArgument>
 Ref<Request> exchange(Call& call, Form form, Kind kind, Alltoall algorithm,
                       const SentArgument& sent, const ReceivedArgument& received,
                       Communicator& comm) {
+  inspect_exchange(call, form, kind, sent, received, comm);
   CheckedBlocks<void> out = checked_blocks(call, received, comm.peer_count());
   if (!comm.is_inter() && is_in_place(sent.address.value)) {
     return exchange_blocks(form, kind, algorithm, std::nullopt, nullptr, std::move(out), comm);
@@ -104,36 +105,42 @@ Ref<Request> exchange(Call& call, Form form, Kind kind, Alltoall algorithm,
 
 Ref<Request> gather(Call& call, Form form, const Sent& sent, const Received& received, int root,
                     Communicator& comm) {
+  inspect_exchange(call, form, Kind::gather, sent, received, comm, root);
   return gather_into(call, form, Kind::gather, collective::gather, sent,
                      root_blocks(call, received, root, comm), root, comm);
 }
 
 Ref<Request> gatherv(Call& call, Form form, const Sent& sent, const ReceivedBlocks& received,
                      int root, Communicator& comm) {
+  inspect_exchange(call, form, Kind::gatherv, sent, received, comm, root);
   return gather_into(call, form, Kind::gatherv, collective::gatherv, sent,
                      root_blocks(call, received, root, comm), root, comm);
 }
 
 Ref<Request> scatter(Call& call, Form form, const Sent& sent, const Received& received, int root,
                      Communicator& comm) {
+  inspect_exchange(call, form, Kind::scatter, sent, received, comm, root);
   return scatter_from(call, form, Kind::scatter, collective::scatter,
                       root_blocks(call, sent, root, comm), received, root, comm);
 }
 
 Ref<Request> scatterv(Call& call, Form form, const SentBlocks& sent, const Received& received,
                       int root, Communicator& comm) {
+  inspect_exchange(call, form, Kind::scatterv, sent, received, comm, root);
   return scatter_from(call, form, Kind::scatterv, collective::scatterv,
                       root_blocks(call, sent, root, comm), received, root, comm);
 }
 
 Ref<Request> allgather(Call& call, Form form, const Sent& sent, const Received& received,
                        Communicator& comm) {
+  inspect_exchange(call, form, Kind::allgather, sent, received, comm);
   return allgather_into(call, form, Kind::allgather, sent,
                         checked_blocks(call, received, comm.peer_count()), comm);
 }
 
 Ref<Request> allgatherv(Call& call, Form form, const Sent& sent, const ReceivedBlocks& received,
                         Communicator& comm) {
+  inspect_exchange(call, form, Kind::allgatherv, sent, received, comm);
   return allgather_into(call, form, Kind::allgatherv, sent,
                         checked_blocks(call, received, comm.peer_count()), comm);
 }

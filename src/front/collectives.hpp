@@ -6,7 +6,10 @@
 
 namespace tutti::front {
 
-[[gnu::always_inline]] inline Ref<Request> barrier(Call& /*call*/, Form form, Communicator& comm) {
+[[gnu::always_inline]] inline Ref<Request> barrier(Call& call, Form form, Communicator& comm) {
+  if (call.inspection() != nullptr) [[unlikely]] {
+    call.inspection()->on_barrier(form, comm);
+  }
   return perform(form, comm, Kind::barrier, {},
                  [](Peers peers) { return collective::barrier(peers); });
 }
@@ -14,7 +17,16 @@ namespace tutti::front {
 [[gnu::always_inline]] inline Ref<Request> bcast(Call& call, Form form, const Received& argument,
                                                  int root, Communicator& comm) {
   collective::ReceiveBuffer buffer;
-  if (root != no_process) buffer = checked(call, argument).buffer();
+  const Datatype* type = nullptr;
+  if (root != no_process) {
+    const Data<void> data = checked(call, argument);
+    buffer = data.buffer();
+    type = &data.type;
+  }
+  if (call.inspection() != nullptr) [[unlikely]] {
+    call.inspection()->on_bcast(form, {argument.address.value, argument.count.value, type}, root,
+                                comm);
+  }
   return perform(form, comm, Kind::bcast, {buffer.layout},
                  [=](Peers peers) { return collective::bcast(peers, buffer, root); });
 }

@@ -76,6 +76,18 @@ class Completion {
     return receives;
   }
 
+  /// For the calls that wait for `all` of the requests, or for any.
+  auto explanation(bool all) const {
+    return [slots = slots_, &registry = call_.rank().template registry<Request>(),
+            all](message::Standstill& standstill) {
+      standstill.needs_all = all;
+      for (const auto& slot : slots) {
+        const Request* request = registry.find(Abi::template decode<Request>(slot).bits);
+        if (request != nullptr && !request->done()) standstill.add(*request);
+      }
+    };
+  }
+
   /// Whether one is done, or none is active.
   bool any_done(Survey& found) const {
     found = survey();
@@ -87,6 +99,9 @@ class Completion {
   [[gnu::always_inline]] runtime::ErrorCode finish(std::size_t index, Request& request,
                                                    StatusOut<Abi> status) {
     runtime::ErrorCode code = 0;
+    if (call_.inspection() != nullptr) [[unlikely]] {
+      call_.inspection()->on_finished(request, !std::is_const_v<Slot>);
+    }
     if (request.status().error != ErrorClass::success) [[unlikely]] {
       code = conclude_unusual(request, !std::is_const_v<Slot>);
       if (code != 0 && !failed_) {

@@ -5,6 +5,7 @@
 
 #include "front/arguments.hpp"
 #include "front/data.hpp"
+#include "front/inspection.hpp"
 #include "front/scalars.hpp"
 #include "front/trampolines.hpp"
 
@@ -60,6 +61,7 @@ class Entry : public Call, public Scalars<Abi> {
   Communicator& read_intercomm(Named<Comm> handle) { return sided(defer_comm(handle), true); }
   void write_comm(Comm* target, const Ref<Communicator>& made) {
     *target = publish(made.get());
+    inspect_making(made);
     if (made && rank().tools() != nullptr) announce_communicator(rank(), *made);
   }
 
@@ -95,7 +97,10 @@ class Entry : public Call, public Scalars<Abi> {
   static std::span<Type> read_datatype_array(Named<Type*> types, Count length) {
     return array_of(types, length);
   }
-  void write_datatype(Type* target, const Ref<Datatype>& made) { *target = publish(made.get()); }
+  void write_datatype(Type* target, const Ref<Datatype>& made) {
+    *target = publish(made.get());
+    inspect_making(made);
+  }
 
   Operation& read_op(Named<typename Abi::Op> handle) { return object<Operation>(defer_op(handle)); }
   static Named<Token> defer_op(Named<typename Abi::Op> handle) { return token<Operation>(handle); }
@@ -156,6 +161,7 @@ class Entry : public Call, public Scalars<Abi> {
   [[gnu::always_inline]] void write_request(typename Abi::Request* target,
                                             const Ref<Request>& made) {
     *target = publish(made.get());
+    inspect_making(made);
   }
 
   MessageSlot<Abi> read_message_slot(Named<typename Abi::Message*> slot) {
@@ -266,6 +272,13 @@ class Entry : public Call, public Scalars<Abi> {
   }
 
  private:
+  template <class T>
+  [[gnu::always_inline]] void inspect_making(const Ref<T>& made) const {
+    if (made && inspection() != nullptr) [[unlikely]] {
+      inspection()->on_made(*made);
+    }
+  }
+
   [[gnu::always_inline]] bool is_peer(int rank) const {
     return static_cast<unsigned>(rank) < static_cast<unsigned>(communicator().peer_count());
   }

@@ -4,7 +4,7 @@
 
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
-#include "front/data.hpp"
+#include "front/inspection.hpp"
 
 // What the front functions of all collectives share.
 
@@ -51,6 +51,15 @@ struct Role {
   bool is_root;
   bool has_block;
 };
+
+template <class SentArgument, class ReceivedArgument>
+void inspect_exchange(Call& call, Form form, Kind kind, const SentArgument& sent,
+                      const ReceivedArgument& received, Communicator& comm,
+                      std::optional<int> root = {}) {
+  if (call.inspection() != nullptr) [[unlikely]] {
+    call.inspection()->on_exchange(call, form, kind, sent, received, root, comm);
+  }
+}
 
 [[noreturn, gnu::cold]] void refuse_alias(const void* address);
 

@@ -6,6 +6,8 @@
 
 namespace tutti::front {
 
+class Inspection;
+
 /// The lock and the references that a call lets go of at its end. A call on the fast path has none.
 ///
 /// It is apart from Call because its address goes to cold code, which would force all of Call out
@@ -25,7 +27,11 @@ class Holdings {
   /// Does nothing the second time. `call` is the function's name, for the rank's observer.
   void lock(runtime::Rank& rank, const char* call);
   /// Locks, and fails unless MPI is initialised.
-  void lock_active(runtime::Rank& rank, const char* call);
+  void lock_active(runtime::Rank& rank, const char* call, const void* return_address);
+  /// Null unless that has found the rank to have an inspector.
+  [[gnu::always_inline]] Inspection* inspection() const {
+    return locked_ ? held_.inspection : nullptr;
+  }
   /// Follows a step that may have made the rank threaded.
   void renew_lock();
   /// Needs the lock.
@@ -38,11 +44,11 @@ class Holdings {
 
     platform::Observer* observer;
     runtime::Rank::Lock lock;
+    Inspection* inspection = nullptr;          ///< Owned, and deleted under the lock.
     std::array<Ref<const Object>, 6> objects;  ///< More than any function has handle arguments.
     std::size_t count = 0;
   };
 
-  void take(runtime::Rank& rank, const char* call, bool needs_lock);
   void let_go() noexcept;
 
   bool locked_ = false;

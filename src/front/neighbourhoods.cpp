@@ -35,6 +35,7 @@ Ref<Request> exchange_blocks(Form form, Kind kind, CheckedBlocks<const void> sen
 template <class SentArgument, class ReceivedArgument>
 Ref<Request> exchange(Call& call, Form form, Kind kind, const SentArgument& sent,
                       const ReceivedArgument& received, Communicator& comm) {
+  inspect_exchange(call, form, kind, sent, received, comm);
   CheckedBlocks<const void> in = checked_blocks(call, sent, destination_count(comm));
   return exchange_blocks(form, kind, std::move(in),
                          checked_blocks(call, received, source_count(comm)), comm);
@@ -44,12 +45,14 @@ Ref<Request> exchange(Call& call, Form form, Kind kind, const SentArgument& sent
 
 Ref<Request> neighbor_allgather(Call& call, Form form, const Sent& sent, const Received& received,
                                 Communicator& comm) {
+  inspect_exchange(call, form, Kind::neighbor_allgather, sent, received, comm);
   return gather_into(call, form, Kind::neighbor_allgather, sent,
                      checked_blocks(call, received, source_count(comm)), comm);
 }
 
 Ref<Request> neighbor_allgatherv(Call& call, Form form, const Sent& sent,
                                  const ReceivedBlocks& received, Communicator& comm) {
+  inspect_exchange(call, form, Kind::neighbor_allgatherv, sent, received, comm);
   return gather_into(call, form, Kind::neighbor_allgatherv, sent,
                      checked_blocks(call, received, source_count(comm)), comm);
 }

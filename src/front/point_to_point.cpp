@@ -4,16 +4,29 @@ namespace tutti::front {
 
 void fail_receive(message::Status status) { throw Error(status.error, status.failure()); }
 
+message::Status receive_inspected(Inspection& inspection, Inspection::Message wanted) {
+  const message::Status status = inspection.endpoint().receive(
+      wanted.route,
+      datatype::ReceiveBuffer::of(const_cast<void*>(wanted.address), wanted.count, *wanted.type));
+  inspection.on_received(status);
+  return status;
+}
+
 Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
                    const Communicator& comm) {
   return send(call, form, data, destination, tag, comm, message::SendMode::synchronous);
 }
 
-Ref<Request> start_matched_receive(Call& call, message::MatchedMessage* message,
+Ref<Request> start_matched_receive(Call& call, Form form, message::MatchedMessage* message,
                                    const Data<void>& data) {
   if (message == nullptr) {
     const message::Route nowhere{{.rank = no_process}, {0, no_process, any_tag}};
     return call.endpoint().start_receive(nowhere, data.buffer());
+  }
+  if (call.inspection() != nullptr) {
+    call.inspection()->on_messages(form, std::nullopt,
+                                   Inspection::Message::of(data, message->route()),
+                                   static_cast<const Communicator&>(*message->owner()));
   }
   Ref<Request> request = call.endpoint().start_receive(*message, data.buffer());
   request->set_owner(*message->owner());

@@ -32,6 +32,9 @@ template <class Abi>
     Call& call, Form form, const Data<const void>& data, int destination, int tag,
     const Communicator& comm, message::SendMode mode = message::SendMode::standard) {
   const message::Route route = comm.route_to(destination, tag);
+  if (call.inspection() != nullptr) [[unlikely]] {
+    return call.inspection()->send(form, Inspection::Message::of(data, route), comm, mode);
+  }
   if (form == Form::blocking) {
     call.endpoint().send(route, data.buffer(), mode);
     return nullptr;
@@ -48,16 +51,45 @@ template <class Abi>
 Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
                    const Communicator& comm);
 
+/// The same in a call that may be inspected.
+template <class Abi>
+Ref<Request> conclude(Inspection* inspection, const message::Status& status, StatusOut<Abi> out) {
+  if (inspection != nullptr) inspection->on_received(status);
+  return conclude(status, out);
+}
+
+/// Out of line, so that an entry point has the fast path only once.
+message::Status receive_inspected(Inspection& inspection, Inspection::Message wanted);
+
 template <class Abi>
 [[gnu::always_inline]] inline Ref<Request> recv(Entry<Abi>& call, Form form, const Data<void>& data,
                                                 int source, int tag, const Communicator& comm,
                                                 StatusOut<Abi> status) {
   const message::Route route = comm.route_from(source, tag);
   message::Endpoint& endpoint = call.endpoint();
+  if (Inspection* inspection = call.inspection()) [[unlikely]] {
+    const auto wanted = Inspection::Message::of(data, route);
+    inspection->on_messages(form, std::nullopt, wanted, comm);
+    if (form == Form::blocking) return conclude(receive_inspected(*inspection, wanted), status);
+  }
   if (form == Form::blocking) return conclude(endpoint.receive(route, data.buffer()), status);
   if (form == Form::nonblocking)
     return owned_by(comm, endpoint.start_receive(route, data.buffer()));
   return owned_by(comm, endpoint.prepare_receive(route, data.buffer()));
+}
+
+/// Gives the mode of the exchange's send.
+template <class Void>
+[[gnu::always_inline]] inline message::SendMode inspect_sendrecv(
+    Call& call, Form form, const Data<Void>& sent, const message::Route& to,
+    const Data<void>& received, const message::Route& from, const Communicator& comm) {
+  Inspection* inspection = call.inspection();
+  if (inspection == nullptr) [[likely]] {
+    return message::SendMode::standard;
+  }
+  inspection->on_messages(form, Inspection::Message::of(sent, to),
+                          Inspection::Message::of(received, from), comm);
+  return inspection->standard_mode(to);
 }
 
 template <class Abi>
@@ -66,10 +98,14 @@ Ref<Request> sendrecv(Entry<Abi>& call, Form form, const Data<const void>& sent,
                       const Communicator& comm, StatusOut<Abi> status) {
   const message::Route to = comm.route_to(destination, send_tag);
   const message::Route from = comm.route_from(source, receive_tag);
+  const message::SendMode mode = inspect_sendrecv(call, form, sent, to, received, from, comm);
   if (form == Form::blocking) {
-    return conclude(call.endpoint().exchange(to, sent.buffer(), from, received.buffer()), status);
+    return conclude(call.inspection(),
+                    call.endpoint().exchange(to, sent.buffer(), from, received.buffer(), mode),
+                    status);
   }
-  return owned_by(comm, call.endpoint().start_exchange(to, sent.buffer(), from, received.buffer()));
+  return owned_by(comm,
+                  call.endpoint().start_exchange(to, sent.buffer(), from, received.buffer(), mode));
 }
 
 template <class Abi>
@@ -78,10 +114,12 @@ Ref<Request> sendrecv_replace(Entry<Abi>& call, Form form, const Data<void>& dat
                               StatusOut<Abi> status) {
   const message::Route to = comm.route_to(destination, send_tag);
   const message::Route from = comm.route_from(source, receive_tag);
+  const message::SendMode mode = inspect_sendrecv(call, form, data, to, data, from, comm);
   if (form == Form::blocking) {
-    return conclude(call.endpoint().exchange_in_place(to, from, data.buffer()), status);
+    return conclude(call.inspection(),
+                    call.endpoint().exchange_in_place(to, from, data.buffer(), mode), status);
   }
-  return owned_by(comm, call.endpoint().start_exchange_in_place(to, from, data.buffer()));
+  return owned_by(comm, call.endpoint().start_exchange_in_place(to, from, data.buffer(), mode));
 }
 
 template <class Abi>
@@ -124,18 +162,18 @@ std::pair<bool, FoundMessage> improbe(Entry<Abi>& call, int source, int tag,
 }
 
 /// Takes the user's reference to the message. Null stands for MPI_MESSAGE_NO_PROC.
-Ref<Request> start_matched_receive(Call& call, message::MatchedMessage* message,
+Ref<Request> start_matched_receive(Call& call, Form form, message::MatchedMessage* message,
                                    const Data<void>& data);
 
 template <class Abi>
 Ref<Request> mrecv(Entry<Abi>& call, Form form, const Data<void>& data, MessageSlot<Abi> slot,
                    StatusOut<Abi> status) {
-  Ref<Request> request = start_matched_receive(call, slot.message, data);
+  Ref<Request> request = start_matched_receive(call, form, slot.message, data);
   call.write_message(&slot.handle, {});
   if (form != Form::blocking) return request;
   call.endpoint().wait(*request);
   if (request->status().error != ErrorClass::success) call.keep_and_report_to(request->owner());
-  return conclude(request->status(), status);
+  return conclude(slot.message != nullptr ? call.inspection() : nullptr, request->status(), status);
 }
 
 }  // namespace tutti::front

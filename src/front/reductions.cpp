@@ -18,8 +18,13 @@ op::Reducer idle_reducer(Call& call) {
 
 using Algorithm = collective::Task (*)(Peers, const void*, void*, Count, op::Reducer);
 
-Ref<Request> perform_reduction(Form form, Kind kind, Algorithm algorithm, const void* in, void* out,
-                               Count count, const op::Reducer& reducer, Communicator& comm) {
+Ref<Request> perform_reduction(Call& call, Form form, Kind kind, Algorithm algorithm,
+                               const void* in, void* out, Count count, const op::Reducer& reducer,
+                               Communicator& comm) {
+  if (call.inspection() != nullptr) {
+    call.inspection()->on_reduction(form, kind,
+                                    {in, out, count, &reducer.type(), &reducer.operation()}, comm);
+  }
   return perform(form, comm, kind, kept_by(reducer),
                  [=](Peers peers) { return algorithm(peers, in, out, count, reducer); });
 }
@@ -52,6 +57,10 @@ Ref<Request> reduce(Call& call, Form form, Named<const void*> sent, Named<void*>
   } else {
     check_address(in, sent.name, count, reducer.type());
   }
+  if (call.inspection() != nullptr) {
+    call.inspection()->on_reduction(
+        form, Kind::reduce, {in, out, count, &reducer.type(), &reducer.operation(), root}, comm);
+  }
   return perform(form, comm, Kind::reduce, kept_by(reducer), [=](Peers peers) {
     return collective::reduce(peers, in, out, count, reducer, root);
   });
@@ -71,6 +80,12 @@ Ref<Request> reduce_scatter(Call& call, Form form, Named<const void*> sent, Name
   }
   reducer.type().packed_size(total);
   const void* in = operand_of(sent, total, received, given[comm.rank()], reducer.type(), comm);
+  if (call.inspection() != nullptr) {
+    call.inspection()->on_reduction(
+        form, Kind::reduce_scatter,
+        {in, received.value, given[comm.rank()], &reducer.type(), &reducer.operation(), {}, counts},
+        comm);
+  }
   return perform(form, comm, Kind::reduce_scatter, kept_by(reducer),
                  [=, out = received.value, counts = std::move(counts)](Peers peers) {
                    return collective::reduce_scatter(peers, in, out, counts, reducer);
@@ -86,8 +101,8 @@ Ref<Request> reduce_scatter_block(Call& call, Form form, Named<const void*> sent
   if (__builtin_mul_overflow(count, comm.size(), &total)) refuse_total(length.name);
   reducer.type().packed_size(total);
   const void* in = operand_of(sent, total, received, count, reducer.type(), comm);
-  return perform_reduction(form, Kind::reduce_scatter_block, collective::reduce_scatter_block, in,
-                           received.value, count, reducer, comm);
+  return perform_reduction(call, form, Kind::reduce_scatter_block, collective::reduce_scatter_block,
+                           in, received.value, count, reducer, comm);
 }
 
 Ref<Request> scan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
@@ -95,8 +110,8 @@ Ref<Request> scan(Call& call, Form form, Named<const void*> sent, Named<void*> r
   const op::Reducer reducer = checked_reducer(call, type, op);
   const Count count = checked_count(length, reducer.type());
   const void* in = operand_of(sent, count, received, count, reducer.type(), comm);
-  return perform_reduction(form, Kind::scan, collective::scan, in, received.value, count, reducer,
-                           comm);
+  return perform_reduction(call, form, Kind::scan, collective::scan, in, received.value, count,
+                           reducer, comm);
 }
 
 Ref<Request> exscan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
@@ -107,7 +122,7 @@ Ref<Request> exscan(Call& call, Form form, Named<const void*> sent, Named<void*>
   const void* in = operand_of(sent, count, received, result_count, reducer.type(), comm);
   // Rank 0 gets no result, but must not go on alone when the others refuse the same arguments.
   if (count > 0 && !is_in_place(sent.value)) check_distinct(sent.value, received.value);
-  return perform_reduction(form, Kind::exscan, collective::exscan, in, received.value, count,
+  return perform_reduction(call, form, Kind::exscan, collective::exscan, in, received.value, count,
                            reducer, comm);
 }
 

@@ -49,6 +49,11 @@ inline Kept kept_by(const op::Reducer& reducer) { return {&reducer.type(), &redu
   const op::Reducer reducer = checked_reducer(call, type, op);
   const Count count = checked_count(length, reducer.type());
   const void* in = operand_of(sent, count, received, count, reducer.type(), comm);
+  if (call.inspection() != nullptr) [[unlikely]] {
+    call.inspection()->on_reduction(
+        form, Kind::allreduce, {in, received.value, count, &reducer.type(), &reducer.operation()},
+        comm);
+  }
   return perform(form, comm, Kind::allreduce, kept_by(reducer),
                  [=, out = received.value](Peers peers) {
                    return collective::allreduce(peers, in, out, count, reducer);

@@ -50,8 +50,9 @@ void check_startable(const Request& request) {
   }
 }
 
-void start(Call& /*call*/, Request& request) {
+void start(Call& call, Request& request) {
   check_startable(request);
+  if (call.inspection() != nullptr) call.inspection()->on_start(request);
   request.start();
 }
 

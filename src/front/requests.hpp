@@ -82,7 +82,9 @@ template <class Abi, class Slot>
     call.endpoint().progress().expect_receives(completion.running_receives());
   }
   while (!completion.all_done(found)) {
-    call.endpoint().wait(*Ref(completion.active(found.first_running)));
+    const Ref next = completion.active(found.first_running);
+    call.endpoint().progress().wait_until([request = next.get()] { return request->done(); },
+                                          completion.explanation(true));
   }
   call.endpoint().progress().flush_link();
   completion.finish_all(statuses);
@@ -100,7 +102,8 @@ void testall(Entry<Abi>& call, std::span<Slot> handles, int& flag, StatusOut<Abi
   Completion completion(call, handles);
   poll_for(call, handles.size());
   auto found = completion.survey();
-  flag = call.endpoint().progress().test([&] { return completion.all_done(found); });
+  flag = call.endpoint().progress().test([&] { return completion.all_done(found); },
+                                         completion.explanation(true));
   if (flag != 0) completion.finish_all(statuses);
 }
 
@@ -112,7 +115,8 @@ void waitany(Entry<Abi>& call, std::span<Slot> handles, int& index, StatusOut<Ab
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
   call.endpoint().progress().keep_moving();
-  call.endpoint().progress().wait_until([&] { return completion.any_done(found); });
+  call.endpoint().progress().wait_until([&] { return completion.any_done(found); },
+                                        completion.explanation(false));
   completion.finish_any(found, status, index);
 }
 
@@ -122,7 +126,8 @@ void testany(Entry<Abi>& call, std::span<Slot> handles, int& index, int& flag,
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
   call.endpoint().progress().keep_moving();
-  flag = call.endpoint().progress().test([&] { return completion.any_done(found); });
+  flag = call.endpoint().progress().test([&] { return completion.any_done(found); },
+                                         completion.explanation(false));
   call.write_amount(&index, undefined);
   if (flag != 0) completion.finish_any(found, status, index);
 }
@@ -133,7 +138,8 @@ void waitsome(Entry<Abi>& call, std::span<Slot> handles, int& count, std::span<i
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
   poll_for(call, handles.size());
-  call.endpoint().progress().wait_until([&] { return completion.any_done(found); });
+  call.endpoint().progress().wait_until([&] { return completion.any_done(found); },
+                                        completion.explanation(false));
   completion.finish_some(found, count, indices, statuses);
 }
 
@@ -143,7 +149,8 @@ void testsome(Entry<Abi>& call, std::span<Slot> handles, int& count, std::span<i
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
   poll_for(call, handles.size());
-  call.endpoint().progress().test([&] { return completion.any_done(found); });
+  call.endpoint().progress().test([&] { return completion.any_done(found); },
+                                  completion.explanation(false));
   completion.finish_some(found, count, indices, statuses);
 }
 

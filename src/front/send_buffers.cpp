@@ -1,6 +1,7 @@
 #include "front/send_buffers.hpp"
 
 #include "comm/lineage.hpp"
+#include "front/inspection.hpp"
 
 namespace tutti::front {
 namespace {
@@ -77,6 +78,9 @@ Ref<Request> flush(Call& call, Form form, BufferedSends& buffer, const Object* o
 Ref<Request> bsend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
                    Communicator& comm) {
   const message::Route route = comm.route_to(destination, tag);
+  if (call.inspection() != nullptr) {
+    call.inspection()->on_messages(form, Inspection::Message::of(data, route), std::nullopt, comm);
+  }
   if (form == Form::persistent) {
     return call.endpoint().pool().create<PersistentBufferedSend>(call.rank(), comm, route,
                                                                  data.buffer());

@@ -89,15 +89,24 @@ Ref<Request> request_put(const datatype::SendBuffer& origin, const rma::Place& t
 Ref<Request> request_get(const datatype::ReceiveBuffer& origin, const rma::Place& target,
                          Window& win);
 
-[[gnu::always_inline]] inline Ref<Request> put(Call& /*call*/, Form form, Data<const void> origin,
+[[gnu::always_inline]] inline void inspect_access(const Call& call, const rma::Place& target,
+                                                  const Window& win, bool is_get = false) {
+  if (call.inspection() != nullptr) [[unlikely]] {
+    call.inspection()->on_one_sided(win.group(), target.rank, target.bytes(), is_get);
+  }
+}
+
+[[gnu::always_inline]] inline Ref<Request> put(Call& call, Form form, Data<const void> origin,
                                                const rma::Place& target, Window& win) {
+  inspect_access(call, target, win);
   if (form != Form::blocking) return request_put(origin.buffer(), target, win);
   win.put(origin.buffer(), target);
   return nullptr;
 }
 
-[[gnu::always_inline]] inline Ref<Request> get(Call& /*call*/, Form form, Data<void> origin,
+[[gnu::always_inline]] inline Ref<Request> get(Call& call, Form form, Data<void> origin,
                                                const rma::Place& target, Window& win) {
+  inspect_access(call, target, win, true);
   if (form != Form::blocking) return request_get(origin.buffer(), target, win);
   win.get(origin.buffer(), target);
   return nullptr;
@@ -106,10 +115,11 @@ Ref<Request> request_get(const datatype::ReceiveBuffer& origin, const rma::Place
 Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const rma::Place& target,
                                const Operation& operation, Window& win);
 
-[[gnu::always_inline]] inline Ref<Request> accumulate(Call& /*call*/, Form form,
+[[gnu::always_inline]] inline Ref<Request> accumulate(Call& call, Form form,
                                                       Data<const void> origin,
                                                       const rma::Place& target,
                                                       const Operation& operation, Window& win) {
+  inspect_access(call, target, win);
   if (form == Form::blocking && origin.count == 1 && target.count == 1 &&
       &origin.type == &target.type &&
       win.try_update_element(origin.address, nullptr, target, operation)) {
@@ -131,10 +141,11 @@ inline bool is_ordinary(const void* address) {
   return reinterpret_cast<std::uintptr_t>(address) > in_place_address;
 }
 
-[[gnu::always_inline]] inline void fetch_and_op(Call& /*call*/, Named<const void*> origin,
+[[gnu::always_inline]] inline void fetch_and_op(Call& call, Named<const void*> origin,
                                                 Named<void*> result, const Datatype& type, int rank,
                                                 Offset displacement, const Operation& operation,
                                                 Window& win) {
+  inspect_access(call, {rank, displacement, 1, type}, win);
   if ((is_ordinary(origin.value) || operation.builtin() == op::Builtin::no_op) &&
       is_ordinary(result.value) &&
       win.try_update_element(origin.value, result.value, {rank, displacement, 1, type}, operation))
@@ -144,10 +155,11 @@ inline bool is_ordinary(const void* address) {
   fetch_and_op_slowly(origin.value, result.value, {rank, displacement, 1, type}, operation, win);
 }
 
-[[gnu::always_inline]] inline void compare_and_swap(Call& /*call*/, Named<const void*> origin,
+[[gnu::always_inline]] inline void compare_and_swap(Call& call, Named<const void*> origin,
                                                     Named<const void*> compare, Named<void*> result,
                                                     const Datatype& type, int rank,
                                                     Offset displacement, Window& win) {
+  inspect_access(call, {rank, displacement, 1, type}, win);
   if (is_ordinary(origin.value) && is_ordinary(compare.value) && is_ordinary(result.value) &&
       win.try_compare_and_swap(origin.value, compare.value, result.value,
                                {rank, displacement, 1, type})) [[likely]] {

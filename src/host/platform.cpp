@@ -7,6 +7,7 @@
 #include "host/clock.hpp"
 #include "host/fabric/network.hpp"
 #include "host/files/posix_files.hpp"
+#include "host/judge.hpp"
 #include "host/mutex.hpp"
 #include "host/other_jobs.hpp"
 #include "host/partitioner.hpp"
@@ -49,8 +50,9 @@ struct HostPlatform::Parts {
   PosixFiles files;
   AnonymousRegions regions;
   RealOtherJobs other_jobs;
-  platform::Platform platform{*bootstrap, clock,        waiting, mutex,    &memory,
-                              nullptr,    &partitioner, &files,  &regions, &other_jobs};
+  RealJudge judge{*bootstrap};
+  platform::Platform platform{*bootstrap,   clock,  waiting,  mutex,       &memory, nullptr,
+                              &partitioner, &files, &regions, &other_jobs, &judge};
 };
 
 HostPlatform::HostPlatform(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {}

@@ -34,9 +34,21 @@ constexpr Nanoseconds slow_yield = 1'500'000;
 constexpr Nanoseconds rest_per_slow_yield = 4;
 constexpr Nanoseconds longest_rest = 20'000'000;
 constexpr unsigned tests_per_yield = 256;
-/// The first nap covers a missed wake-up (see Doorbell). Later ones are only a safety net.
+/// The first nap covers a missed wake-up (see Doorbell). Later ones are a safety net, and let the
+/// rank hear its judge.
 constexpr Nanoseconds first_nap = 1'000'000;
-constexpr unsigned max_nap_doublings = 9;
+constexpr unsigned max_nap_doublings = 7;
+/// A wait is questioned once nothing has moved for this long, and then at these intervals.
+constexpr Nanoseconds stillness_before_question = 250'000'000;
+constexpr Nanoseconds question_interval = 50'000'000;
+constexpr unsigned tests_per_look = 16;
+
+void question_if_due(Patience& patience, Nanoseconds now) {
+  if (patience.question_at == 0) patience.question_at = now + stillness_before_question;
+  if (now < patience.question_at) return;
+  patience.question_at = now + question_interval;
+  patience.questioned = true;
+}
 
 Nanoseconds from_microseconds(Count microseconds) {
   return std::min<Count>(microseconds, Count{1} << 50) * 1000;
@@ -90,6 +102,7 @@ bool CoreWaiting::pause(Presence& own, Patience& patience) {
   patience.yielding = true;
   const Nanoseconds start = clock_.now();
   if (patience.since == 0) patience.since = start;
+  question_if_due(patience, start);
   if (start - patience.since >= spin_time_ + yield_time_ ||
       start < no_yield_before_.load(std::memory_order_relaxed)) {
     return true;
@@ -118,6 +131,7 @@ bool CoreWaiting::worth_spinning(Patience& patience) {
 Nanoseconds CoreWaiting::elapsed(Patience& patience) {
   const Nanoseconds now = clock_.now();
   if (patience.since == 0) patience.since = now;
+  question_if_due(patience, now);
   return now - patience.since;
 }
 
@@ -187,6 +201,14 @@ bool CoreWaiting::give_way(Presence& own) {
   failed_tests_.store(count, std::memory_order_relaxed);
   if (crowded_ || count % tests_per_yield == 0) yield_core(own);
   return false;
+}
+
+bool CoreWaiting::is_questioned() {
+  if (failed_tests_.load(std::memory_order_relaxed) % tests_per_look != 0) return false;
+  const Nanoseconds now = clock_.now();
+  if (now < polling_question_at_) return false;
+  polling_question_at_ = now + question_interval;
+  return true;
 }
 
 }  // namespace tutti::host

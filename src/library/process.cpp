@@ -15,6 +15,7 @@
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
 #include "host/platform.hpp"
+#include "host/sites/call_sites.hpp"
 #include "sim/rank/platform.hpp"
 
 namespace tutti::library {
@@ -31,7 +32,7 @@ class Process final : public runtime::Surroundings {
   }
 
   void abort_alone(int status, std::string_view message) override {
-    std::fprintf(stderr, "tutti: %.*s\n", static_cast<int>(message.size()), message.data());
+    warn(message);
     std::fflush(nullptr);
     std::_Exit(status);
   }
@@ -41,6 +42,10 @@ class Process final : public runtime::Surroundings {
     return clock_;
   }
   platform::Observer* observer() override { return simulated_ ? simulated_->observer() : nullptr; }
+  platform::Sites& sites() override { return sites_; }
+  void warn(std::string_view message) override {
+    std::fprintf(stderr, "tutti: %.*s\n", static_cast<int>(message.size()), message.data());
+  }
   void lock() override { mutex_.lock(); }
   void unlock() override { mutex_.unlock(); }
 
@@ -68,6 +73,7 @@ class Process final : public runtime::Surroundings {
  private:
   host::MonotonicClock clock_;
   host::ThreadMutex mutex_;
+  host::CallSites sites_;
   std::optional<host::HostPlatform> real_;
   std::unique_ptr<sim::SimulatedPlatform> simulated_ =
       sim::SimulatedPlatform::is_wanted() ? std::make_unique<sim::SimulatedPlatform>() : nullptr;

@@ -13,6 +13,7 @@ struct BufferedSends::Parcel final : ListHook<>, Listener {
   std::byte* data = nullptr;
   Scratch automatic;
   Ref<const Object> keeper;
+  const Request* send = nullptr;
 };
 
 class BufferedSends::Flush final : public Pooled<Flush>, public ListHook<> {
@@ -23,6 +24,7 @@ class BufferedSends::Flush final : public Pooled<Flush>, public ListHook<> {
   bool satisfied() const {
     return buffer_.parcels_.empty() || buffer_.parcels_.front().number >= later_;
   }
+  void explain(Standstill& standstill) const override { buffer_.explain(standstill, later_); }
 
  private:
   void launch() override {
@@ -45,7 +47,9 @@ void BufferedSends::attach(Attachment attachment) {
 }
 
 BufferedSends::Attachment BufferedSends::detach() {
-  endpoint_.progress().wait_until([&] { return parcels_.empty(); });
+  endpoint_.progress().wait_until(
+      [&] { return parcels_.empty(); },
+      [this](Standstill& standstill) { explain(standstill, parcel_count_); });
   attached_ = false;
   return std::exchange(attachment_, {});
 }
@@ -64,6 +68,7 @@ void BufferedSends::send(const Route& route, const SendBuffer& data, const Objec
   datatype::pack(data, room);
   const Ref<Request> send = endpoint_.send_or_start(route, SendBuffer::raw(room, data.bytes), {});
   if (send && !send->done()) {
+    parcel->send = send.get();
     send->set_listener(*parcel);
   } else {
     release(*parcel);
@@ -74,6 +79,16 @@ Ref<Request> BufferedSends::start_flush() {
   Ref<Request> flush = endpoint_.pool().create<Flush>(*this);
   flush->start();
   return flush;
+}
+
+void BufferedSends::explain(Standstill& standstill, std::uint64_t end) {
+  for (const Parcel& parcel : parcels_) {
+    if (parcel.number < end && parcel.send != nullptr) standstill.add(*parcel.send);
+  }
+  // It is buffered already, so advice on buffers would mislead.
+  for (Want& want : standstill.wants) {
+    if (want.kind == Want::Kind::standard_send) want.kind = Want::Kind::synchronous_send;
+  }
 }
 
 std::byte* BufferedSends::reserve(Count bytes) {

@@ -41,6 +41,8 @@ class BufferedSends {
   struct Parcel;
   class Flush;
 
+  /// The parcels whose numbers are below `end`.
+  void explain(Standstill& standstill, std::uint64_t end);
   std::byte* reserve(Count bytes);
   std::byte* find_room(Count bytes) const;
   void release(Parcel& parcel);

@@ -18,6 +18,14 @@ void SendRequest::cancel() {
   endpoint_.progress_.notify_threads();
 }
 
+// In any other stage it moves as soon as the peer polls.
+void SendRequest::explain(Standstill& standstill) const {
+  if (stage_ != Stage::unmatched) return standstill.add_service("a transfer that is under way");
+  const bool is_synchronous = options_.mode == SendMode::synchronous;
+  standstill.wants.push_back(
+      {is_synchronous ? Want::Kind::synchronous_send : Want::Kind::standard_send, route_});
+}
+
 ReceiveRequest::ReceiveRequest(Endpoint& endpoint, const Route& route, const ReceiveBuffer& buffer)
     : Pooled(endpoint.pool()),
       endpoint_(endpoint),
@@ -32,6 +40,11 @@ void ReceiveRequest::launch() { endpoint_.launch(*this); }
 void ReceiveRequest::cancel() {
   endpoint_.receiver_.cancel(*this);
   endpoint_.progress_.notify_threads();
+}
+
+void ReceiveRequest::explain(Standstill& standstill) const {
+  if (!linked()) return standstill.add_service("a transfer that is under way");
+  standstill.wants.push_back({Want::Kind::receive, route()});
 }
 
 Endpoint::Endpoint(const platform::Platform& platform, Settings settings)
@@ -127,7 +140,8 @@ Ref<Request> Endpoint::prepare_receive(const Route& route, const ReceiveBuffer& 
 std::optional<Probed> Endpoint::try_probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return Probed{Status::from_no_process(), {}};
   HeldMessage* held = nullptr;
-  if (!progress_.test([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; })) {
+  if (!progress_.test([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; },
+                      awaiting_message(route))) {
     return {};
   }
   return claim_probed(*held, kind);
@@ -138,7 +152,7 @@ Probed Endpoint::probe(const Route& route, Probe kind) {
   expect(route.peer);
   HeldMessage* held = nullptr;
   progress_.wait_until([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; },
-                       &route);
+                       awaiting_message(route));
   return claim_probed(*held, kind);
 }
 
@@ -159,7 +173,18 @@ void Endpoint::expect(ProcessId process) {
 void Endpoint::flush() {
   while (progress_.poll()) {
   }
-  progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); });
+  progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); },
+                       [this](Standstill& standstill) { explain_sends(standstill); });
+}
+
+std::vector<Route> Endpoint::unmatched_routes() {
+  std::vector<Route> routes = receiver_.posted_routes();
+  sender_.for_each_unmatched([&](const SendRequest& send) { routes.push_back(send.route_); });
+  return routes;
+}
+
+void Endpoint::explain_sends(Standstill& standstill) {
+  sender_.for_each_unmatched([&](const SendRequest& send) { standstill.add(send); });
 }
 
 Count Endpoint::measure(Figure figure) {

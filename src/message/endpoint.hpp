@@ -18,6 +18,8 @@ class MatchedMessage final : public Pooled<MatchedMessage, Object> {
     if (held_ != nullptr) receiver_.discard(*held_);
   }
 
+  Route route() const { return {held_->message.peer->id, held_->key}; }
+
   /// The communicator, as for a Request.
   const Object* owner() const { return owner_.get(); }
   void set_owner(const Object& owner) { owner_ = &owner; }
@@ -49,6 +51,7 @@ class Endpoint {
   Pool& pool() { return pool_; }
   PeerTable& peers() { return peers_; }
   Progress& progress() { return progress_; }
+  bool has_backlog() const { return sender_.has_backlog(); }
 
   [[gnu::always_inline]] void send(const Route& route, const SendBuffer& data,
                                    SendMode mode = SendMode::standard) {
@@ -64,7 +67,9 @@ class Endpoint {
     if (peer != nullptr && peer->has_ring() && !progress_.threaded() &&
         receiver_.nothing_precedes(route.envelope)) {
       const platform::Packet* packet = peer->inbound.peek();
-      if (packet == nullptr) packet = progress_.watch(*peer);
+      if (packet == nullptr)
+        packet = progress_.watch(*peer, route.envelope.context, route.envelope.source,
+                                 route.envelope.tag);
       if (packet != nullptr && is_whole_match(*packet, route.envelope, buffer)) {
         return receive_from_ring(*peer, *packet, buffer);
       }
@@ -74,9 +79,10 @@ class Endpoint {
 
   /// MPI_Sendrecv.
   Status exchange(const Route& to, const SendBuffer& data, const Route& from,
-                  const ReceiveBuffer& buffer);
+                  const ReceiveBuffer& buffer, SendMode mode = SendMode::standard);
   /// MPI_Sendrecv_replace.
-  Status exchange_in_place(const Route& to, const Route& from, const ReceiveBuffer& buffer);
+  Status exchange_in_place(const Route& to, const Route& from, const ReceiveBuffer& buffer,
+                           SendMode mode = SendMode::standard);
 
   [[gnu::always_inline]] Ref<Request> start_send(const Route& route, const SendBuffer& data,
                                                  SendMode mode = SendMode::standard) {
@@ -88,9 +94,10 @@ class Endpoint {
   Ref<Request> send_or_start(const Route& route, const SendBuffer& data, SendOptions options);
   Ref<Request> start_receive(const Route& route, const ReceiveBuffer& buffer);
   Ref<Request> start_exchange(const Route& to, const SendBuffer& data, const Route& from,
-                              const ReceiveBuffer& buffer);
+                              const ReceiveBuffer& buffer, SendMode mode = SendMode::standard);
   Ref<Request> start_exchange_in_place(const Route& to, const Route& from,
-                                       const ReceiveBuffer& buffer);
+                                       const ReceiveBuffer& buffer,
+                                       SendMode mode = SendMode::standard);
   Ref<Request> finished_request() { return pool_.create<FinishedRequest>(pool_); }
 
   /// Inactive persistent requests.
@@ -105,16 +112,22 @@ class Endpoint {
 
   /// For several requests, use `progress().wait_until` and `progress().test`.
   void wait(const Request& request) {
-    progress_.wait_until([&] { return request.done(); }, &request);
+    progress_.wait_until([&] { return request.done(); },
+                         [&](Standstill& standstill) { standstill.add(request); });
   }
   bool test(const Request& request) {
-    return progress_.test([&] { return request.done(); });
+    return progress_.test([&] { return request.done(); },
+                          [&](Standstill& standstill) { standstill.add(request); });
   }
 
   /// Handles what has arrived, and waits until every send has completed, every matched message has
   /// arrived and every reply has left. MPI_Finalize calls it before its barrier, for freed
   /// requests, and again after it.
   void flush();
+  /// Of the receives and then the sends that wait for their match.
+  std::vector<Route> unmatched_routes();
+  /// Adds the sends that wait for their receive.
+  void explain_sends(Standstill& standstill);
   /// Whether a message that has been matched is still arriving.
   bool is_receiving() const { return !receiver_.idle(); }
   /// Follows the last `flush` before the process may exit.
@@ -122,6 +135,12 @@ class Endpoint {
 
   /// The figures about queues take time in proportion to their length.
   Count measure(Figure figure);
+  void set_note_reader(NoteReader& reader) { receiver_.set_note_reader(reader); }
+  /// As Receiver::for_each_held.
+  template <class Visit>
+  void for_each_held(Visit visit) {
+    receiver_.for_each_held(visit);
+  }
   void set_watcher(HoldWatcher* watcher) { receiver_.set_watcher(watcher); }
 
  private:
@@ -147,7 +166,11 @@ class Endpoint {
                                                   const ReceiveBuffer& buffer) {
     // Equal to the length, but with a bound that the compiler can see.
     const Count bytes = std::min<Count>(packet.length, buffer.bytes);
-    const Status status{packet.envelope.source, packet.envelope.tag, bytes, bytes};
+    const Status status{.source = packet.envelope.source,
+                        .tag = packet.envelope.tag,
+                        .bytes = bytes,
+                        .message_bytes = bytes,
+                        .note = peer.note};
     if (packet.is_inline() && buffer.contiguous()) {
       shm::copy_tiny(buffer.address, packet.inline_payload.data(), bytes);
     } else {

@@ -17,6 +17,11 @@ class ExchangeRequest final : public Pooled<ExchangeRequest>, Listener {
 
   /// Only the receive can be withdrawn without the other side's help.
   void cancel() override { receive_->cancel(); }
+  void explain(Standstill& standstill) const override {
+    for (const Request* half : {receive_.get(), send_.get()}) {
+      if (!half->done()) standstill.add(*half);
+    }
+  }
 
  private:
   void launch() override {
@@ -39,10 +44,12 @@ class ExchangeRequest final : public Pooled<ExchangeRequest>, Listener {
 };
 
 Ref<Request> start_both(Endpoint& endpoint, const Route& to, const SendBuffer& data,
-                        const Route& from, const ReceiveBuffer& buffer, Scratch outgoing) {
+                        const Route& from, const ReceiveBuffer& buffer, SendMode mode,
+                        Scratch outgoing) {
   Ref<Request> receive = endpoint.start_receive(from, buffer);
-  Ref<Request> both = endpoint.pool().create<ExchangeRequest>(
-      endpoint.pool(), endpoint.start_send(to, data), std::move(receive), std::move(outgoing));
+  Ref<Request> both =
+      endpoint.pool().create<ExchangeRequest>(endpoint.pool(), endpoint.start_send(to, data, mode),
+                                              std::move(receive), std::move(outgoing));
   both->start();
   return both;
 }
@@ -50,32 +57,32 @@ Ref<Request> start_both(Endpoint& endpoint, const Route& to, const SendBuffer& d
 }  // namespace
 
 Status Endpoint::exchange(const Route& to, const SendBuffer& data, const Route& from,
-                          const ReceiveBuffer& buffer) {
-  const Ref<Request> send = send_or_start(to, data, {});
+                          const ReceiveBuffer& buffer, SendMode mode) {
+  const Ref<Request> send = send_or_start(to, data, {mode});
   const Status status = receive(from, buffer);
   if (send) wait(*send);
   progress_.flush_link();
   return status;
 }
 
-Status Endpoint::exchange_in_place(const Route& to, const Route& from,
-                                   const ReceiveBuffer& buffer) {
+Status Endpoint::exchange_in_place(const Route& to, const Route& from, const ReceiveBuffer& buffer,
+                                   SendMode mode) {
   const Scratch outgoing(pool_, buffer.bytes);
   datatype::pack(buffer, outgoing.data());
-  return exchange(to, SendBuffer::raw(outgoing.data(), buffer.bytes), from, buffer);
+  return exchange(to, SendBuffer::raw(outgoing.data(), buffer.bytes), from, buffer, mode);
 }
 
 Ref<Request> Endpoint::start_exchange(const Route& to, const SendBuffer& data, const Route& from,
-                                      const ReceiveBuffer& buffer) {
-  return start_both(*this, to, data, from, buffer, {});
+                                      const ReceiveBuffer& buffer, SendMode mode) {
+  return start_both(*this, to, data, from, buffer, mode, {});
 }
 
 Ref<Request> Endpoint::start_exchange_in_place(const Route& to, const Route& from,
-                                               const ReceiveBuffer& buffer) {
+                                               const ReceiveBuffer& buffer, SendMode mode) {
   Scratch outgoing(pool_, buffer.bytes);
   datatype::pack(buffer, outgoing.data());
   const SendBuffer data = SendBuffer::raw(outgoing.data(), buffer.bytes);
-  return start_both(*this, to, data, from, buffer, std::move(outgoing));
+  return start_both(*this, to, data, from, buffer, mode, std::move(outgoing));
 }
 
 }  // namespace tutti::message

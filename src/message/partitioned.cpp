@@ -15,6 +15,11 @@ void Partitioned::cancel() {
   fail(ErrorClass::request, "request is partitioned, and so cannot be cancelled");
 }
 
+// A send may lack only its own MPI_Pready, which another thread would have to call.
+void Partitioned::explain(Standstill& standstill) const {
+  standstill.wants.push_back({Want::Kind::joint, route_, "a partitioned transfer"});
+}
+
 void Partitioned::follow_introduction(const Ref<Request>& transfer) {
   introduced_ = !transfer || transfer->done();
   if (introduced_) return;

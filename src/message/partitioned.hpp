@@ -19,6 +19,7 @@ inline constexpr ContextId partitioned_context = 3;
 class Partitioned : public Request {
  public:
   void cancel() final;
+  void explain(Standstill& standstill) const final;
 
  protected:
   struct Introduction {

@@ -7,6 +7,7 @@
 
 #include "base/intrusive_list.hpp"
 #include "base/settings.hpp"
+#include "message/request.hpp"
 #include "platform/platform.hpp"
 #include "shm/copier.hpp"
 #include "shm/node_memory.hpp"
@@ -50,6 +51,8 @@ struct Peer : ListHook<> {
   Reach reach = Reach::untried;  ///< Whether the peer's memory can be copied to and from.
   unsigned offers = 0;
   shm::TicketRoll tickets;
+  NoteId note = no_note;  ///< The last that came from it.
+  Count balance = 0;      ///< The packets that the link took for it, less those that it brought.
 
   bool has_ring() const { return presence != nullptr; }
 };
@@ -86,6 +89,7 @@ class PeerTable {
     if (peer.has_ring()) {
       publish_on_ring(peer);
     } else {
+      ++peer.balance;
       link_->publish();
     }
   }
@@ -106,6 +110,7 @@ class PeerTable {
   platform::Link* link() const { return link_; }
   void set_link(platform::Link& link) { link_ = &link; }
 
+  const std::vector<std::unique_ptr<Peer>>& all() const { return peers_; }
   Count size() const { return std::ssize(peers_); }
   bool is_self(const Peer& peer) const { return peer.id == self_; }
   platform::Presence& own_presence() const { return own_presence_; }

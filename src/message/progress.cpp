@@ -57,6 +57,7 @@ inline bool Progress::poll_everything(bool with_link) {
   if (peers_.link() != nullptr && with_link) moved |= drain_link();
   if (sender_.has_backlog()) moved |= sender_.push_backlog();
   if (!scheduled_.empty()) moved |= run_scheduled();
+  if (moved) ++moves_;
   return moved;
 }
 
@@ -92,7 +93,9 @@ bool Progress::drain_link() {
     const platform::Arrival arrival = peers_.link()->peek();
     if (arrival.packet == nullptr) break;
     const platform::Packet& packet = *arrival.packet;
-    receiver_.on_packet(peers_[arrival.from], packet,
+    Peer& peer = peers_[arrival.from];
+    --peer.balance;
+    receiver_.on_packet(peer, packet,
                         packet.is_inline() ? packet.inline_payload.data() : arrival.bulk, true);
     peers_.link()->consume();
   }
@@ -104,9 +107,11 @@ bool Progress::drain_link() {
 // An activity may schedule itself again, or run a user's operation during which others poll.
 bool Progress::run_scheduled() {
   bool moved = false;
+  ++advancing_;
   for (std::size_t turns = scheduled_.count(); turns > 0 && !scheduled_.empty(); --turns) {
     moved |= scheduled_.pop_front().advance();
   }
+  --advancing_;
   // Another thread may have gone to sleep on this operation while the user's callback ran.
   if (moved) notify_threads();
   return moved;
@@ -122,26 +127,17 @@ void Progress::step(platform::Patience& patience) {
   }
 }
 
-const platform::Packet* Progress::watch(Peer& peer) {
+const platform::Packet* Progress::watch(Peer& peer, ContextId context, int source, int tag) {
   const shm::Position position = peer.inbound.position();
   watched_ = &peer;
   expect(peer.presence);
-  wait_until([&] { return peer.inbound.peek() != nullptr || peer.inbound.position() != position; });
+  wait_until(
+      [&] { return peer.inbound.peek() != nullptr || peer.inbound.position() != position; },
+      [=, process = &peer.id](Standstill& standstill) {
+        standstill.wants.push_back({Want::Kind::receive, {*process, {context, source, tag}}});
+      });
   watched_ = nullptr;
   return peer.inbound.position() == position ? peer.inbound.peek() : nullptr;
-}
-
-template <class Action>
-void Progress::without_lock(Action action) {
-  if (!threaded_) {
-    action();
-    return;
-  }
-  ++idle_threads_;
-  const int depth = platform_.mutex.suspend();
-  action();
-  platform_.mutex.resume(depth);
-  --idle_threads_;
 }
 
 void Progress::sleep(platform::Patience& patience) {
@@ -168,6 +164,7 @@ void Progress::idle(platform::Patience& patience) {
 bool Progress::give_way() {
   bool arrived = false;
   without_lock([&] { arrived = platform_.waiting.give_way(presence_); });
+  is_polling_questioned_ |= platform_.waiting.is_questioned();
   return arrived;
 }
 
@@ -222,26 +219,32 @@ void Progress::serve(unsigned term) {
   }
 }
 
-void Progress::answer(const Request* awaited) {
-  Standstill found;
-  if (const auto* receive = dynamic_cast<const ReceiveRequest*>(awaited)) {
-    found.receives = {receive->route()};
-  } else if (const auto* send = dynamic_cast<const SendRequest*>(awaited)) {
-    found.sends = {send->route()};
-  } else {
-    found = standstill();
+void Progress::wait_at_length(platform::Patience& patience, const LongWait& wait) {
+  struct Admission {
+    ~Admission() { witness.dismiss(waiter); }
+    Witness& witness;
+    const Waiter& waiter;
+  };
+  witness_->admit(wait);
+  const Admission admission{*witness_, wait};
+  while (true) {
+    // In this order: an answer must take in all that had arrived when the question did.
+    const bool questioned = std::exchange(patience.questioned, false);
+    if (questioned) witness_->listen();
+    const bool moved = questioned && poll();
+    if (wait.is_over()) return;
+    if (moved) {
+      patience = {.questioned = true};
+      continue;
+    }
+    if (questioned) witness_->confirm(wait);
+    step(patience);
   }
-  testify(found);
 }
 
-void Progress::answer(const Route* awaited) {
-  Standstill found{.receives = {*awaited}};
-  testify(found);
-}
-
-void Progress::testify(Standstill& found) {
-  found.unmatched = receiver_.oldest_held_route();
-  witness_->testify(found);
+void Progress::report_polling(const Waiter& waiter) {
+  is_polling_questioned_ = false;
+  if (witness_->listen()) witness_->report_polling(waiter);
 }
 
 }  // namespace tutti::message

@@ -18,6 +18,10 @@ class Activity : public ListHook<Activity> {
 /// Moves everything that is under way, and waits. It lets go of the rank's lock whenever it finds
 /// nothing to do.
 class Progress {
+  struct Unexplained {
+    void operator()(Standstill& /*standstill*/) const {}
+  };
+
  public:
   /// What one pass takes from one source, so that a busy peer starves no other.
   static constexpr int packets_per_turn = 64;
@@ -47,16 +51,22 @@ class Progress {
   /// Counts the operations that may send something when a message of theirs arrives.
   void count_reactive(int change) { reactive_ += change; }
 
-  /// Polls until `ready()`. If the rank is asked what it waits for, it names `subject`, which is a
-  /// Request or the Route of a probe, or else all that is unmatched.
-  template <class Ready, class Subject = Request>
-  void wait_until(Ready ready, const Subject* subject = nullptr) {
+  bool is_reactive() const { return reactive_ > 0; }
+  /// Whether an activity is in mid-step, as it is while a user's operation runs.
+  bool is_advancing() const { return advancing_ > 0; }
+  /// Grows with each poll that moves anything.
+  std::uint64_t moves() const { return moves_; }
+
+  /// Polls until `ready()`. If that takes long, `explain(standstill)` says what it needs, as
+  /// Waiter::explain does. Without that, the wait is never taken for a deadlock.
+  template <class Ready, class Explain = Unexplained>
+  void wait_until(Ready ready, Explain explain = {}) {
     platform::Patience patience;
     while (!ready()) {
       step(patience);
       if (patience.questioned) [[unlikely]] {
-        patience.questioned = false;
-        answer(subject);
+        wait_at_length(patience, Explained(ready, explain));
+        break;
       }
     }
     flush_link();
@@ -74,19 +84,25 @@ class Progress {
   void step(platform::Patience& patience);
 
   /// For the calls that return at once: polls unless `ready()`, and gives way if it was in vain.
-  template <class Ready>
-  bool test(Ready ready) {
+  template <class Ready, class Explain = Unexplained>
+  bool test(Ready ready, Explain explain = {}) {
     if (!ready()) {
       if (!poll() && give_way()) poll();
-      if (!ready()) return false;
+      if (!ready()) {
+        if (is_polling_questioned_) [[unlikely]] {
+          report_polling(Explained(ready, explain));
+        }
+        return false;
+      }
     }
     flush_link();
     return true;
   }
 
   /// Waits for the next packet on the peer's ring, and leaves it there. Null if other work had to
-  /// take packets from that ring meanwhile. Not for use while several threads may call.
-  const platform::Packet* watch(Peer& peer);
+  /// take packets from that ring meanwhile. Not for use while several threads may call. The rest is
+  /// the envelope that is asked for, in registers.
+  const platform::Packet* watch(Peer& peer, ContextId context, int source, int tag);
 
   /// Has the next poll call `activity.advance()`, once.
   void schedule(Activity& activity) {
@@ -103,16 +119,49 @@ class Progress {
   /// That thread touches nothing after this.
   void stop_serving();
 
-  /// All that is unmatched.
-  Standstill standstill() { return {receiver_.posted_routes(), sender_.unmatched_routes()}; }
-  /// Needed if the platform asks questions.
+  /// Needed if the platform has a Judge.
   void set_witness(Witness& witness) { witness_ = &witness; }
 
   /// From now on several threads may call at once, each holding the platform's mutex.
   void enable_threads() { threaded_ = true; }
   bool threaded() const { return threaded_; }
+  /// Lets other threads use the rank during `action`.
+  template <class Action>
+  void without_lock(Action action) {
+    if (!threaded_) {
+      action();
+      return;
+    }
+    ++idle_threads_;
+    const int depth = platform_.mutex.suspend();
+    action();
+    platform_.mutex.resume(depth);
+    --idle_threads_;
+  }
 
  private:
+  class LongWait : public Waiter {
+   public:
+    virtual bool is_over() const = 0;
+
+   protected:
+    ~LongWait() = default;
+  };
+
+  template <class Ready, class Explain>
+  class Explained final : public LongWait {
+   public:
+    Explained(Ready ready, Explain explain) : ready_(ready), explain_(explain) {}
+    bool is_over() const override { return ready_(); }
+    void explain(Standstill& standstill) const override { explain_(standstill); }
+
+   private:
+    Ready ready_;
+    Explain explain_;
+  };
+
+  void wait_at_length(platform::Patience& patience, const LongWait& wait);
+  void report_polling(const Waiter& waiter);
   void poll_except(const Peer* spared);
   bool poll_sources(bool with_link);
   bool poll_everything(bool with_link);
@@ -123,11 +172,6 @@ class Progress {
   bool run_scheduled();
   void idle(platform::Patience& patience);
   bool give_way();
-  [[gnu::cold]] void answer(const Request* awaited);
-  [[gnu::cold]] void answer(const Route* awaited);
-  void testify(Standstill& found);
-  template <class Action>
-  void without_lock(Action action);
 
   const platform::Platform platform_;
   PeerTable& peers_;
@@ -139,12 +183,15 @@ class Progress {
   const platform::Presence* expected_ = nullptr;
   Witness* witness_ = nullptr;
   Count receives_wanted_ = 0;
+  std::uint64_t moves_ = 0;
   unsigned passes_ = 0;  ///< Counts polls, and wraps.
   unsigned term_ = 0;    ///< Odd while a thread serves.
   int reactive_ = 0;
+  int advancing_ = 0;
   int idle_threads_ = 0;
   std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.
   bool threaded_ = false;
+  bool is_polling_questioned_ = false;
 };
 
 }  // namespace tutti::message

@@ -15,13 +15,14 @@ ReceiveRequest& receive_named(std::uint64_t name) { return *std::bit_cast<Receiv
 
 Announcement announcement_in(const Packet& packet, Peer& peer) {
   if (packet.kind == PacketKind::whole) {
-    return {.peer = &peer, .bytes = packet.length, .label = packet.label};
+    return {.peer = &peer, .bytes = packet.length, .note = peer.note, .label = packet.label};
   }
   const bool offered = packet.kind == PacketKind::offer;
   return {.peer = &peer,
           .bytes = packet.transfer.bytes,
           .send = packet.transfer.send,
           .address = packet.transfer.address,
+          .note = peer.note,
           .label = packet.label,
           .ticket = static_cast<shm::Ticket>(packet.transfer.receive),
           .offered = offered,
@@ -121,6 +122,10 @@ Receiver::Outcome Receiver::on_envelope(const Envelope& envelope, const Announce
     return Outcome::handled;
   }
   if (!may_hold) return Outcome::left;
+  if (envelope.context == note_context) [[unlikely]] {
+    on_note(message, piece);
+    return Outcome::held;
+  }
   hold(envelope, message, piece);
   return Outcome::held;
 }
@@ -136,6 +141,14 @@ void Receiver::hold(const Envelope& envelope, const Announcement& message,
   held_.add(*held);
   ++ever_held_;
   if (watcher_ != nullptr) watcher_->on_held(envelope, message.bytes);
+}
+
+void Receiver::on_note(const Announcement& message, const SendBuffer& piece) {
+  Peer& peer = *message.peer;
+  const std::string_view note(reinterpret_cast<const char*>(piece.address), piece.bytes);
+  if (note_reader_ != nullptr) peer.note = note_reader_->read(peer.id, note);
+  if (message.send != 0) sender_.send_control(peer, PacketKind::taken, {.send = message.send});
+  repay(peer, message.bytes);
 }
 
 void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
@@ -188,6 +201,7 @@ void Receiver::match(ReceiveRequest& receive, const Envelope& envelope, const An
   status.bytes = std::min(message.bytes, receive.buffer_.bytes);
   status.message_bytes = message.bytes;
   status.label = message.label;
+  status.note = message.note;
   if (status.bytes < message.bytes) status.error = ErrorClass::truncate;
   ++arriving_;
   if (message.offered) {
@@ -302,12 +316,6 @@ Count Receiver::held_bytes() {
   for (const HeldNode& held : held_.arrivals())
     bytes += static_cast<const HeldMessage&>(held).arrived;
   return bytes;
-}
-
-std::optional<Route> Receiver::oldest_held_route() {
-  if (held_.empty()) return std::nullopt;
-  const auto& held = static_cast<HeldMessage&>(held_.oldest());
-  return Route{held.message.peer->id, held.key};
 }
 
 void Receiver::return_credit(Peer& peer) {

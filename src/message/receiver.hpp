@@ -15,6 +15,7 @@ struct Announcement {
   Count bytes = 0;
   std::uint64_t send = 0;      ///< Zero if the sender wants no reply.
   std::uintptr_t address = 0;  ///< As in the offer.
+  NoteId note = no_note;
   std::uint8_t label = 0;
   shm::Ticket ticket = shm::Ticket::none;  ///< Set while the sender can cancel it unasked.
   bool offered = false;                    ///< The data is still with the sender.
@@ -37,6 +38,7 @@ class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
   ReceiveRequest(Endpoint& endpoint, const Route& route, const ReceiveBuffer& buffer);
 
   void cancel() override;
+  void explain(Standstill& standstill) const override;
   Route route() const { return {source_, key}; }
 
  private:
@@ -95,14 +97,22 @@ class Receiver {
   Outcome on_packet(Peer& peer, const platform::Packet& packet, const std::byte* payload,
                     bool may_hold);
 
+  /// One for each envelope that is asked for.
   std::vector<Route> posted_routes() const;
-  std::optional<Route> oldest_held_route();
+  /// In the order of their arrival, until `visit` returns false.
+  template <class Visit>
+  void for_each_held(Visit visit) {
+    for (const HeldNode& held : held_.arrivals()) {
+      if (!visit(static_cast<const HeldMessage&>(held))) return;
+    }
+  }
 
   Count posted_receives() const;
   Count held_messages() { return static_cast<Count>(held_.arrivals().count()); }
   Count held_bytes();
   Count ever_held() const { return ever_held_; }
   void set_watcher(HoldWatcher* watcher) { watcher_ = watcher; }
+  void set_note_reader(NoteReader& reader) { note_reader_ = &reader; }
 
   /// Counts the receives that have got their message.
   Count completed() const { return completed_; }
@@ -115,6 +125,7 @@ class Receiver {
   Outcome on_envelope(const Envelope& envelope, const Announcement& message,
                       const SendBuffer& piece, bool may_hold);
   void hold(const Envelope& envelope, const Announcement& message, const SendBuffer& piece);
+  [[gnu::cold]] void on_note(const Announcement& message, const SendBuffer& piece);
   void on_next(Peer& peer, Count position, const SendBuffer& piece);
   void on_withdraw(Peer& peer, const Envelope& envelope, const platform::Transfer& transfer);
   HeldMessage* skip_cancelled(HeldMessage* held, const Envelope& wanted, Probe kind);
@@ -137,6 +148,7 @@ class Receiver {
   Count completed_ = 0;
   Count ever_held_ = 0;
   HoldWatcher* watcher_ = nullptr;
+  NoteReader* note_reader_ = nullptr;
 };
 
 }  // namespace tutti::message

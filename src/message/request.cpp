@@ -1,5 +1,7 @@
 #include "message/request.hpp"
 
+#include "message/standstill.hpp"
+
 namespace tutti::message {
 
 std::string Status::failure() const {
@@ -12,6 +14,16 @@ void Request::start() {
   TUTTI_ASSERT(!active_);
   status_ = {};
   launch();
+}
+
+void Standstill::add(const Request& request) {
+  Standstill own;
+  request.explain(own);
+  if (own.wants.empty()) own.wants.emplace_back();
+  for (Want& want : own.wants) {
+    if (request.owner() != nullptr) want.owner = request.owner();
+    wants.push_back(std::move(want));
+  }
 }
 
 }  // namespace tutti::message

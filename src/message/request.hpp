@@ -18,6 +18,10 @@ struct Route {
   Envelope envelope;
 };
 
+/// Names what a sender has said about its messages; see notes.hpp.
+using NoteId = std::uint32_t;
+inline constexpr NoteId no_note = 0;
+
 /// The outcome of an operation. As constructed, it is the standard's empty status.
 struct Status {
   int source = any_source;
@@ -27,6 +31,7 @@ struct Status {
   ErrorClass error = ErrorClass::success;
   bool cancelled = false;
   std::uint8_t label = 0;
+  NoteId note = no_note;
 
   static Status from_no_process() { return {.source = no_process}; }
 
@@ -35,6 +40,7 @@ struct Status {
 };
 
 class Request;
+struct Standstill;
 
 /// Is told when a request completes.
 class Listener {
@@ -54,6 +60,9 @@ class Request : public Object {
   const Status& status() const { return status_; }
   /// Says in words why `status().error` is set.
   virtual std::string failure() const { return status_.failure(); }
+
+  /// Adds what a running request needs, all of it. One that adds nothing may end by itself.
+  virtual void explain(Standstill& /*standstill*/) const {}
 
   bool persistent() const { return persistent_; }
   /// False for a persistent request before `start` and after `deactivate`.

@@ -51,6 +51,7 @@ void Sender::start(SendRequest& send, Peer& peer) {
   // A synchronous message in pieces could be overtaken by its own withdrawal.
   send.eager_ = bytes <= eager_limit_ && peer.credit >= charge_for(bytes) &&
                 (send.options_.mode == SendMode::standard || bytes <= piece_size(peer, bytes));
+  send.eager_ |= send.route_.envelope.context == note_context;
   if (send.eager_) peer.credit -= charge_for(bytes);
   send.peer_ = &peer;
   send.sent_ = send.granted_ = send.taken_ = 0;
@@ -135,12 +136,6 @@ void Sender::copy_offered(std::uint64_t send, const ReceiveBuffer& to) {
   datatype::copy(send_named(send).data_.window(0, to.bytes), to);
 }
 
-std::vector<Route> Sender::unmatched_routes() {
-  std::vector<Route> routes;
-  for (const SendRequest& send : unmatched_) routes.push_back(send.route_);
-  return routes;
-}
-
 bool Sender::push_backlog() {
   bool moved = false;
   for (Peer& peer : backlog_) moved |= push(peer);
@@ -168,7 +163,7 @@ bool Sender::push(Peer& peer) {
 bool Sender::advance_unsent(SendRequest& send) {
   Peer& peer = *send.peer_;
   const Count bytes = send.data_.bytes;
-  if (!send.eager_ || send.options_.mode == SendMode::synchronous) {
+  if (!send.eager_ || send.options_.mode != SendMode::standard) {
     if (!(send.eager_ ? emit_piece(send, PacketKind::first, bytes) : emit_offer(send)))
       return false;
     send.granted_ = send.sent_;
@@ -209,6 +204,7 @@ void Sender::on_accept(SendRequest& send, const Transfer& transfer) {
   send.receive_ = transfer.receive;
   send.granted_ = transfer.position;
   if (transfer.address != 0 && !peer.has_ring()) {
+    peer.balance += 2;  // Its end arrives as a packet on each side.
     peers_.link()->deliver(peer.id, transfer.address,
                            {send.data_.address, static_cast<std::size_t>(send.granted_)},
                            name_of(send));
@@ -290,7 +286,7 @@ bool Sender::emit_piece(SendRequest& send, PacketKind kind, Count end) {
   if (outlet.packet == nullptr) return false;
   write_bulk(peer, send.data_.window(send.sent_, length), outlet.bulk);
   fill(*outlet.packet, kind, send.route_.envelope, length, send.options_.label);
-  const bool wants_reply = send.options_.mode == SendMode::synchronous;
+  const bool wants_reply = send.options_.mode != SendMode::standard;
   std::uint64_t receive = kind == PacketKind::data ? send.receive_ : 0;
   if (kind == PacketKind::first && wants_reply) receive = issue_ticket(send);
   outlet.packet->transfer = {.bytes = send.data_.bytes,

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "datatype/buffer.hpp"
+#include "message/notes.hpp"
 #include "message/peer.hpp"
 #include "message/request.hpp"
 
@@ -13,8 +14,9 @@ using datatype::SendBuffer;
 
 class Endpoint;
 
-/// A ready send is a standard one, and BufferedSends makes standard ones of buffered ones.
-enum class SendMode : std::uint8_t { standard, synchronous };
+/// A ready send is a standard one, and BufferedSends makes standard ones of buffered ones. An
+/// unbuffered one works like a synchronous one, though the program asked for a standard one.
+enum class SendMode : std::uint8_t { standard, synchronous, unbuffered };
 
 struct SendOptions {
   SendMode mode = SendMode::standard;
@@ -28,7 +30,7 @@ class SendRequest final : public Pooled<SendRequest>, public ListHook<> {
   SendRequest(Endpoint& endpoint, const Route& route, const SendBuffer& data, SendOptions options);
 
   void cancel() override;
-  const Route& route() const { return route_; }
+  void explain(Standstill& standstill) const override;
 
  private:
   friend class Sender;
@@ -108,7 +110,11 @@ class Sender {
   /// Copies the start of a message that this rank offered to itself.
   static void copy_offered(std::uint64_t send, const ReceiveBuffer& to);
 
-  std::vector<Route> unmatched_routes();
+  /// Visits the sends that have had no reply.
+  template <class Visit>
+  void for_each_unmatched(Visit visit) {
+    for (const SendRequest& send : unmatched_) visit(send);
+  }
 
   Count running() const { return running_; }
   Count offers() const { return offers_; }

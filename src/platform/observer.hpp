@@ -1,16 +1,11 @@
 #pragma once
 
-#include <string_view>
-
 namespace tutti::platform {
 
 /// Follows a rank's MPI calls. A rank that has one takes the slow way into every call, so a rank
 /// that has none pays nothing.
 class Observer {
  public:
-  /// How `waits_for` names the rank's deputy, who alone knows the rank that is missing.
-  static constexpr std::string_view deputy = "its deputy";
-
   /// Calls nest, as a callback may call MPI.
   virtual void enter(const char* call) = 0;
   virtual void leave() = 0;
@@ -18,9 +13,6 @@ class Observer {
   /// The calling thread has initialised MPI. `other_threads` is whether others may call it, and
   /// `at_once` whether they may while a call is under way.
   virtual void on_start(bool other_threads, bool at_once) = 0;
-
-  /// Answers `Patience::questioned`, on the thread that waits, as in "from rank 0, tag 22".
-  virtual void waits_for(std::string_view what) = 0;
 
  protected:
   ~Observer() = default;

@@ -11,8 +11,10 @@
 namespace tutti::platform {
 
 class Files;
+class Judge;
 class OtherJobs;
 class SharedRegions;
+class Sites;
 
 /// All that a rank needs from outside. The parts outlive the rank.
 struct Platform {
@@ -26,6 +28,8 @@ struct Platform {
   Files* files = nullptr;                   ///< Null if there are none.
   SharedRegions* regions = nullptr;         ///< Null if processes can share no more memory.
   OtherJobs* other_jobs = nullptr;          ///< Null if the job cannot meet any.
+  Judge* judge = nullptr;                   ///< Null if no wait is ever questioned.
+  Sites* sites = nullptr;                   ///< The rank adds it from its surroundings.
 };
 
 }  // namespace tutti::platform

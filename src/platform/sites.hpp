@@ -33,6 +33,13 @@ class Sites {
   /// As in "heat.c:41". The first call reads the file's debug information.
   virtual std::string describe(Site site) = 0;
 
+  /// As in ", at heat.c:41", for the calling thread's error. Empty without debug information.
+  std::string line_of_caller() {
+    const std::string place = describe(caller().site);
+    return place.find("+0x") == std::string::npos && !place.empty() ? ", at " + place
+                                                                    : std::string();
+  }
+
  protected:
   ~Sites() = default;
 };

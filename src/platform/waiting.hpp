@@ -15,10 +15,11 @@ struct Patience {
   std::uint32_t polls = 0;
   std::uint32_t naps = 0;
   Nanoseconds since = 0;
+  Nanoseconds question_at = 0;  ///< When `questioned` is next due.
   /// Nothing can come of fewer whole messages than this, so a sleep need not end for them.
   std::uint32_t missing_messages = 0;
   bool yielding = false;    ///< Spinning is over, or would keep the core from another thread.
-  bool questioned = false;  ///< Set by a sleep that ended to ask what is waited for.
+  bool questioned = false;  ///< It is time to tell the Judge what is waited for.
 };
 
 /// Decides what a rank does with its core while it has nothing to do.
@@ -36,6 +37,9 @@ class Waiting {
   /// Follows a test or probe that failed, as the program may be calling it in a loop. True if
   /// packets are known to have arrived meanwhile.
   virtual bool give_way(Presence& own) = 0;
+
+  /// Follows that. True if it is time to look for a question of the Judge.
+  virtual bool is_questioned() { return false; }
 
   /// Runs `work` on a thread of its own. False on a platform that has no such threads.
   virtual bool start_thread(const std::function<void()>& /*work*/) { return false; }

@@ -84,10 +84,12 @@ Dispatcher::Batch& Dispatcher::open_batch(Target& target) {
 }
 
 void Dispatcher::wait_for_room(const Target& target) {
-  endpoint_.progress().wait_until([&] {
-    return target.open_ != nullptr ||
-           (target.batch_count_ < most_batches_per_target && batch_count_ < most_batches);
-  });
+  endpoint_.progress().wait_until(
+      [&] {
+        return target.open_ != nullptr ||
+               (target.batch_count_ < most_batches_per_target && batch_count_ < most_batches);
+      },
+      message::awaiting_service("the answers to earlier operations"));
 }
 
 void Dispatcher::add(Target& target, Record::Action action) {
@@ -209,15 +211,18 @@ void Dispatcher::flush(Target& target, Completion completion) {
     return target.batches_.empty() || target.batches_.front().serial > last;
   };
   if (flushed()) return;
-  const Ref<message::Request> subject = target.batches_.front().reply_request;
-  endpoint_.progress().wait_until(flushed, subject.get());
+  endpoint_.progress().wait_until(flushed, [&](message::Standstill& standstill) {
+    standstill.wants.push_back(
+        {message::Want::Kind::service, comm_.route_from(target.rank, reply_tag)});
+  });
 }
 
 void Dispatcher::flush_all(Completion completion) {
   advance();
   const Serial last = completion == Completion::remote ? last_opened_ : last_borrowing_;
   endpoint_.progress().wait_until(
-      [&] { return batches_.empty() || batches_.front().serial > last; });
+      [&] { return batches_.empty() || batches_.front().serial > last; },
+      message::awaiting_service("the targets' answers"));
 }
 
 void Dispatcher::report_fault() {

@@ -13,6 +13,9 @@ class Ticket final : public message::Pooled<Ticket> {
   explicit Ticket(Pool& pool) : Pooled(pool) { complete_at_once(); }
 
   std::string failure() const override { return failure_; }
+  void explain(message::Standstill& standstill) const override {
+    standstill.add_service("a one-sided operation");
+  }
 
   void add_part() {
     if (parts_++ == 0) begin();

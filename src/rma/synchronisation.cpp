@@ -182,7 +182,8 @@ bool Window::exposure_is_over() {
 
 void Window::wait() {
   check_exposed();
-  endpoint_.progress().wait_until([&] { return exposure_is_over(); });
+  endpoint_.progress().wait_until([&] { return exposure_is_over(); },
+                                  message::awaiting_service("an origin's MPI_Win_complete"));
 }
 
 bool Window::test() {
@@ -222,7 +223,11 @@ void Window::lock(LockType type, int rank, bool unchecked) {
   confirm_last_lock();
   const bool exclusive = type == LockType::exclusive;
   if (Segment* segment = memory_->find(rank)) {
-    endpoint_.progress().wait_until([&] { return segment->control->lock.try_acquire(type); });
+    endpoint_.progress().wait_until(
+        [&] { return segment->control->lock.try_acquire(type); },
+        [&](message::Standstill& standstill) {
+          standstill.add_service(fmt::format("the lock of rank {}", comm_->group().at(rank).rank));
+        });
   } else {
     dispatcher_->add(dispatcher_->target(rank),
                      exclusive ? Action::lock_exclusive : Action::lock_shared);
@@ -267,7 +272,8 @@ void Window::lock_all_segments() {
     if (busy == segments.end()) return;
     for (Segment& held : std::span(segments.begin(), busy))
       memory_->release(held, LockType::shared);
-    endpoint_.progress().wait_until([&] { return try_lock(*busy); });
+    endpoint_.progress().wait_until([&] { return try_lock(*busy); },
+                                    message::awaiting_service("a lock"));
     memory_->release(*busy, LockType::shared);
   }
 }

@@ -36,7 +36,10 @@ ErrorCode raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_vie
           communicator != nullptr ? communicators.name_of(*communicator) : owner->handle(), code);
     }
   }
-  rank.abort(exit_status(code), call, fmt::format("{} ({})", message, ErrorCodes::name_of(code)));
+  const bool may_allocate = code != code_of(ErrorClass::no_mem);
+  rank.abort(exit_status(code), call,
+             fmt::format("{} ({}){}", message, ErrorCodes::name_of(code),
+                         may_allocate ? rank.surroundings().sites().line_of_caller() : ""));
 }
 
 }  // namespace tutti::runtime

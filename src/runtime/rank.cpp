@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "check/inspector.hpp"
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
 #include "comm/jobs/connections.hpp"
@@ -25,14 +26,24 @@ Rank::Rank(Surroundings& surroundings) : surroundings_(surroundings) {}
 
 Rank::~Rank() = default;
 
+void Rank::start_engine() {
+  Settings settings = tools_ ? tools_->controls().settings() : surroundings_.settings();
+  if (!has_joined()) platform_ = &surroundings_.join(settings);
+  platform::Platform platform = *platform_;
+  platform.sites = &surroundings_.sites();
+  Engine& engine = engine_.emplace(platform, std::move(settings));
+  engine.endpoint.progress().set_witness(witness_);
+  if (tools_) tools_->events().update_watcher();
+  platform::Recorder* recorder = surroundings_.recorder();
+  if (recorder == nullptr && !engine.endpoint.settings().check) return;
+  inspector_ = std::make_unique<check::Inspector>(engine.services, surroundings_.sites(), recorder);
+  is_inspected_ = true;
+}
+
+bool Rank::is_checking() const { return inspector_ && inspector_->is_checking(); }
+
 void Rank::activate(ThreadLevel level) {
-  if (!engine_) {
-    Settings settings = tools_ ? tools_->controls().settings() : surroundings_.settings();
-    if (!has_joined()) platform_ = &surroundings_.join(settings);
-    engine_.emplace(*platform_, std::move(settings));
-    endpoint().progress().set_witness(witness_);
-    if (tools_) tools_->events().update_watcher();
-  }
+  if (!engine_) start_engine();
   if (users_++ == 0) {
     platform_->bootstrap.set_active(true);
     if (!world_initialized()) main_thread_ = platform_->mutex.current_thread();
@@ -56,7 +67,7 @@ void Rank::update_locking() {
     observer_->on_start(locking_required_ || thread_level_ > ThreadLevel::funneled,
                         locking_required_);
   }
-  unshared_ = is_active() && !locking_required_ && observer_ == nullptr;
+  unshared_ = is_active() && !locking_required_ && observer_ == nullptr && !is_inspected_;
   if (!locking_required_) return;
   if (!endpoint().progress().threaded()) endpoint().progress().enable_threads();
   // Last, as other threads' calls now take another lock than the caller may hold.
@@ -65,6 +76,12 @@ void Rank::update_locking() {
 
 void Rank::prepare_to_deactivate() {
   if (users_ > 1) return;
+  if (is_checking()) {
+    inspector_->check_all_completed(
+        !registry<message::MatchedMessage>().table().held_objects().empty());
+    inspector_->collectives().await_verdicts();
+  }
+  witness_.set_finalizing(world_stage_ == Stage::finalizing);
   if (factory().has_ports()) factory().ports().shut();
   buffered_sends().detach();
   endpoint().flush();
@@ -74,6 +91,11 @@ void Rank::deactivate() {
   TUTTI_ASSERT(users_ > 0);
   if (users_ == 1) {
     endpoint().flush();
+    if (is_checking()) {
+      inspector_->messages().check_all_received(inspector_->last_call());
+      for (const std::string& warning : inspector_->leaks().take_warnings())
+        surroundings_.warn(warning);
+    }
     endpoint().take_leave();
   }
   // Another thread may have started a session meanwhile.
@@ -116,14 +138,24 @@ void Rank::finalize_world() {
   if (world_stage_ != Stage::running) fail(ErrorClass::other, "MPI is being finalised already");
   delete_world_attributes();
   prepare_to_deactivate();
+  if (is_checking()) check_world_at_end();
   // No rank may leave while another can still need it, as for the cancellation of a send.
   collective::run(predefined<Communicator>(world_row)->channel(), collective::Kind::finalize,
                   [](collective::Peers peers) { return collective::barrier(peers); });
+  witness_.set_finalizing(false);
   parent_ = nullptr;
   deactivate();
   world_stage_ = Stage::finalized;
   finalized_communicators_ = {registry<Communicator>().undefine(world_row),
                               registry<Communicator>().undefine(self_row)};
+}
+
+void Rank::check_world_at_end() {
+  inspector_->messages().see_off();
+  collective::Channel& world = predefined<Communicator>(world_row)->channel();
+  for (const std::string& warning : inspector_->leaks().gather_warnings(world, !has_sessions())) {
+    surroundings_.warn(warning);
+  }
 }
 
 // Libraries clean up in the callbacks of MPI_COMM_SELF, so those run first, with MPI fully usable.

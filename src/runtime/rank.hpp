@@ -18,6 +18,10 @@
 #include "runtime/user_memory.hpp"
 #include "runtime/witness.hpp"
 
+namespace tutti::check {
+class Inspector;
+}
+
 namespace tutti::runtime {
 
 class Tools;
@@ -46,6 +50,7 @@ class Rank {
   void initialize_world(ThreadLevel level);
   void finalize_world();
   bool world_initialized() const { return world_stage_ != Stage::unborn; }
+  bool has_sessions() const { return users_ > 1; }  ///< Besides the user that is ending.
   bool world_finalized() const { return world_stage_ == Stage::finalized; }
 
   /// Ends the job with one line, which starts with the rank and the call.
@@ -56,8 +61,11 @@ class Rank {
   bool is_active() const { return users_ > 0; }
   /// True if a call may go ahead without the lock: the one test on the fast path.
   bool is_active_and_unshared() const { return unshared_.load(std::memory_order_relaxed); }
-  /// Whether only the observer makes the calls of an active rank take the slow way.
-  bool is_only_observed() const { return observer_ != nullptr && !threaded_ && is_active(); }
+  /// Whether only the observer or the inspector makes the calls of an active rank take the slow
+  /// way.
+  bool is_only_observed() const {
+    return (observer_ != nullptr || is_inspected_) && !threaded_ && is_active();
+  }
   /// The highest that any user has had.
   ThreadLevel thread_level() const { return thread_level_; }
   /// That of MPI_Init_thread, or if there was none the highest.
@@ -144,6 +152,9 @@ class Rank {
 
   Surroundings& surroundings() const { return surroundings_; }
   platform::Observer* observer() const { return observer_; }
+  /// Whether the job is checked or recorded. Any thread may ask, at any time.
+  bool is_inspected() const { return is_inspected_; }
+  check::Inspector& inspector() const { return *inspector_; }
   bool has_joined() const { return platform_ != nullptr; }
   bool has_engine() const { return engine_.has_value(); }
   const platform::JobInfo& job() const { return platform_->bootstrap.job(); }
@@ -166,12 +177,16 @@ class Rank {
 
   template <class T>
   [[gnu::cold]] T* make_predefined(std::uintptr_t row);
+  void start_engine();
+  bool is_checking() const;
+  void check_world_at_end();
   void delete_world_attributes();
   void connect_to_parent();
   void update_locking();
 
   std::atomic<bool> unshared_ = false;
   std::atomic<bool> threaded_ = false;
+  std::atomic<bool> is_inspected_ = false;
   ThreadLevel thread_level_ = ThreadLevel::single;
   std::atomic<Stage> world_stage_ = Stage::unborn;  ///< Any thread may ask, at any level.
   std::optional<ThreadLevel> world_thread_level_;
@@ -180,9 +195,10 @@ class Rank {
   std::uintptr_t main_thread_ = 0;
   Surroundings& surroundings_;
   platform::Observer* observer_ = surroundings_.observer();
-  Witness witness_{observer_};
+  Witness witness_{*this};
   const platform::Platform* platform_ = nullptr;
   std::optional<Engine> engine_;  // Before the objects, which return memory to its pool.
+  std::unique_ptr<check::Inspector> inspector_;
 
   std::tuple<Registry<comm::Communicator>, Registry<group::Group>, Registry<datatype::Datatype>,
              Registry<op::Operation>, Registry<message::Request>, Registry<message::MatchedMessage>,

@@ -7,6 +7,7 @@
 #include "base/settings.hpp"
 #include "platform/observer.hpp"
 #include "platform/platform.hpp"
+#include "platform/recorder.hpp"
 
 namespace tutti::runtime {
 
@@ -24,6 +25,12 @@ class Surroundings {
   virtual platform::Clock& clock() = 0;
   /// Null for none. Asked once, when the rank is made.
   virtual platform::Observer* observer() { return nullptr; }
+
+  /// Null for none. Asked once, after `join`.
+  virtual platform::Recorder* recorder() { return nullptr; }
+  virtual platform::Sites& sites() = 0;
+  /// Shows the user "tutti: MESSAGE", and goes on.
+  virtual void warn(std::string_view message) = 0;
 
   /// A recursive lock for the calls that any thread may make at any time.
   virtual void lock() = 0;

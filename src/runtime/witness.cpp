@@ -2,58 +2,117 @@
 
 #include <algorithm>
 
-#include "collective/deputy.hpp"
-#include "message/partitioned.hpp"
+#include "platform/judge.hpp"
+#include "runtime/needs.hpp"
 
 namespace tutti::runtime {
 namespace {
 
-constexpr std::size_t most_named = 3;
+using State = diagnosis::Testimony::State;
 
-bool is_partitioned(const message::Route& route) {
-  return route.envelope.context != collective::deputy_context &&
-         route.envelope.context % collective::contexts_per_communicator ==
-             message::partitioned_context;
-}
+/// Of all threads together, so that a testimony fits its packet.
+constexpr std::size_t most_needs = 64;
 
-bool is_collective(const message::Route& route) {
-  return route.envelope.context % collective::contexts_per_communicator != 0 &&
-         !is_partitioned(route);
-}
-
-std::string peer_and_tag(const message::Route& route) {
-  if (route.envelope.context == collective::deputy_context)
-    return std::string(platform::Observer::deputy);
-  std::string peer =
-      route.peer.rank == any_source ? "any rank" : fmt::format("rank {}", route.peer.rank);
-  if (is_collective(route)) return peer;
-  if (is_partitioned(route)) return peer + ", partitioned";
-  if (route.envelope.tag == any_tag) return peer + ", any tag";
-  return fmt::format("{}, tag {}", peer, route.envelope.tag);
-}
-
-void list(std::vector<message::Route> routes, std::string_view direction, std::string& text) {
-  std::ranges::sort(routes, {}, [](const message::Route& route) {
-    return std::tuple(!is_collective(route), route.peer.rank, route.envelope.tag);
-  });
-  for (std::size_t index = 0; index < std::min(routes.size(), most_named); ++index) {
-    if (!text.empty()) text += " and ";
-    text += fmt::format("{} {}", is_collective(routes[index]) ? "for" : direction,
-                        peer_and_tag(routes[index]));
-  }
-  if (routes.size() > most_named) text += fmt::format(" and {} more", routes.size() - most_named);
-}
+platform::Judge& judge_of(Rank& rank) { return *rank.endpoint().platform().judge; }
 
 }  // namespace
 
-void Witness::testify(const message::Standstill& standstill) {
-  std::string text;
-  list(standstill.receives, "from", text);
-  list(standstill.sends, "to", text);
-  if (standstill.unmatched && !is_collective(*standstill.unmatched)) {
-    text += "; it holds an unmatched message from " + peer_and_tag(*standstill.unmatched);
+Witness::Thread Witness::identify(const message::Waiter& waiter) {
+  Thread thread{&waiter, {}, judge_of(rank_).this_thread()};
+  // This takes the loader's lock, whose holder may be calling MPI.
+  rank_.endpoint().progress().without_lock(
+      [&] { thread.caller = rank_.surroundings().sites().caller(); });
+  return thread;
+}
+
+void Witness::admit(const message::Waiter& waiter) {
+  threads_.push_back(identify(waiter));
+  ++comings_and_goings_;
+}
+
+void Witness::dismiss(const message::Waiter& waiter) noexcept {
+  threads_.remove_if([&](const Thread& thread) { return thread.waiter == &waiter; });
+  ++comings_and_goings_;
+  if (threads_.empty()) question_ = {};
+  if (!std::exchange(told_, std::nullopt)) return;
+  try {
+    judge_of(rank_).hear(packed(outline(State::running)));
+  } catch (const std::bad_alloc&) {
+    // It only spares the judge a question.
   }
-  observer_->waits_for(text);
+}
+
+bool Witness::listen() {
+  const std::optional<std::string> question = judge_of(rank_).take_question();
+  if (question) question_ = unpacked<diagnosis::Question>(*question);
+  return question.has_value();
+}
+
+void Witness::confirm(const message::Waiter& waiter) {
+  message::Endpoint& endpoint = rank_.endpoint();
+  const Stamp stamp{endpoint.progress().moves(), question_.number};
+  std::ranges::find(threads_, &waiter, &Thread::waiter)->confirmed = stamp;
+  if (std::ranges::count(threads_, stamp, &Thread::confirmed) < std::ssize(threads_)) return;
+
+  diagnosis::Testimony testimony = outline(State::waiting);
+  const std::optional<Count> switches = look_at_other_threads();
+  testimony.epoch =
+      stamp.first + comings_and_goings_ + (static_cast<std::uint64_t>(switches.value_or(0)) << 32);
+  testimony.may_wake = !switches || endpoint.has_backlog() || endpoint.progress().is_advancing() ||
+                       !endpoint.settings().end_deadlocks;
+  const std::tuple gist(testimony.epoch, testimony.question, testimony.may_wake);
+  if (told_ != gist && tell(std::move(testimony), threads_)) told_ = gist;
+}
+
+void Witness::report_polling(const message::Waiter& waiter) {
+  const std::list<Thread> threads{identify(waiter)};
+  tell(outline(State::polling), threads);
+  if (threads_.empty()) question_ = {};
+}
+
+// At any other level, no thread may call MPI while this one does.
+std::optional<Count> Witness::look_at_other_threads() const {
+  if (rank_.thread_level() != ThreadLevel::multiple) return 0;
+  std::vector<int> waiting;
+  waiting.reserve(threads_.size());
+  for (const Thread& thread : threads_) waiting.push_back(thread.name);
+  return judge_of(rank_).look_at_threads(waiting);
+}
+
+diagnosis::Testimony Witness::outline(State state) const {
+  return {.rank = rank_.job().self.rank,
+          .state = state,
+          .question = question_.number,
+          .job = rank_.job().self.job,
+          .finalizing = finalizing_ && threads_.size() == 1,
+          .reactive = rank_.endpoint().progress().is_reactive(),
+          .meets_jobs = rank_.factory().has_ports(),
+          .is_checked = rank_.endpoint().settings().check};
+}
+
+bool Witness::tell(diagnosis::Testimony testimony, const std::list<Thread>& threads) {
+  for (const auto& peer : rank_.endpoint().peers().all()) {
+    if (peer->id.job == testimony.job && question_.suspects.contains(peer->id.rank)) {
+      testimony.balance += peer->balance;
+    }
+  }
+  Needs needs(rank_);
+  for (const Thread& thread : threads) {
+    message::Standstill standstill;
+    thread.waiter->explain(standstill);
+    diagnosis::Wait& wait = testimony.waits.emplace_back(
+        needs.of(standstill, std::max<std::size_t>(most_needs / threads.size(), 1)));
+    wait.call = thread.caller.call;
+    wait.place = rank_.surroundings().sites().place_of(thread.caller.site);
+  }
+  testimony.stray = needs.nearest_stray();
+  std::string bytes = packed(testimony);
+  if (bytes.size() > platform::Judge::max_testimony_bytes) {
+    testimony.waits = {};
+    testimony.may_wake = true;
+    bytes = packed(testimony);
+  }
+  return judge_of(rank_).hear(bytes);
 }
 
 }  // namespace tutti::runtime

@@ -1,19 +1,52 @@
 #pragma once
 
+#include <list>
+
+#include "diagnosis/testimony.hpp"
 #include "message/standstill.hpp"
-#include "platform/observer.hpp"
+#include "platform/sites.hpp"
 
 namespace tutti::runtime {
 
-/// Puts into words what a rank waits for. Peers are named by their ranks in MPI_COMM_WORLD.
+class Rank;
+
+/// Tells the platform's Judge what the rank's threads wait for, once they have stood still.
 class Witness final : public message::Witness {
  public:
-  explicit Witness(platform::Observer* observer) : observer_(observer) {}
+  explicit Witness(Rank& rank) : rank_(rank) {}
 
-  void testify(const message::Standstill& standstill) override;
+  /// From here on, the program starts nothing before all ranks have come as far.
+  void set_finalizing(bool finalizing) { finalizing_ = finalizing; }
+
+  void admit(const message::Waiter& waiter) override;
+  void dismiss(const message::Waiter& waiter) noexcept override;
+  bool listen() override;
+  void confirm(const message::Waiter& waiter) override;
+  void report_polling(const message::Waiter& waiter) override;
 
  private:
-  platform::Observer* observer_;
+  /// A confirmation holds while the rank's moves and the question stay the same.
+  using Stamp = std::pair<std::uint64_t, std::uint64_t>;
+
+  struct Thread {
+    const message::Waiter* waiter;
+    platform::Sites::Caller caller;
+    int name;
+    std::optional<Stamp> confirmed;
+  };
+
+  Thread identify(const message::Waiter& waiter);
+  std::optional<Count> look_at_other_threads() const;
+  diagnosis::Testimony outline(diagnosis::Testimony::State state) const;
+  bool tell(diagnosis::Testimony testimony, const std::list<Thread>& threads);
+
+  Rank& rank_;
+  std::list<Thread> threads_;
+  std::uint64_t comings_and_goings_ = 0;
+  diagnosis::Question question_;
+  /// The epoch, question and `may_wake` that the judge last heard, while a thread waits.
+  std::optional<std::tuple<std::uint64_t, std::uint64_t, bool>> told_;
+  bool finalizing_ = false;
 };
 
 }  // namespace tutti::runtime

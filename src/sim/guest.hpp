@@ -27,7 +27,7 @@ class Guest : public platform::Observer {
   /// Returns when there is mail or the doorbell has rung. True if the rank is questioned instead.
   virtual bool await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) = 0;
   /// The same after a poll in vain, but for a limited time, which grows if the polling goes on.
-  virtual void give_way(std::uint32_t armed_value) = 0;
+  virtual bool give_way(std::uint32_t armed_value) = 0;
   /// Follows a look into an empty inbox. A program may loop on calls that succeed and so never
   /// wait, until something arrives; after many such looks, this lets the other ranks run.
   virtual void note_empty_inbox() = 0;

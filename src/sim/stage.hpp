@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -13,6 +14,7 @@
 
 #include "base/types.hpp"
 #include "platform/clock.hpp"
+#include "platform/judge.hpp"
 #include "platform/packet.hpp"
 
 // The memory that the scheduler shares with all ranks of a simulation. One rank has the turn at a
@@ -40,7 +42,7 @@ inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
 /// Holds the seat of a spawned process.
 inline constexpr const char* seat_variable = "TUTTI_SEAT";
 /// Changes with the layout, and with the Guest interface.
-inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0003;
+inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0004;
 
 /// The job by which a rank and its deputy know each other. Real ones count rounds, from 1.
 inline constexpr JobId deputy_job = 0;
@@ -109,6 +111,20 @@ enum class Errand : std::uint8_t {
   spawn,    ///< For the `request_bytes` in the empty outbox. A `text` comes back if it fails.
 };
 
+/// The bytes of a diagnosis::Question or Testimony.
+class Slate {
+ public:
+  void write(std::string_view bytes) { size_ = bytes.copy(bytes_.data(), bytes_.size()); }
+  /// Leaves it empty.
+  std::string_view take() {
+    return {bytes_.data(), std::min(std::exchange(size_, 0), bytes_.size())};
+  }
+
+ private:
+  std::size_t size_;
+  std::array<char, platform::Judge::max_testimony_bytes> bytes_;
+};
+
 /// What the scheduler and the rank that has the turn tell each other.
 struct Desk {
   Errand errand;
@@ -119,7 +135,7 @@ struct Desk {
   Nanoseconds work;
 
   Nanoseconds now;  ///< When the turn began.
-  bool questioned;  ///< The rank is to say in `text` what it waits for.
+  bool questioned;  ///< The rank is to read the stage's question, and leave its testimony.
   bool more_mail;   ///< Besides what is in the inbox.
 
   Count outbox_end;
@@ -196,6 +212,8 @@ class Stage {
 
   Header& header() const { return front_->header; }
   Desk& desk() const { return front_->desk; }
+  Slate& question() const { return front_->question; }
+  Slate& testimony() const { return front_->testimony; }
   Letter& outbox(Count offset) const { return letter_at(front_->outbox, offset); }
   Letter& inbox(Count offset) const { return letter_at(front_->inbox, offset); }
   Seat& seat(int rank) const { return reinterpret_cast<Seat*>(front_ + 1)[rank]; }
@@ -233,6 +251,7 @@ class Stage {
     Desk desk;
     alignas(cache_line) Box outbox;
     Box inbox;
+    Slate question, testimony;
   };
 
   static Letter& letter_at(Box& box, Count offset) {

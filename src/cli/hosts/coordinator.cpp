@@ -9,12 +9,12 @@
 #include "cli/run/descendants.hpp"
 #include "cli/run/descriptor_limit.hpp"
 #include "cli/run/launcher.hpp"
-#include "cli/run/roster.hpp"
+#include "cli/watch/overseer.hpp"
 
 namespace tutti::cli {
 namespace {
 
-using Timeout = std::optional<std::chrono::duration<double>>;
+using Timeout = Overseer::Timeout;
 
 /// How long the report of a failure waits for what the ranks of its host wrote before.
 constexpr std::chrono::milliseconds report_delay{500};
@@ -44,11 +44,15 @@ class Coordinator {
       : order_(order),
         layout_(order.layout),
         links_(links),
-        timeout_(timeout),
         hosts_(layout_.hosts.size()),
         rounds_(layout_),
         tree_(order, layout_.local_host, remote_hosts(layout_), inheritance,
-              [this](const Message& message) { receive(message); }) {
+              [this](const Message& message) { receive(message); }),
+        overseer_({getppid(), order.options.programs.front().command.front(),
+                   static_cast<int>(layout_.host_by_rank.size())},
+                  timeout, [this](const diagnosis::Question& question) {
+                    if (started()) tree_.send(compose(Kind::question, all_hosts, question));
+                  }) {
     const Deliver send = [this](const Message& message) { tree_.send(message); };
     for (int host = 0; host < layout_.host_count(); ++host) {
       RankStreams& streams = links.streams[host];
@@ -58,14 +62,14 @@ class Coordinator {
     if (const int reader = layout_.host_by_rank[0]; reader != layout_.local_host) {
       input_ = StreamSender(pump_standard_input(), reader, STDIN_FILENO, send);
     }
-    if (timeout) timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(*timeout);
   }
 
   int run() {
     while (!abandoned_ && !std::ranges::all_of(hosts_, &HostState::drained)) {
       Poller poller;
       poller.on_readable(links_.notices, [this] { read_notice(); });
-      poller.wake_at(std::min(timeout_at_, report_at_));
+      poller.on_readable(overseer_.descriptor(), [] {});
+      poller.wake_at(std::min(overseer_.deadline(), report_at_));
       if (started()) input_.watch(poller);
       for (HostState& host : hosts_) {
         host.output.watch(poller);
@@ -92,6 +96,8 @@ class Coordinator {
       case Kind::rank_ended: return check_attendance(message);
       case Kind::finished: return close(host);
       case Kind::lost: return note_loss(message);
+      case Kind::testimony:
+        return overseer_.hear(std::get<0>(fields_of<diagnosis::Testimony>(message)));
       case Kind::credit: return input_.take_credit(message);
       case Kind::data:
         host.output.take_data(message);
@@ -158,7 +164,7 @@ class Coordinator {
   void fail_on(int host, const Failure& failure) {
     record(failure.status, with_host(layout_.hosts[host], failure.message), host);
     if (!failure.ends_job || std::exchange(winding_down_, true)) return;
-    timeout_at_ = never;
+    overseer_.stand_down();
     tree_.send(compose(Kind::wind_down, all_hosts));
   }
 
@@ -183,7 +189,7 @@ class Coordinator {
     if (!matters) return;
     if (!status_) record(1, describe_loss(message.host, lost.size() - 1, answered, reason));
     if (std::exchange(hurrying_, true)) return;
-    timeout_at_ = never;
+    overseer_.stand_down();
     // Noticing the loss may have taken two thirds of the time.
     std::chrono::milliseconds grace = termination_grace;
     if (order_.fault_seconds > 0) {
@@ -218,7 +224,7 @@ class Coordinator {
     if (notice.signal == SIGTSTP) suspension_ = notice;
     if (notice.signal == SIGCONT) suspension_.reset();
     if (notice.ends_job()) {
-      timeout_at_ = never;
+      overseer_.stand_down();
       record(status_for_signal(notice.signal), describe_ending(notice));
     }
     pass_on(notice);
@@ -226,9 +232,8 @@ class Coordinator {
 
   void check_deadlines() {
     const Time now = Clock::now();
-    if (now >= timeout_at_) {
-      timeout_at_ = never;
-      record(status_timed_out, describe_timeout(timeout_.value_or(Clock::duration())));
+    if (const std::optional<Failure> failure = overseer_.serve()) {
+      record(failure->status, failure->message);
       pass_on({SIGTERM});
     }
     if (now >= report_at_ || (reporting_host_ && hosts_[*reporting_host_].drained())) show_report();
@@ -237,10 +242,10 @@ class Coordinator {
   const Order& order_;
   const Layout& layout_;
   KeeperLinks& links_;
-  Timeout timeout_;
   std::vector<HostState> hosts_;
   Rounds rounds_;
   Subtree tree_;
+  Overseer overseer_;
   StreamSender input_;
   int ready_hosts_ = 0;
   int cores_ = 0;
@@ -248,7 +253,6 @@ class Coordinator {
   bool winding_down_ = false;
   bool hurrying_ = false;
   bool abandoned_ = false;  ///< No rank has started, or nobody is left to see their output.
-  Time timeout_at_ = never;
 
   std::optional<int> status_;
   std::string report_;

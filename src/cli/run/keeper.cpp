@@ -9,7 +9,7 @@
 
 #include "cli/hosts/uplink.hpp"
 #include "cli/run/descendants.hpp"
-#include "cli/run/roster.hpp"
+#include "cli/watch/overseer.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -49,9 +49,13 @@ class Keeper {
         notices_(notices),
         uplink_(uplink),
         verdict_(verdict),
-        roster_(plan, uplink, [this](const Failure& failure) { handle(failure); }) {
-    if (plan.timeout)
-      timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(*plan.timeout);
+        roster_(
+            plan, uplink, [this](const Failure& failure) { handle(failure); },
+            [this](diagnosis::Testimony testimony) { pass_up(std::move(testimony)); }) {
+    if (uplink != nullptr) return;
+    overseer_.emplace(JobTitle{getppid(), plan.programs.front().command.front(), plan.job_size},
+                      plan.timeout,
+                      [this](const diagnosis::Question& question) { roster_.ask(question); });
   }
 
   void start_ranks(const Inheritance& inheritance, std::vector<RankStreams> streams) {
@@ -66,11 +70,14 @@ class Keeper {
   /// True when all of the job has ended; false when what is left of it is to be killed.
   bool supervise() {
     for (serve_uplink(); Clock::now() < kill_at_; serve_uplink()) {
-      std::array watched{pollfd{notices_.get(), POLLIN, 0}, pollfd{children_.get(), POLLIN, 0},
-                         pollfd{roster_.descriptor(), POLLIN, 0},
-                         pollfd{uplink_ != nullptr ? uplink_->descriptor() : -1, POLLIN, 0}};
-      wait_for(watched, std::min({timeout_at_, terminate_at_, kill_at_, roster_.deadline(),
-                                  uplink_ != nullptr ? uplink_->deadline() : never}));
+      std::array watched{
+          pollfd{notices_.get(), POLLIN, 0}, pollfd{children_.get(), POLLIN, 0},
+          pollfd{roster_.descriptor(), POLLIN, 0},
+          pollfd{uplink_ != nullptr ? uplink_->descriptor() : overseer_->descriptor().get(), POLLIN,
+                 0}};
+      wait_for(watched,
+               std::min({terminate_at_, kill_at_, roster_.deadline(),
+                         uplink_ != nullptr ? uplink_->deadline() : overseer_->deadline()}));
       if (watched[0].revents != 0) read_notice();
       const bool has_children = watched[1].revents == 0 || reap();
       roster_.serve();
@@ -88,8 +95,13 @@ class Keeper {
     if (failure.ends_job) wind_down();
   }
 
+  void pass_up(diagnosis::Testimony testimony) {
+    if (overseer_) return overseer_->hear(std::move(testimony));
+    uplink_->send(Kind::testimony, testimony);
+  }
+
   void wind_down() {
-    timeout_at_ = never;
+    if (overseer_) overseer_->stand_down();
     if (kill_at_ == never) terminate_at_ = std::min(terminate_at_, Clock::now() + linger);
   }
 
@@ -97,7 +109,8 @@ class Keeper {
   void terminate(std::optional<int> signal) {
     if (kill_at_ != never) return;
     if (signal) signal_everything(*signal);
-    timeout_at_ = terminate_at_ = never;
+    if (overseer_) overseer_->stand_down();
+    terminate_at_ = never;
     kill_at_ = Clock::now() + termination_grace;
   }
 
@@ -148,6 +161,8 @@ class Keeper {
     } else if (message.kind == Kind::signal) {
       const auto [signal, from_terminal] = fields_of<std::uint8_t, bool>(message);
       pass_on({signal, from_terminal});
+    } else if (message.kind == Kind::question) {
+      roster_.ask(std::get<0>(fields_of<diagnosis::Question>(message)));
     } else if (message.kind == Kind::wind_down) {
       wind_down();
     } else if (message.kind == Kind::hurry) {
@@ -171,11 +186,9 @@ class Keeper {
   }
 
   void check_deadlines() {
-    const Time now = Clock::now();
-    if (now >= timeout_at_) {
-      verdict_.record(status_timed_out, describe_timeout(*plan_.timeout));
-    }
-    if (now >= std::min(timeout_at_, terminate_at_)) terminate(SIGTERM);
+    const std::optional<Failure> failure = overseer_ ? overseer_->serve() : std::nullopt;
+    if (failure) verdict_.record(failure->status, failure->message);
+    if (failure || Clock::now() >= terminate_at_) terminate(SIGTERM);
   }
 
   const Plan& plan_;
@@ -183,9 +196,9 @@ class Keeper {
   Uplink* uplink_;
   Verdict& verdict_;
   Roster roster_;
+  std::optional<Overseer> overseer_;  ///< Unless there is an uplink.
   host::Descriptor children_ = watch_signals({SIGCHLD});
   std::map<pid_t, int> ranks_;  ///< Those still running.
-  Time timeout_at_ = never;
   Time terminate_at_ = never;
   Time kill_at_ = never;
 };
@@ -194,10 +207,6 @@ class Keeper {
 
 std::string describe_ending(SignalNotice notice) {
   return fmt::format("ending the job on {}", describe_signal(notice.signal));
-}
-
-std::string describe_timeout(std::chrono::duration<double> timeout) {
-  return fmt::format("the job timed out after {} s", timeout.count());
 }
 
 int keep_job(const Plan& plan, const Inheritance& inheritance, KeeperLinks& links,

@@ -23,7 +23,6 @@ struct SignalNotice {
 };
 
 std::string describe_ending(SignalNotice notice);
-std::string describe_timeout(std::chrono::duration<double> timeout);
 
 /// What the keeper takes over from the launcher.
 struct KeeperLinks {

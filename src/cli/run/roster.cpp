@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "cli/hosts/uplink.hpp"
+#include "cli/installation.hpp"
 #include "host/bootstrap/node_memory.hpp"
 
 namespace tutti::cli {
@@ -16,6 +17,12 @@ namespace wire = host::wire;
 
 /// How long a wrapper gets to exit with the status of its dead program.
 constexpr std::chrono::seconds wrapper_grace{1};
+
+bool is_stopped(pid_t process) {
+  const std::string status = host::read_file(fmt::format("/proc/{}/status", process));
+  return status.find("\nState:\tT") != std::string::npos ||
+         status.find("\nState:\tt") != std::string::npos;
+}
 
 }  // namespace
 
@@ -30,10 +37,13 @@ Failure absence_of(int rank, int rounds) {
                          rounds > 0 ? " in a further program" : "")};
 }
 
-Roster::Roster(const Plan& plan, Uplink* uplink, std::function<void(const Failure&)> on_failure)
+Roster::Roster(const Plan& plan, Uplink* uplink, std::function<void(const Failure&)> on_failure,
+               std::function<void(diagnosis::Testimony)> on_testimony)
     : plan_(plan),
       uplink_(uplink),
       on_failure_(std::move(on_failure)),
+      on_testimony_(std::move(on_testimony)),
+      lines_(installation_prefix() + "/lib"),
       socket_name_(fmt::format("tutti-{:016x}", host::random_bits())),
       listener_(wire::listen_on(socket_name_)),
       events_(host::checked_descriptor(epoll_create1(EPOLL_CLOEXEC), "watch the ranks")) {
@@ -115,6 +125,7 @@ bool Roster::handle(Connection& connection, const wire::Packet& packet) {
   }
   if (kind == wire::Kind::active) seats_[*connection.rank].active = value != 0;
   if (kind == wire::Kind::card) take_card(*connection.rank, packet.body);
+  if (kind == wire::Kind::testimony) take_testimony(*connection.rank, packet.body);
   if (kind == wire::Kind::abort) on_failure_({wire::exit_status_for(value), packet.body});
   return true;
 }
@@ -199,10 +210,41 @@ void Roster::hand_out_cards(int round, std::string_view table) {
   }
 }
 
+// Only an answer can reach the user, so a job that merely waits reads no debug information.
+void Roster::take_testimony(int rank, const std::string& bytes) {
+  auto testimony = unpacked<diagnosis::Testimony>(bytes);
+  testimony.rank = rank;
+  if (testimony.question != 0) lines_.describe_places(testimony);
+  on_testimony_(std::move(testimony));
+}
+
+void Roster::ask(const diagnosis::Question& question) {
+  const std::string bytes = packed(question);
+  for (const auto& [rank, seat] : seats_) {
+    if (!question.suspects.empty() && !question.suspects.contains(rank)) continue;
+    if (const auto state = state_of_silent(seat)) {
+      on_testimony_({.rank = rank, .state = *state, .question = question.number});
+    }
+    // One that was stopped then testifies afresh when it goes on.
+    if (seat.connection != nullptr && seat.active) {
+      wire::send(seat.connection->socket, wire::Kind::question, 0, bytes);
+    }
+  }
+}
+
+std::optional<diagnosis::Testimony::State> Roster::state_of_silent(const Seat& seat) const {
+  using enum diagnosis::Testimony::State;
+  // What it sent to another host may still be under way, so it cannot count as ended.
+  if (seat.ended) return uplink_ == nullptr || seat.rounds == 0 ? ended : inactive;
+  if (seat.connection == nullptr || !seat.active) return seat.rounds == 0 ? unborn : inactive;
+  return is_stopped(seat.connection->process) ? std::optional(stopped) : std::nullopt;
+}
+
 void Roster::drop(Connection& connection) {
   if (connection.rank) {
     Seat& seat = seats_[*connection.rank];
     seat.connection = nullptr;
+    if (seat.active) on_testimony_({.rank = *connection.rank});
     if (seat.active && !lost_) lost_ = Lost{*connection.rank, Clock::now() + wrapper_grace};
   }
   if (connection.is_offspring) --offspring_;
@@ -237,7 +279,11 @@ void Roster::process_ended(int rank, int wait_status) {
                  needed});
   }
   check_attendance(rank);
-  if (uplink_ != nullptr) uplink_->send(Kind::rank_ended, rank, seat.rounds);
+  if (uplink_ != nullptr) {
+    uplink_->send(Kind::rank_ended, rank, seat.rounds);
+  } else if (seat.connection == nullptr) {
+    on_testimony_({.rank = rank, .state = diagnosis::Testimony::State::ended});
+  }
 }
 
 std::optional<pid_t> Roster::member(int rank) const {

@@ -11,6 +11,7 @@
 #include "cli/run/plan.hpp"
 #include "cli/run/waiting.hpp"
 #include "host/bootstrap/wire.hpp"
+#include "host/sites/source_lines.hpp"
 
 namespace tutti::cli {
 
@@ -36,7 +37,8 @@ std::string describe_signal(int signal);
 class Roster {
  public:
   /// `uplink` is null unless the job has other hosts.
-  Roster(const Plan& plan, Uplink* uplink, std::function<void(const Failure&)> on_failure);
+  Roster(const Plan& plan, Uplink* uplink, std::function<void(const Failure&)> on_failure,
+         std::function<void(diagnosis::Testimony)> on_testimony);
 
   const std::string& socket_name() const { return socket_name_; }
 
@@ -52,6 +54,9 @@ class Roster {
 
   /// Answers the ranks that gave their cards in `round`.
   void hand_out_cards(int round, std::string_view table);
+
+  /// Passes the question on to the ranks that it is for, and answers for those that cannot.
+  void ask(const diagnosis::Question& question);
 
   /// The process that holds `rank` now; behind a wrapper it is not the one that was started.
   std::optional<pid_t> member(int rank) const;
@@ -97,12 +102,16 @@ class Roster {
   void admit(Connection& connection, int rank);
   void welcome(const Connection& connection, const Seat& seat, int lifeline);
   void take_card(int rank, const std::string& card);
+  void take_testimony(int rank, const std::string& bytes);
+  std::optional<diagnosis::Testimony::State> state_of_silent(const Seat& seat) const;
   void drop(Connection& connection);
   void check_attendance(int rank);
 
   const Plan& plan_;
   Uplink* uplink_;
   std::function<void(const Failure&)> on_failure_;
+  std::function<void(diagnosis::Testimony)> on_testimony_;
+  host::SourceLines lines_;
   std::string socket_name_;
   host::Descriptor listener_;
   host::Descriptor events_;

@@ -111,7 +111,9 @@ Processes::Processes(const SimPlan& plan, const StageFile& stage_file, const sig
       stage_(stage_file.stage()),
       signal_mask_(signal_mask),
       environment_(make_environment(stage_file)),
-      seating_(plan, stage_) {
+      seating_(plan, stage_),
+      status_({getppid(), plan.program.command.front(), plan.size(), true}),
+      lines_(installation_prefix() + "/lib") {
   sim::Header& header = stage_.header();
   const host::FileIdentity output = host::identify(STDOUT_FILENO).value_or(host::FileIdentity{});
   header.output_device = output.device;
@@ -233,12 +235,13 @@ sim::Cast::News Processes::take_news(std::optional<int> running) {
     while (reap(-1, news)) {
     }
   }
+  news.wants_picture = news.ticks > 0 && status_.admit_visitors();
   if (const int signal = ending_signal; signal != 0) {
     news.stop = {status_for_signal(signal),
                  fmt::format("ending the simulation on {}", describe_signal(signal))};
   } else if (plan_.timeout && std::chrono::steady_clock::now() - began_ >= *plan_.timeout) {
-    news.stop = {status_timed_out,
-                 fmt::format("the simulation timed out after {} s", plan_.timeout->count())};
+    news.timeout = {status_timed_out,
+                    fmt::format("the simulation timed out after {} s", plan_.timeout->count())};
   }
   return news;
 }

@@ -6,7 +6,9 @@
 
 #include "cli/sim/seating.hpp"
 #include "cli/sim/stage_file.hpp"
+#include "cli/watch/status_desk.hpp"
 #include "host/bootstrap/cpus.hpp"
+#include "host/sites/source_lines.hpp"
 #include "sim/scheduler/cast.hpp"
 
 namespace tutti::cli {
@@ -31,6 +33,10 @@ class Processes final : public sim::Cast {
   bool has_news() const override;
   News take_news(std::optional<int> running) override;
   void say(const std::string& message) override { complain(message); }
+  void show(const std::string& picture) override { status_.answer(picture); }
+  void describe_places(diagnosis::Testimony& testimony) override {
+    lines_.describe_places(testimony);
+  }
   std::string describe_signal(int signal) const override;
 
  private:
@@ -44,6 +50,8 @@ class Processes final : public sim::Cast {
   host::Descriptor preloaded_;
   Environment environment_;
   Seating seating_;
+  StatusDesk status_;
+  host::SourceLines lines_;
   std::deque<std::shared_ptr<const Program>> spawned_;  ///< By seat, after the first job.
   host::CpuSet own_cpu_;
   host::CpuSet spare_cpu_;

@@ -1,14 +1,12 @@
 #include "cli/sim/report.hpp"
 
 #include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
 
 namespace tutti::cli {
 namespace {
 
 constexpr int summary_version = 1;
-constexpr std::size_t most_deadlock_lines = 24;
 constexpr std::size_t links_shown = 3;
 
 std::string format_bytes(Count bytes) {
@@ -21,61 +19,6 @@ std::string format_bytes(Count bytes) {
 }
 
 double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
-
-/// Neighbouring ranks in the same state.
-struct Run {
-  int first, last;
-  std::string_view state;
-
-  /// The state up to the name of the call.
-  std::string_view call() const {
-    const std::size_t name = state.find("MPI_");
-    return name == std::string_view::npos ? state
-                                          : state.substr(0, state.find_first_of(" ;,", name));
-  }
-};
-
-std::vector<Run> runs_of(const std::vector<sim::Stuck>& ranks) {
-  std::vector<Run> runs;
-  for (const sim::Stuck& stuck : ranks) {
-    if (runs.empty() || runs.back().state != stuck.state) {
-      runs.push_back({stuck.rank, stuck.rank, stuck.state});
-    }
-    runs.back().last = stuck.rank;
-  }
-  return runs;
-}
-
-/// Every call gets its share of the lines, as the one rank in a call of its own is often the cause.
-std::string describe_deadlock(const std::vector<sim::Stuck>& ranks) {
-  const std::vector<Run> runs = runs_of(ranks);
-  struct Tally {
-    std::size_t shown = 0;
-    int left_out = 0;
-  };
-  std::map<std::string_view, Tally> calls;
-  for (const Run& run : runs) calls[run.call()];
-  const std::size_t each = runs.size() <= most_deadlock_lines
-                               ? runs.size()
-                               : std::max<std::size_t>(most_deadlock_lines / calls.size(), 2);
-  std::string text;
-  for (const Run& run : runs) {
-    Tally& tally = calls[run.call()];
-    if (tally.shown++ >= each) {
-      tally.left_out += run.last - run.first + 1;
-    } else if (run.first == run.last) {
-      text += fmt::format("  rank {} {}\n", run.first, run.state);
-    } else {
-      text += fmt::format("  each of ranks {} to {} {}\n", run.first, run.last, run.state);
-    }
-  }
-  for (const auto& [call, tally] : calls) {
-    if (tally.left_out == 0) continue;
-    text +=
-        fmt::format("  each of {} more ranks {}; --summary lists them all\n", tally.left_out, call);
-  }
-  return text;
-}
 
 }  // namespace
 
@@ -91,7 +34,7 @@ std::string format_seconds(double seconds) {
 
 std::string describe_failure(const sim::Outcome& outcome) {
   if (outcome.failure.empty()) return {};
-  return diagnostic(outcome.failure) + describe_deadlock(outcome.deadlock);
+  return diagnostic(outcome.failure + outcome.picture);
 }
 
 std::string describe_result(const sim::Outcome& outcome, const SimPlan& plan, double real_seconds) {

@@ -11,14 +11,11 @@ namespace {
 
 /// A request that the user has freed may still be under way, and its buffer is the user's again.
 void finish_messages(message::Endpoint& endpoint, ContextId context) {
-  const auto has_context = [&](const std::vector<message::Route>& routes) {
-    return std::ranges::any_of(
-        routes, [&](const message::Route& route) { return route.envelope.context == context; });
-  };
   endpoint.progress().wait_until([&] {
-    const message::Standstill unmatched = endpoint.progress().standstill();
-    return !has_context(unmatched.receives) && !has_context(unmatched.sends) &&
-           !endpoint.is_receiving();
+    return !endpoint.is_receiving() &&
+           std::ranges::none_of(endpoint.unmatched_routes(), [&](const message::Route& route) {
+             return route.envelope.context == context;
+           });
   });
 }
 

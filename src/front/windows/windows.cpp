@@ -177,6 +177,7 @@ Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void
                             const Data<void>& result, const Place& target,
                             const Operation& operation, Window& win) {
   const Recipe recipe = recipe_for(operation, target);
+  inspect_access(call, target, win, recipe.only_reads());
   SendBuffer operand;
   if (!recipe.only_reads()) {
     const Data<const void> data = checked(call, origin);

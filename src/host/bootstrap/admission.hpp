@@ -30,6 +30,9 @@ class Starter {
   /// Has the whole job ended, and the user shown "tutti: MESSAGE". Any thread may call it, and the
   /// process exits next. False if the message is yet to be shown.
   virtual bool report_abort(int status, std::string_view message) = 0;
+
+  /// The socket for questions and testimonies, if the launcher judges deadlocks.
+  virtual const Descriptor* line_to_judge() const { return nullptr; }
 };
 
 /// What a process gets on joining a job.

@@ -28,10 +28,12 @@ class OwnLauncher final : public Starter {
   void exchange_cards(std::string_view own) override {
     TUTTI_ASSERT(own.size() <= max_card_bytes);
     wire::Packet reply;
-    if (!wire::send(socket_, wire::Kind::card, 0, own) ||
-        wire::receive(socket_, reply) != wire::Receipt::packet) {
-      fail(ErrorClass::other, "the launcher hung up before all ranks had joined");
-    }
+    const bool sent = wire::send(socket_, wire::Kind::card, 0, own);
+    do {
+      if (!sent || wire::receive(socket_, reply) != wire::Receipt::packet) {
+        fail(ErrorClass::other, "the launcher hung up before all ranks had joined");
+      }
+    } while (reply.header.kind == wire::Kind::question);
     if (reply.descriptors.size() != 1) {
       fail(ErrorClass::other, "the other ranks' addresses did not arrive; see `ulimit -n`");
     }
@@ -45,6 +47,7 @@ class OwnLauncher final : public Starter {
   bool report_abort(int status, std::string_view message) override {
     return wire::send(socket_, wire::Kind::abort, status, message);
   }
+  const Descriptor* line_to_judge() const override { return &socket_; }
 
  private:
   Descriptor socket_;

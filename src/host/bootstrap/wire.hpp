@@ -16,7 +16,7 @@
 namespace tutti::host::wire {
 
 /// Raise it with any change to this file. It leads every packet, in all versions.
-inline constexpr std::uint32_t version = 5;
+inline constexpr std::uint32_t version = 6;
 
 /// Names the launcher's socket, in the abstract namespace.
 inline constexpr const char* job_variable = "TUTTI_JOB";
@@ -40,6 +40,9 @@ enum class Kind : std::uint32_t {
   /// In place of `hello`, from the launcher of a spawned job, which this job then waits for. It
   /// sends an `abort` if its own has failed.
   offspring,
+  question,   ///< To a rank: `body` is a diagnosis::Question.
+  testimony,  ///< From a rank: `body` is a diagnosis::Testimony.
+  status,     ///< To `tutti status`, on a socket of its own: `body` is what it prints.
 };
 
 struct Welcome {

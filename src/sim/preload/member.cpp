@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 
 #include "sim/preload/clocks.hpp"
 
@@ -85,10 +84,10 @@ bool Member::await_mail(std::uint32_t armed_value, std::uint32_t missing_message
   return turns_.wait(never, armed_value, missing_messages);
 }
 
-void Member::give_way(std::uint32_t armed_value) {
+bool Member::give_way(std::uint32_t armed_value) {
   empty_looks_ = 0;
   const Nanoseconds span = timekeeper_.next_poll_span();
-  if (span > 0) turns_.wait(stage_.seat(rank_).clock + span, armed_value);
+  return span > 0 && turns_.wait(stage_.seat(rank_).clock + span, armed_value);
 }
 
 void Member::note_empty_inbox() {
@@ -111,17 +110,6 @@ void Member::on_start(bool other_threads, bool at_once) {
   timekeeper_.take_lead();
   if (other_threads) turns_.expect_other_threads();
   stage_.seat(rank_).may_knock = at_once;
-}
-
-void Member::waits_for(std::string_view what) {
-  turns_.hold();
-  auto& text = stage_.desk().text;
-  const std::size_t used = std::strlen(text.data());
-  (void)std::snprintf(text.data() + used, text.size() - used, "%sin %s%s%.*s",
-                      used > 0 ? ", and on another thread " : "", call_under_way.name,
-                      what.empty() || what.front() == ';' ? "" : " ", static_cast<int>(what.size()),
-                      what.data());
-  turns_.release();
 }
 
 }  // namespace tutti::sim

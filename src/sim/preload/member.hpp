@@ -28,7 +28,7 @@ class Member final : public Guest {
   void hand_over(Errand errand) override { turns_.hand_over(errand); }
   std::uint32_t arm(platform::Doorbell& doorbell) override;
   bool await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) override;
-  void give_way(std::uint32_t armed_value) override;
+  bool give_way(std::uint32_t armed_value) override;
   void note_empty_inbox() override;
   void note_traffic() override { timekeeper_.note_activity(); }
   void wake_threads() override { turns_.wake_threads(); }
@@ -36,7 +36,6 @@ class Member final : public Guest {
   void enter(const char* call) override;
   void leave() override;
   void on_start(bool other_threads, bool at_once) override;
-  void waits_for(std::string_view what) override;
 
  private:
   void require_seat() const;

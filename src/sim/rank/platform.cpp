@@ -100,13 +100,45 @@ class TurnWaiting final : public platform::Waiting {
 
   bool give_way(platform::Presence& own) override {
     const std::uint32_t armed_value = guest_.arm(own.doorbell);
-    guest_.give_way(armed_value);
+    if (guest_.give_way(armed_value)) is_questioned_ = true;
     return own.doorbell.word().load() != armed_value;
   }
+
+  bool is_questioned() override { return is_questioned_.exchange(false); }
 
  private:
   void wake(platform::Presence& /*other*/) override { guest_.wake_threads(); }
 
+  Guest& guest_;
+  std::atomic<bool> is_questioned_ = false;
+};
+
+/// The scheduler. It looks at the threads itself.
+class StageJudge final : public platform::Judge {
+ public:
+  explicit StageJudge(Guest& guest) : guest_(guest) {}
+
+  bool is_present() const override { return true; }
+  int this_thread() const override { return 0; }
+  std::optional<Count> look_at_threads(std::span<const int> /*waiting*/) const override {
+    return 0;
+  }
+
+  std::optional<std::string> take_question() override {
+    guest_.hold_desk();
+    const std::string question(guest_.stage().question().take());
+    guest_.release_desk();
+    return question.empty() ? std::nullopt : std::optional(question);
+  }
+
+  bool hear(std::string_view testimony) override {
+    guest_.hold_desk();
+    guest_.stage().testimony().write(testimony);
+    guest_.release_desk();
+    return true;
+  }
+
+ private:
   Guest& guest_;
 };
 
@@ -129,20 +161,22 @@ struct SimulatedPlatform::Parts {
       : bootstrap(guest),
         clock(guest.stage().seat(guest.rank())),
         waiting(guest),
+        judge(guest),
         link(guest),
         other_jobs(guest, link, settings.names_folder) {}
 
   SeatBootstrap bootstrap;
   SeatClock clock;
   TurnWaiting waiting;
+  StageJudge judge;
   host::ThreadMutex mutex;
   MailLink link;
   host::ScotchPartitioner partitioner;
   host::PosixFiles files;
   host::AnonymousRegions regions;
   SimulatedOtherJobs other_jobs;
-  platform::Platform platform{bootstrap, clock,        waiting, mutex,    nullptr,
-                              &link,     &partitioner, &files,  &regions, &other_jobs};
+  platform::Platform platform{bootstrap,    clock,  waiting,  mutex,       nullptr, &link,
+                              &partitioner, &files, &regions, &other_jobs, &judge};
 };
 
 // A real job may be started from inside a simulated one.

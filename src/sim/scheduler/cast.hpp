@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnosis/testimony.hpp"
+
 namespace tutti::sim {
 
 /// Why a simulation cannot succeed.
@@ -24,8 +26,10 @@ class Cast {
   /// What has happened outside the simulation. Each thing also rings the stage's bell.
   struct News {
     std::vector<Exit> exits;
-    std::optional<Failure> stop;  ///< The simulation is to end at once.
-    int ticks = 0;                ///< Of a real clock.
+    std::optional<Failure> stop;     ///< The simulation is to end at once.
+    std::optional<Failure> timeout;  ///< The same, with a picture of the ranks.
+    bool wants_picture = false;
+    int ticks = 0;  ///< Of a real clock.
   };
   static constexpr int ticks_per_second = 10;
 
@@ -39,6 +43,10 @@ class Cast {
 
   /// Tells the user at once.
   virtual void say(const std::string& message) = 0;
+  /// Answers `wants_picture`.
+  virtual void show(const std::string& picture) = 0;
+  /// Puts the places into words.
+  virtual void describe_places(diagnosis::Testimony& testimony) = 0;
   /// As in "SIGSEGV (Segmentation fault)".
   virtual std::string describe_signal(int signal) const = 0;
 

@@ -96,8 +96,7 @@ class Deputies::Deputy final : platform::Bootstrap, platform::Link {
   }
 
   std::optional<int> awaited() {
-    const message::Standstill standstill = endpoint_.progress().standstill();
-    const auto& routes = standstill.receives.empty() ? standstill.sends : standstill.receives;
+    const std::vector<message::Route> routes = endpoint_.unmatched_routes();
     return routes.empty() ? std::nullopt : std::optional(routes.front().peer.rank);
   }
 

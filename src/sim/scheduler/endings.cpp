@@ -1,11 +1,10 @@
-// The part of the Scheduler that deals with exits, failures and deadlocks.
+// The part of the Scheduler that deals with exits, failures and standstills.
 
 #include <fmt/core.h>
 #include <sys/wait.h>
 
-#include "platform/observer.hpp"
+#include "host/stillness.hpp"
 #include "sim/scheduler/scheduler.hpp"
-#include "sim/scheduler/stillness.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -23,6 +22,9 @@ void Scheduler::read_news(std::optional<int> running) {
   const Cast::News news = cast_.take_news(running);
   ticks_ += news.ticks;
   if (news.stop) record(*news.stop, now_);
+  // A rank that was questioned for the picture may keep the turn, so the limit is heard again.
+  if (news.timeout) timeout_ = news.timeout;
+  if (news.timeout || news.wants_picture) survey_tick_ = std::min(survey_tick_, ticks_);
   for (const Cast::Exit& exit : news.exits) on_exit(exit.rank, exit.wait_status);
   is_over_ |= news.stop || ticks_ >= end_ticks_;
   Header& header = stage_.header();
@@ -87,8 +89,8 @@ void Scheduler::record(Failure failure, std::optional<Nanoseconds> ends_at) {
 void Scheduler::watch_for_stall(int rank) {
   if (has_noted_stall_ || ticks_ - quiet_since_ < stall_ticks) return;
   const Seat& seat = stage_.seat(rank);
-  const std::optional<Stillness> stillness =
-      Stillness::of(seat.member != 0 ? seat.member : seat.process);
+  const std::optional<host::Stillness> stillness =
+      host::Stillness::of(seat.member != 0 ? seat.member : seat.process);
   const bool is_asleep = stillness && stillness->all_asleep;
   quiet_since_ = ticks_;
   if (!std::exchange(was_asleep_, is_asleep) || !is_asleep) return;
@@ -127,7 +129,7 @@ bool Scheduler::may_a_thread_knock() {
   for (int rank = 0; rank < std::ssize(players_); ++rank) {
     const Seat& seat = stage_.seat(rank);
     if (!seat.may_knock || players_[rank].state == State::ended) continue;
-    const std::optional<Stillness> stillness = Stillness::of(seat.member);
+    const std::optional<host::Stillness> stillness = host::Stillness::of(seat.member);
     if (!stillness || !stillness->all_on_futexes) {
       still_switches_.reset();
       return true;
@@ -135,30 +137,6 @@ bool Scheduler::may_a_thread_knock() {
     switches += stillness->switches;
   }
   return switches > 0 && std::exchange(still_switches_, switches) != switches;
-}
-
-void Scheduler::report_deadlock() {
-  record({1, "deadlock: no rank can continue"}, std::nullopt);
-  for (int rank = 0; rank < std::ssize(players_) && !is_over_; ++rank) {
-    outcome_.deadlock.push_back({rank, state_of(rank)});
-  }
-  is_over_ = true;
-}
-
-std::string Scheduler::state_of(int rank) {
-  auto& text = stage_.desk().text;
-  text.front() = '\0';
-  if (players_[rank].state == State::waiting) play(rank, true);
-  text.back() = '\0';
-  if (text.front() == '\0') return "has ended";
-  std::string state = fmt::format("waits {}", text.data());
-  if (rank >= stage_.header().ranks) state += fmt::format(" (it is {})", name_of(rank));
-  const std::size_t deputy = state.find(platform::Observer::deputy);
-  if (const std::optional<int> awaited = deputies_.awaited_by(rank);
-      awaited && deputy != std::string::npos) {
-    state.replace(deputy, platform::Observer::deputy.size(), fmt::format("rank {}", *awaited));
-  }
-  return state;
 }
 
 void Scheduler::sum_up() {

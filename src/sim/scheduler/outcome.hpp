@@ -17,6 +17,7 @@ struct Stuck {
 struct Outcome {
   int status = 0;
   std::string failure;  ///< Empty if there was none.
+  std::string picture;  ///< The lines that follow it.
   std::vector<Stuck> deadlock;
 
   Nanoseconds time = 0;  ///< When the last rank ended.

@@ -1,10 +1,16 @@
-// The turns. endings.cpp has the rest of the Scheduler: exits, failures and deadlocks.
+// The turns. endings.cpp and questions.cpp have the rest of the Scheduler.
 
 #include "sim/scheduler/scheduler.hpp"
 
 #include "base/error.hpp"
 
 namespace tutti::sim {
+namespace {
+
+/// How long a picture waits for the turn to come back, without which no rank can be questioned.
+constexpr Count ticks_for_turn = 5;
+
+}  // namespace
 
 Scheduler::Scheduler(Stage stage, Network& network, Cast& cast, Settings settings)
     : stage_(stage),
@@ -31,6 +37,8 @@ void Scheduler::step() {
   if (cast_.has_news()) return read_news(std::nullopt);
   if (stage_.header().first_knocker.load(std::memory_order_relaxed) != 0) answer_knocks();
   deputies_.work();
+  if (survey_tick_ != never) return survey(true);
+  if (ticks_ > inquest_tick_) return look_for_partial_deadlock();
   if (!ready_.empty()) {
     const int rank = ready_.front();
     ready_.pop_front();
@@ -54,6 +62,11 @@ void Scheduler::play(int rank, bool questioned) {
   Seat& seat = stage_.seat(rank);
   Desk& desk = stage_.desk();
   player.state = State::running;
+  if (!questioned) {
+    player.last_turn = ++turns_;
+    player.last_tick = ticks_;
+    if (std::exchange(player.has_testified, false)) inquest_.hear({.rank = rank});
+  }
   seat.advance_clock(now_);
   desk.now = now_;
   desk.questioned = questioned;
@@ -122,6 +135,7 @@ bool Scheduler::await_turn_back(int rank) {
       continue;
     }
     read_news(rank);
+    if (survey_tick_ != never && ticks_ - survey_tick_ > ticks_for_turn) survey(false);
     if (is_over_ || players_[rank].state == State::ended) return false;
     watch_for_stall(rank);
   }

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "diagnosis/inquest.hpp"
 #include "sim/scheduler/cast.hpp"
 #include "sim/scheduler/deputies.hpp"
 #include "sim/scheduler/outcome.hpp"
@@ -39,6 +40,9 @@ class Scheduler final : Post::Listener {
     std::uint32_t version = 0;  ///< Tells current alarms from void ones.
     Nanoseconds alarm = never;
     Nanoseconds work = 0;  ///< That is yet to start on shared cores, or under way there.
+    Count last_turn = 0;   ///< By `turns_`, and by `ticks_`.
+    Count last_tick = 0;
+    bool has_testified = false;  ///< Since then.
   };
 
   struct Alarm {
@@ -70,9 +74,15 @@ class Scheduler final : Post::Listener {
   void stand_still();
   bool wake_those_with_mail();
   bool may_a_thread_knock();
-  std::string state_of(int rank);
-  void report_deadlock();
   void sum_up();
+
+  bool is_asleep_until_mail(int rank);
+  diagnosis::Testimony question(int rank, const diagnosis::Question& question);
+  diagnosis::Testimony question_for_user(int rank, bool may_play);
+  void look_for_partial_deadlock();
+  void survey(bool may_play);
+  void report_deadlock();
+  void end_in_deadlock(diagnosis::Testimonies stuck);
 
   Stage stage_;
   Network& network_;
@@ -97,6 +107,13 @@ class Scheduler final : Post::Listener {
   bool was_asleep_ = false;
   bool has_noted_stall_ = false;
   std::optional<Count> still_switches_;  ///< At the last look at threads that might knock.
+
+  diagnosis::Inquest inquest_{stage_.header().ranks};
+  std::uint64_t questions_ = 0;
+  Count turns_ = 0;
+  Count inquest_tick_ = 0;
+  Count survey_tick_ = never;  ///< When a picture was asked for.
+  std::optional<Failure> timeout_;
 };
 
 }  // namespace tutti::sim

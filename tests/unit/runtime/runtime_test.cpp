@@ -14,8 +14,15 @@ namespace {
 using comm::Communicator;
 using datatype::Datatype;
 
-class Fiber final : public Surroundings {
+class Fiber final : public Surroundings, platform::Sites {
  public:
+  platform::Sites& sites() override { return *this; }
+  Caller caller() override { return {}; }
+  platform::Site site_of(const void* /*return_address*/) override { return {}; }
+  std::string place_of(platform::Site /*site*/) override { return {}; }
+  std::string describe(platform::Site /*site*/) override { return {}; }
+  void warn(std::string_view message) override { ADD_FAILURE() << message; }
+
   explicit Fiber(const platform::Platform& platform) : platform_(platform) {}
 
   Settings settings() override { return {}; }

@@ -1,14 +1,14 @@
-#include "cli/hosts/message.hpp"
+#include "base/packer.hpp"
 
 #include "base/error.hpp"
 
-namespace tutti::cli {
+namespace tutti {
 namespace {
 
 constexpr std::uint64_t more_follows = 0x80;
 
 [[noreturn]] void refuse_message() {
-  fail(ErrorClass::other, "a message between the launcher and an agent is garbled");
+  fail(ErrorClass::other, "a message between two of the job's processes is garbled");
 }
 
 }  // namespace
@@ -63,4 +63,4 @@ void Unpacker::get(std::map<std::string, std::string>& items) {
   }
 }
 
-}  // namespace tutti::cli
+}  // namespace tutti

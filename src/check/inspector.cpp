@@ -1,0 +1,169 @@
+#include "check/inspector.hpp"
+
+#include <algorithm>
+
+#include "platform/judge.hpp"
+
+namespace tutti::check {
+namespace {
+
+/// After this, a test completes a held send. By then a deadlock of waits has been reported.
+constexpr platform::Nanoseconds longest_polled_hold = 1'000'000'000;
+
+Count bytes_in(const std::vector<Region>& regions) {
+  Count bytes = 0;
+  for (const Region& region : regions) bytes += region.bytes();
+  return bytes;
+}
+
+bool leads_anywhere(const std::optional<message::Route>& route) {
+  return route && route->peer.rank != no_process;
+}
+
+}  // namespace
+
+Inspector::Inspector(collective::Services& services, platform::Sites& sites,
+                     platform::Recorder* recorder)
+    : endpoint_(services.endpoint),
+      recorder_(recorder),
+      reporter_(endpoint_.platform().bootstrap, sites) {
+  if (endpoint_.settings().check) checks_.emplace(services, reporter_);
+}
+
+bool Inspector::enter(const char* call, platform::Site site) {
+  last_call_ = call;
+  last_site_ = site;
+  if (!held_sends_.empty()) let_polled_sends_go();
+  if (recorder_ == nullptr) return false;
+  const std::uintptr_t thread = endpoint_.platform().mutex.current_thread();
+  if (std::ranges::count(threads_in_calls_, thread) > 0) return false;
+  threads_in_calls_.push_back(thread);
+  recorder_->enter(call, site);
+  return true;
+}
+
+void Inspector::leave(bool is_outermost) {
+  if (!is_outermost) return;
+  recorder_->leave();
+  std::erase(threads_in_calls_, endpoint_.platform().mutex.current_thread());
+}
+
+void Inspector::let_polled_sends_go() {
+  const std::string_view call = last_call_;
+  if (!call.starts_with("MPI_Test") && !call.starts_with("MPI_Request_get_status")) return;
+  const platform::Nanoseconds cutoff = endpoint_.platform().clock.now() - longest_polled_hold;
+  while (!held_sends_.empty() && held_sends_.front().started_at() < cutoff) {
+    held_sends_.front().let_go();
+    endpoint_.progress().notify_threads();
+  }
+}
+
+void Inspector::begin(Operation& operation, bool outlasts_call) {
+  operation.is_running = true;
+  operation.serial = ++starts_;
+  if (recorder_ != nullptr) record_start(operation);
+  if (!checks_) return;
+  guard_buffers(operation, outlasts_call);
+  if (leads_anywhere(operation.to)) checks_->messages.announce(operation);
+}
+
+void Inspector::record_start(const Operation& operation) {
+  if (operation.is_collective) {
+    recorder_->on_collective(std::max(bytes_in(operation.sent), bytes_in(operation.received)));
+  } else if (operation.to && leads_anywhere(operation.to)) {
+    recorder_->on_send(operation.to->peer, operation.to->envelope, bytes_in(operation.sent));
+  }
+}
+
+void Inspector::guard_buffers(Operation& operation, bool outlasts_call) {
+  const bool is_read = operation.is_collective || leads_anywhere(operation.to);
+  if (is_read && outlasts_call && !operation.overwrites_sent) {
+    operation.sent_hash = hash_of_contents(operation.sent);
+  }
+  operation.claim.release();
+  if (!operation.is_collective && !leads_anywhere(operation.from)) return;
+  for (const Region& region : operation.received) {
+    const Operation* rival = claims_.stake(region, operation, operation.claim);
+    if (rival == nullptr) continue;
+    const Party own{reporter_.own_rank(), "calls " + operation.description(),
+                    operation.origin.site};
+    if (rival == &operation) reporter_.end_job("a receive buffer overlaps itself", {own});
+    reporter_.end_job(
+        "two receive buffers overlap",
+        {{own.rank, "has not completed " + rival->description(), rival->origin.site}, own});
+  }
+}
+
+void Inspector::conclude(Operation& operation, const message::Status& status) {
+  if (!std::exchange(operation.is_running, false)) return;
+  operation.claim.release();
+  const std::optional<std::uint64_t> hash = std::exchange(operation.sent_hash, std::nullopt);
+  if (hash && *hash != hash_of_contents(operation.sent)) {
+    reporter_.end_job(
+        "a send buffer was changed while the send was in flight",
+        {{reporter_.own_rank(), "starts " + operation.description(), operation.origin.site},
+         {reporter_.own_rank(),
+          fmt::format("has changed the buffer before {} completes it", last_call_), last_site_}});
+  }
+  const bool has_failed = status.error != ErrorClass::success;
+  // The comparison says more than the error that follows from what it finds.
+  if (checks_ && operation.is_collective && has_failed) checks_->collectives.await_verdicts();
+  if (!leads_anywhere(operation.from) || status.cancelled) return;
+  if (checks_ && !has_failed) checks_->messages.check_types(operation, status);
+  if (recorder_ == nullptr) return;
+  const message::Route route = operation.communicator->route_from(status.source, status.tag);
+  recorder_->on_receive(route.peer, route.envelope, status.bytes, operation.serial);
+}
+
+void Inspector::on_one_sided(ProcessId target, Count bytes, bool is_get) {
+  if (recorder_ != nullptr) recorder_->on_one_sided(target, bytes, is_get);
+}
+
+// A deadlock that nobody would report is worse than a fault that goes unseen.
+message::SendMode Inspector::standard_mode(ProcessId peer) const {
+  const platform::Platform& platform = endpoint_.platform();
+  const bool is_judged = platform.judge != nullptr && platform.judge->is_present() &&
+                         peer.rank != no_process && peer.job == platform.bootstrap.job().self.job;
+  return checks_ && is_judged ? message::SendMode::unbuffered : message::SendMode::standard;
+}
+
+Ref<message::Request> Inspector::hold_back(const message::Route& route,
+                                           const datatype::SendBuffer& data) {
+  if (standard_mode(route.peer) == message::SendMode::standard ||
+      data.bytes > endpoint_.settings().eager_limit) {
+    return nullptr;
+  }
+  return endpoint_.pool().create<HeldSend>(endpoint_, held_sends_, route, data);
+}
+
+void Inspector::track(const message::Request& request, std::unique_ptr<Operation> operation) {
+  requests_[&request] = std::move(operation);
+}
+
+Operation* Inspector::operation_of(const message::Request& request) const {
+  const auto found = requests_.find(&request);
+  return found != requests_.end() ? found->second.get() : nullptr;
+}
+
+void Inspector::check_all_completed(bool holds_matched_message) const {
+  const Party finalization{reporter_.own_rank(),
+                           fmt::format("calls {} without completing it", last_call_), last_site_};
+  const Operation* oldest = nullptr;
+  for (const auto& [request, operation] : requests_) {
+    if (request->active() && (oldest == nullptr || operation->serial < oldest->serial))
+      oldest = operation.get();
+  }
+  if (oldest != nullptr) {
+    reporter_.end_job("a request is never completed",
+                      {{finalization.rank, "starts " + oldest->description(), oldest->origin.site},
+                       finalization});
+  }
+  if (!holds_matched_message) return;
+  reporter_.end_job(
+      "a message is never received",
+      {{finalization.rank,
+        fmt::format("calls {} with a message from MPI_Mprobe or MPI_Improbe", last_call_),
+        last_site_}});
+}
+
+}  // namespace tutti::check

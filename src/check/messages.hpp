@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "check/digest.hpp"
+#include "check/operation.hpp"
+
+namespace tutti::check {
+
+/// Tells receivers where each message comes from and what it holds, and checks what they are told.
+class Messages final : message::NoteReader {
+ public:
+  Messages(message::Endpoint& endpoint, const Reporter& reporter);
+
+  /// Just before the send starts.
+  void announce(const Operation& send);
+  /// For a receive that got its message.
+  void check_types(const Operation& receive, const message::Status& status) const;
+
+  /// Returns when all that this rank has sent can be found by its receivers' next poll.
+  void see_off();
+  /// Ends the job if a message has arrived that no receive has asked for.
+  void check_all_received(const Origin& finalization);
+
+ private:
+  struct Note {
+    Origin origin;
+    Digest element;
+  };
+  static_assert(sizeof(Note) <= message::max_note_bytes);
+  static_assert(std::has_unique_object_representations_v<Note>);
+
+  message::NoteId read(ProcessId from, std::string_view bytes) override;
+
+  message::Endpoint& endpoint_;
+  const Reporter& reporter_;
+  std::set<std::string, std::less<>> written_;  ///< They may be waiting to leave.
+  std::map<ProcessId, const std::string*> last_written_;
+  std::map<std::string, message::NoteId, std::less<>> ids_;
+  std::vector<Note> notes_{Note()};  ///< By id.
+};
+
+}  // namespace tutti::check

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <variant>
+
+#include "collective/kind.hpp"
+#include "front/data.hpp"
+
+namespace tutti::check {
+class Inspector;
+struct Operation;
+struct Terms;
+}  // namespace tutti::check
+
+namespace tutti::front {
+
+/// One call of a rank that is checked or recorded: it tells the check::Inspector what the call's
+/// arguments ask for. Everything comes by value, so that the fast path builds none of it.
+class Inspection {
+ public:
+  /// The arguments of one side of a message.
+  struct Message {
+    const void* address;
+    Count count;
+    const Datatype* type;
+    message::Route route;
+
+    template <class Void>
+    [[gnu::always_inline]] static Message of(const Data<Void>& data, message::Route route) {
+      return {data.address, data.count, &data.type, route};
+    }
+  };
+
+  /// The buffer of one side of a collective, unchecked.
+  using Side = std::variant<DataArgument<const void>, DataArgument<void>,
+                            BlocksArgument<const void>, BlocksArgument<void>,
+                            TypedBlocksArgument<const void>, TypedBlocksArgument<void>>;
+
+  struct Reduction {
+    const void* in;  ///< Equal to `out` if it is in place.
+    void* out;
+    Count count;  ///< For each rank, if it scatters.
+    const Datatype* type;
+    const Operation* operation;
+    std::optional<int> root{};
+    std::span<const Count> counts{};
+  };
+
+  Inspection(runtime::Rank& rank, const char* call, platform::Site site);
+  Inspection(const Inspection&) = delete;
+  Inspection& operator=(const Inspection&) = delete;
+  ~Inspection();
+
+  message::Endpoint& endpoint() const { return rank_.endpoint(); }
+
+  // These precede the start of the call's operation.
+
+  void on_messages(Form form, std::optional<Message> sent, std::optional<Message> received,
+                   const Communicator& comm);
+  /// Does all of a send, and returns its request.
+  Ref<Request> send(Form form, Message sent, const Communicator& comm, message::SendMode mode);
+  /// For a standard send that is part of something else.
+  message::SendMode standard_mode(const message::Route& route) const;
+  void on_barrier(Form form, Communicator& comm);
+  void on_bcast(Form form, Message buffer, int root, Communicator& comm);
+  /// `root` is for the gathers and the scatters.
+  void on_exchange(const Call& call, Form form, collective::Kind kind, Side sent, Side received,
+                   std::optional<int> root, Communicator& comm);
+  void on_reduction(Form form, collective::Kind kind, Reduction reduction, Communicator& comm);
+  void on_one_sided(const Group& members, int target, Count bytes, bool is_get);
+  void on_start(const Request& request);
+
+  /// Follows a blocking receive.
+  void on_received(message::Status status);
+  /// The program learns that a request is complete, and if `is_last` gives it up.
+  void on_finished(const Request& request, bool is_last);
+
+  // The program is given a handle.
+
+  void on_made(const Request& request);
+  void on_made(const Communicator& communicator);
+  void on_made(const Datatype& type);
+
+  check::Inspector& inspector() const { return rank_.inspector(); }
+
+ private:
+  check::Operation& open_operation(const Communicator& comm);
+  void launch(Form form);
+  void launch_collective(const check::Terms& terms, Communicator& comm);
+
+  runtime::Rank& rank_;
+  const char* call_;
+  platform::Site site_;
+  bool is_outermost_;
+  std::unique_ptr<check::Operation> operation_;  ///< Until it goes with its request.
+};
+
+}  // namespace tutti::front

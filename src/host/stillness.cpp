@@ -1,0 +1,77 @@
+#include "host/stillness.hpp"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "host/bootstrap/system.hpp"
+
+namespace tutti::host {
+namespace {
+
+std::string_view field_in(std::string_view status, std::string_view name) {
+  const std::size_t start = status.find(name);
+  return start == std::string_view::npos ? "" : status.substr(start + name.size());
+}
+
+bool is_private_memory(const std::string& process, unsigned long address) {
+  const std::string maps = read_file(process + "/maps");
+  for (std::string_view rest = maps; !rest.empty();) {
+    unsigned long first = 0;
+    unsigned long end = 0;
+    char sharing = 's';
+    const std::string line(take_field(rest, '\n'));
+    if (std::sscanf(line.c_str(), "%lx-%lx %*3c%c", &first, &end, &sharing) == 3 &&
+        first <= address && address < end) {
+      return sharing == 'p';
+    }
+  }
+  return false;
+}
+
+/// `call` is the number of a system call and its arguments.
+bool is_endless_futex_wait(const std::string& process, const std::string& call) {
+  long number = -1;
+  unsigned long address = 0;
+  unsigned long operation = 0;
+  unsigned long limit = 1;
+  if (std::sscanf(call.c_str(), "%ld %lx %lx %*x %lx", &number, &address, &operation, &limit) !=
+      4) {
+    return false;
+  }
+  const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
+  return number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
+         limit == 0 &&
+         ((operation & FUTEX_PRIVATE_FLAG) != 0 || is_private_memory(process, address));
+}
+
+}  // namespace
+
+std::optional<Stillness> Stillness::of(int process, std::span<const int> left_out) {
+  const std::string folder = fmt::format("/proc/{}/task", process);
+  DIR* threads = opendir(folder.c_str());
+  if (threads == nullptr) return std::nullopt;
+  Stillness stillness;
+  while (const dirent* entry = readdir(threads)) {
+    const long thread = leading_number(entry->d_name);
+    if (thread <= 0 || std::ranges::count(left_out, thread) > 0) continue;
+    const std::string status = read_file(fmt::format("{}/{}/status", folder, thread));
+    if (status.starts_with("Name:\ttutti-progress\n") ||
+        status.starts_with("Name:\ttutti-sentry\n"))
+      continue;
+    stillness.switches += leading_number(field_in(status, "\nvoluntary_ctxt_switches:\t"));
+    stillness.all_asleep &= field_in(status, "\nState:\t").starts_with('S');
+    stillness.all_on_futexes =
+        stillness.all_on_futexes &&
+        is_endless_futex_wait(fmt::format("/proc/{}", process),
+                              read_file(fmt::format("{}/{}/syscall", folder, thread)));
+  }
+  closedir(threads);
+  return stillness;
+}
+
+}  // namespace tutti::host

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "base/types.hpp"
+
+namespace tutti::host {
+
+/// What /proc shows of a process's threads, other than Tutti's own.
+struct Stillness {
+  Count switches = 0;  ///< Grows whenever one of them has run.
+  bool all_asleep = true;
+  /// With no time limit and in private memory, so that only another thread can wake them.
+  bool all_on_futexes = true;
+
+  /// Nothing if the process cannot be seen.
+  static std::optional<Stillness> of(int process, std::span<const int> left_out = {});
+};
+
+}  // namespace tutti::host

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "runtime/rank.hpp"
+
+namespace tutti::runtime {
+
+/// Restates what waits want in the program's terms: its communicators, and ranks in the world.
+class Needs {
+ public:
+  explicit Needs(Rank& rank);
+
+  /// With about `most` needs, and no call or place.
+  diagnosis::Wait of(const message::Standstill& standstill, std::size_t most);
+  /// The held message that comes nearest to a receive that `of` has seen.
+  std::optional<diagnosis::Stray> nearest_stray();
+
+ private:
+  diagnosis::Need of(const message::Want& want);
+  /// Null if the program does not know it, as for the library's own.
+  const comm::Communicator* communicator_of(ContextId context) const;
+  static diagnosis::Address address_of(const message::Route& route,
+                                       const comm::Communicator* communicator);
+
+  Rank& rank_;
+  std::unordered_map<ContextId, const comm::Communicator*> communicators_;
+  std::vector<Envelope> receives_;
+};
+
+}  // namespace tutti::runtime

@@ -1,0 +1,130 @@
+// The part of the Scheduler that asks ranks what they wait for.
+
+#include <fmt/core.h>
+
+#include "diagnosis/picture.hpp"
+#include "diagnosis/wording.hpp"
+#include "sim/scheduler/scheduler.hpp"
+
+namespace tutti::sim {
+namespace {
+
+using diagnosis::Testimony;
+
+// A question costs several turns, so a rank is asked only when it has waited through many of the
+// others' turns, or for a time that grows with the job.
+constexpr Count least_waited_ticks = 3;
+constexpr Count waited_turns_per_rank = 16;
+constexpr Count ranks_per_waited_tick = 32;
+
+}  // namespace
+
+/// Then a question changes nothing in the simulation.
+bool Scheduler::is_asleep_until_mail(int rank) {
+  const Player& player = players_[rank];
+  return player.state == State::waiting && player.for_mail && player.alarm == never &&
+         !stage_.seat(rank).may_knock && !post_.has_mail(rank);
+}
+
+Testimony Scheduler::question(int rank, const diagnosis::Question& question) {
+  Player& player = players_[rank];
+  player.alarm = never;
+  ++player.version;
+  stage_.question().write(packed(question));
+  stage_.testimony().take();
+  play(rank, true);
+  stage_.question().take();
+  const std::string_view answer = stage_.testimony().take();
+  Testimony testimony = answer.empty() ? Testimony() : unpacked<Testimony>(answer);
+  testimony.rank = rank;
+  return testimony;
+}
+
+/// Ranks go by their seats here, so those of spawned jobs follow the first job's.
+Testimony Scheduler::question_for_user(int rank, bool may_play) {
+  const Player& player = players_[rank];
+  if (player.state == State::ended) return {rank, Testimony::State::ended};
+  if (player.state == State::unborn) return {rank, Testimony::State::unborn};
+  if (player.state != State::waiting) return {rank, Testimony::State::running};
+  if (!player.for_mail) return {rank, Testimony::State::sleeping};
+  if (!may_play || is_over_) return {rank, Testimony::State::waiting};
+  // A rank that polls goes on afterwards.
+  if (std::exchange(players_[rank].has_testified, false)) inquest_.hear({.rank = rank});
+  Testimony testimony = question(rank, {++questions_});
+  const int first_seat = stage_.seat(rank).job.first_seat;
+  for (diagnosis::Wait& wait : testimony.waits) {
+    for (diagnosis::Need& need : wait.needs) {
+      if (need.address.peer >= 0) need.address.peer += first_seat;
+      if (need.kind != diagnosis::Need::Kind::deputy) continue;
+      need.kind = diagnosis::Need::Kind::joint;
+      need.address.peer = deputies_.awaited_by(rank).value_or(undefined);
+    }
+  }
+  return testimony;
+}
+
+/// Some ranks may be stuck while others poll or go on for ever.
+void Scheduler::look_for_partial_deadlock() {
+  inquest_tick_ = ticks_;
+  const int ranks = stage_.header().ranks;
+  for (int rank = 0; rank < ranks && !is_over_; ++rank) {
+    Player& player = players_[rank];
+    const Count waited = ticks_ - player.last_tick - least_waited_ticks;
+    if (player.has_testified || waited < 0 || !is_asleep_until_mail(rank) ||
+        (turns_ - player.last_turn < waited_turns_per_rank * ranks &&
+         waited < ranks / ranks_per_waited_tick)) {
+      continue;
+    }
+    inquest_.hear(question(rank, {++questions_}));
+    player.has_testified = true;
+  }
+  if (!inquest_.has_news()) return;
+  const std::optional<diagnosis::Question> suspicion = inquest_.suspect(++questions_);
+  if (!suspicion) return;
+  for (int rank = 0; rank < ranks && !is_over_; ++rank) {
+    if (suspicion->suspects.contains(rank) && is_asleep_until_mail(rank)) {
+      inquest_.hear(question(rank, *suspicion));
+    }
+  }
+  if (inquest_.is_certain()) return end_in_deadlock(inquest_.stuck());
+  inquest_.give_up();
+}
+
+void Scheduler::survey(bool may_play) {
+  survey_tick_ = never;
+  diagnosis::Testimonies answers;
+  for (int rank = 0; rank < std::ssize(players_); ++rank) {
+    cast_.describe_places(answers[rank] = question_for_user(rank, may_play));
+  }
+  const std::string picture = diagnosis::describe_job(answers, static_cast<int>(answers.size()));
+  cast_.show(picture);
+  if (!timeout_) return;
+  if (outcome_.failure.empty()) outcome_.picture = picture;
+  record(*timeout_, now_);
+  is_over_ = true;
+}
+
+void Scheduler::report_deadlock() {
+  diagnosis::Testimonies stuck;
+  for (int rank = 0; rank < std::ssize(players_); ++rank)
+    stuck[rank] = question_for_user(rank, true);
+  end_in_deadlock(std::move(stuck));
+}
+
+void Scheduler::end_in_deadlock(diagnosis::Testimonies stuck) {
+  is_over_ = true;
+  if (!outcome_.failure.empty()) return;
+  for (auto& [rank, testimony] : stuck) {
+    cast_.describe_places(testimony);
+    outcome_.deadlock.push_back({rank, diagnosis::state_of(testimony)});
+  }
+  const std::string text = diagnosis::describe_deadlock(stuck, static_cast<int>(players_.size()));
+  record({1, text.substr(0, text.find('\n'))}, std::nullopt);
+  outcome_.picture = text.substr(outcome_.failure.size());
+  if (std::ssize(players_) > stage_.header().ranks) {
+    outcome_.picture += fmt::format("\n  From rank {} on, these are the ranks of spawned jobs.",
+                                    stage_.header().ranks);
+  }
+}
+
+}  // namespace tutti::sim
