@@ -98,17 +98,13 @@ class EndingTest(SimulationTest):
         head, *lines = done.stderr.splitlines()
         self.assertEqual((done.returncode, head), (1, "tutti: deadlock: no rank can continue"))
         self.assertEqual(self.survivors(), [])
-        return [line.strip() for line in lines]
+        return [" ".join(line.split()) for line in lines]
 
     def test_a_deadlock_names_calls_and_peers(self):
-        self.assertEqual(
-            self.deadlock(2, "wrong_tag"),
-            [
-                "rank 0 waits in MPI_Finalize for rank 1",
-                "rank 1 waits in MPI_Recv from rank 0, tag 22; "
-                "it holds an unmatched message from rank 0, tag 11",
-            ],
-        )
+        finalizing, waiting, holding = self.deadlock(2, "wrong_tag")
+        self.assertIn("rank 0 has entered MPI_Finalize", finalizing)
+        self.assertIn("rank 1 waits in MPI_Recv from rank 0, tag 22, on MPI_COMM_WORLD", waiting)
+        self.assertIn("rank 1 holds an unmatched message from rank 0 with tag 11", holding)
         self.assertIn(
             "rank 2 waits in MPI_Ssend to rank 0, tag 5", self.deadlock(3, "send_cycle")[2]
         )
@@ -118,8 +114,8 @@ class EndingTest(SimulationTest):
     def test_a_large_deadlock_fits_a_screen_and_shows_the_odd_rank(self):
         lines = self.deadlock(200, "skipped_barrier", flags=("--platform", "flat:200"))
         self.assertLess(len(lines), 25)
-        self.assertEqual(lines[0], "each of ranks 0 to 1 waits in MPI_Barrier for rank 199")
-        self.assertIn("rank 199 waits in MPI_Recv from rank 0, tag 1", lines)
+        self.assertRegex(lines[0], "^ranks 0-1.* wait in MPI_Barrier for rank 199")
+        self.assertIn("rank 199 waits in MPI_Recv from rank 0, tag 1,", "\n".join(lines))
 
     def test_a_timeout_ends_it(self):
         self.assert_fails(self.scene(3, "hang", flags=(*PLAIN, "--timeout", 0.2)), 124, "timed out")

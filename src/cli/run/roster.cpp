@@ -168,6 +168,7 @@ void Roster::admit(Connection& connection, int rank) {
   seat.active = true;
   ++seat.rounds;
   if (!opens_round) return;
+  on_testimony_({.rank = rank, .state = diagnosis::Testimony::State::running});
   for (const auto& [other, other_seat] : seats_) check_attendance(other);
   if (uplink_ != nullptr) uplink_->send(Kind::round_opened, rounds_.size());
 }

@@ -18,63 +18,52 @@ Overseer::Overseer(JobTitle title, Timeout timeout, Ask ask)
     : ranks_(title.ranks), timeout_(timeout), ask_(std::move(ask)), desk_(std::move(title)) {
   if (!timeout) return;
   timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(*timeout);
-  last_survey_at_ = timeout_at_ - survey_time;
+  // A very short limit is overrun, as no rank could have answered yet.
+  last_survey_at_ = std::clamp(Clock::now() + survey_time, timeout_at_ - survey_time, timeout_at_);
 }
 
 void Overseer::hear(diagnosis::Testimony testimony) {
   if (survey_ && testimony.question >= survey_->number)
     survey_->answers[testimony.rank] = testimony;
+  has_seen_mpi_ |= testimony.state <= diagnosis::Testimony::State::polling;
   const bool was_open = inquest_.is_open();
   inquest_.hear(std::move(testimony));
   if (was_open && !inquest_.is_open()) inquest_due_ = Clock::now() + inquest_interval;
 }
 
 Time Overseer::deadline() const {
-  const Time survey_end = survey_ ? survey_->end : never;
-  if (!is_on_duty_) return survey_end;
-  const bool has_inquest = !survey_ && (inquest_.has_news() || inquest_.is_open());
-  return std::min({survey_end, survey_ ? never : last_survey_at_, timeout_at_,
-                   has_inquest ? inquest_due_ : never});
+  if (survey_) return survey_->end;
+  if (!is_on_duty_) return never;
+  const bool has_inquest = inquest_.has_news() || inquest_.is_open();
+  return std::min({last_survey_at_, timeout_at_, has_inquest ? inquest_due_ : never});
 }
 
 std::optional<Failure> Overseer::serve() {
   const Time now = Clock::now();
   if (desk_.admit_visitors() && !survey_) begin_survey(now);
-  if (is_on_duty_ && now >= last_survey_at_ && !survey_) {
+  if (is_on_duty_ && now >= last_survey_at_) {
     last_survey_at_ = never;
-    begin_survey(now);
+    if (has_seen_mpi_ && !survey_) begin_survey(now);
   }
-  const bool is_late = is_on_duty_ && now >= timeout_at_;
-  if (survey_ && (is_late || now >= survey_->end || std::ssize(survey_->answers) == ranks_)) {
-    last_picture_ = end_survey();
+  if (survey_ && (now >= survey_->end || std::ssize(survey_->answers) == ranks_)) {
+    last_picture_ = diagnosis::describe_job(std::move(survey_->answers), ranks_);
+    survey_.reset();
+    desk_.answer(last_picture_);
   }
-  if (!is_on_duty_) return std::nullopt;
-  if (!survey_) pursue_inquest(now);
-  if (!inquest_.is_certain() && !is_late) return std::nullopt;
+  if (!is_on_duty_ || survey_) return std::nullopt;
+  pursue_inquest(now);
+  if (!inquest_.is_certain() && now < timeout_at_) return std::nullopt;
   is_on_duty_ = false;
   if (inquest_.is_certain())
     return Failure{1, diagnosis::describe_deadlock(inquest_.stuck(), ranks_)};
-  return Failure{status_timed_out,
-                 fmt::format("the job timed out after {} s{}",
-                             timeout_.value_or(Clock::duration()).count(), last_picture_)};
+  return Failure{status_timed_out, fmt::format("the job timed out after {} s{}",
+                                               timeout_.value_or(Clock::duration()).count(),
+                                               has_seen_mpi_ ? last_picture_ : "")};
 }
 
 void Overseer::begin_survey(Time now) {
   survey_ = Survey{++questions_, now + survey_time};
   ask_({questions_, {}});
-}
-
-/// Gives nothing for a job that shows no sign of MPI.
-std::string Overseer::end_survey() {
-  const diagnosis::Testimonies answers =
-      std::exchange(survey_, std::nullopt).value_or(Survey{}).answers;
-  const std::string picture = diagnosis::describe_job(answers, ranks_);
-  desk_.answer(picture);
-  const auto is_silent = [](const auto& answer) {
-    using enum diagnosis::Testimony::State;
-    return answer.second.state == unborn || answer.second.state == ended;
-  };
-  return std::ranges::count_if(answers, is_silent) == ranks_ ? std::string() : picture;
 }
 
 void Overseer::pursue_inquest(Time now) {

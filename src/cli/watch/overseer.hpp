@@ -37,7 +37,6 @@ class Overseer {
   };
 
   void begin_survey(Time now);
-  std::string end_survey();
   void pursue_inquest(Time now);
 
   int ranks_;
@@ -51,6 +50,7 @@ class Overseer {
   Time last_survey_at_ = never;  ///< For the time limit, shortly before it.
   Time timeout_at_ = never;
   std::string last_picture_;
+  bool has_seen_mpi_ = false;
   bool is_on_duty_ = true;
 };
 
