@@ -1,6 +1,7 @@
 add_subdirectory(bootstrap)
 add_subdirectory(files)
 add_subdirectory(jobs)
+add_subdirectory(recording)
 add_subdirectory(regions)
 add_subdirectory(sites)
 tutti_layer(host

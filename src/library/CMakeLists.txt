@@ -1,5 +1,5 @@
 add_library(tutti_process OBJECT process.cpp)
-target_link_libraries(tutti_process PUBLIC tutti_front tutti_host tutti_sim_rank)
+target_link_libraries(tutti_process PUBLIC tutti_front tutti_host tutti_host_recording tutti_sim_rank)
 
 # add_mpi_library(TARGET ABI) links an ABI's entry points with all that lies below them.
 function(add_mpi_library target abi)

@@ -15,6 +15,7 @@
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
 #include "host/platform.hpp"
+#include "host/recording/recorder.hpp"
 #include "host/sites/call_sites.hpp"
 #include "sim/rank/platform.hpp"
 
@@ -28,7 +29,10 @@ class Process final : public runtime::Surroundings {
   Settings settings() override { return Settings::from_environment(std::getenv); }
 
   const platform::Platform& join(const Settings& settings) override {
-    return simulated_ ? simulated_->join(settings) : real_.emplace(settings).platform();
+    const platform::Platform& joined =
+        simulated_ ? simulated_->join(settings) : real_.emplace(settings).platform();
+    recorder_ = host::recording::start_recording(joined.bootstrap.job(), joined.clock, sites_);
+    return joined;
   }
 
   void abort_alone(int status, std::string_view message) override {
@@ -42,6 +46,7 @@ class Process final : public runtime::Surroundings {
     return clock_;
   }
   platform::Observer* observer() override { return simulated_ ? simulated_->observer() : nullptr; }
+  platform::Recorder* recorder() override { return recorder_.get(); }
   platform::Sites& sites() override { return sites_; }
   void warn(std::string_view message) override {
     std::fprintf(stderr, "tutti: %.*s\n", static_cast<int>(message.size()), message.data());
@@ -77,6 +82,7 @@ class Process final : public runtime::Surroundings {
   std::optional<host::HostPlatform> real_;
   std::unique_ptr<sim::SimulatedPlatform> simulated_ =
       sim::SimulatedPlatform::is_wanted() ? std::make_unique<sim::SimulatedPlatform>() : nullptr;
+  std::unique_ptr<host::recording::SheetRecorder> recorder_;
   runtime::Rank rank_{*this};
 };
 
