@@ -20,6 +20,9 @@ tutti_layer(cli
             USES base host_bootstrap host_sites diagnosis host_jobs placement sim)
 target_include_directories(tutti_cli SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
 target_link_libraries(tutti_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+add_subdirectory(report)
+target_sources(tutti_cli PRIVATE reporting.cpp)
+target_link_libraries(tutti_cli PUBLIC tutti_cli_report)
 # This code runs once, so its size costs more than its speed; it also compiles faster.
 target_compile_options(tutti_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 

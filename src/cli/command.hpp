@@ -55,6 +55,9 @@ void complain(std::string_view message);
 /// Keeps pipes and sockets from landing on a standard stream that the caller closed.
 void fill_standard_streams();
 
+/// In quotes, unless a shell would read it as it is.
+std::string shell_word(std::string_view word);
+
 /// Pointers to `words` and a null pointer, as exec takes them.
 std::vector<char*> exec_array(Arguments words);
 

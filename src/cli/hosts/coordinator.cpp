@@ -39,10 +39,11 @@ std::string with_host(const std::string& name, const std::string& message) {
 
 class Coordinator {
  public:
-  Coordinator(const Order& order, Timeout timeout, const Inheritance& inheritance,
-              KeeperLinks& links)
+  Coordinator(const Order& order, Timeout timeout, const Reporter* reporter,
+              const Inheritance& inheritance, KeeperLinks& links)
       : order_(order),
         layout_(order.layout),
+        reporter_(reporter),
         links_(links),
         hosts_(layout_.hosts.size()),
         rounds_(layout_),
@@ -80,7 +81,9 @@ class Coordinator {
     }
     show_report();
     tree_.close();
-    return status_.value_or(0);
+    if (reporter_ == nullptr || abandoned_) return status_.value_or(0);
+    return reporter_->write({status_.value_or(0), failure_}, std::move(records_),
+                            links_.reports.get());
   }
 
  private:
@@ -98,6 +101,8 @@ class Coordinator {
       case Kind::lost: return note_loss(message);
       case Kind::testimony:
         return overseer_.hear(std::get<0>(fields_of<diagnosis::Testimony>(message)));
+      case Kind::record:
+        return records_.push_back(std::get<0>(fields_of<report::HostRecord>(message)));
       case Kind::credit: return input_.take_credit(message);
       case Kind::data:
         host.output.take_data(message);
@@ -151,6 +156,7 @@ class Coordinator {
     if (!started()) abandoned_ = true;
     if (status_) return;
     status_ = status;
+    failure_ = text;
     report_ = diagnostic(text);
     reporting_host_ = after_host;
     report_at_ = after_host ? Clock::now() + report_delay : at_once;
@@ -241,12 +247,14 @@ class Coordinator {
 
   const Order& order_;
   const Layout& layout_;
+  const Reporter* reporter_;  ///< Null without --report and --trace.
   KeeperLinks& links_;
   std::vector<HostState> hosts_;
   Rounds rounds_;
   Subtree tree_;
   Overseer overseer_;
   StreamSender input_;
+  std::vector<report::HostRecord> records_;
   int ready_hosts_ = 0;
   int cores_ = 0;
   std::optional<SignalNotice> suspension_;
@@ -255,16 +263,17 @@ class Coordinator {
   bool abandoned_ = false;  ///< No rank has started, or nobody is left to see their output.
 
   std::optional<int> status_;
+  std::string failure_;
   std::string report_;
   std::optional<int> reporting_host_;
   Time report_at_ = never;
 };
 
-int coordinate(const Order& order, Timeout timeout, const Inheritance& inheritance,
-               KeeperLinks& links) noexcept {
+int coordinate(const Order& order, Timeout timeout, const Reporter* reporter,
+               const Inheritance& inheritance, KeeperLinks& links) noexcept {
   prctl(PR_SET_NAME, "job-coordinator", 0UL, 0UL, 0UL);
   try {
-    Coordinator coordinator(order, timeout, inheritance, links);
+    Coordinator coordinator(order, timeout, reporter, inheritance, links);
     // The ranks of this host stay in the launcher's process group. The coordinator leaves it, to
     // outlive a SIGKILL to the group and to keep up the heartbeats while the group is stopped.
     setpgid(0, 0);
@@ -282,13 +291,15 @@ int launch_on_hosts(const Order& order) {
   const Layout& layout = order.layout;
   const Timeout timeout = choose_timeout(order.options);
   check_descriptor_limit(layout.host_count() + std::min(order.fan_out, layout.host_count()));
+  const auto reporter = make_reporter(order.options, layout.hosts, layout.host_by_rank);
   const Inheritance inheritance = prepare_to_fork();
   // Each host has merged and tagged the lines of its own ranks.
   std::vector<Writer> writers(layout.hosts.size());
   writers[layout.host_by_rank[0]].may_prompt = true;
-  return launch_with(
-      std::make_unique<Output>(writers), Suspension::relayed,
-      [&](KeeperLinks& links) { return coordinate(order, timeout, inheritance, links); });
+  return launch_with(std::make_unique<Output>(writers), Suspension::relayed,
+                     [&](KeeperLinks& links) {
+                       return coordinate(order, timeout, reporter.get(), inheritance, links);
+                     });
 }
 
 }  // namespace tutti::cli

@@ -28,6 +28,7 @@ enum class Kind : std::uint8_t {
   finished,      ///< That, and all output is on its way.
   lost,          ///< The hosts of the branch, whether its agent ever answered, and why it is lost.
   testimony,     ///< A diagnosis::Testimony.
+  record,        ///< A report::HostRecord, once the host's ranks have gone.
 
   // Down from the launcher.
   start,       ///< The address of the launcher's host, all usable cores, and all seats or nothing.

@@ -31,14 +31,17 @@ class Verdict {
     ending_ |= ends_job;
     if (status_) return;
     status_ = status;
+    message_ = message;
     if (uplink_ == nullptr) host::write_all(reports_.get(), diagnostic(message));
   }
   int status() const { return status_.value_or(0); }
+  const std::string& message() const { return message_; }
 
  private:
   const host::Descriptor& reports_;
   Uplink* uplink_;
   std::optional<int> status_;
+  std::string message_;
   bool ending_ = false;
 };
 
@@ -60,6 +63,7 @@ class Keeper {
 
   void start_ranks(const Inheritance& inheritance, std::vector<RankStreams> streams) {
     const Spawner spawner(plan_, inheritance, roster_.socket_name());
+    if (plan_.recording) plan_.recording->note_start();
     for (std::size_t index = 0; index < plan_.ranks.size(); ++index) {
       const RankPlan& rank = plan_.ranks[index];
       roster_.set_output(rank.rank, streams[index].output);
@@ -100,8 +104,13 @@ class Keeper {
     uplink_->send(Kind::testimony, testimony);
   }
 
-  void wind_down() {
+  void stand_down() {
     if (overseer_) overseer_->stand_down();
+    if (plan_.recording) plan_.recording->note_ending();
+  }
+
+  void wind_down() {
+    stand_down();
     if (kill_at_ == never) terminate_at_ = std::min(terminate_at_, Clock::now() + linger);
   }
 
@@ -109,7 +118,7 @@ class Keeper {
   void terminate(std::optional<int> signal) {
     if (kill_at_ != never) return;
     if (signal) signal_everything(*signal);
-    if (overseer_) overseer_->stand_down();
+    stand_down();
     terminate_at_ = never;
     kill_at_ = Clock::now() + termination_grace;
   }
@@ -125,7 +134,8 @@ class Keeper {
     SignalNotice notice;
     if (read(notices_.get(), &notice, sizeof notice) != sizeof notice) {
       kill_at_ = at_once;
-      if (uplink_ != nullptr) uplink_->close();  // Its agent then reports the host as lost.
+      if (uplink_ != nullptr) return uplink_->close();  // Its agent reports the host as lost.
+      verdict_.record(status_for_signal(SIGKILL), "the launcher was killed");  // For --report.
       return;
     }
     if (notice.ends_job())
@@ -203,6 +213,24 @@ class Keeper {
   Time kill_at_ = never;
 };
 
+/// Passes on what the ranks recorded, or writes the files from it. Returns the job's status.
+int hand_in_record(const Plan& plan, Verdict& verdict, const KeeperLinks& links, Uplink* uplink) {
+  try {
+    std::vector<int> ranks;
+    for (const RankPlan& rank : plan.ranks) ranks.push_back(rank.rank);
+    std::vector<report::HostRecord> records;
+    records.push_back(take_record(*plan.recording, ranks));
+    if (uplink == nullptr) {
+      return plan.reporter->write({verdict.status(), verdict.message()}, std::move(records),
+                                  links.reports.get());
+    }
+    uplink->send(Kind::record, records.front());
+  } catch (const std::exception& error) {
+    verdict.record(status_of(error), error.what(), false);
+  }
+  return verdict.status();
+}
+
 }  // namespace
 
 std::string describe_ending(SignalNotice notice) {
@@ -227,8 +255,10 @@ int keep_job(const Plan& plan, const Inheritance& inheritance, KeeperLinks& link
     verdict.record(status_of(error), error.what());
   }
   if (!all_ended) kill_descendants();
+  const int status =
+      plan.recording ? hand_in_record(plan, verdict, links, uplink) : verdict.status();
   if (uplink != nullptr) uplink->send(Kind::kept);
-  return verdict.status();
+  return status;
 }
 
 }  // namespace tutti::cli

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "cli/info.hpp"
+#include "cli/run/layout.hpp"
 #include "host/bootstrap/system.hpp"
 
 namespace tutti::cli {
@@ -48,6 +49,9 @@ constexpr std::array flags{
     Flag{per_job, "--report-bindings", 0, "", "Print where each rank starts and may run"},
     Flag{per_job, "-l,--tag-output,--prepend-rank", 0, "", "Start each line with its rank"},
     Flag{per_job, "--timeout", 1, "SECONDS", "End the job after this long (or MPIEXEC_TIMEOUT)"},
+    Flag{per_job, "--report", 1, "FILE", "Write a page that shows where the time goes"},
+    Flag{per_job, "--trace", 1, "FILE", "Write the calls and messages as JSON for Perfetto"},
+    Flag{per_job, "--trace-events", 1, "COUNT", "The most events to keep (default: 1048576)"},
     Flag{per_job, "--usize", 1, "COUNT", "The same as --universe-size"},
     Flag{per_job, "--dry-run", 0, "", "Print where the ranks would run, and start nothing"},
     Flag{per_job, "-V,--version", 0, "", "Print the version"},
@@ -258,6 +262,11 @@ void read_job_flags(const Parser& parser, RunOptions& options) {
   assign_pairs(options.variables, parser.values("--genv"));
   parser.update("--bind-to", options.bind_to);
   parser.update("--timeout", options.timeout);
+  parser.update("--report", options.report.page);
+  parser.update("--trace", options.report.trace);
+  for (const std::string& count : parser.values("--trace-events")) {
+    options.report.events = parse_count("--trace-events", count, 1, report::most_trace_events);
+  }
   for (const std::string& count : parser.values("--usize")) {
     options.settings["TUTTI_UNIVERSE_SIZE"] = count;
   }
@@ -300,9 +309,11 @@ std::optional<RunOptions> parse_run_options(const std::string& name, Arguments a
     read_job_flags(parser, options);
     ProgramOptions& program = options.programs.emplace_back(read_program_flags(parser, exported));
     program.command.assign(arguments.begin(), colon);
-    if (colon == arguments.end()) return options;
+    if (colon == arguments.end()) break;
     arguments = arguments.subspan(program.command.size() + 1);
   }
+  options.report.check();
+  return options;
 }
 
 }  // namespace tutti::cli

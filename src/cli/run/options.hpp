@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/environment.hpp"
+#include "cli/report/request.hpp"
 
 namespace tutti::cli {
 
@@ -33,6 +34,7 @@ struct RunOptions {
   std::optional<std::string> timeout;
   bool tag_output = false;
   bool report_bindings = false;
+  report::Request report;
 
   bool by_node = false;
   bool dry_run = false;
@@ -45,7 +47,7 @@ struct RunOptions {
   /// What other hosts are sent.
   static auto fields(auto& self) {
     return std::tie(self.programs, self.variables, self.settings, self.bind_to, self.tag_output,
-                    self.report_bindings);
+                    self.report_bindings, self.report);
   }
 };
 

@@ -118,6 +118,8 @@ Program make_program(const RunOptions& job, const ProgramOptions& options,
     program.environment.set("PWD", program.folder);
   }
   program.environment = environment_for(job, options, std::move(program.environment));
+  // A job that a recorded rank starts has no part in that record.
+  program.environment.unset(host::recording::path_variable);
   arrange_stand_in(program.environment, settings_in(program.environment).stand_in);
   program.path = find_executable(program);
   return program;
@@ -159,6 +161,7 @@ Plan plan_host(const RunOptions& options, const Layout& layout, int host, const 
     }
     plan.ranks.push_back({rank, program, bindings[plan.ranks.size()]});
   }
+  plan.recording = make_recording(options, layout.size(), plan.programs);
   if (!layout.is_local()) plan.host_by_rank = layout.host_by_rank;
   if (options.report_bindings) {
     report_bindings(plan, layout.is_local() ? "" : fmt::format("host {}: ", layout.hosts[host]));
@@ -171,6 +174,7 @@ Plan make_plan(const RunOptions& options, const Layout& layout) {
   Plan plan = plan_host(options, layout, 0, Environment::inherited());
   plan.timeout = timeout;
   plan.identity = host::random_bits();
+  plan.reporter = make_reporter(options, layout.hosts, layout.host_by_rank);
   if (std::string seats = pack_seats(plan); seats_differ(seats)) plan.seats = std::move(seats);
   return plan;
 }

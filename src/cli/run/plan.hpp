@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/environment.hpp"
+#include "cli/reporting.hpp"
 #include "cli/run/binding.hpp"
 #include "cli/run/layout.hpp"
 #include "cli/run/options.hpp"
@@ -36,6 +38,8 @@ struct Plan {
   std::optional<std::chrono::duration<double>> timeout;
   bool tag_output = false;
   bool shares_terminal = true;  ///< Whether the signals of the launcher's terminal reach the ranks.
+  std::shared_ptr<report::Recording> recording;  ///< Null without --report and --trace.
+  std::shared_ptr<const Reporter> reporter;      ///< Also null if the job has other hosts.
 
   // Only if the job is not all on the launcher's host.
   std::vector<int> host_by_rank;

@@ -34,6 +34,9 @@ constexpr std::array flags{
     Flag{"Time", "--jitter", "NUMBER", "Their median, in latencies of the message (default: 0.5)"},
     Flag{"Time", "--explore", "COUNT", "Tries so many seeds, and stops at the first failure"},
     Flag{"Job", "--summary", "FILE", "Writes the result as JSON"},
+    Flag{"Job", "--report", "FILE", "Writes a page that shows where the time goes"},
+    Flag{"Job", "--trace", "FILE", "Writes the calls and messages as JSON for Perfetto"},
+    Flag{"Job", "--trace-events", "COUNT", "The most events to keep (default: 1048576)"},
     Flag{"Job", "--deputies", "MODE",
          "on (default), or off: ranks run small collectives themselves"},
     Flag{"Job", "--timeout", "SECONDS", "Ends a run after this much real time"},
@@ -177,6 +180,9 @@ std::optional<SimOptions> parse_sim_options(Arguments arguments) {
   options.speed = parser.text("--speed");
   options.hostfile = parser.text("--hostfile");
   options.summary = parser.text("--summary");
+  options.run.report = {parser.text("--report"), parser.text("--trace"),
+                        parser.number("--trace-events", 1, report::most_trace_events)};
+  options.run.report.check();
   const std::string deputies = parser.text("--deputies").value_or("on");
   if (deputies != "on" && deputies != "off")
     refuse("--deputies is \"{}\", but must be on or off", deputies);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "cli/user_files.hpp"
@@ -111,6 +112,20 @@ std::vector<machine::HostId> deal_over_hostfile(const SimOptions& options,
   return hosts;
 }
 
+void plan_report(const SimOptions& options, SimPlan& plan) {
+  if (!options.run.report.is_wanted()) return;
+  std::map<machine::HostId, int> numbers;
+  std::vector<std::string> hosts;
+  std::vector<int> host_by_rank;
+  for (const machine::HostId host : plan.hosts) {
+    const auto [found, is_new] = numbers.try_emplace(host, static_cast<int>(hosts.size()));
+    if (is_new) hosts.push_back(plan.machine->host_name(host));
+    host_by_rank.push_back(found->second);
+  }
+  plan.reporter = make_reporter(options.run, hosts, host_by_rank, options.platform);
+  plan.recording = make_recording(options.run, plan.size(), {&plan.program, 1});
+}
+
 }  // namespace
 
 SimPlan make_sim_plan(const SimOptions& options) {
@@ -132,6 +147,7 @@ SimPlan make_sim_plan(const SimOptions& options) {
   plan.timeout = choose_timeout(options.run);
   plan.program = make_program(options.run, options.run.programs.front());
   warn_of_misspelt_settings(plan.program.environment);
+  plan_report(options, plan);
   return plan;
 }
 

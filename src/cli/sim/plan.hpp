@@ -16,6 +16,9 @@ struct SimPlan {
   sim::Model model;
   std::vector<machine::HostId> hosts;   ///< By rank.
   bool has_core_for_each_rank = false;  ///< As a shorthand's hosts do.
+  // Both are null without --report and --trace.
+  std::shared_ptr<report::Recording> recording;
+  std::shared_ptr<const Reporter> reporter;
 
   int size() const { return static_cast<int>(hosts.size()); }
 };

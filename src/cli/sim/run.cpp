@@ -5,6 +5,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <numeric>
+
 #include "cli/run/descendants.hpp"
 #include "cli/run/roster.hpp"
 #include "cli/sim/processes.hpp"
@@ -15,9 +17,29 @@ namespace tutti::cli {
 namespace {
 
 constexpr std::chrono::milliseconds progress_interval{250};
+constexpr std::size_t links_on_page = 100;
 
 double seconds_since(Time start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Returns the run's status.
+int write_report(const SimRun& run, const sim::Outcome& outcome, const sim::Network& network) {
+  report::Recording& recording = *run.plan.recording;
+  if (outcome.status == 0 && !run.is_last) {
+    recording.discard();
+    return 0;
+  }
+  Reporter::Ending ending{outcome.status, outcome.failure + outcome.picture};
+  for (const sim::LinkLoad& link : network.busiest_links(links_on_page)) {
+    ending.links.push_back({link.name, link.bytes, link.busy_seconds});
+  }
+  std::vector<int> ranks(run.plan.hosts.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  recording.note_simulated_end(outcome.time);
+  std::vector<report::HostRecord> records;
+  records.push_back(take_record(recording, ranks));
+  return run.plan.reporter->write(std::move(ending), std::move(records), STDERR_FILENO);
 }
 
 int schedule(const SimRun& run, const StageFile& stage_file, const sigset_t& signal_mask,
@@ -37,10 +59,11 @@ int schedule(const SimRun& run, const StageFile& stage_file, const sigset_t& sig
   std::string text = describe_failure(outcome);
   if (shows_result && outcome.status == 0) text += describe_result(outcome, run.plan, real_seconds);
   host::write_all(STDERR_FILENO, text);
+  const int status = run.plan.recording ? write_report(run, outcome, network) : outcome.status;
   if (run.summary) {
     run.summary->replace_with(summary_json(outcome, run.plan, run.options, run.seed, real_seconds));
   }
-  return outcome.status;
+  return status;
 }
 
 [[noreturn]] void become_scheduler(const SimRun& run, const StageFile& stage_file, Display& display,

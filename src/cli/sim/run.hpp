@@ -12,8 +12,9 @@ struct SimRun {
   const SimPlan& plan;
   std::uint64_t seed = 0;
   const std::optional<OutputFile>& summary;
-  int capture = -1;   ///< The file that takes all output. Such a run has no input.
-  std::string label;  ///< Leads the progress line.
+  int capture = -1;     ///< The file that takes all output. Such a run has no input.
+  std::string label;    ///< Leads the progress line.
+  bool is_last = true;  ///< Otherwise another follows if this one passes.
 };
 
 struct SimResult {

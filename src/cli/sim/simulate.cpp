@@ -3,24 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
-#include <cstring>
 
 #include "cli/sim/run.hpp"
 
 namespace tutti::cli {
 namespace {
-
-std::string shell_word(std::string_view word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::strchr("_@%+=:,./-", letter) != nullptr;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
 
 std::string replay_command(const std::string& tutti, const SimOptions& options,
                            std::uint64_t seed) {
@@ -50,6 +38,7 @@ SimResult explore(const std::string& tutti, SimRun run, Display& display) {
         host::checked_descriptor(memfd_create("tutti-output", MFD_CLOEXEC), "keep a run's output");
     run.capture = output.get();
     run.seed = first + static_cast<std::uint64_t>(tried);
+    run.is_last = tried + 1 == count;
     run.label = fmt::format("seed {} ({} of {})", run.seed, tried + 1, count);
     display.show(run.label);
     const SimResult result = run_simulation(run, display);

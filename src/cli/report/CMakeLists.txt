@@ -1,0 +1,17 @@
+# The page's files become string constants, so that `tutti` needs none of them at run time.
+set(scripts text.js plot.js data.js timeline.js ranks.js matrix.js tables.js main.js)
+set(parts page.html page.css ${scripts})
+list(TRANSFORM parts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/page_files.inc)
+add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${parts} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} "-DPARTS=${parts}"
+                           -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
+
+tutti_layer(cli_report
+            SOURCES arrows.cpp clocks.cpp findings.cpp outputs.cpp overview.cpp profile.cpp
+                    recording.cpp request.cpp result_file.cpp sheet_reader.cpp
+                    page.cpp trace.cpp wording.cpp
+            USES host_recording)
+target_sources(tutti_cli_report PRIVATE ${embedded})
+target_include_directories(tutti_cli_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(tutti_cli_report PRIVATE nlohmann_json::nlohmann_json)
