@@ -20,20 +20,18 @@ bool for_each_run(const datatype::Pattern& pattern, std::uintptr_t origin, Visit
 
 }  // namespace
 
-std::uint64_t hash_of_contents(std::span<const Region> regions) {
+std::uint64_t hash_of_contents(const Region& region) {
   std::array<std::byte, 4 * kibibyte> staging;
   std::uint64_t hash = 0;
-  for (const Region& region : regions) {
-    const datatype::SendBuffer whole = region.buffer();
-    for (Count first = 0; first < whole.bytes; first += std::ssize(staging)) {
-      const auto piece =
-          whole.window(first, std::min<Count>(std::ssize(staging), whole.bytes - first));
-      if (!piece.contiguous()) datatype::pack(piece, staging.data());
-      const auto* bytes =
-          reinterpret_cast<const char*>(piece.contiguous() ? piece.address : staging.data());
-      hash = hash * 0x9e37'79b9'7f4a'7c15 +
-             std::hash<std::string_view>()({bytes, static_cast<std::size_t>(piece.bytes)});
-    }
+  const datatype::SendBuffer whole = region.buffer();
+  for (Count first = 0; first < whole.bytes; first += std::ssize(staging)) {
+    const auto piece =
+        whole.window(first, std::min<Count>(std::ssize(staging), whole.bytes - first));
+    if (!piece.contiguous()) datatype::pack(piece, staging.data());
+    const auto* bytes =
+        reinterpret_cast<const char*>(piece.contiguous() ? piece.address : staging.data());
+    hash = hash * 0x9e37'79b9'7f4a'7c15 +
+           std::hash<std::string_view>()({bytes, static_cast<std::size_t>(piece.bytes)});
   }
   return hash;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 #include <vector>
 
 #include "check/region.hpp"
@@ -13,7 +12,7 @@ namespace tutti::check {
 struct Operation;
 
 /// Of the bytes that a send reads.
-std::uint64_t hash_of_contents(std::span<const Region> regions);
+std::uint64_t hash_of_contents(const Region& region);
 
 /// The bytes that receives may write, of which none belongs to two.
 class Claims {

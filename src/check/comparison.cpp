@@ -59,6 +59,7 @@ Comparison::Comparison(Forum& forum, const comm::Communicator& communicator, con
       header_{.origin = origin,
               .call = stirred(
                   {static_cast<std::uint64_t>(terms.kind), static_cast<std::uint64_t>(terms.form)}),
+              .given_root = terms.root.value_or(undefined),
               .abstains = terms.root == no_process},
       sent_(blocks_of(terms.sent)),
       expected_(blocks_of(terms.expected)) {
@@ -162,8 +163,9 @@ void Comparison::check_alike(int member, const Header& header, int other_member,
   if (header.root != other.root) {
     refuse("the ranks disagree on the root of a collective", [this](const Header& own) {
       const int rank = world_rank(own.root);
-      return rank == own.root ? fmt::format(" with root {}", rank)
-                              : fmt::format(" with rank {} of the world as root", rank);
+      if (own.given_root == root_is_here) return std::string(" with root MPI_ROOT");
+      return fmt::format(" with root {}{}", own.given_root,
+                         rank == own.given_root ? "" : fmt::format(", which is rank {}", rank));
     });
   }
   if (header.operation != other.operation) {

@@ -30,7 +30,8 @@ class Comparison final : public Object {
     Digest common;
     std::uint64_t call = 0;
     std::uint64_t counts = 0;
-    int root = undefined;   ///< A member.
+    int root = undefined;  ///< A member.
+    int given_root = undefined;
     bool abstains = false;  ///< Its root is MPI_PROC_NULL, and nothing else is significant.
     std::array<char, 24> operation{};
   };

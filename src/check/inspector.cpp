@@ -64,7 +64,8 @@ void Inspector::begin(Operation& operation, bool outlasts_call) {
   if (recorder_ != nullptr) record_start(operation);
   if (!checks_) return;
   guard_buffers(operation, outlasts_call);
-  if (leads_anywhere(operation.to)) checks_->messages.announce(operation);
+  if (leads_anywhere(operation.to) && operation.partitions == 0)
+    checks_->messages.announce(operation);
 }
 
 void Inspector::record_start(const Operation& operation) {
@@ -77,8 +78,10 @@ void Inspector::record_start(const Operation& operation) {
 
 void Inspector::guard_buffers(Operation& operation, bool outlasts_call) {
   const bool is_read = operation.is_collective || leads_anywhere(operation.to);
-  if (is_read && outlasts_call && !operation.overwrites_sent) {
-    operation.sent_hash = hash_of_contents(operation.sent);
+  operation.guarded.clear();
+  if (is_read && outlasts_call && !operation.overwrites_sent && operation.partitions == 0) {
+    for (const Region& region : operation.sent)
+      operation.guarded.emplace_back(region, hash_of_contents(region));
   }
   operation.claim.release();
   if (!operation.is_collective && !leads_anywhere(operation.from)) return;
@@ -94,11 +97,20 @@ void Inspector::guard_buffers(Operation& operation, bool outlasts_call) {
   }
 }
 
+void Inspector::guard_partition(Operation& send, int partition) const {
+  if (!checks_ || !leads_anywhere(send.to) || partition < 0 || partition >= send.partitions) return;
+  const Region& whole = send.sent.front();
+  const Count count = whole.count / send.partitions;
+  const Region part{displaced(whole.origin, partition * count * whole.type->extent()), count,
+                    whole.type};
+  send.guarded.emplace_back(part, hash_of_contents(part));
+}
+
 void Inspector::conclude(Operation& operation, const message::Status& status) {
   if (!std::exchange(operation.is_running, false)) return;
   operation.claim.release();
-  const std::optional<std::uint64_t> hash = std::exchange(operation.sent_hash, std::nullopt);
-  if (hash && *hash != hash_of_contents(operation.sent)) {
+  for (const auto& [region, hash] : operation.guarded) {
+    if (hash_of_contents(region) == hash) continue;
     reporter_.end_job(
         "a send buffer was changed while the send was in flight",
         {{reporter_.own_rank(), "starts " + operation.description(), operation.origin.site},
@@ -145,7 +157,7 @@ Operation* Inspector::operation_of(const message::Request& request) const {
   return found != requests_.end() ? found->second.get() : nullptr;
 }
 
-void Inspector::check_all_completed(bool holds_matched_message) const {
+void Inspector::check_all_completed() const {
   const Party finalization{reporter_.own_rank(),
                            fmt::format("calls {} without completing it", last_call_), last_site_};
   const Operation* oldest = nullptr;
@@ -158,12 +170,6 @@ void Inspector::check_all_completed(bool holds_matched_message) const {
                       {{finalization.rank, "starts " + oldest->description(), oldest->origin.site},
                        finalization});
   }
-  if (!holds_matched_message) return;
-  reporter_.end_job(
-      "a message is never received",
-      {{finalization.rank,
-        fmt::format("calls {} with a message from MPI_Mprobe or MPI_Improbe", last_call_),
-        last_site_}});
 }
 
 }  // namespace tutti::check

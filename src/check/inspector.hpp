@@ -27,6 +27,8 @@ class Inspector {
 
   /// Just before it starts. `outlasts_call` is false for a blocking one.
   void begin(Operation& operation, bool outlasts_call);
+  /// It is marked as ready.
+  void guard_partition(Operation& send, int partition) const;
   /// When the program learns that it is complete.
   void conclude(Operation& operation, const message::Status& status);
   void on_one_sided(ProcessId target, Count bytes, bool is_get);
@@ -48,8 +50,8 @@ class Inspector {
   Collectives& collectives() { return checks_->collectives; }
   Messages& messages() { return checks_->messages; }
   Leaks& leaks() { return checks_->leaks; }
-  /// Ends the job if the program has not completed a request, or not received a matched message.
-  void check_all_completed(bool holds_matched_message) const;
+  /// Ends the job if the program has not completed a request.
+  void check_all_completed() const;
   /// The call that this rank entered last.
   Origin last_call() const { return {last_call_, last_site_}; }
 

@@ -68,20 +68,26 @@ void Messages::see_off() {
 
 void Messages::check_all_received(const Origin& finalization) {
   endpoint_.for_each_held([&](const message::HeldMessage& held) {
-    if (held.message.note == message::no_note ||
-        held.key.context % collective::contexts_per_communicator != 0) {
-      return true;
+    if (held.message.note != message::no_note &&
+        held.key.context % collective::contexts_per_communicator == 0) {
+      report_unreceived(held, finalization);
     }
-    const Origin& origin = notes_.at(held.message.note).origin;
-    reporter_.end_job("a message is never received",
-                      {{held.message.peer->id.rank,
-                        fmt::format("sends it in {} to rank {}, tag {}", origin.call(),
-                                    reporter_.own_rank(), held.key.tag),
-                        origin.site},
-                       {reporter_.own_rank(),
-                        fmt::format("calls {} without having received it", finalization.call()),
-                        finalization.site}});
+    return true;
   });
+}
+
+void Messages::report_unreceived(const message::HeldMessage& held,
+                                 const Origin& finalization) const {
+  const Origin& origin = notes_.at(held.message.note).origin;
+  reporter_.end_job(
+      "a message is never received",
+      {{held.message.peer->id.rank,
+        fmt::format("sends it{}{} to rank {}, tag {}", origin.call().empty() ? "" : " in ",
+                    origin.call(), reporter_.own_rank(), held.key.tag),
+        origin.site},
+       {reporter_.own_rank(),
+        fmt::format("calls {} without having received it", finalization.call()),
+        finalization.site}});
 }
 
 }  // namespace tutti::check

@@ -22,6 +22,8 @@ class Messages final : message::NoteReader {
   void see_off();
   /// Ends the job if a message has arrived that no receive has asked for.
   void check_all_received(const Origin& finalization);
+  [[noreturn]] void report_unreceived(const message::HeldMessage& held,
+                                      const Origin& finalization) const;
 
  private:
   struct Note {

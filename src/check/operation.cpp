@@ -12,8 +12,9 @@ std::string peer_and_tag(const message::Route& route) {
 
 std::string Operation::description() const {
   std::string text(origin.call());
-  if (to) text += fmt::format(" to {},", peer_and_tag(*to));
-  if (from) text += fmt::format("{} from {},", to ? " and" : "", peer_and_tag(*from));
+  const bool names_to = to && (!from || to->peer.rank != no_process);
+  if (names_to) text += fmt::format(" to {},", peer_and_tag(*to));
+  if (from) text += fmt::format("{} from {},", names_to ? " and" : "", peer_and_tag(*from));
   if (communicator) return fmt::format("{} on {}", text, communicator->description());
   return text.ends_with(',') ? text.substr(0, text.size() - 1) : text;
 }

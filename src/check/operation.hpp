@@ -23,10 +23,12 @@ struct Operation {
   std::vector<Region> sent;      ///< One, if there is a `to`.
   std::vector<Region> received;  ///< One, if there is a `from`.
   bool overwrites_sent = false;
+  int partitions = 0;  ///< Of a partitioned send.
 
   bool is_running = false;  ///< For all that the program knows.
   std::uint64_t serial = 0;
-  std::optional<std::uint64_t> sent_hash;
+  /// The parts of `sent` that must not change, and the hash of each.
+  std::vector<std::pair<Region, std::uint64_t>> guarded;
   Claims::Claim claim;
 };
 

@@ -39,7 +39,8 @@ std::string nearest_setting(const std::string& name) {
     const std::string variable = setting.variable();
     const bool cut_short = variable.starts_with(name + "_");
     const std::size_t distance = cut_short ? max_slips : edit_distance(name, variable);
-    if (distance >= least) continue;
+    // Any two short names are a few slips apart.
+    if (distance >= least || (!cut_short && 2 * distance > setting.name.size())) continue;
     least = distance;
     nearest = variable;
   }

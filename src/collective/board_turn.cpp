@@ -11,6 +11,7 @@ Count BoardTurn::pipeline_piece(Count bytes) const {
 }
 
 void BoardTurn::explain(message::Standstill& standstill) const {
+  if (peers_.execution().explain_other_call(standstill)) return;
   const Side& side = peers_.side();
   const auto add = [&](int rank) {
     standstill.wants.push_back({message::Want::Kind::joint, {side.process(rank), {side.context}}});

@@ -164,6 +164,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
       if (notice->label() != label()) [[unlikely]] {
         peers_.execution().report_other_call(peers_.side().process(awaited_),
                                              static_cast<std::uint8_t>(notice->label()));
+        return false;
       }
       if (notice->total_bytes != total_bytes_) disagreeing_rank_ = awaited_;
     }

@@ -37,8 +37,12 @@ class Execution {
 
   /// Notes an error and lets the algorithm go on, so that no other rank is left waiting.
   void note_error(ErrorClass error_class, std::string message);
-  /// Ends the job: the ranks are in different calls, and nothing that follows can be trusted.
-  [[noreturn]] void report_other_call(ProcessId other, std::uint8_t label) const;
+  /// The ranks are in different calls, and nothing that follows can be trusted. It ends the job, or
+  /// else the caller must wait for ever, so that a report of the deadlock shows where every rank
+  /// is.
+  [[gnu::cold]] void report_other_call(ProcessId other, std::uint8_t label);
+  /// True if that has happened, and it has been added.
+  bool explain_other_call(message::Standstill& standstill) const;
   [[noreturn]] void end_job(std::string_view reason, std::string_view line = {}) const;
   /// Throws the first error that was noted, and forgets it.
   void throw_noted_error() {
@@ -65,11 +69,16 @@ class Execution {
   void admit_to_board() { may_use_board_ = true; }
 
  private:
+  std::string other_call() const;
+
   Channel& channel_;
   int tag_;
   Kind kind_;
   Form form_;
   bool may_use_board_ = waits_in_place();
+  std::uint8_t other_label_ = 0;
+  bool has_met_other_call_ = false;
+  ProcessId other_;
   std::exception_ptr error_;
 };
 

@@ -58,9 +58,10 @@ void Batch::track(message::Request& request) {
 }
 
 void Batch::check(const message::Status& status) {
-  const Execution& execution = peers_.execution();
+  Execution& execution = peers_.execution();
   if (status.label != static_cast<std::uint8_t>(execution.kind())) {
     execution.report_other_call(peers_.side().group->at(status.source), status.label);
+    ++pending_;
   }
   if (status.error != ErrorClass::success) {
     note_size_error(peers_.execution(), status.source, status.message_bytes, status.bytes);

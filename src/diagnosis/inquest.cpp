@@ -10,6 +10,7 @@ namespace {
 
 /// A question with more would not fit a packet. It is put when more ranks have joined the deadlock.
 constexpr std::size_t most_suspect_runs = 2000;
+constexpr int most_widenings = 2;
 
 }  // namespace
 
@@ -67,6 +68,10 @@ void Inquest::conclude() {
   Count under_way = 0;
   for (const auto& [rank, testimony] : answers) under_way += testimony.balance;
   is_certain_ = under_way == 0 && find_stuck(answers, job_size_).size() == answers.size();
+  // Ranks that came to a halt a moment later belong in the picture, but cannot put it off for long.
+  if (is_certain_ && find_stuck(testimonies_, job_size_).size() > answers.size()) {
+    is_certain_ = ++widenings_ > most_widenings;
+  }
   if (!is_certain_) epochs_.clear();
 }
 

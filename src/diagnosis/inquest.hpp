@@ -35,6 +35,7 @@ class Inquest {
   Testimonies testimonies_;
   bool has_news_ = false;
   bool is_certain_ = false;
+  int widenings_ = 0;
 
   // Of the open question.
   std::uint64_t number_ = 0;

@@ -142,6 +142,12 @@ std::string describe_cycle(const std::vector<int>& cycle) {
   return cycle.size() > most_cycle_ranks ? fmt::format("{} ({} ranks)", text, cycle.size()) : text;
 }
 
+bool has_mismatch(const Testimony& testimony) {
+  return std::ranges::any_of(testimony.waits, [](const Wait& wait) {
+    return std::ranges::count(wait.needs, Need::Kind::mismatch, &Need::kind) > 0;
+  });
+}
+
 /// About the first send that a buffer would have let go, or that can never be received.
 std::string advise_on_sends(const Testimonies& testimonies, bool is_certain) {
   for (const auto& [rank, testimony] : testimonies) {
@@ -154,8 +160,9 @@ std::string advise_on_sends(const Testimonies& testimonies, bool is_certain) {
               "MPI_Finalize.",
               rank, need.address.tag, peer->first);
         }
-        if (need.kind != Need::Kind::standard_send || !(is_certain || testimony.is_checked))
-          continue;
+        const bool may_be_held =
+            testimony.is_checked && peer != testimonies.end() && !peer->second.waits.empty();
+        if (need.kind != Need::Kind::standard_send || !(is_certain || may_be_held)) continue;
         return fmt::format(
             "\n  A standard send returns before its receive is posted only if MPI buffers it, "
             "which {}.",
@@ -173,6 +180,10 @@ std::string describe_deadlock(const Testimonies& stuck, int job_size) {
       std::ssize(stuck) == job_size
           ? "deadlock: no rank can continue"
           : fmt::format("deadlock: {} of {} ranks can never continue", stuck.size(), job_size);
+  if (std::ranges::any_of(stuck, [](const auto& entry) { return has_mismatch(entry.second); })) {
+    return headline + draw(stuck, job_size) +
+           "\n  All ranks of a communicator must make the same collective calls in the same order.";
+  }
   return headline + draw(stuck, job_size) + describe_cycle(find_cycle(stuck)) +
          advise_on_sends(stuck, true);
 }

@@ -34,8 +34,10 @@ std::string name_ranks(std::span<const int> ranks) {
   std::string text = ranks.size() == 1 ? "rank " : "ranks ";
   std::size_t named = 0;
   const RankSet set = RankSet::of(ranks);
-  for (const RankSet::Run& run :
-       std::span(set.runs).first(std::min(set.runs.size(), most_named_runs))) {
+  // One more run is no longer than "and 1 more".
+  const std::size_t shown =
+      set.runs.size() <= most_named_runs + 1 ? set.runs.size() : most_named_runs;
+  for (const RankSet::Run& run : std::span(set.runs).first(shown)) {
     text += fmt::format("{}{}", named > 0 ? ", " : "", run.first);
     if (run.count > 1) text += fmt::format("-{}", run.first + (run.count - 1) * run.stride);
     if (run.count > 1 && run.stride > 1) text += fmt::format(" by {}", run.stride);

@@ -75,6 +75,7 @@ class Thaw {
     claims_.push_back({threads_.size() - 1});
     const int peer = need.address.peer;
     if (need.kind == Need::Kind::outside) return meet(claim);
+    if (need.kind == Need::Kind::mismatch) return;
     if (need.kind == Need::Kind::receive && peer == any_source) {
       for_sources_[need.sources].push_back(claim);
     } else if (need.kind > Need::Kind::joint || peer < 0 || peer >= std::ssize(ranks_)) {
@@ -133,7 +134,7 @@ std::optional<int> next_in_cycle(const Testimony& testimony, const Testimonies& 
   for (const Wait& wait : testimony.waits) {
     for (const Need& need : wait.needs) {
       const auto peer = stuck.find(need.address.peer);
-      if (need.kind <= Need::Kind::joint && peer != stuck.end() && !peer->second.finalizing) {
+      if (need.kind != Need::Kind::mismatch && peer != stuck.end() && !peer->second.finalizing) {
         return peer->first;
       }
     }
@@ -163,6 +164,7 @@ std::vector<int> find_cycle(const Testimonies& stuck) {
       path.push_back(*rank);
     }
     if (const auto entry = std::ranges::find(path, rank); entry != path.end()) {
+      std::rotate(entry, std::min_element(entry, path.end()), path.end());
       return {entry, path.end()};
     }
   }

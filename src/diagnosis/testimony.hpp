@@ -35,9 +35,10 @@ struct Need {
     standard_send,
     /// A collective or a partitioned transfer, which also moves while the other rank waits.
     joint,
-    deputy,   ///< The same, but only the simulator's scheduler knows the peer.
-    service,  ///< Something that any rank of the job may do or pass on, such as to free a lock.
-    outside,  ///< Something that needs no rank of the job: a time limit, another job, a callback.
+    mismatch,  ///< The other rank has made another collective call, the `operation`. Nothing helps.
+    deputy,    ///< The same, but only the simulator's scheduler knows the peer.
+    service,   ///< Something that any rank of the job may do or pass on, such as to free a lock.
+    outside,   ///< Something that needs no rank of the job: a time limit, another job, a callback.
   };
 
   Kind kind = Kind::outside;
@@ -69,12 +70,13 @@ struct Wait {
 /// A message that no receive has asked for.
 struct Stray {
   /// What alone keeps it from a receive that is waited for.
-  enum class Misfit : std::uint8_t { several, tag, source, communicator };
+  enum class Misfit : std::uint8_t { several, tag, source, communicator, collective };
 
   Address address;
   Misfit misfit = Misfit::several;
+  std::string operation{};  ///< The collective that it is part of.
 
-  static auto fields(auto& self) { return std::tie(self.address, self.misfit); }
+  static auto fields(auto& self) { return std::tie(self.address, self.misfit, self.operation); }
 };
 
 struct Testimony {

@@ -23,8 +23,10 @@ class Wording {
       : testimony_(testimony), ring_(ring) {}
 
   Sentence of(const Wait& wait) const {
-    const bool is_sending = std::ranges::any_of(wait.needs, &Need::is_send);
-    if (testimony_.finalizing && !is_sending && wait.call == "MPI_Finalize") {
+    const bool has_own_trouble = std::ranges::any_of(wait.needs, [](const Need& need) {
+      return need.is_send() || need.kind == Need::Kind::mismatch;
+    });
+    if (testimony_.finalizing && !has_own_trouble && wait.call == "MPI_Finalize") {
       return {"has entered MPI_Finalize", printable(wait.place), "has entered MPI_Finalize"};
     }
     const std::string topic =
@@ -37,6 +39,12 @@ class Wording {
     constexpr std::array advice{"", ". Is one of the tags wrong?", ". Is the source wrong?",
                                 ". Is one of the communicators wrong?"};
     const std::string topic = "holds an unmatched message";
+    if (stray.misfit == Stray::Misfit::collective) {
+      return {printable(fmt::format("{} of {} from {}{}. Did it skip that call?", topic,
+                                    stray.operation, peer_of(stray.address),
+                                    communicator_of(stray.address))),
+              "", topic};
+    }
     const bool shows_communicator = stray.misfit != Stray::Misfit::tag;
     return {printable(fmt::format("{} from {} with tag {}{}{}", topic, peer_of(stray.address),
                                   stray.address.tag,
@@ -48,8 +56,9 @@ class Wording {
  private:
   std::string needs_of(const Wait& wait) const {
     // The name of a blocking call says already which way its message goes.
-    const bool is_plain = wait.call.find("Wait") == std::string::npos &&
-                          wait.call.find("Test") == std::string::npos && !testimony_.finalizing;
+    const bool is_plain = std::ranges::any_of(
+        std::array{"end", "ecv", "robe"},
+        [&](const char* part) { return wait.call.find(part) != std::string::npos; });
     std::vector<std::string> texts;
     for (const Need& need : wait.needs) {
       std::string text = of(need, is_plain);
@@ -73,6 +82,11 @@ class Wording {
       return fmt::format("{}{} {}, {}{}", is_plain ? "" : noun, way, peer_of(address),
                          address.tag == any_tag ? "any tag" : fmt::format("tag {}", address.tag),
                          address.communicator.empty() ? "" : "," + communicator_of(address));
+    }
+    if (need.kind == Need::Kind::mismatch) {
+      return fmt::format(
+          "{}{}but {} {}", address.communicator.empty() ? "" : "on " + address.communicator,
+          address.communicator.empty() ? "" : ", ", peer_of(address), need.operation);
     }
     if (address.peer < 0) return need.operation.empty() ? "" : "for " + need.operation;
     return fmt::format("for {}{}{}{}", peer_of(address), need.operation.empty() ? "" : " in ",

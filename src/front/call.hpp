@@ -34,6 +34,8 @@ using runtime::Token;
 [[gnu::cold]] void inspect_freeing(Inspection& inspection, const Request& request);
 [[gnu::cold]] void inspect_freeing(Inspection& inspection, const Communicator& communicator);
 [[gnu::cold]] void inspect_freeing(Inspection& inspection, const Datatype& type);
+[[gnu::cold]] void inspect_collective(Inspection& inspection, Form form, collective::Kind kind,
+                                      Communicator& comm);
 /// For a rank that has tools.
 [[gnu::cold]] void announce_communicator(runtime::Rank& rank, const Communicator& made);
 
@@ -59,6 +61,14 @@ class Call {
 
   /// Null unless the job is checked or recorded.
   [[gnu::always_inline]] Inspection* inspection() const { return holdings_.inspection(); }
+
+  /// Precedes a collective whose arguments are not compared, so that its place in the order is.
+  [[gnu::always_inline]] void begin_collective(collective::Kind kind, Communicator& comm,
+                                               Form form = Form::blocking) const {
+    if (inspection() != nullptr) [[unlikely]] {
+      inspect_collective(*inspection(), form, kind, comm);
+    }
+  }
 
   runtime::Rank& rank() const { return rank_; }
   message::Endpoint& endpoint() const { return rank_.endpoint(); }

@@ -7,9 +7,7 @@
 namespace tutti::front {
 
 [[gnu::always_inline]] inline Ref<Request> barrier(Call& call, Form form, Communicator& comm) {
-  if (call.inspection() != nullptr) [[unlikely]] {
-    call.inspection()->on_barrier(form, comm);
-  }
+  call.begin_collective(Kind::barrier, comm, form);
   return perform(form, comm, Kind::barrier, {},
                  [](Peers peers) { return collective::barrier(peers); });
 }

@@ -44,15 +44,18 @@ inline comm::DupHandles dup_handles(Call& call, const Communicator& parent) {
 
 inline Ref<Communicator> comm_dup(Call& call, Communicator& comm,
                                   const comm::Info* info = nullptr) {
+  call.begin_collective(collective::Kind::comm_dup, comm);
   return comm::dup(comm, dup_handles(call, comm), info);
 }
 
 inline comm::StartedDup comm_idup(Call& call, Communicator& comm,
                                   const comm::Info* info = nullptr) {
+  call.begin_collective(collective::Kind::comm_dup, comm, Form::nonblocking);
   return comm::start_dup(comm, dup_handles(call, comm), info);
 }
 
-inline Ref<Communicator> comm_create(Call& /*call*/, Communicator& comm, const Group& group) {
+inline Ref<Communicator> comm_create(Call& call, Communicator& comm, const Group& group) {
+  call.begin_collective(collective::Kind::comm_create, comm);
   return comm::create(comm, group);
 }
 
@@ -61,12 +64,14 @@ inline Ref<Communicator> comm_create_group(Call& /*call*/, Communicator& comm, c
   return comm::create_group(comm, group, tag);
 }
 
-inline Ref<Communicator> comm_split(Call& /*call*/, Communicator& comm, int colour, int key) {
+inline Ref<Communicator> comm_split(Call& call, Communicator& comm, int colour, int key) {
+  call.begin_collective(collective::Kind::comm_split, comm);
   return comm::split(comm, colour, key);
 }
 
-inline Ref<Communicator> comm_split_type(Call& /*call*/, Communicator& comm, comm::SplitType type,
+inline Ref<Communicator> comm_split_type(Call& call, Communicator& comm, comm::SplitType type,
                                          int key, comm::Info* info) {
+  call.begin_collective(collective::Kind::comm_split, comm);
   return comm::split_by_type(comm, type, key, info);
 }
 
@@ -74,12 +79,14 @@ inline Ref<Communicator> comm_split_type(Call& /*call*/, Communicator& comm, com
 /// of its group fails with it.
 inline Ref<Communicator> intercomm_create(Call& call, Communicator& local, int local_leader,
                                           Named<Token> peer, int remote_leader, int tag) {
+  call.begin_collective(collective::Kind::intercomm_create, local);
   const Ref<const Communicator> bridge =
       local.rank() == local_leader ? call.find<Communicator>(peer.value) : nullptr;
   return comm::create_intercommunicator(local, local_leader, {bridge, remote_leader, tag});
 }
 
-inline Ref<Communicator> intercomm_merge(Call& /*call*/, Communicator& comm, bool high) {
+inline Ref<Communicator> intercomm_merge(Call& call, Communicator& comm, bool high) {
+  call.begin_collective(collective::Kind::intercomm_merge, comm);
   return comm::merge(comm, high);
 }
 

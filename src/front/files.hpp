@@ -17,6 +17,7 @@ namespace tutti::front {
 template <class Abi>
 void file_open(FileEntry<Abi>& call, Communicator& comm, std::string_view name, io::Mode mode,
                const comm::Info* info, typename Abi::File& handle) {
+  call.begin_collective(collective::Kind::file_open, comm);
   handle = call.template publish<io::File>(nullptr);
   const auto file = make_ref<io::File>(comm, name, mode, info, call.rank().file_defaults());
   handle = call.publish(file.get());

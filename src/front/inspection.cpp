@@ -70,6 +70,18 @@ Ref<Request> Inspection::send(Form form, Message sent, const Communicator& comm,
   return request;
 }
 
+void Inspection::on_partitioned_send(Message whole, int partitions, const Communicator& comm) {
+  on_messages(Form::persistent, whole, std::nullopt, comm);
+  operation_->partitions = partitions;
+  if (inspector().is_checking() && whole.route.peer.rank != no_process)
+    inspector().messages().announce(*operation_);
+}
+
+void Inspection::on_ready(const Request& send, int partition) {
+  if (check::Operation* operation = inspector().operation_of(send))
+    inspector().guard_partition(*operation, partition);
+}
+
 void Inspection::on_one_sided(const Group& members, int target, Count bytes, bool is_get) {
   if (target != no_process) inspector().on_one_sided(members.at(target), bytes, is_get);
 }

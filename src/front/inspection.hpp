@@ -62,7 +62,10 @@ class Inspection {
   Ref<Request> send(Form form, Message sent, const Communicator& comm, message::SendMode mode);
   /// For a standard send that is part of something else.
   message::SendMode standard_mode(const message::Route& route) const;
-  void on_barrier(Form form, Communicator& comm);
+  void on_partitioned_send(Message whole, int partitions, const Communicator& comm);
+  void on_ready(const Request& send, int partition);
+  /// A barrier, or any other collective whose arguments are not compared.
+  void on_collective(Form form, collective::Kind kind, Communicator& comm);
   void on_bcast(Form form, Message buffer, int root, Communicator& comm);
   /// `root` is for the gathers and the scatters.
   void on_exchange(const Call& call, Form form, collective::Kind kind, Side sent, Side received,

@@ -184,9 +184,13 @@ void Inspection::launch_collective(const Terms& terms, Communicator& comm) {
   if (inspector().is_checking()) inspector().collectives().compare(comm, operation_->origin, terms);
 }
 
-void Inspection::on_barrier(Form form, Communicator& comm) {
+void Inspection::on_collective(Form form, Kind kind, Communicator& comm) {
   open_operation(comm);
-  launch_collective({.kind = Kind::barrier, .form = form}, comm);
+  launch_collective({.kind = kind, .form = form}, comm);
+}
+
+void inspect_collective(Inspection& inspection, Form form, Kind kind, Communicator& comm) {
+  inspection.on_collective(form, kind, comm);
 }
 
 void Inspection::on_bcast(Form form, Message buffer, int root, Communicator& comm) {

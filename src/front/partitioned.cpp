@@ -1,5 +1,6 @@
 #include "front/partitioned.hpp"
 
+#include "front/inspection.hpp"
 #include "message/partitioned.hpp"
 
 namespace tutti::front {
@@ -9,14 +10,14 @@ using message::PartitionedReceive;
 using message::PartitionedSend;
 
 template <class Void>
-auto whole_buffer(const Data<Void>& partition, int partitions) {
+Data<Void> all_partitions(const Data<Void>& partition, int partitions) {
   Count count = 0;
   if (__builtin_mul_overflow(partition.count, partitions, &count)) {
     fail(ErrorClass::count, "{} partitions of {} elements do not fit 64 bits", partitions,
          partition.count);
   }
   partition.type.packed_size(count);
-  return Data<Void>{partition.address, count, partition.type}.buffer();
+  return {partition.address, count, partition.type};
 }
 
 template <class Side>
@@ -36,31 +37,51 @@ Ref<PartitionedSend> send_of(Request& request) {
 
 Ref<Request> psend_init(Call& call, const Data<const void>& data, int partitions, int destination,
                         int tag, const Communicator& comm, const comm::Info* /*info*/) {
-  Ref<Request> request = PartitionedSend::prepare(call.endpoint(), comm.route_to(destination, tag),
-                                                  whole_buffer(data, partitions), partitions,
-                                                  comm.factory().mint_context());
+  const Data<const void> whole = all_partitions(data, partitions);
+  const message::Route route = comm.route_to(destination, tag);
+  if (call.inspection() != nullptr) {
+    call.inspection()->on_partitioned_send(Inspection::Message::of(whole, route), partitions, comm);
+  }
+  Ref<Request> request = PartitionedSend::prepare(call.endpoint(), route, whole.buffer(),
+                                                  partitions, comm.factory().mint_context());
   request->set_owner(comm);
   return request;
 }
 
 Ref<Request> precv_init(Call& call, const Data<void>& data, int partitions, int source, int tag,
                         const Communicator& comm, const comm::Info* /*info*/) {
-  Ref<Request> request = PartitionedReceive::prepare(call.endpoint(), comm.route_from(source, tag),
-                                                     whole_buffer(data, partitions), partitions);
+  const Data<void> whole = all_partitions(data, partitions);
+  const message::Route route = comm.route_from(source, tag);
+  if (call.inspection() != nullptr) {
+    call.inspection()->on_messages(Form::persistent, std::nullopt,
+                                   Inspection::Message::of(whole, route), comm);
+  }
+  Ref<Request> request =
+      PartitionedReceive::prepare(call.endpoint(), route, whole.buffer(), partitions);
   request->set_owner(comm);
   return request;
 }
 
-void pready(Call& /*call*/, int partition, Request& request) {
-  send_of(request)->mark_ready(partition, partition);
+void pready(Call& call, int partition, Request& request) {
+  pready_range(call, partition, partition, request);
 }
 
-void pready_range(Call& /*call*/, int first, int last, Request& request) {
-  send_of(request)->mark_ready(first, last);
+void pready_range(Call& call, int first, int last, Request& request) {
+  const Ref<PartitionedSend> send = send_of(request);
+  for (int partition = std::max(first, 0);
+       call.inspection() != nullptr && partition <= std::min(last, send->partitions() - 1);
+       ++partition) {
+    call.inspection()->on_ready(request, partition);
+  }
+  send->mark_ready(first, last);
 }
 
-void pready_list(Call& /*call*/, std::span<const int> partitions, Request& request) {
-  send_of(request)->mark_ready(partitions);
+void pready_list(Call& call, std::span<const int> partitions, Request& request) {
+  const Ref<PartitionedSend> send = send_of(request);
+  if (call.inspection() != nullptr) {
+    for (const int partition : partitions) call.inspection()->on_ready(request, partition);
+  }
+  send->mark_ready(partitions);
 }
 
 bool parrived(Call& /*call*/, Request* request, int partition) {

@@ -37,8 +37,9 @@ std::vector<int> with_swapped(Ints ranks, int one, int other) {
 
 }  // namespace
 
-Ref<Communicator> graph_create(Call& /*call*/, Communicator& comm, Ints index,
-                               Named<const int*> edges, bool reorder) {
+Ref<Communicator> graph_create(Call& call, Communicator& comm, Ints index, Named<const int*> edges,
+                               bool reorder) {
+  call.begin_collective(collective::Kind::graph_create, comm);
   return comm::create_graph(comm, shape_of(index, edges), reorder);
 }
 
@@ -67,10 +68,11 @@ void graph_neighbors(Call& /*call*/, const Communicator& comm, int rank,
   copy_what_fits(comm::graph_of(comm).neighbours_of(rank), neighbours);
 }
 
-Ref<Communicator> dist_graph_create(Call& /*call*/, Communicator& comm, Ints sources, Ints degrees,
+Ref<Communicator> dist_graph_create(Call& call, Communicator& comm, Ints sources, Ints degrees,
                                     Named<const int*> destinations,
                                     WeightsArgument<const int> weights, const comm::Info* info,
                                     bool reorder) {
+  call.begin_collective(collective::Kind::dist_graph_create, comm);
   const Ints ends = array_of(destinations, comm::count_contributed_edges(degrees));
   const comm::ContributedEdges edges{sources, degrees, ends, weights_for(ends, weights)};
   return comm::create_distributed_graph(comm, edges, info, reorder);

@@ -22,8 +22,9 @@ inline void dims_create(Call& /*call*/, int nodes, std::span<int> lengths) {
   comm::balance_dimensions(nodes, lengths);
 }
 
-inline Ref<Communicator> cart_create(Call& /*call*/, Communicator& comm, Ints lengths, Ints periods,
+inline Ref<Communicator> cart_create(Call& call, Communicator& comm, Ints lengths, Ints periods,
                                      bool reorder) {
+  call.begin_collective(collective::Kind::cart_create, comm);
   return comm::create_cartesian(comm, {lengths, periods}, reorder);
 }
 
@@ -31,7 +32,8 @@ inline int cart_map(Call& /*call*/, const Communicator& comm, Ints lengths, Ints
   return comm::map_cartesian(comm, {lengths, periods});
 }
 
-inline Ref<Communicator> cart_sub(Call& /*call*/, Communicator& comm, Named<const int*> remain) {
+inline Ref<Communicator> cart_sub(Call& call, Communicator& comm, Named<const int*> remain) {
+  call.begin_collective(collective::Kind::cart_sub, comm);
   return comm::create_subgrid(comm, array_of(remain, comm::cartesian_of(comm).dimensions()));
 }
 
@@ -88,11 +90,12 @@ Ref<Communicator> create_adjacent(Communicator& comm, EdgesArgument<const int> i
 void list_adjacent(const Communicator& comm, EdgesArgument<int> in, EdgesArgument<int> out);
 
 template <class Abi>
-Ref<Communicator> dist_graph_create_adjacent(Entry<Abi>& /*call*/, Communicator& comm, Ints sources,
+Ref<Communicator> dist_graph_create_adjacent(Entry<Abi>& call, Communicator& comm, Ints sources,
                                              WeightsArgument<const int> source_weights,
                                              Ints destinations,
                                              WeightsArgument<const int> destination_weights,
                                              const comm::Info* info, bool reorder) {
+  call.begin_collective(collective::Kind::dist_graph_create, comm);
   return create_adjacent(comm, {sources, source_weights, Abi::no_process},
                          {destinations, destination_weights, Abi::no_process}, info, reorder);
 }

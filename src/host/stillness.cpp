@@ -34,19 +34,20 @@ bool is_private_memory(const std::string& process, unsigned long address) {
 }
 
 /// `call` is the number of a system call and its arguments.
-bool is_endless_futex_wait(const std::string& process, const std::string& call) {
+void note_call(const std::string& process, const std::string& call, Stillness& stillness) {
   long number = -1;
   unsigned long address = 0;
   unsigned long operation = 0;
   unsigned long limit = 1;
-  if (std::sscanf(call.c_str(), "%ld %lx %lx %*x %lx", &number, &address, &operation, &limit) !=
-      4) {
-    return false;
-  }
+  const int fields =
+      std::sscanf(call.c_str(), "%ld %lx %lx %*x %lx", &number, &address, &operation, &limit);
   const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
-  return number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
-         limit == 0 &&
-         ((operation & FUTEX_PRIVATE_FLAG) != 0 || is_private_memory(process, address));
+  stillness.all_on_futexes = fields == 4 && number == SYS_futex && limit == 0 &&
+                             (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET);
+  // pthread_join waits without the flag.
+  stillness.all_in_private =
+      stillness.all_in_private && stillness.all_on_futexes &&
+      ((operation & FUTEX_PRIVATE_FLAG) != 0 || is_private_memory(process, address));
 }
 
 }  // namespace
@@ -65,10 +66,9 @@ std::optional<Stillness> Stillness::of(int process, std::span<const int> left_ou
       continue;
     stillness.switches += leading_number(field_in(status, "\nvoluntary_ctxt_switches:\t"));
     stillness.all_asleep &= field_in(status, "\nState:\t").starts_with('S');
-    stillness.all_on_futexes =
-        stillness.all_on_futexes &&
-        is_endless_futex_wait(fmt::format("/proc/{}", process),
-                              read_file(fmt::format("{}/{}/syscall", folder, thread)));
+    if (!stillness.all_on_futexes) continue;
+    note_call(fmt::format("/proc/{}", process),
+              read_file(fmt::format("{}/{}/syscall", folder, thread)), stillness);
   }
   closedir(threads);
   return stillness;

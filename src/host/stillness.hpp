@@ -11,8 +11,8 @@ namespace tutti::host {
 struct Stillness {
   Count switches = 0;  ///< Grows whenever one of them has run.
   bool all_asleep = true;
-  /// With no time limit and in private memory, so that only another thread can wake them.
-  bool all_on_futexes = true;
+  bool all_on_futexes = true;  ///< With no time limit, so that none wakes by itself.
+  bool all_in_private = true;  ///< And no other process can reach those futexes.
 
   /// Nothing if the process cannot be seen.
   static std::optional<Stillness> of(int process, std::span<const int> left_out = {});

@@ -18,6 +18,7 @@ class MatchedMessage final : public Pooled<MatchedMessage, Object> {
     if (held_ != nullptr) receiver_.discard(*held_);
   }
 
+  const HeldMessage& held() const { return *held_; }
   Route route() const { return {held_->message.peer->id, held_->key}; }
 
   /// The communicator, as for a Request.

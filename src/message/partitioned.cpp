@@ -22,12 +22,14 @@ void Partitioned::explain(Standstill& standstill) const {
 
 void Partitioned::follow_introduction(const Ref<Request>& transfer) {
   introduced_ = !transfer || transfer->done();
+  if (transfer) note_ = transfer->status().note;
   if (introduced_) return;
   retain();
   transfer->set_listener(introduction_follower_);
 }
 
-void Partitioned::end_introduction() {
+void Partitioned::end_introduction(const Request& transfer) {
+  note_ = transfer.status().note;
   introduced_ = true;
   on_introduced();
   release();
@@ -165,6 +167,7 @@ void PartitionedReceive::post_receives() {
   Status& status = outcome();
   if (source != no_process) status.tag = route().envelope.tag;
   status.source = source;
+  status.note = note();
   status.message_bytes = count * bytes;
   status.bytes = std::min(status.message_bytes, buffer_.bytes);
   if (status.bytes < status.message_bytes) status.error = ErrorClass::truncate;

@@ -18,6 +18,7 @@ inline constexpr ContextId partitioned_context = 3;
 /// What the two sides share.
 class Partitioned : public Request {
  public:
+  int partitions() const { return partitions_; }
   void cancel() final;
   void explain(Standstill& standstill) const final;
 
@@ -36,6 +37,8 @@ class Partitioned : public Request {
   void follow_introduction(const Ref<Request>& transfer);
   bool is_introduced() const { return introduced_; }
   virtual void on_introduced() {}
+  /// The one that came before the introduction.
+  NoteId note() const { return note_; }
 
   /// Counts a partition as done when `transfer` is, which is null if it is done already.
   void follow_partition(const Ref<Request>& transfer);
@@ -47,28 +50,29 @@ class Partitioned : public Request {
 
   Endpoint& endpoint() const { return endpoint_; }
   const Route& route() const { return route_; }
-  int partitions() const { return partitions_; }
 
  private:
   struct Follower final : Listener {
-    Follower(Partitioned& follower, void (Partitioned::*reaction)())
+    Follower(Partitioned& follower, void (Partitioned::*reaction)(const Request&))
         : request(follower), react(reaction) {}
-    void on_done(const Request& /*transfer*/) override { (request.*react)(); }
+    void on_done(const Request& transfer) override { (request.*react)(transfer); }
 
     Partitioned& request;
-    void (Partitioned::*react)();
+    void (Partitioned::*react)(const Request&);
   };
 
-  void end_introduction();
+  void end_introduction(const Request& transfer);
+  void end_partition(const Request& /*transfer*/) { count_done(); }
 
   Endpoint& endpoint_;
   Route route_;
   int partitions_;
   bool introduced_ = false;
+  NoteId note_ = no_note;
   Count unfinished_ = 0;
   Ref<const datatype::Datatype> layout_;
   Follower introduction_follower_{*this, &Partitioned::end_introduction};
-  Follower partition_follower_{*this, &Partitioned::count_done};
+  Follower partition_follower_{*this, &Partitioned::end_partition};
 };
 
 class PartitionedSend final : public Partitioned {

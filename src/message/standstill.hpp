@@ -17,6 +17,7 @@ struct Want {
     synchronous_send,
     standard_send,
     joint,
+    mismatch,
     service,
     outside
   };

@@ -183,7 +183,11 @@ bool Window::exposure_is_over() {
 void Window::wait() {
   check_exposed();
   endpoint_.progress().wait_until([&] { return exposure_is_over(); },
-                                  message::awaiting_service("an origin's MPI_Win_complete"));
+                                  [this](message::Standstill& standstill) {
+                                    if (direct_completions_.empty())
+                                      return standstill.add_service("an origin's MPI_Win_complete");
+                                    standstill.add(*direct_completions_.back());
+                                  });
 }
 
 bool Window::test() {

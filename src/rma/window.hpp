@@ -26,6 +26,8 @@ class Window final : public comm::ErrorOwner {
   bool is_freed() const { return freed_; }
 
   int size() const { return size_; }
+  /// Whether this rank has made an access that only another fence can complete.
+  bool awaits_fence() const { return epoch_ == Epoch::fence; }
   const group::Group& group() const { return comm_->group(); }
   Flavour flavour() const { return flavour_; }
   const Extent& own() const { return own_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "message/partitioned.hpp"
+
 namespace tutti::runtime {
 namespace {
 
@@ -18,6 +20,7 @@ Need::Kind need_kind_of(Want::Kind kind) {
     case Want::Kind::synchronous_send: return Need::Kind::synchronous_send;
     case Want::Kind::standard_send: return Need::Kind::standard_send;
     case Want::Kind::joint: return Need::Kind::joint;
+    case Want::Kind::mismatch: return Need::Kind::mismatch;
     case Want::Kind::service: return Need::Kind::service;
     case Want::Kind::outside: break;
   }
@@ -50,7 +53,7 @@ int distance_of(Stray::Misfit misfit) {
 
 }  // namespace
 
-Needs::Needs(Rank& rank) : rank_(rank) {
+Needs::Needs(Rank& rank, bool is_finalizing) : rank_(rank), is_finalizing_(is_finalizing) {
   Registry<comm::Communicator>& registry = rank.registry<comm::Communicator>();
   const auto add = [this](const Object* object) {
     const auto* communicator = static_cast<const comm::Communicator*>(object);
@@ -118,12 +121,28 @@ diagnosis::Address Needs::address_of(const message::Route& route,
   return address;
 }
 
+// A rank that is merely behind holds such messages too, but one in MPI_Finalize has no call left.
+bool Needs::is_left_from_collective(const message::HeldMessage& held,
+                                    const comm::Communicator& communicator) const {
+  return is_finalizing_ &&
+         held.key.context != communicator.context() + message::partitioned_context &&
+         static_cast<collective::Kind>(held.message.label) != collective::Kind::finalize;
+}
+
 std::optional<Stray> Needs::nearest_stray() {
   std::optional<Stray> nearest;
   int compared = 0;
   rank_.endpoint().for_each_held([&](const message::HeldMessage& held) {
     const comm::Communicator* communicator = communicator_of(held.key.context);
-    if (communicator == nullptr || communicator->context() != held.key.context) return true;
+    if (communicator == nullptr) return true;
+    if (communicator->context() != held.key.context) {
+      if (!nearest && is_left_from_collective(held, *communicator)) {
+        nearest = {address_of({held.message.peer->id, held.key}, communicator),
+                   Stray::Misfit::collective,
+                   std::string(name_of(static_cast<collective::Kind>(held.message.label)))};
+      }
+      return ++compared < most_strays_compared;
+    }
     Stray::Misfit misfit = Stray::Misfit::several;
     for (const Envelope& wanted : receives_) {
       misfit = std::ranges::min(misfit, misfit_of(held.key, wanted), {}, distance_of);

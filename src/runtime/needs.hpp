@@ -9,7 +9,7 @@ namespace tutti::runtime {
 /// Restates what waits want in the program's terms: its communicators, and ranks in the world.
 class Needs {
  public:
-  explicit Needs(Rank& rank);
+  Needs(Rank& rank, bool is_finalizing);
 
   /// With about `most` needs, and no call or place.
   diagnosis::Wait of(const message::Standstill& standstill, std::size_t most);
@@ -23,7 +23,11 @@ class Needs {
   static diagnosis::Address address_of(const message::Route& route,
                                        const comm::Communicator* communicator);
 
+  bool is_left_from_collective(const message::HeldMessage& held,
+                               const comm::Communicator& communicator) const;
+
   Rank& rank_;
+  bool is_finalizing_;
   std::unordered_map<ContextId, const comm::Communicator*> communicators_;
   std::vector<Envelope> receives_;
 };

@@ -77,8 +77,11 @@ void Rank::update_locking() {
 void Rank::prepare_to_deactivate() {
   if (users_ > 1) return;
   if (is_checking()) {
-    inspector_->check_all_completed(
-        !registry<message::MatchedMessage>().table().held_objects().empty());
+    inspector_->check_all_completed();
+    for (const Ref<Object>& matched : registry<message::MatchedMessage>().table().held_objects()) {
+      inspector_->messages().report_unreceived(
+          static_cast<message::MatchedMessage&>(*matched).held(), inspector_->last_call());
+    }
     inspector_->collectives().await_verdicts();
   }
   witness_.set_finalizing(world_stage_ == Stage::finalizing);

@@ -96,7 +96,7 @@ bool Witness::tell(diagnosis::Testimony testimony, const std::list<Thread>& thre
       testimony.balance += peer->balance;
     }
   }
-  Needs needs(rank_);
+  Needs needs(rank_, finalizing_);
   for (const Thread& thread : threads) {
     message::Standstill standstill;
     thread.waiter->explain(standstill);

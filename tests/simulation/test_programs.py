@@ -118,7 +118,10 @@ class EndingTest(SimulationTest):
         self.assertIn("rank 199 waits in MPI_Recv from rank 0, tag 1,", "\n".join(lines))
 
     def test_a_timeout_ends_it(self):
-        self.assert_fails(self.scene(3, "hang", flags=(*PLAIN, "--timeout", 0.2)), 124, "timed out")
+        done = self.scene(3, "hang", flags=(*PLAIN, "--timeout", 0.2))
+        self.assertEqual(done.returncode, 124)
+        self.assertRegex(done.stderr, r"\Atutti: .*timed out after 0.2 s\n(  rank \d  .*\n){3}\Z")
+        self.assertEqual(self.survivors(), [])
 
     def test_no_signal_leaves_a_rank_behind(self):
         for number, status in ((signal.SIGTERM, 143), (signal.SIGINT, -2), (signal.SIGKILL, -9)):

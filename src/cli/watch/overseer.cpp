@@ -9,7 +9,7 @@ namespace {
 constexpr std::chrono::milliseconds survey_time{600};
 /// A suspect that takes longer is stopped, or has found something to do.
 constexpr std::chrono::milliseconds time_to_answer{700};
-/// Looking for suspects takes time in proportion to the job.
+/// Ranks come to a halt one by one, and looking for suspects takes time in proportion to the job.
 constexpr std::chrono::milliseconds inquest_interval{100};
 
 }  // namespace
@@ -27,8 +27,10 @@ void Overseer::hear(diagnosis::Testimony testimony) {
     survey_->answers[testimony.rank] = testimony;
   has_seen_mpi_ |= testimony.state <= diagnosis::Testimony::State::polling;
   const bool was_open = inquest_.is_open();
+  const bool had_news = inquest_.has_news();
   inquest_.hear(std::move(testimony));
-  if (was_open && !inquest_.is_open()) inquest_due_ = Clock::now() + inquest_interval;
+  if (!inquest_.is_open() && (was_open || !had_news))
+    inquest_due_ = Clock::now() + inquest_interval;
 }
 
 Time Overseer::deadline() const {

@@ -14,6 +14,7 @@ using rma::Ticket;
 
 Ref<Window> make_window(Call& call, Communicator& comm, Flavour flavour, rma::Extent own,
                         const comm::Info* info) {
+  call.begin_collective(collective::Kind::win_create, comm);
   runtime::Rank& rank = call.rank();
   rank.registry<Window>().table().reserve();
   return make_ref<Window>(comm, flavour, own, info,
@@ -116,6 +117,11 @@ Ref<Window> win_create_dynamic(Call& call, const comm::Info* info, Communicator&
 void win_free(Call& call, Window& win) {
   call.keep_and_report_to(&win);
   win.check_closed();
+  if (call.endpoint().settings().check && win.awaits_fence()) {
+    fail(ErrorClass::rma_sync,
+         "this rank has accessed the window since its last MPI_Win_fence, and no fence has closed "
+         "that epoch");
+  }
   win.attributes().clear(win.handle());
   call.free(win, "win");
   win.free();

@@ -45,6 +45,14 @@ Descriptor make_socket(int flags) {
                             "make a Unix socket");
 }
 
+/// A peer that closes with packets unread causes one ECONNRESET, ahead of the last that it sent.
+template <class Read>
+ssize_t read_past_reset(Read read) {
+  ssize_t result = read();
+  while (result < 0 && (errno == EINTR || errno == ECONNRESET)) result = read();
+  return result;
+}
+
 std::vector<Descriptor> attached_descriptors(const msghdr& message) {
   std::vector<Descriptor> descriptors;
   const cmsghdr* control = CMSG_FIRSTHDR(&message);
@@ -107,8 +115,9 @@ bool send(const Descriptor& socket, Kind kind, int value, std::string_view body,
 
 Receipt receive(const Descriptor& socket, Packet& packet) {
   // MSG_TRUNC gives the packet's whole length.
-  const ssize_t length = TEMP_FAILURE_RETRY(
-      recv(socket.get(), &packet.header, sizeof packet.header, MSG_PEEK | MSG_TRUNC));
+  const ssize_t length = read_past_reset([&] {
+    return recv(socket.get(), &packet.header, sizeof packet.header, MSG_PEEK | MSG_TRUNC);
+  });
   if (length < 0 && errno == EAGAIN) return Receipt::nothing_yet;
   if (length < static_cast<ssize_t>(sizeof packet.header)) return Receipt::closed;
 
@@ -121,7 +130,8 @@ Receipt receive(const Descriptor& socket, Packet& packet) {
   message.msg_iovlen = parts.size();
   message.msg_control = space.bytes.data();
   message.msg_controllen = space.bytes.size();
-  if (TEMP_FAILURE_RETRY(recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC)) != length) {
+  if (read_past_reset([&] { return recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC); }) !=
+      length) {
     return Receipt::closed;
   }
   packet.descriptors = attached_descriptors(message);

@@ -139,7 +139,10 @@ Post::Opened Post::open_for_deputy(Letter& letter) {
   return {opened_->to - seats_, copy + sizeof letter};
 }
 
-void Post::discard(Parcel* parcel) { heap_.free(parcel, Count{sizeof(Parcel)} + parcel->size); }
+void Post::discard(Parcel* parcel) {
+  if (std::max(parcel->from, parcel->to) >= seats_) --deputy_parcels_;
+  heap_.free(parcel, Count{sizeof(Parcel)} + parcel->size);
+}
 
 void Post::compute(int rank, Nanoseconds work) {
   network_.compute(token_for(rank), stage_.hosts()[rank], work);
@@ -176,6 +179,7 @@ void Post::send(int from, const Letter& letter) {
              letter.packet.kind,
              false};
   std::memcpy(static_cast<void*>(parcel + 1), &letter, size);
+  if (std::max(from, letter.peer) >= seats_) ++deputy_parcels_;
   if (keeps_order(parcel->kind)) in_order_[pair_of(from, parcel->to)].push(parcel);
   if (letter.sent > now_) {
     departures_.add(letter.sent, parcel);

@@ -54,6 +54,9 @@ class Post {
   /// Takes the oldest letter to any deputy.
   Opened open_for_deputy(Letter& letter);
 
+  /// Whether no letter to or from a deputy is under way or unread.
+  bool deputies_are_idle() const { return deputy_parcels_ == 0; }
+
   /// Lets the rank compete for its host's cores, from now on.
   void compute(int rank, Nanoseconds work);
 
@@ -115,6 +118,7 @@ class Post {
   /// By rank, what came for a program that it has yet to start.
   std::unordered_map<int, std::vector<Parcel*>> early_;
   std::vector<Network::Token> ended_;
+  Count deputy_parcels_ = 0;
   Count messages_ = 0;
   Count bytes_ = 0;
 };

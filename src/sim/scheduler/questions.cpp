@@ -26,6 +26,13 @@ bool Scheduler::is_asleep_until_mail(int rank) {
          !stage_.seat(rank).may_knock && !post_.has_mail(rank);
 }
 
+void Scheduler::forget_testimony(int rank) {
+  Player& player = players_[rank];
+  player.last_turn = turns_;
+  player.last_tick = ticks_;
+  if (std::exchange(player.has_testified, false)) inquest_.hear({.rank = rank});
+}
+
 Testimony Scheduler::question(int rank, const diagnosis::Question& question) {
   Player& player = players_[rank];
   player.alarm = never;
@@ -37,6 +44,15 @@ Testimony Scheduler::question(int rank, const diagnosis::Question& question) {
   const std::string_view answer = stage_.testimony().take();
   Testimony testimony = answer.empty() ? Testimony() : unpacked<Testimony>(answer);
   testimony.rank = rank;
+  for (diagnosis::Wait& wait : testimony.waits) {
+    for (diagnosis::Need& need : wait.needs) {
+      if (need.kind != diagnosis::Need::Kind::deputy) continue;
+      need.kind = diagnosis::Need::Kind::joint;
+      need.address.peer = deputies_.awaited_by(rank).value_or(undefined);
+      // No rank's balance counts the deputies' letters.
+      testimony.may_wake |= !question.suspects.empty() && !post_.deputies_are_idle();
+    }
+  }
   return testimony;
 }
 
@@ -49,15 +65,12 @@ Testimony Scheduler::question_for_user(int rank, bool may_play) {
   if (!player.for_mail) return {rank, Testimony::State::sleeping};
   if (!may_play || is_over_) return {rank, Testimony::State::waiting};
   // A rank that polls goes on afterwards.
-  if (std::exchange(players_[rank].has_testified, false)) inquest_.hear({.rank = rank});
+  forget_testimony(rank);
   Testimony testimony = question(rank, {++questions_});
   const int first_seat = stage_.seat(rank).job.first_seat;
   for (diagnosis::Wait& wait : testimony.waits) {
     for (diagnosis::Need& need : wait.needs) {
       if (need.address.peer >= 0) need.address.peer += first_seat;
-      if (need.kind != diagnosis::Need::Kind::deputy) continue;
-      need.kind = diagnosis::Need::Kind::joint;
-      need.address.peer = deputies_.awaited_by(rank).value_or(undefined);
     }
   }
   return testimony;
@@ -88,6 +101,9 @@ void Scheduler::look_for_partial_deadlock() {
   }
   if (inquest_.is_certain()) return end_in_deadlock(inquest_.stuck());
   inquest_.give_up();
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (suspicion->suspects.contains(rank)) forget_testimony(rank);
+  }
 }
 
 void Scheduler::survey(bool may_play) {

@@ -63,9 +63,8 @@ void Scheduler::play(int rank, bool questioned) {
   Desk& desk = stage_.desk();
   player.state = State::running;
   if (!questioned) {
-    player.last_turn = ++turns_;
-    player.last_tick = ticks_;
-    if (std::exchange(player.has_testified, false)) inquest_.hear({.rank = rank});
+    ++turns_;
+    forget_testimony(rank);
   }
   seat.advance_clock(now_);
   desk.now = now_;

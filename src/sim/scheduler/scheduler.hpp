@@ -77,6 +77,7 @@ class Scheduler final : Post::Listener {
   void sum_up();
 
   bool is_asleep_until_mail(int rank);
+  void forget_testimony(int rank);
   diagnosis::Testimony question(int rank, const diagnosis::Question& question);
   diagnosis::Testimony question_for_user(int rank, bool may_play);
   void look_for_partial_deadlock();

@@ -41,7 +41,7 @@ RC_GTEST_PROP(RankSet, HoldsItsRanksAndNoOthers, ()) {
 
 TEST(RankSet, IsNamedByItsFirstRuns) {
   EXPECT_EQ(name_ranks(Ranks{3}), "rank 3");
-  EXPECT_EQ(name_ranks(Ranks{0, 1, 2, 5, 10, 12, 14, 20, 21}),
+  EXPECT_EQ(name_ranks(Ranks{0, 1, 2, 5, 10, 12, 14, 20, 30}),
             "ranks 0-2, 5, 10-14 by 2 and 2 more");
 }
 
