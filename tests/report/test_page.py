@@ -119,6 +119,14 @@ class InBrowser(ReportTest):
         self.assertIn("rank 1 rank 0 33% 1 1.05 MB", self.rows("pairs"))
         self.assertRegex(self.rows("links")[0], r" \d\d% .* 3.15 MB$")
 
+    def test_threads_have_rows_of_their_own(self):
+        self.show("threads")
+        tooltips = [self.tooltip_at(TIMELINE, 0.5, down) for down in (0.02, 0.2, 0.27)]
+        self.assertEqual(
+            [re.search(r"Rank (\d) .*, thread (\d)", text).groups() for text in tooltips],
+            [("0", "0"), ("0", "3"), ("1", "0")],
+        )
+
     def test_a_large_job_can_be_explored_down_to_one_message(self):
         command = (TUTTI, "sim", "--platform", "torus:16x16x16", "--compute", "off")
         job = self.start(*command, "--report", "page.html", PROBE, "ring", 14)

@@ -61,13 +61,16 @@ std::string find_cause(const CallTotal& site) {
                        meets_all ? "much of it is waiting for ranks that arrive late"
                                  : "some ranks wait far longer than others");
   }
-  if (sum.calls / site.ranks < many_calls) return {};
-  if (host::recording::is_poll(site.name.call)) return " The program polls in a loop.";
-  if (sum.bytes > 0 && ratio(sum.bytes, sum.calls) < small_call_bytes &&
+  const bool are_many = sum.calls / site.ranks >= many_calls;
+  if (are_many && host::recording::is_poll(site.name.call)) return " The program polls in a loop.";
+  if (are_many && sum.bytes > 0 && ratio(sum.bytes, sum.calls) < small_call_bytes &&
       ratio(sum.time, sum.calls) < short_call_time) {
     return " The calls are many and small; fewer and larger ones would cost less.";
   }
-  return {};
+  if (site.ranks == 1) return {};
+  if (site.least == site.most) return " It is the same on each.";
+  return fmt::format(" That is from {} on rank {} to {} on rank {}.", spell(site.least),
+                     site.least_rank, spell(site.most), site.most_rank);
 }
 
 std::string explain_site(const CallTotal& site) {
@@ -82,17 +85,24 @@ std::string explain_site(const CallTotal& site) {
                      find_cause(site));
 }
 
-void blame_network(const Profile& profile, std::vector<Finding>& findings) {
-  if (profile.job.links.empty()) return;
+/// What slows all communication down, or nothing.
+std::string blame_machine(const Profile& profile) {
+  if (const std::optional<Crowding>& crowding = profile.crowding) {
+    return fmt::format(" On {}, {} share {}, so they also wait for each other's turns.",
+                       profile.job.hosts[crowding->host], spell_count(crowding->ranks, "rank"),
+                       spell_count(crowding->cores, "core"));
+  }
+  if (profile.job.links.empty()) return {};
   const LinkUse& link = profile.job.links.front();
   const double seconds = static_cast<double>(profile.duration) / 1e9;
-  const auto first = std::ranges::find_if(findings, [](const Finding& finding) {
-    return finding.kind == CallKind::point_to_point || finding.kind == CallKind::collective ||
-           finding.kind == CallKind::one_sided;
-  });
-  if (first == findings.end() || link.busy_seconds < busy_link_share * seconds) return;
-  first->explanation += fmt::format(" The network is a limit: link {} is at {} of its capacity.",
-                                    link.name, spell_share(link.busy_seconds, seconds));
+  if (link.busy_seconds < busy_link_share * seconds) return {};
+  return fmt::format(" The network is a limit: link {} is at {} of its capacity.", link.name,
+                     spell_share(link.busy_seconds, seconds));
+}
+
+bool is_communication(const Finding& finding) {
+  return finding.kind == CallKind::point_to_point || finding.kind == CallKind::collective ||
+         finding.kind == CallKind::one_sided;
 }
 
 }  // namespace
@@ -120,7 +130,10 @@ std::vector<Finding> largest_costs(const Profile& profile) {
             ? Finding{site->kind, share, title_of(site->name), explain_site(*site)}
             : Finding{std::nullopt, share, "Computing", explain_computing(profile, time)});
   }
-  blame_network(profile, findings);
+  if (const auto first = std::ranges::find_if(findings, is_communication);
+      first != findings.end()) {
+    first->explanation += blame_machine(profile);
+  }
   return findings;
 }
 

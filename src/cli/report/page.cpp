@@ -220,7 +220,8 @@ class PageWriter {
     });
     put_table("arrows", arrows_, [&](Numbers& numbers, const Arrow* arrow) {
       const Nanoseconds sent = profile_.sent_at(*arrow);
-      numbers.add({arrow->from, arrow->to, sent, profile_.received_at(*arrow) - sent});
+      numbers.add({arrow->from, profile_.send_of(*arrow).lane, arrow->to,
+                   profile_.receive_of(*arrow).lane, sent, profile_.received_at(*arrow) - sent});
     });
     put_table("ranks", profile_.ranks,
               [&](Numbers& numbers, auto& rank) { add_rank(numbers, rank); });

@@ -58,6 +58,15 @@ void add_up_calls(Profile& profile, Totals& sites) {
   }
 }
 
+void note_crowding(const HostRecord& host, Profile& profile) {
+  const int ranks = static_cast<int>(host.ranks.size());
+  if (host.cores == 0 || ranks <= host.cores) return;
+  const int number = profile.job.host_by_rank.at(host.ranks.front().rank);
+  if (!profile.crowding || number < profile.crowding->host) {
+    profile.crowding = {number, ranks, host.cores};
+  }
+}
+
 void move_times(RankRecord& rank, const ClockFix& fix) {
   rank.begin = fix(rank.begin);
   rank.end = fix(rank.end);
@@ -132,6 +141,7 @@ Profile merge(JobFacts job, std::vector<HostRecord> hosts) {
   std::vector<Nanoseconds> dates;
   std::vector<int> clock_of(size);
   for (HostRecord& host : hosts) {
+    note_crowding(host, profile);
     std::vector<int> numbers;
     for (const SiteName& name : host.sites) numbers.push_back(sites.number_of(name));
     for (RankRecord& rank : host.ranks) {

@@ -34,6 +34,11 @@ struct CallTotal {
   Nanoseconds least = 0, most = 0;
 };
 
+struct Crowding {
+  int host = 0;
+  int ranks = 0, cores = 0;
+};
+
 /// A whole job on one clock, which starts when the first rank leaves MPI_Init, or with a
 /// simulation.
 struct Profile {
@@ -46,16 +51,17 @@ struct Profile {
   Traffic to_other_jobs{};
   std::vector<Arrow> arrows;  ///< None points backwards.
   Nanoseconds duration = 0;
+  std::optional<Crowding> crowding;  ///< Of the first host with more ranks than cores.
 
   int recorded_ranks() const;
   Nanoseconds rank_time() const;  ///< Summed over the ranks.
   Count dropped_events() const;
-  Nanoseconds sent_at(const Arrow& arrow) const {
-    return ranks[arrow.from].calls[arrow.send_call].begin;
+  const Call& send_of(const Arrow& arrow) const { return ranks[arrow.from].calls[arrow.send_call]; }
+  const Call& receive_of(const Arrow& arrow) const {
+    return ranks[arrow.to].calls[arrow.receive_call];
   }
-  Nanoseconds received_at(const Arrow& arrow) const {
-    return ranks[arrow.to].calls[arrow.receive_call].end;
-  }
+  Nanoseconds sent_at(const Arrow& arrow) const { return send_of(arrow).begin; }
+  Nanoseconds received_at(const Arrow& arrow) const { return receive_of(arrow).end; }
 };
 
 Profile merge(JobFacts job, std::vector<HostRecord> hosts);

@@ -118,13 +118,14 @@ struct RankRecord {
 /// Its times count from the start of the job on this host.
 struct HostRecord {
   Nanoseconds date = 0;  ///< What the host's calendar clock read then.
+  int cores = 0;         ///< That the ranks could use. Zero in a simulation.
   std::vector<SiteName> sites;
   std::vector<RankRecord> ranks;
   std::vector<Traffic> sizes;  ///< For each kind of size, every class.
   Traffic to_other_jobs{};
 
   static auto fields(auto& self) {
-    return std::tie(self.date, self.sites, self.ranks, self.sizes, self.to_other_jobs);
+    return std::tie(self.date, self.cores, self.sites, self.ranks, self.sizes, self.to_other_jobs);
   }
 };
 

@@ -13,6 +13,12 @@ using host::recording::Sheet;
 /// Four years. Sums of times over all sites and buckets of a rank stay in range.
 constexpr Nanoseconds longest_run = Nanoseconds{1} << 57;
 
+/// Of a time or a count.
+Count bounded(Count value) { return std::clamp(value, {}, longest_run); }
+Traffic bounded(const Traffic& traffic) {
+  return {bounded(traffic.messages), bounded(traffic.bytes)};
+}
+
 template <class Part>
 std::span<Part> used(std::span<Part> parts, Count count) {
   return parts.first(std::clamp<Count>(count, 0, std::ssize(parts)));
@@ -60,7 +66,7 @@ class LogReader {
 
   void read(const Sheet& sheet) {
     const host::recording::Budget& budget = sheet.budget;
-    const Count count = std::clamp<Count>(sheet.heading.event_count, 0, longest_run);
+    const Count count = bounded(sheet.heading.event_count);
     const Count head = std::min(count, budget.head_events());
     // The ring's oldest event is the one that a dying rank may have half overwritten.
     const Count gap = count > budget.events ? count - budget.events + 1 : 0;
@@ -70,7 +76,7 @@ class LogReader {
       for (auto& events : pending_) rank_.dropped_events += std::ssize(std::exchange(events, {}));
     }
     for (Count index = head + gap; index < count; ++index) add(sheet.events[budget.slot_of(index)]);
-    rank_.dropped_events += gap + std::clamp<Count>(sheet.heading.unlaned_calls, 0, longest_run);
+    rank_.dropped_events += gap + bounded(sheet.heading.unlaned_calls);
   }
 
   void add(const Call& call) {
@@ -116,7 +122,7 @@ void SheetReader::read(int rank_number, const Sheet& sheet) {
   if (heading.writer == 0) return;
   RankRecord& rank = record_.ranks.emplace_back();
   rank.rank = rank_number;
-  rank.is_finished = heading.is_finished;
+  rank.is_finished = heading.is_finished != 0;
   rank.begin = std::clamp(heading.begin, origin_, origin_ + longest_run) - origin_;
   const Nanoseconds last =
       std::clamp(heading.last, origin_ + rank.begin, origin_ + longest_run) - origin_;
@@ -125,7 +131,7 @@ void SheetReader::read(int rank_number, const Sheet& sheet) {
 
   read_sites(sheet, rank);
   read_traffic(sheet, rank);
-  const std::vector<Call> unfinished = open_calls(sheet, rank);
+  const std::vector<Call> unfinished = open_calls(sheet, last, rank);
   read_buckets(sheet, last, rank);
   if (!unfinished.empty()) {
     spend_the_rest(host::recording::kind_of(record_.sites[unfinished[0].site].call), last, rank);
@@ -149,8 +155,9 @@ int SheetReader::find_site(const Sheet& sheet, std::uint32_t text) {
 
 void SheetReader::read_sites(const Sheet& sheet, RankRecord& rank) {
   for (const host::recording::SiteTally& tally : used(sheet.sites, sheet.heading.site_count)) {
-    rank.sites.push_back({find_site(sheet, tally.text), tally.calls, 0, tally.time, tally.longest,
-                          tally.computing_before, tally.bytes});
+    rank.sites.push_back({find_site(sheet, tally.text), bounded(tally.calls), 0,
+                          bounded(tally.time), bounded(tally.longest),
+                          bounded(tally.computing_before), bounded(tally.bytes)});
   }
 }
 
@@ -158,24 +165,28 @@ void SheetReader::read_traffic(const Sheet& sheet, RankRecord& rank) {
   rank.peer_shift = std::clamp(sheet.heading.peer_shift, 0, 30);
   for (const host::recording::PeerTally& peer : used(sheet.peers, sheet.heading.peer_count)) {
     if (peer.group < 0 || peer.group > (job_size_ - 1) >> rank.peer_shift) continue;
-    rank.peers.push_back({peer.group, peer.is_read, peer.traffic});
+    rank.peers.push_back({peer.group, peer.is_read != 0, bounded(peer.traffic)});
   }
   for (std::size_t index = 0; const auto& classes : sheet.heading.sizes) {
-    for (const Traffic& traffic : classes) record_.sizes[index++].add(traffic);
+    for (const Traffic& traffic : classes) record_.sizes[index++].add(bounded(traffic));
   }
-  record_.to_other_jobs.add(sheet.heading.to_other_jobs);
+  record_.to_other_jobs.add(bounded(sheet.heading.to_other_jobs));
 }
 
 /// Also adds them to their sites.
-std::vector<Call> SheetReader::open_calls(const Sheet& sheet, RankRecord& rank) const {
+std::vector<Call> SheetReader::open_calls(const Sheet& sheet, Nanoseconds last,
+                                          RankRecord& rank) const {
+  const Count open = std::ranges::count_if(sheet.heading.lanes, &host::recording::Lane::is_open);
   std::vector<Call> calls;
   for (std::uint8_t index = 0; index < host::recording::most_lanes; ++index) {
     const host::recording::Lane& lane = sheet.heading.lanes[index];
-    if (!lane.is_open || lane.site >= rank.sites.size()) continue;
+    if (lane.is_open == 0 || lane.site >= rank.sites.size()) continue;
     SiteUse& use = rank.sites[lane.site];
     const Nanoseconds begin =
         std::clamp(lane.begin, origin_ + rank.begin, origin_ + rank.end) - origin_;
-    use.add({.calls = 1, .unfinished = 1, .time = rank.end - begin, .longest = rank.end - begin});
+    const Nanoseconds time =
+        bounded(sheet.heading.shared_time) - bounded(lane.shared_begin) + (rank.end - last) / open;
+    use.add({.calls = 1, .unfinished = 1, .time = time, .longest = rank.end - begin});
     calls.push_back(
         {.begin = begin, .end = rank.end, .site = use.site, .lane = index, .is_unfinished = true});
   }

@@ -25,7 +25,8 @@ class SheetReader {
   int find_site(const host::recording::Sheet& sheet, std::uint32_t text);
   void read_sites(const host::recording::Sheet& sheet, RankRecord& rank);
   void read_traffic(const host::recording::Sheet& sheet, RankRecord& rank);
-  std::vector<Call> open_calls(const host::recording::Sheet& sheet, RankRecord& rank) const;
+  std::vector<Call> open_calls(const host::recording::Sheet& sheet, Nanoseconds last,
+                               RankRecord& rank) const;
 
   Nanoseconds origin_;
   Nanoseconds end_;

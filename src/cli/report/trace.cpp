@@ -144,7 +144,7 @@ class TraceWriter {
     const Nanoseconds sent = slices_[arrow.from][arrow.send_call].begin + flow_inset;
     const Nanoseconds received = slices_[arrow.to][arrow.receive_call].end - flow_inset;
     if (received < sent) return;
-    begin_event(arrow.from, profile_.ranks[arrow.from].calls[arrow.send_call].lane);
+    begin_event(arrow.from, profile_.send_of(arrow).lane);
     put_time("ts", sent);
     put_field("id", number);
     sink_.put(R"(,"ph":"s","name":"message","cat":"message","args":{"to":)");
@@ -152,7 +152,7 @@ class TraceWriter {
     put_field("tag", arrow.tag);
     put_field("bytes", arrow.bytes);
     sink_.put("}}");
-    begin_event(arrow.to, profile_.ranks[arrow.to].calls[arrow.receive_call].lane);
+    begin_event(arrow.to, profile_.receive_of(arrow).lane);
     put_time("ts", received);
     put_field("id", number);
     sink_.put(R"(,"ph":"f","bp":"e","name":"message","cat":"message"})");

@@ -220,6 +220,7 @@ int hand_in_record(const Plan& plan, Verdict& verdict, const KeeperLinks& links,
     for (const RankPlan& rank : plan.ranks) ranks.push_back(rank.rank);
     std::vector<report::HostRecord> records;
     records.push_back(take_record(*plan.recording, ranks));
+    records.front().cores = plan.usable_cores;
     if (uplink == nullptr) {
       return plan.reporter->write({verdict.status(), verdict.message()}, std::move(records),
                                   links.reports.get());

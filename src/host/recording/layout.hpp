@@ -41,7 +41,7 @@ struct Budget {
   static Budget of(int ranks, Count job_events) {
     return {.events = std::max<Count>(job_events / ranks, 32),
             .buckets = Count{std::clamp(std::bit_floor((1U << 20) / ranks), 32U, 8192U)},
-            .peers = std::max((1 << 21) / ranks, 32)};
+            .peers = std::max(std::min((1 << 21) / ranks, 2 * ranks), 32)};
   }
 
   /// The first half of the log keeps the start of the run, and the second is a ring for its end.
@@ -74,11 +74,15 @@ inline constexpr int size_kinds = 3;
 /// Class 0 is for no bytes, and class n for those from 2^(n-1) to below 2^n, or more in the last.
 inline constexpr int size_classes = 42;
 
+/// No bool, as the launcher must be able to read any byte that a rank may have left.
+using Flag = std::uint8_t;
+
 /// The call that a thread is in.
 struct Lane {
   Nanoseconds begin;
+  Nanoseconds shared_begin;  ///< The `shared_time` then.
   std::uint32_t site;
-  bool is_open;
+  Flag is_open;
 };
 
 struct SiteTally {
@@ -94,7 +98,7 @@ struct SiteTally {
 /// What went to the ranks from `group << peer_shift` on, or was read from them.
 struct PeerTally {
   int group;
-  bool is_read;
+  Flag is_read;
   Traffic traffic;
 };
 
@@ -129,9 +133,12 @@ struct Event {
 
 struct Heading {
   int writer;        ///< The process, or zero if the rank has recorded nothing.
-  bool is_finished;  ///< It has finalised MPI, and not used it since.
+  Flag is_finished;  ///< It has finalised MPI, and not used it since.
   Nanoseconds begin;
   Nanoseconds last;  ///< When a call last began or ended. The buckets are filled up to here.
+  /// Runs during calls, at one over the number of threads that are in one. Measured by it, the
+  /// times of the sites add up to the rank's time in MPI.
+  Nanoseconds shared_time;
   int bucket_shift;  ///< A bucket is 2 to this power wide, and the first starts at `begin`.
   int peer_shift;
   int lane_count;

@@ -81,9 +81,13 @@ int SheetRecorder::choose_lane(int last) const {
 
 /// Accounts for the time up to now. A rank is in MPI while any of its threads is.
 Nanoseconds SheetRecorder::advance() {
-  const Nanoseconds now = std::max(clock_.now(), writer_.heading().last);
-  if (open_calls_ > 0) writer_.spend(current_kind_, now);
-  writer_.heading().last = now;
+  Heading& heading = writer_.heading();
+  const Nanoseconds now = std::max(clock_.now(), heading.last);
+  if (open_calls_ > 0) {
+    heading.shared_time += (now - heading.last) / open_calls_;
+    writer_.spend(current_kind_, now);
+  }
+  heading.last = now;
   return now;
 }
 
@@ -92,12 +96,15 @@ void SheetRecorder::enter(const char* call, platform::Site site) {
   OpenCall& own = own_call();
   const KnownSite& known = find_site({call, site});
   const Nanoseconds before = heading.last;
-  own = {.site = known, .begin = advance(), .lane = choose_lane(own.lane)};
+  own = {.site = known,
+         .begin = advance(),
+         .shared_begin = heading.shared_time,
+         .lane = choose_lane(own.lane)};
   SiteTally& tally = writer_.site(known.index);
   if (open_calls_++ == 0) tally.computing_before += own.begin - before;
   current_kind_ = tally.kind;
   if (tally.kind != CallKind::other) heading.is_finished = false;
-  if (own.lane >= 0) heading.lanes[own.lane] = {own.begin, known.index, true};
+  if (own.lane >= 0) heading.lanes[own.lane] = {own.begin, own.shared_begin, known.index, true};
 }
 
 void SheetRecorder::leave() {
@@ -106,7 +113,7 @@ void SheetRecorder::leave() {
   const Nanoseconds end = advance();
   SiteTally& tally = writer_.site(own.site.index);
   ++tally.calls;
-  tally.time += end - own.begin;
+  tally.time += heading.shared_time - own.shared_begin;
   tally.longest = std::max(tally.longest, end - own.begin);
   tally.bytes += own.bytes;
   heading.is_finished |= own.site.finalises;

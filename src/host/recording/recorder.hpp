@@ -49,7 +49,7 @@ class SheetRecorder final : public platform::Recorder {
   /// A thread's.
   struct OpenCall {
     KnownSite site;
-    Nanoseconds begin;
+    Nanoseconds begin, shared_begin;
     Count bytes;
     bool has_traffic;
     int lane = -1;  ///< It is kept between calls. Negative for none.

@@ -24,7 +24,11 @@ int peer_key(int group, bool is_read) { return 2 * group + (is_read ? 1 : 0); }
 }  // namespace
 
 SheetWriter::SheetWriter(const Sheet& sheet, Nanoseconds now) : sheet_(sheet) {
-  if (heading().writer == 0) heading().begin = heading().last = now;
+  if (heading().writer == 0) {
+    heading().begin = heading().last = now;
+    // Thousands of buckets start at a microsecond, or the first calls would go into halving them.
+    heading().bucket_shift = static_cast<int>(std::bit_width(sheet_.buckets.size() / 16));
+  }
   heading().writer = getpid();
   heading().is_finished = false;
   for (Lane& lane : heading().lanes) lane.is_open = false;

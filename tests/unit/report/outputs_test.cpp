@@ -71,6 +71,22 @@ TEST(Findings, NameALinkOnlyIfItIsBusy) {
             "Rank 0 spends 1.00 ms in 1 call of 1.05 MB.");
 }
 
+TEST(Findings, NameAHostWithTooFewCores) {
+  ScriptedJob job(3);
+  for (int rank = 0; rank < 3; ++rank) job[rank].call("MPI_Barrier", 1, 100 + rank);
+  const auto explanation = [&](int cores) {
+    HostRecord record = job.record(0, 2);
+    record.cores = cores;
+    return largest_costs(merge(job.facts, {record}))[0].explanation;
+  };
+  const std::string plain =
+      "3 ranks spend on average 101 ns in 1 call. That is from 100 ns on rank 0 to 102 ns on rank "
+      "2.";
+  EXPECT_EQ(explanation(3), plain);
+  EXPECT_EQ(explanation(2),
+            plain + " On a, 3 ranks share 2 cores, so they also wait for each other's turns.");
+}
+
 TEST(Page, KeepsNamesAsText) {
   const std::string name = "</script><img src=x>{{style}}\"'&\xff";
   ScriptedJob job(1);

@@ -95,7 +95,9 @@ TEST(Threads, PutARankInMpiWhileAnyOfThemIs) {
   const RankRecord& rank = profile.ranks[0];
   EXPECT_EQ(rank.time_in(CallKind::point_to_point), 105);
   EXPECT_EQ(rank.time_in(CallKind::collective), 30);
-  EXPECT_EQ(total_of(profile.functions, {"MPI_Recv", ""}).sum.time, 135);
+  EXPECT_EQ(total_of(profile.functions, {"MPI_Recv", ""}).sum.time, 120);
+  EXPECT_EQ(total_of(profile.functions, {"MPI_Recv", ""}).sum.longest, 135);
+  EXPECT_EQ(total_of(profile.functions, {"MPI_Barrier", ""}).sum.time, 15);
   ASSERT_EQ(rank.calls.size(), 2);
   EXPECT_NE(rank.calls[0].lane, rank.calls[1].lane);
 }
@@ -164,6 +166,7 @@ TEST(Log, HasTheCallThatARankDiedIn) {
   const Call& call = profile.ranks[0].calls[0];
   EXPECT_EQ(std::tie(call.begin, call.end, call.is_unfinished), std::tuple(100, 1'000'000, true));
   EXPECT_EQ(profile.ranks[0].time_in(CallKind::point_to_point), 999'900);
+  EXPECT_EQ(total_of(profile.functions, {"MPI_Ssend", ""}).sum.time, 999'900);
   EXPECT_EQ(profile.ranks[1].end, 150);
   EXPECT_EQ(profile.arrows.size(), 1);
 }

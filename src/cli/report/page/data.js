@@ -30,9 +30,11 @@ function readRanks(data) {
 }
 
 function readArrows(data) {
-  return rowsOf(data.arrows, 4, ([from, to, sent, delay]) => ({
+  return rowsOf(data.arrows, 6, ([from, fromLane, to, toLane, sent, delay]) => ({
     from,
+    fromLane,
     to,
+    toLane,
     sent,
     received: sent + delay,
   }));

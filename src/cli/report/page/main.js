@@ -9,12 +9,19 @@ function showLegends(ranks) {
   }
 }
 
+function keepUnitsWithFigures() {
+  for (const words of document.querySelectorAll("#findings h3 + p")) {
+    words.textContent = words.textContent.replace(/(\d) ([nµm]?s|[kMGTP]?B)\b/g, "$1\u00a0$2");
+  }
+}
+
 function showReport() {
   const section = (name) => document.getElementById(name);
   const data = JSON.parse(section("data").textContent);
   const ranks = readRanks(data);
   const rankTime = sum(ranks.map((rank) => rank.end - rank.begin));
   const matrix = new Matrix(section("matrix"), data, ranks.length);
+  keepUnitsWithFigures();
   showLegends(ranks);
   showCalls(section("sites"), data.sites, rankTime, true);
   showCalls(section("functions"), data.functions, rankTime, false);

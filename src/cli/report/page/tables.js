@@ -87,6 +87,7 @@ function showCalls(section, totals, rankTime, hasPlaces) {
       ),
   ];
   const rows = totals.filter((row) => row.calls > 0);
+  rows.sort((one, other) => other.calls - one.calls); // For those that take no time.
   if (rows.length === 0) return addNote(section, "No calls were recorded.");
   addTable(section, columns.filter(Boolean), rows, {
     sortedBy: "Share",

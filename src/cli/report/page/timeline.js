@@ -1,6 +1,7 @@
 // A row for each rank. A pixel gets the colours of all that falls into it, in their shares.
 
 const MOST_ARROWS = 1500;
+const LEAST_ROW = 3; // These three are in pixels.
 const LEAST_ROW_FOR_ARROWS = 5;
 const LEAST_ROW_FOR_NAMES = 13;
 
@@ -46,6 +47,7 @@ class Timeline extends Plot {
   constructor(section, data, ranks) {
     super(section, new Axis(Math.max(data.duration, 1)), new Axis(ranks.length, { unit: 1 }));
     Object.assign(this, { ranks, activity: new Activity(data), arrows: readArrows(data) });
+    this.mostLanes = ranks.reduce((most, rank) => Math.max(most, rank.lanes), 1);
     this.arrowSwitch = section.querySelector("input");
     this.arrowSwitch.addEventListener("change", () => this.update());
     if (data.droppedEvents === 0) return;
@@ -56,11 +58,20 @@ class Timeline extends Plot {
   }
 
   height() {
-    return clamp(34 * this.ranks.length, 68, 384);
+    return clamp((18 + 16 * this.mostLanes) * this.ranks.length, 68, 384);
   }
 
   get rowHeight() {
     return this.down.pixels / this.down.span;
+  }
+
+  /** The rows of a rank: one for each thread if there is room, or else one for their mean. */
+  get lanes() {
+    return this.rowHeight / this.mostLanes >= LEAST_ROW ? this.mostLanes : 1;
+  }
+
+  middleOf(rank, lane) {
+    return this.down.pixelOf(rank + ((lane % this.lanes) + 0.5) / this.lanes);
   }
 
   paint(context) {
@@ -70,7 +81,9 @@ class Timeline extends Plot {
     const key = [across.from, across.to, across.pixels, down.from, down.to, colour("panel")].join();
     if (key !== this.imageKey) [this.imageKey, this.image] = [key, this.render()];
     this.drawImage(context, this.image);
-    if (this.rowHeight >= 3) shown.forEach((rank, row) => this.drawRow(context, rank, row));
+    if (this.rowHeight >= LEAST_ROW) {
+      shown.forEach((rank, row) => this.drawRank(context, rank, row));
+    }
     const arrows = this.arrowSwitch.checked ? this.drawArrows(context) : "";
     this.drawGap(context, shown);
     const step = across.span / 100;
@@ -80,27 +93,29 @@ class Timeline extends Plot {
   }
 
   render() {
-    const { across, down } = this;
+    const { across, down, lanes } = this;
     const width = Math.ceil(across.pixels * Math.min(devicePixelRatio, 2));
-    const image = new ImageData(width, Math.min(down.span, down.pixels));
+    const rows = down.span * lanes;
+    const image = new ImageData(width, Math.min(rows, down.pixels));
     const strip = new Strip(across, width);
     for (let y = 0; y < image.height; y++) {
-      const [first, end] = [y, y + 1].map((row) => Math.floor((row * down.span) / image.height));
-      for (let row = first; row < end; row++)
-        this.addRank(strip, down.from + row, 1 / (end - first));
+      const [first, end] = [y, y + 1].map((edge) => Math.floor((edge * rows) / image.height));
+      for (let row = first; row < end; row++) {
+        this.addRow(strip, down.from + Math.floor(row / lanes), row % lanes, 1 / (end - first));
+      }
       strip.moveTo(image, y);
     }
     return image;
   }
 
-  addRank(strip, number, weight) {
+  addRow(strip, number, lane, weight) {
     const { from, to } = this.across;
     const rank = this.ranks[number];
+    const isJoined = this.lanes === 1;
     strip.add(rank.begin, rank.end, COMPUTING, weight);
     for (const call of rank.calls) {
-      if (call.end > from && call.begin < to) {
-        strip.add(call.begin, call.end, call.site.kind, weight / rank.lanes);
-      }
+      if (call.end <= from || call.begin >= to || (!isJoined && call.lane !== lane)) continue;
+      strip.add(call.begin, call.end, call.site.kind, isJoined ? weight / rank.lanes : weight);
     }
     const [begin, end] = [Math.max(rank.gapBegin, from), Math.min(rank.gapEnd, to)];
     if (begin >= end) return;
@@ -109,32 +124,27 @@ class Timeline extends Plot {
     );
   }
 
-  /** Parts it from the row above, and outlines and names the calls that are wide enough. */
-  drawRow(context, rank, row) {
+  /** Parts it from the rank above, and outlines and names the calls that are wide enough. */
+  drawRank(context, rank, row) {
     const { across, down, rowHeight } = this;
     const top = down.start + row * rowHeight;
-    const height = rowHeight / rank.lanes;
+    const height = rowHeight / this.lanes;
     const panel = colour("panel");
-    const least = (3 * across.span) / across.pixels;
-    const colours = KINDS.map((name, kind) => colour(`kind-${kind}`));
+    const least = (12 * across.span) / across.pixels;
+    const isWide = ({ begin, end }) =>
+      Math.min(end, across.to) - Math.max(begin, across.from) > least;
     context.textAlign = "left";
-    for (const call of height >= 3 ? rank.calls : []) {
-      if (call.end - call.begin < least || call.end < across.from || call.begin > across.to)
-        continue;
+    for (const call of rank.lanes <= this.lanes ? rank.calls.filter(isWide) : []) {
       const left = Math.max(across.pixelOf(call.begin), across.start - 1);
-      const width = Math.min(across.pixelOf(call.end), across.start + across.pixels) - left;
+      const width = across.pixelOf(Math.min(call.end, across.to)) - left;
       const y = top + call.lane * height;
-      if (rank.lanes > 1) {
-        context.fillStyle = colours[call.site.kind];
-        context.fillRect(left, y, width, height);
-      }
       context.fillStyle = panel;
-      if (width > 12) context.fillRect(left, y, 0.5, height);
-      if (height < LEAST_ROW_FOR_NAMES || width < 40) continue;
+      context.fillRect(left, y, 0.5, height);
+      if (height < LEAST_ROW_FOR_NAMES) continue;
       const label = [`${call.site.call} ${call.site.place}`, call.site.call].find(
         (words) => context.measureText(words).width < width - 8,
       );
-      context.fillStyle = call.site.kind === 0 ? "#1b2230" : "#ffffff";
+      context.fillStyle = call.site.kind === 0 ? "#1b2230" : panel;
       if (label) context.fillText(label, left + 4, y + height / 2 + 1);
     }
     context.fillStyle = panel;
@@ -156,9 +166,9 @@ class Timeline extends Plot {
     }
     context.strokeStyle = context.fillStyle = `${colour("text")}90`;
     context.lineWidth = 0.8;
-    for (const { from, to, sent, received } of arrows) {
-      const [x, y] = [across.pixelOf(received), down.pixelOf(to + 0.5)];
-      const [width, height] = [across.pixelOf(sent) - x, down.pixelOf(from + 0.5) - y];
+    for (const { from, fromLane, to, toLane, sent, received } of arrows) {
+      const [x, y] = [across.pixelOf(received), this.middleOf(to, toLane)];
+      const [width, height] = [across.pixelOf(sent) - x, this.middleOf(from, fromLane) - y];
       const angle = Math.atan2(height, width);
       const aside = (turn, length) => [
         x + length * Math.cos(angle + turn),
@@ -198,7 +208,7 @@ class Timeline extends Plot {
     let least = (2 * this.across.span) / this.across.pixels;
     for (const call of rank.calls) {
       const distance = Math.max(call.begin - time, time - call.end);
-      if (call.lane === lane && distance < least) [nearest, least] = [call, distance];
+      if (call.lane % this.lanes === lane && distance < least) [nearest, least] = [call, distance];
     }
     return nearest;
   }
@@ -206,8 +216,8 @@ class Timeline extends Plot {
   describe(time, row) {
     const number = Math.floor(row);
     const rank = this.ranks[number];
-    const lane = Math.floor((row - number) * rank.lanes);
-    const who = `Rank ${number} on ${rank.host}${rank.lanes > 1 ? `, thread ${lane}` : ""}`;
+    const lane = Math.floor((row - number) * this.lanes);
+    const who = `Rank ${number} on ${rank.host}${this.lanes > 1 ? `, thread ${lane}` : ""}`;
     if (time > rank.gapBegin && time < rank.gapEnd) {
       let share = 0;
       this.activity.forEach(number, time, time + 1, (begin, end, kind, part) => (share = part));
