@@ -31,6 +31,7 @@ program life
   changed = count(cells(1:rows, :) /= start)
   call MPI_Allreduce(MPI_IN_PLACE, changed, 1, MPI_INTEGER, MPI_SUM, ring)
   if (rank == 0) print '(a, i0, a, i0, a)', 'After ', 4 * side, ' steps, ', changed, ' cells differ'
+  call MPI_Comm_free(ring)
   call MPI_Finalize()
   if (changed /= 0) error stop 'the glider has not come back'
 
