@@ -1,0 +1,26 @@
+# What a user is told about a program that is wrong, and that nothing is said of a legal one.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+# Without optimisation every call keeps its own line.
+add_executable(faults_scenes buffers.c collectives.c forms.c messages.c scenes.c threads.c windows.c)
+target_compile_definitions(faults_scenes PRIVATE _GNU_SOURCE)
+target_compile_options(faults_scenes PRIVATE -O0 -g)
+target_link_libraries(faults_scenes PRIVATE mpi_abi pthread)
+
+set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=$<TARGET_FILE:faults_scenes>
+                PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
+if(TUTTI_GFORTRAN)
+  list(APPEND environment HAS_FORTRAN=1)
+endif()
+if(TARGET java_programs)
+  list(APPEND environment JAVA=${Java_JAVA_EXECUTABLE})
+endif()
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script ${scripts})
+  cmake_path(GET script STEM module)
+  string(REPLACE "test_" "faults." name ${module})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B side_by_side.py ${module}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS faults TIMEOUT 600 ENVIRONMENT "${environment}")
+endforeach()
