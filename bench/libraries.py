@@ -102,7 +102,8 @@ def installed_at(prefix: Path, name: str, tune: Tuner) -> Library:
     """Goes round the compiler wrapper, which often names a compiler that is not installed."""
     libraries = prefix / "lib"
     link_flags = [f"-I{prefix}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lmpi"]
-    environment = {"LD_LIBRARY_PATH": str(libraries), "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    # No LD_LIBRARY_PATH: the launcher's ssh would then load the prefix's OpenSSL, and refuse it.
+    environment = {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
     return Library(name, "cc", str(prefix / "bin/mpiexec"), tune, link_flags, environment)
 
 
@@ -116,7 +117,7 @@ def find_peer(prefix: Path | None, name: str, debian_suffix: str, tune: Tuner) -
 def find_intel_mpi(prefix: Path, mpich_abi: Path | None) -> Library:
     """Intel's runtime package has no headers, but runs what was built for MPICH's ABI."""
     library = installed_at(prefix, "Intel MPI", tune_intel_mpi)
-    library.environment["I_MPI_ROOT"] = str(prefix)
+    library.environment |= {"I_MPI_ROOT": str(prefix), "LD_LIBRARY_PATH": str(prefix / "lib")}
     if not (prefix / "include/mpi.h").exists():
         if not mpich_abi:
             raise RunError(f"{prefix} has no mpi.h, so it needs --mpich-abi or --mpich")
