@@ -48,6 +48,13 @@ class Endings:
         page, trace = self.results()
         self.assertEqual((trace.job["status"], page.functions["MPI_Send"]["calls"]), (143, 20))
 
+    def test_killed_launcher(self):
+        self.polling_job().kill()
+        self.assert_soon(lambda: not self.survivors())
+        page, trace = self.results()
+        self.assertEqual(trace.job["status"], 143 if self.way == SIMULATED else 137)
+        self.assertEqual(page.functions["MPI_Sendrecv"]["unfinished"], 3)
+
 
 class OneHost(Endings, ReportTest):
     def test_timeout_before_mpi_is_initialised(self):
@@ -56,13 +63,6 @@ class OneHost(Endings, ReportTest):
         page, trace = self.results()
         self.assertIn("4 ranks left no record", page.text)
         self.assertRegex(trace.job["failure"], "timed out")
-
-    def test_killed_launcher(self):
-        self.polling_job().kill()
-        self.assert_soon(lambda: not self.survivors())
-        page, trace = self.results()
-        self.assertEqual(trace.job["failure"], "the launcher was killed")
-        self.assertEqual(page.functions["MPI_Sendrecv"]["unfinished"], 3)
 
 
 class Hosts(Endings, ReportTest):

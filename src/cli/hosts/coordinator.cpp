@@ -221,11 +221,20 @@ class Coordinator {
     tree_.send(compose(Kind::signal, all_hosts, notice.signal, notice.from_terminal));
   }
 
+  /// The ranks are killed at once either way, but for a report the hosts must still answer.
+  void outlive_launcher() {
+    abandoned_ |= reporter_ == nullptr || !started();
+    if (abandoned_) return;
+    links_.notices.close();
+    overseer_.stand_down();
+    record(status_for_signal(SIGKILL), launcher_killed);
+    tree_.send(compose(Kind::hurry, all_hosts, 0L));
+  }
+
   void read_notice() {
     SignalNotice notice;
     if (read(links_.notices.get(), &notice, sizeof notice) != sizeof notice) {
-      abandoned_ = true;
-      return;
+      return outlive_launcher();
     }
     if (notice.signal == SIGTSTP) suspension_ = notice;
     if (notice.signal == SIGCONT) suspension_.reset();
@@ -296,7 +305,7 @@ int launch_on_hosts(const Order& order) {
   // Each host has merged and tagged the lines of its own ranks.
   std::vector<Writer> writers(layout.hosts.size());
   writers[layout.host_by_rank[0]].may_prompt = true;
-  return launch_with(std::make_unique<Output>(writers), Suspension::relayed,
+  return launch_with(std::make_unique<Output>(writers), Suspension::relayed, reporter != nullptr,
                      [&](KeeperLinks& links) {
                        return coordinate(order, timeout, reporter.get(), inheritance, links);
                      });

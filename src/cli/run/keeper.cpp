@@ -135,7 +135,7 @@ class Keeper {
     if (read(notices_.get(), &notice, sizeof notice) != sizeof notice) {
       kill_at_ = at_once;
       if (uplink_ != nullptr) return uplink_->close();  // Its agent reports the host as lost.
-      verdict_.record(status_for_signal(SIGKILL), "the launcher was killed");  // For --report.
+      verdict_.record(status_for_signal(SIGKILL), launcher_killed);
       return;
     }
     if (notice.ends_job())

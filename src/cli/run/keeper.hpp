@@ -22,6 +22,8 @@ struct SignalNotice {
   }
 };
 
+/// Only a report can still say this.
+inline constexpr std::string_view launcher_killed = "the launcher was killed";
 std::string describe_ending(SignalNotice notice);
 
 /// What the keeper takes over from the launcher.

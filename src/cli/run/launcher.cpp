@@ -18,8 +18,12 @@ constexpr std::array relayed_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, 
 /// The whole system has 4,096 terminals by default.
 constexpr int max_terminals = 256;
 
+/// After a signal, for gathering and writing --report and --trace.
+constexpr std::chrono::seconds time_for_report{20};
+
 // Shared with the signal handlers.
 volatile std::sig_atomic_t notice_descriptor = -1;
+volatile std::sig_atomic_t seconds_to_give_up = termination_grace.count() + 1;
 volatile std::sig_atomic_t ending_signal = 0;
 volatile std::sig_atomic_t interrupted_by_keyboard = 0;
 
@@ -57,7 +61,7 @@ void relay(int signal, siginfo_t* details, void* /*context*/) {
     interrupted_by_keyboard = from_terminal && signal == SIGINT ? 1 : 0;
     // A reader that has stalled must not keep the launcher alive after its job.
     (void)std::signal(SIGALRM, give_up_on_output);
-    alarm(termination_grace.count() + 1);
+    alarm(seconds_to_give_up);
   }
   errno = saved_errno;
 }
@@ -137,7 +141,9 @@ KeeperProcess fork_keeper(std::unique_ptr<Output>& output, const KeeperWork& wor
   return {keeper, std::move(notices.writer), std::move(reports.reader)};
 }
 
-int launch_with(std::unique_ptr<Output> output, Suspension suspension, const KeeperWork& work) {
+int launch_with(std::unique_ptr<Output> output, Suspension suspension, bool writes_report,
+                const KeeperWork& work) {
+  if (writes_report) seconds_to_give_up = seconds_to_give_up + time_for_report.count();
   const KeeperProcess keeper = fork_keeper(output, work);
   relay_signals_to(keeper.notices, suspension);
   output->forward(keeper.reports);
@@ -154,7 +160,7 @@ int launch_with(std::unique_ptr<Output> output, Suspension suspension, const Kee
 int launch(const Plan& plan) {
   const Inheritance inheritance = prepare_to_fork();
   return launch_with(
-      std::make_unique<Output>(writers_of(plan)), Suspension::unnoticed,
+      std::make_unique<Output>(writers_of(plan)), Suspension::unnoticed, plan.reporter != nullptr,
       [&](KeeperLinks& links) { return keep_job(plan, inheritance, links, nullptr); });
 }
 

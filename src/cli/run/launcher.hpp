@@ -35,6 +35,7 @@ KeeperProcess fork_keeper(std::unique_ptr<Output>& output, const KeeperWork& wor
 /// Whether the child is told of SIGTSTP and SIGCONT, as ranks are beyond the terminal's reach.
 enum class Suspension { unnoticed, relayed };
 /// Forks the keeper, and passes signals on to it and forwards output until it has ended.
-int launch_with(std::unique_ptr<Output> output, Suspension suspension, const KeeperWork& work);
+int launch_with(std::unique_ptr<Output> output, Suspension suspension, bool writes_report,
+                const KeeperWork& work);
 
 }  // namespace tutti::cli
