@@ -8,6 +8,7 @@ endforeach()
 
 set(code "")
 foreach(suffix html css js)
-  string(APPEND code "constexpr std::string_view page_${suffix} = R\"file(${text.${suffix}})file\";\n")
+  string(APPEND code
+         "constexpr std::string_view page_${suffix} = R\"file(${text.${suffix}})file\";\n")
 endforeach()
 file(WRITE ${OUTPUT} "${code}")

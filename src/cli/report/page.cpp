@@ -185,10 +185,11 @@ class PageWriter {
 
   void put_findings() {
     for (const Finding& finding : largest_costs(profile_)) {
-      sink_.put(fmt::format(
-          R"(<li class="kind-{}"><p class="share"><b>{}</b> of the time</p><h3>{}</h3><p>{}</p></li>)",
-          finding.kind ? static_cast<int>(*finding.kind) : call_kinds, escape_html(finding.share),
-          escape_html(finding.title), escape_html(finding.explanation)));
+      sink_.put(fmt::format(R"(<li class="kind-{}"><p class="share"><b>{}</b> of the time</p>)"
+                            "<h3>{}</h3><p>{}</p></li>",
+                            finding.kind ? static_cast<int>(*finding.kind) : call_kinds,
+                            escape_html(finding.share), escape_html(finding.title),
+                            escape_html(finding.explanation)));
     }
   }
 
