@@ -37,6 +37,7 @@ void HeldSend::launch() {
       endpoint_.start_send(route_, datatype::SendBuffer::raw(copy_->bytes.data(), data_.bytes),
                            message::SendMode::unbuffered);
   copy_->send = send.get();
+  if (owner() != nullptr) send->set_owner(*owner());
   started_at_ = endpoint_.platform().clock.now();
   begin();
   running_.push_back(*this);

@@ -9,6 +9,8 @@ namespace {
 
 /// After this, a test completes a held send. By then a deadlock of waits has been reported.
 constexpr platform::Nanoseconds longest_polled_hold = 1'000'000'000;
+/// Freeing less seldom gives pages back to the system, and asking costs a system call.
+constexpr Count smallest_unmapped_block = 4 * kibibyte;
 
 Count bytes_in(const std::vector<Region>& regions) {
   Count bytes = 0;
@@ -23,9 +25,10 @@ bool leads_anywhere(const std::optional<message::Route>& route) {
 }  // namespace
 
 Inspector::Inspector(collective::Services& services, platform::Sites& sites,
-                     platform::Recorder* recorder)
+                     platform::Recorder* recorder, IsMapped is_mapped)
     : endpoint_(services.endpoint),
       recorder_(recorder),
+      is_mapped_(std::move(is_mapped)),
       reporter_(endpoint_.platform().bootstrap, sites) {
   if (endpoint_.settings().check) checks_.emplace(services, reporter_);
 }
@@ -86,7 +89,7 @@ void Inspector::guard_buffers(Operation& operation, bool outlasts_call) {
   operation.claim.release();
   if (!operation.is_collective && !leads_anywhere(operation.from)) return;
   for (const Region& region : operation.received) {
-    const Operation* rival = claims_.stake(region, operation, operation.claim);
+    const Operation* rival = claims_.stake(region, operation.claim);
     if (rival == nullptr) continue;
     const Party own{reporter_.own_rank(), "calls " + operation.description(),
                     operation.origin.site};
@@ -95,6 +98,13 @@ void Inspector::guard_buffers(Operation& operation, bool outlasts_call) {
         "two receive buffers overlap",
         {{own.rank, "has not completed " + rival->description(), rival->origin.site}, own});
   }
+  if (!leads_anywhere(operation.to) || operation.overwrites_sent) return;
+  // A send may name a byte twice, so it stakes its bytes as an operation of its own.
+  Operation send(operation.origin);
+  if (claims_.stake(operation.sent.front(), send.claim) != &operation) return;
+  reporter_.end_job(
+      "the send buffer and the receive buffer of one call overlap",
+      {{reporter_.own_rank(), "calls " + operation.description(), operation.origin.site}});
 }
 
 void Inspector::guard_partition(Operation& send, int partition) const {
@@ -106,17 +116,24 @@ void Inspector::guard_partition(Operation& send, int partition) const {
   send.guarded.emplace_back(part, hash_of_contents(part));
 }
 
-void Inspector::conclude(Operation& operation, const message::Status& status) {
+void Inspector::check_unchanged(const Operation& send, const Origin& call) const {
+  for (const auto& [region, hash] : send.guarded) {
+    const bool is_freed = region.bytes() > 0 && region.span() >= smallest_unmapped_block &&
+                          !is_mapped_(displaced(region.origin, region.type->pattern().offset));
+    if (!is_freed && hash_of_contents(region) == hash) continue;
+    reporter_.end_job("a send buffer was changed while the send was in flight",
+                      {{reporter_.own_rank(), "starts " + send.description(), send.origin.site},
+                       {reporter_.own_rank(),
+                        fmt::format("has {} the buffer before {} completes it",
+                                    is_freed ? "freed" : "changed", call.call()),
+                        call.site}});
+  }
+}
+
+void Inspector::conclude(Operation& operation, const message::Status& status, const Origin& call) {
   if (!std::exchange(operation.is_running, false)) return;
   operation.claim.release();
-  for (const auto& [region, hash] : operation.guarded) {
-    if (hash_of_contents(region) == hash) continue;
-    reporter_.end_job(
-        "a send buffer was changed while the send was in flight",
-        {{reporter_.own_rank(), "starts " + operation.description(), operation.origin.site},
-         {reporter_.own_rank(),
-          fmt::format("has changed the buffer before {} completes it", last_call_), last_site_}});
-  }
+  check_unchanged(operation, call);
   const bool has_failed = status.error != ErrorClass::success;
   // The comparison says more than the error that follows from what it finds.
   if (checks_ && operation.is_collective && has_failed) checks_->collectives.await_verdicts();
@@ -155,6 +172,14 @@ void Inspector::track(const message::Request& request, std::unique_ptr<Operation
 Operation* Inspector::operation_of(const message::Request& request) const {
   const auto found = requests_.find(&request);
   return found != requests_.end() ? found->second.get() : nullptr;
+}
+
+void Inspector::report_open_epoch() const {
+  reporter_.end_job(
+      "a one-sided call is in no closed epoch",
+      {{reporter_.own_rank(),
+        fmt::format("calls {} with no MPI_Win_fence after its last access to a window", last_call_),
+        last_site_}});
 }
 
 void Inspector::check_all_completed() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "check/collectives.hpp"
@@ -14,8 +15,11 @@ namespace tutti::check {
 /// end. It checks that for --check, and tells the Recorder of --report. A rank has one only then.
 class Inspector {
  public:
+  using IsMapped = std::function<bool(const void* address)>;
+
   /// `recorder` may be null.
-  Inspector(collective::Services& services, platform::Sites& sites, platform::Recorder* recorder);
+  Inspector(collective::Services& services, platform::Sites& sites, platform::Recorder* recorder,
+            IsMapped is_mapped);
 
   bool is_checking() const { return checks_.has_value(); }
 
@@ -29,8 +33,8 @@ class Inspector {
   void begin(Operation& operation, bool outlasts_call);
   /// It is marked as ready.
   void guard_partition(Operation& send, int partition) const;
-  /// When the program learns that it is complete.
-  void conclude(Operation& operation, const message::Status& status);
+  /// When the program learns that it is complete, in `call`.
+  void conclude(Operation& operation, const message::Status& status, const Origin& call);
   void on_one_sided(ProcessId target, Count bytes, bool is_get);
 
   /// How a standard send to `peer` is to go, so that no program gets away with relying on buffers.
@@ -52,6 +56,8 @@ class Inspector {
   Leaks& leaks() { return checks_->leaks; }
   /// Ends the job if the program has not completed a request.
   void check_all_completed() const;
+  /// This rank has accessed a window, and no fence has followed.
+  [[noreturn]] void report_open_epoch() const;
   /// The call that this rank entered last.
   Origin last_call() const { return {last_call_, last_site_}; }
 
@@ -67,10 +73,12 @@ class Inspector {
 
   void record_start(const Operation& operation);
   void guard_buffers(Operation& operation, bool outlasts_call);
+  void check_unchanged(const Operation& send, const Origin& call) const;
   void let_polled_sends_go();
 
   message::Endpoint& endpoint_;
   platform::Recorder* recorder_;
+  IsMapped is_mapped_;
   Reporter reporter_;
   std::optional<Checks> checks_;
   Claims claims_;

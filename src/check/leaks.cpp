@@ -4,6 +4,7 @@
 
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
+#include "comm/communicator.hpp"
 
 namespace tutti::check {
 namespace {
@@ -11,11 +12,19 @@ namespace {
 /// That each rank reports.
 constexpr std::size_t most_leaking_calls = 16;
 
+/// Teams name theirs, which the program cannot free.
+std::string_view name_of(const Object& object, Leaks::Kind kind) {
+  if (kind == Leaks::Kind::datatype) return static_cast<const datatype::Datatype&>(object).name();
+  return static_cast<const comm::Communicator&>(object).name();
+}
+
 }  // namespace
 
 std::vector<Leaks::Tally> Leaks::take_tallies() {
   std::map<std::pair<Kind, Origin>, Count> objects;
-  for (const auto& [object, making] : std::exchange(made_, {})) ++objects[making];
+  for (const auto& [object, making] : std::exchange(made_, {})) {
+    if (!name_of(*object, making.first).starts_with("tutti::")) ++objects[making];
+  }
   std::vector<Tally> tallies;
   for (const auto& [making, count] : objects) {
     if (tallies.size() == most_leaking_calls) break;

@@ -2,10 +2,14 @@
 
 #include <cstring>
 
+#include "collective/execution.hpp"
+#include "message/partitioned.hpp"
+
 namespace tutti::check {
 namespace {
 
-message::Route route_for_notes(ProcessId peer) { return {peer, {message::note_context}}; }
+/// A message whose note has been pushed out by so many different ones is not checked.
+constexpr std::size_t most_notes = 16384;
 
 }  // namespace
 
@@ -19,23 +23,41 @@ void Messages::announce(const Operation& send) {
   if (!send.to || send.to->peer.job != endpoint_.platform().bootstrap.job().self.job) return;
   const Note note{send.origin, Digest::of(*send.sent.front().type)};
   const std::string_view bytes(reinterpret_cast<const char*>(&note), sizeof note);
-  const std::string*& last = last_written_[send.to->peer];
-  if (last != nullptr && *last == bytes) return;
-  last = &*written_.emplace(bytes).first;
-  endpoint_.send_or_start(route_for_notes(send.to->peer),
-                          datatype::SendBuffer::of(std::span(*last)), {});
+  std::string& last = last_written_[send.to->peer];
+  if (last == bytes) return;
+  last = bytes;
+  write(send.to->peer, last, message::SendMode::standard);
+}
+
+void Messages::write(ProcessId peer, const std::string& note, message::SendMode mode) {
+  while (!leaving_.empty() && leaving_.front().send->done()) leaving_.pop_front();
+  Leaving& leaving = leaving_.emplace_back(note);
+  leaving.send = endpoint_.start_send({peer, {message::note_context}},
+                                      datatype::SendBuffer::of(std::span(leaving.note)), mode);
 }
 
 message::NoteId Messages::read(ProcessId /*from*/, std::string_view bytes) {
   if (bytes.size() != sizeof(Note)) return message::no_note;
   if (const auto known = ids_.find(bytes); known != ids_.end()) return known->second;
-  std::memcpy(&notes_.emplace_back(), bytes.data(), sizeof(Note));
-  return ids_.emplace(bytes, notes_.size() - 1).first->second;
+  if (notes_.size() == most_notes) {
+    ids_.erase(notes_.front());
+    notes_.pop_front();
+    ++first_id_;
+  }
+  notes_.push_back(ids_.emplace(bytes, first_id_ + notes_.size()).first);
+  return notes_.back()->second;
+}
+
+Messages::Note Messages::note_of(message::NoteId id) const {
+  Note note;
+  if (id - first_id_ < notes_.size())
+    std::memcpy(&note, notes_[id - first_id_]->first.data(), sizeof note);
+  return note;
 }
 
 void Messages::check_types(const Operation& receive, const message::Status& status) const {
   if (status.note == message::no_note || status.bytes == 0) return;
-  const auto& [origin, element] = notes_.at(status.note);
+  const auto [origin, element] = note_of(status.note);
   if (element.bytes() == 0 || element.has_packed()) return;
   const datatype::Datatype& type = *receive.received.front().type;
   const Digest sent = element.repeated(status.bytes / element.bytes());
@@ -56,21 +78,27 @@ void Messages::check_types(const Operation& receive, const message::Status& stat
 
 // A ring shows at once what is put into it. Over a link, the reply to one more note proves it.
 void Messages::see_off() {
-  std::vector<Ref<message::Request>> farewells;
   for (const auto& [peer, note] : last_written_) {
-    if (endpoint_.peers()[peer].has_ring()) continue;
-    farewells.push_back(endpoint_.start_send(route_for_notes(peer),
-                                             datatype::SendBuffer::of(std::span(*note)),
-                                             message::SendMode::synchronous));
+    if (!endpoint_.peers()[peer].has_ring()) write(peer, note, message::SendMode::synchronous);
   }
-  for (const Ref<message::Request>& farewell : farewells) endpoint_.wait(*farewell);
+  for (const Leaving& leaving : std::exchange(leaving_, {})) endpoint_.wait(*leaving.send);
 }
 
 void Messages::check_all_received(const Origin& finalization) {
   endpoint_.for_each_held([&](const message::HeldMessage& held) {
-    if (held.message.note != message::no_note &&
-        held.key.context % collective::contexts_per_communicator == 0) {
-      report_unreceived(held, finalization);
+    const ContextId use = held.key.context % collective::contexts_per_communicator;
+    const auto kind = static_cast<collective::Kind>(held.message.label);
+    if (use == 0 || use == message::partitioned_context) {
+      if (held.message.note != message::no_note) report_unreceived(held, finalization);
+    } else if (is_single_operation(kind)) {
+      // All ranks have made the same calls, so they differ in the starts of a persistent one.
+      reporter_.end_job(
+          "a collective is started on only some ranks",
+          {{held.message.peer->id.rank,
+            fmt::format("starts {}", name_in_form(kind, collective::Form::persistent))},
+           {reporter_.own_rank(),
+            fmt::format("calls {} without having started it", finalization.call()),
+            finalization.site}});
     }
     return true;
   });
@@ -78,7 +106,7 @@ void Messages::check_all_received(const Origin& finalization) {
 
 void Messages::report_unreceived(const message::HeldMessage& held,
                                  const Origin& finalization) const {
-  const Origin& origin = notes_.at(held.message.note).origin;
+  const Origin origin = note_of(held.message.note).origin;
   reporter_.end_job(
       "a message is never received",
       {{held.message.peer->id.rank,

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deque>
 #include <map>
-#include <set>
 
 #include "check/digest.hpp"
 #include "check/operation.hpp"
@@ -33,14 +33,26 @@ class Messages final : message::NoteReader {
   static_assert(sizeof(Note) <= message::max_note_bytes);
   static_assert(std::has_unique_object_representations_v<Note>);
 
+  struct Leaving {
+    explicit Leaving(std::string bytes) : note(std::move(bytes)) {}
+
+    std::string note;
+    Ref<message::Request> send;
+  };
+  using Ids = std::map<std::string, message::NoteId, std::less<>>;
+
+  void write(ProcessId peer, const std::string& note, message::SendMode mode);
   message::NoteId read(ProcessId from, std::string_view bytes) override;
+  /// Empty if it is not known.
+  Note note_of(message::NoteId id) const;
 
   message::Endpoint& endpoint_;
   const Reporter& reporter_;
-  std::set<std::string, std::less<>> written_;  ///< They may be waiting to leave.
-  std::map<ProcessId, const std::string*> last_written_;
-  std::map<std::string, message::NoteId, std::less<>> ids_;
-  std::vector<Note> notes_{Note()};  ///< By id.
+  std::map<ProcessId, std::string> last_written_;
+  std::deque<Leaving> leaving_;
+  Ids ids_;
+  std::deque<Ids::iterator> notes_;  ///< By id, from `first_id_`.
+  message::NoteId first_id_ = message::no_note + 1;
 };
 
 }  // namespace tutti::check

@@ -29,7 +29,7 @@ struct Operation {
   std::uint64_t serial = 0;
   /// The parts of `sent` that must not change, and the hash of each.
   std::vector<std::pair<Region, std::uint64_t>> guarded;
-  Claims::Claim claim;
+  Claims::Claim claim{*this};
 };
 
 /// As in "rank 3, tag 7", with the rank in MPI_COMM_WORLD.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "datatype/buffer.hpp"
 
 namespace tutti::check {
@@ -11,6 +13,8 @@ struct Region {
   Ref<const datatype::Datatype> type;
 
   Count bytes() const { return type ? count * type->size() : 0; }
+  /// About how far its bytes are spread.
+  Count span() const { return type ? std::max(bytes(), type->true_extent()) : 0; }
   datatype::SendBuffer buffer() const {
     return type ? datatype::SendBuffer::of(origin, count, *type) : datatype::SendBuffer();
   }

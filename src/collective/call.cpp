@@ -27,7 +27,7 @@ void CollectiveRequest::explain(message::Standstill& standstill) const {
     explain_messages(standstill);
   }
   for (message::Want& want : std::span(standstill.wants).subspan(before)) {
-    if (want.kind == message::Want::Kind::mismatch) continue;
+    if (want.kind == message::Want::Kind::mismatch || kind() == Kind::finalize) continue;
     want.operation = name_in_form(kind(), persistent() ? Form::persistent : Form::nonblocking);
   }
 }

@@ -54,8 +54,7 @@ void Execution::report_other_call(ProcessId other, std::uint8_t label) {
   message::Endpoint& endpoint = channel_.endpoint();
   const platform::Platform& platform = endpoint.platform();
   const bool will_be_judged = waits_in_place() && platform.judge != nullptr &&
-                              platform.judge->is_present() && endpoint.settings().end_deadlocks &&
-                              !endpoint.progress().threaded();
+                              platform.judge->is_present() && !endpoint.progress().threaded();
   const bool will_be_checked =
       endpoint.settings().check && !waits_in_place() && is_single_operation(kind_);
   const bool spans_jobs =

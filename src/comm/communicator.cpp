@@ -48,8 +48,9 @@ Communicator::~Communicator() {
 
 std::string Communicator::description() const {
   if (!name_.empty()) return name_;
-  if (is_inter()) return fmt::format("an intercommunicator of {} ranks", size() + peer_count());
-  return fmt::format("a communicator of {} rank{}", size(), size() == 1 ? "" : "s");
+  const int members = is_inter() ? size() + peer_count() : size();
+  return fmt::format("{}communicator #{} of {} rank{}", is_inter() ? "inter" : "",
+                     factory_.number_of(context_), members, members == 1 ? "" : "s");
 }
 
 void Communicator::set_lineage(Lineage* lineage) { lineage_ = lineage; }

@@ -82,7 +82,7 @@ class Communicator final : public ErrorOwner {
 
   std::string_view name() const { return name_; }
   void set_name(std::string_view name) { name_ = name; }
-  /// For messages: the name, or else the size.
+  /// For messages: the name, or else a number and the size.
   std::string description() const;
 
   /// What --check keeps for it. Null until then.

@@ -43,6 +43,12 @@ class Factory {
   Ports& ports();
   bool has_ports() const { return ports_ != nullptr; }
 
+  /// A short name for an id, equal on all ranks of the job, and in every run if the id was minted.
+  unsigned number_of(ContextId context) const {
+    constexpr unsigned numbers = 100'000;
+    return (context - context_of(0, 0)) / collective::contexts_per_communicator % numbers;
+  }
+
   /// An id that no rank of the job has had or will get.
   ContextId mint_context();
 

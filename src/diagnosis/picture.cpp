@@ -163,6 +163,7 @@ std::string advise_on_sends(const Testimonies& testimonies, bool is_certain) {
         const bool may_be_held =
             testimony.is_checked && peer != testimonies.end() && !peer->second.waits.empty();
         if (need.kind != Need::Kind::standard_send || !(is_certain || may_be_held)) continue;
+        if (!is_certain) return "\n  Under --check, a standard send waits for its receive.";
         return fmt::format(
             "\n  A standard send returns before its receive is posted only if MPI buffers it, "
             "which {}.",
@@ -189,7 +190,13 @@ std::string describe_deadlock(const Testimonies& stuck, int job_size) {
 }
 
 std::string describe_job(Testimonies testimonies, int job_size) {
-  for (int rank = 0; rank < job_size; ++rank) testimonies[rank].rank = rank;
+  for (int rank = 0; rank < job_size; ++rank) {
+    Testimony& testimony = testimonies[rank];
+    testimony.rank = rank;
+    // Its receive may be yet to come.
+    if (testimony.stray && testimony.stray->operation.empty())
+      testimony.stray->misfit = Stray::Misfit::several;
+  }
   return draw(testimonies, job_size) + advise_on_sends(testimonies, false);
 }
 

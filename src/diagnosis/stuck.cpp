@@ -35,12 +35,17 @@ class Thaw {
   std::vector<int> stuck() const {
     std::vector<int> stuck;
     bool one_waits = false;
-    for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
-      if (ranks_[rank].is_free) continue;
-      stuck.push_back(rank);
-      one_waits |= ranks_[rank].testimony->state == State::waiting;
+    bool one_never_finalizes = false;
+    for (const Rank& rank : ranks_) {
+      if (rank.is_free || rank.testimony->state != State::waiting) continue;
+      one_waits = true;
+      one_never_finalizes |= !rank.testimony->finalizing;
     }
-    return one_waits ? stuck : std::vector<int>();
+    for (int rank = 0; one_waits && rank < std::ssize(ranks_); ++rank) {
+      if (!ranks_[rank].is_free || (one_never_finalizes && is_finalizing(rank)))
+        stuck.push_back(rank);
+    }
+    return stuck;
   }
 
  private:
@@ -78,7 +83,7 @@ class Thaw {
     if (need.kind == Need::Kind::mismatch) return;
     if (need.kind == Need::Kind::receive && peer == any_source) {
       for_sources_[need.sources].push_back(claim);
-    } else if (need.kind > Need::Kind::joint || peer < 0 || peer >= std::ssize(ranks_)) {
+    } else if (!need.is_for_one_rank() || peer < 0 || peer >= std::ssize(ranks_)) {
       for_anyone_.push_back(claim);
     } else {
       ranks_[peer].asked_of_it.push_back(claim);

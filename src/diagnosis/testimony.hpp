@@ -46,6 +46,8 @@ struct Need {
   RankSet sources;        ///< Of a receive from any source. Empty for the whole job.
   std::string operation;  ///< What it is part of, unless that is the call that waits.
 
+  bool is_point_to_point() const { return kind == Kind::receive || is_send(); }
+  bool is_for_one_rank() const { return is_point_to_point() || kind == Kind::joint; }
   bool is_send() const { return kind == Kind::synchronous_send || kind == Kind::standard_send; }
 
   friend auto operator<=>(const Need&, const Need&) = default;

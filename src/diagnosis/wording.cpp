@@ -17,6 +17,13 @@ std::string printable(std::string text) {
   return text;
 }
 
+/// As "MPI_Ssend" does, and "MPI_Wait" does not.
+bool names_its_direction(std::string_view call) {
+  constexpr std::array verbs{"Send", "send", "Recv", "recv", "Probe", "probe"};
+  return std::ranges::any_of(
+      verbs, [&](const char* verb) { return call.find(verb) != std::string_view::npos; });
+}
+
 class Wording {
  public:
   Wording(const Testimony& testimony, std::optional<int> ring)
@@ -24,7 +31,7 @@ class Wording {
 
   Sentence of(const Wait& wait) const {
     const bool has_own_trouble = std::ranges::any_of(wait.needs, [](const Need& need) {
-      return need.is_send() || need.kind == Need::Kind::mismatch;
+      return need.kind != Need::Kind::joint && need.address.peer >= 0;
     });
     if (testimony_.finalizing && !has_own_trouble && wait.call == "MPI_Finalize") {
       return {"has entered MPI_Finalize", printable(wait.place), "has entered MPI_Finalize"};
@@ -55,10 +62,7 @@ class Wording {
 
  private:
   std::string needs_of(const Wait& wait) const {
-    // The name of a blocking call says already which way its message goes.
-    const bool is_plain = std::ranges::any_of(
-        std::array{"end", "ecv", "robe"},
-        [&](const char* part) { return wait.call.find(part) != std::string::npos; });
+    const bool is_plain = names_its_direction(wait.call);
     std::vector<std::string> texts;
     for (const Need& need : wait.needs) {
       std::string text = of(need, is_plain);
@@ -76,7 +80,7 @@ class Wording {
 
   std::string of(const Need& need, bool is_plain) const {
     const Address& address = need.address;
-    if (need.kind == Need::Kind::receive || need.is_send()) {
+    if (need.is_point_to_point()) {
       const char* way = need.is_send() ? "to" : "from";
       const char* noun = need.is_send() ? "for a send " : "for a message ";
       return fmt::format("{}{} {}, {}{}", is_plain ? "" : noun, way, peer_of(address),

@@ -39,8 +39,7 @@ void Inspection::on_messages(Form form, std::optional<Message> sent,
     operation.from = received->route;
     operation.received.push_back({received->address, received->count, received->type});
   }
-  operation.overwrites_sent =
-      sent && received && sent->address == received->address && sent->type == received->type;
+  operation.overwrites_sent = std::string_view(call_).find("_replace") != std::string_view::npos;
   launch(form);
 }
 
@@ -48,8 +47,21 @@ message::SendMode Inspection::standard_mode(const message::Route& route) const {
   return inspector().standard_mode(route.peer);
 }
 
-Ref<Request> Inspection::send(Form form, Message sent, const Communicator& comm,
+message::Status Inspection::receive(Form form, void* address, Count count, const Datatype& type,
+                                    int source, int tag, const Communicator& comm) {
+  const message::Route route = comm.route_from(source, tag);
+  on_messages(form, std::nullopt, Message{address, count, &type, route}, comm);
+  if (form != Form::blocking) return {};
+  const message::Status status =
+      endpoint().receive(route, datatype::ReceiveBuffer::of(address, count, type));
+  on_received(status);
+  return status;
+}
+
+Ref<Request> Inspection::send(Form form, const void* address, Count count, const Datatype& type,
+                              int destination, int tag, const Communicator& comm,
                               message::SendMode mode) {
+  const Message sent{address, count, &type, comm.route_to(destination, tag)};
   on_messages(form, sent, std::nullopt, comm);
   const auto data = datatype::SendBuffer::of(sent.address, sent.count, *sent.type);
   const bool is_standard = mode == message::SendMode::standard;
@@ -64,6 +76,7 @@ Ref<Request> Inspection::send(Form form, Message sent, const Communicator& comm,
   } else if (form == Form::persistent) {
     request->set_persistent();
   } else {
+    request->set_owner(comm);
     request->start();
   }
   request->set_owner(comm);
@@ -77,26 +90,28 @@ void Inspection::on_partitioned_send(Message whole, int partitions, const Commun
     inspector().messages().announce(*operation_);
 }
 
-void Inspection::on_ready(const Request& send, int partition) {
+void Inspection::on_ready(const Request& send, int partition) const {
   if (check::Operation* operation = inspector().operation_of(send))
     inspector().guard_partition(*operation, partition);
 }
 
-void Inspection::on_one_sided(const Group& members, int target, Count bytes, bool is_get) {
+void Inspection::on_one_sided(const Group& members, int target, Count bytes, bool is_get) const {
   if (target != no_process) inspector().on_one_sided(members.at(target), bytes, is_get);
 }
 
-void Inspection::on_start(const Request& request) {
+void Inspection::on_start(const Request& request) const {
   if (check::Operation* operation = inspector().operation_of(request))
     inspector().begin(*operation, true);
 }
 
-void Inspection::on_received(message::Status status) { inspector().conclude(*operation_, status); }
+void Inspection::on_received(message::Status status) {
+  inspector().conclude(*operation_, status, {call_, site_});
+}
 
-void Inspection::on_finished(const Request& request, bool is_last) {
+void Inspection::on_finished(const Request& request, bool is_last) const {
   check::Operation* operation = inspector().operation_of(request);
   if (operation == nullptr) return;
-  inspector().conclude(*operation, request.status());
+  inspector().conclude(*operation, request.status(), {call_, site_});
   if (is_last && !request.persistent()) inspector().forget(request);
 }
 

@@ -59,11 +59,16 @@ class Inspection {
   void on_messages(Form form, std::optional<Message> sent, std::optional<Message> received,
                    const Communicator& comm);
   /// Does all of a send, and returns its request.
-  Ref<Request> send(Form form, Message sent, const Communicator& comm, message::SendMode mode);
+  [[gnu::cold]] Ref<Request> send(Form form, const void* address, Count count, const Datatype& type,
+                                  int destination, int tag, const Communicator& comm,
+                                  message::SendMode mode);
+  /// Does all of a blocking receive.
+  [[gnu::cold]] message::Status receive(Form form, void* address, Count count, const Datatype& type,
+                                        int source, int tag, const Communicator& comm);
   /// For a standard send that is part of something else.
   message::SendMode standard_mode(const message::Route& route) const;
   void on_partitioned_send(Message whole, int partitions, const Communicator& comm);
-  void on_ready(const Request& send, int partition);
+  void on_ready(const Request& send, int partition) const;
   /// A barrier, or any other collective whose arguments are not compared.
   void on_collective(Form form, collective::Kind kind, Communicator& comm);
   void on_bcast(Form form, Message buffer, int root, Communicator& comm);
@@ -71,13 +76,13 @@ class Inspection {
   void on_exchange(const Call& call, Form form, collective::Kind kind, Side sent, Side received,
                    std::optional<int> root, Communicator& comm);
   void on_reduction(Form form, collective::Kind kind, Reduction reduction, Communicator& comm);
-  void on_one_sided(const Group& members, int target, Count bytes, bool is_get);
-  void on_start(const Request& request);
+  void on_one_sided(const Group& members, int target, Count bytes, bool is_get) const;
+  void on_start(const Request& request) const;
 
   /// Follows a blocking receive.
   void on_received(message::Status status);
   /// The program learns that a request is complete, and if `is_last` gives it up.
-  void on_finished(const Request& request, bool is_last);
+  void on_finished(const Request& request, bool is_last) const;
 
   // The program is given a handle.
 

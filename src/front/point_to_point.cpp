@@ -4,14 +4,6 @@ namespace tutti::front {
 
 void fail_receive(message::Status status) { throw Error(status.error, status.failure()); }
 
-message::Status receive_inspected(Inspection& inspection, Inspection::Message wanted) {
-  const message::Status status = inspection.endpoint().receive(
-      wanted.route,
-      datatype::ReceiveBuffer::of(const_cast<void*>(wanted.address), wanted.count, *wanted.type));
-  inspection.on_received(status);
-  return status;
-}
-
 Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
                    const Communicator& comm) {
   return send(call, form, data, destination, tag, comm, message::SendMode::synchronous);

@@ -31,10 +31,11 @@ template <class Abi>
 [[gnu::always_inline]] inline Ref<Request> send(
     Call& call, Form form, const Data<const void>& data, int destination, int tag,
     const Communicator& comm, message::SendMode mode = message::SendMode::standard) {
-  const message::Route route = comm.route_to(destination, tag);
   if (call.inspection() != nullptr) [[unlikely]] {
-    return call.inspection()->send(form, Inspection::Message::of(data, route), comm, mode);
+    return call.inspection()->send(form, data.address, data.count, data.type, destination, tag,
+                                   comm, mode);
   }
+  const message::Route route = comm.route_to(destination, tag);
   if (form == Form::blocking) {
     call.endpoint().send(route, data.buffer(), mode);
     return nullptr;
@@ -53,25 +54,24 @@ Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int dest
 
 /// The same in a call that may be inspected.
 template <class Abi>
-Ref<Request> conclude(Inspection* inspection, const message::Status& status, StatusOut<Abi> out) {
+[[gnu::always_inline]] inline Ref<Request> conclude(Inspection* inspection,
+                                                    const message::Status& status,
+                                                    StatusOut<Abi> out) {
   if (inspection != nullptr) inspection->on_received(status);
   return conclude(status, out);
 }
-
-/// Out of line, so that an entry point has the fast path only once.
-message::Status receive_inspected(Inspection& inspection, Inspection::Message wanted);
 
 template <class Abi>
 [[gnu::always_inline]] inline Ref<Request> recv(Entry<Abi>& call, Form form, const Data<void>& data,
                                                 int source, int tag, const Communicator& comm,
                                                 StatusOut<Abi> status) {
+  if (call.inspection() != nullptr) [[unlikely]] {
+    const message::Status found =
+        call.inspection()->receive(form, data.address, data.count, data.type, source, tag, comm);
+    if (form == Form::blocking) return conclude(found, status);
+  }
   const message::Route route = comm.route_from(source, tag);
   message::Endpoint& endpoint = call.endpoint();
-  if (Inspection* inspection = call.inspection()) [[unlikely]] {
-    const auto wanted = Inspection::Message::of(data, route);
-    inspection->on_messages(form, std::nullopt, wanted, comm);
-    if (form == Form::blocking) return conclude(receive_inspected(*inspection, wanted), status);
-  }
   if (form == Form::blocking) return conclude(endpoint.receive(route, data.buffer()), status);
   if (form == Form::nonblocking)
     return owned_by(comm, endpoint.start_receive(route, data.buffer()));
@@ -93,9 +93,12 @@ template <class Void>
 }
 
 template <class Abi>
-Ref<Request> sendrecv(Entry<Abi>& call, Form form, const Data<const void>& sent, int destination,
-                      int send_tag, const Data<void>& received, int source, int receive_tag,
-                      const Communicator& comm, StatusOut<Abi> status) {
+[[gnu::always_inline]] inline Ref<Request> sendrecv(Entry<Abi>& call, Form form,
+                                                    const Data<const void>& sent, int destination,
+                                                    int send_tag, const Data<void>& received,
+                                                    int source, int receive_tag,
+                                                    const Communicator& comm,
+                                                    StatusOut<Abi> status) {
   const message::Route to = comm.route_to(destination, send_tag);
   const message::Route from = comm.route_from(source, receive_tag);
   const message::SendMode mode = inspect_sendrecv(call, form, sent, to, received, from, comm);

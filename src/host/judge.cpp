@@ -52,7 +52,7 @@ std::optional<Count> RealJudge::look_at_threads(std::span<const int> waiting) co
   // In a PID namespace without a /proc of its own, that number is another process's.
   if (leading_number(read_file("/proc/self/stat")) != process_) return std::nullopt;
   const std::optional<Stillness> stillness = Stillness::of(process_, waiting);
-  if (!stillness || !stillness->all_in_private) return std::nullopt;
+  if (!stillness || !stillness->all_in_private || stillness->may_be_signalled) return std::nullopt;
   return stillness->switches;
 }
 

@@ -6,7 +6,9 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "host/bootstrap/system.hpp"
 
@@ -33,6 +35,18 @@ bool is_private_memory(const std::string& process, unsigned long address) {
   return false;
 }
 
+/// Not those of a crash, and not the requests to end, which only put an end to a deadlock.
+bool handles_waking_signal(std::string_view status) {
+  const std::string mask(field_in(status, "\nSigCgt:\t").substr(0, 16));
+  const unsigned long long caught = std::strtoull(mask.c_str(), nullptr, 16);
+  unsigned long long waking = ~0ULL << (SIGRTMIN - 1);
+  for (const int signal :
+       {SIGALRM, SIGVTALRM, SIGPROF, SIGUSR1, SIGUSR2, SIGCHLD, SIGIO, SIGURG, SIGHUP, SIGCONT}) {
+    waking |= 1ULL << (signal - 1);
+  }
+  return (caught & waking) != 0;
+}
+
 /// `call` is the number of a system call and its arguments.
 void note_call(const std::string& process, const std::string& call, Stillness& stillness) {
   long number = -1;
@@ -57,6 +71,7 @@ std::optional<Stillness> Stillness::of(int process, std::span<const int> left_ou
   DIR* threads = opendir(folder.c_str());
   if (threads == nullptr) return std::nullopt;
   Stillness stillness;
+  int seen = 0;
   while (const dirent* entry = readdir(threads)) {
     const long thread = leading_number(entry->d_name);
     if (thread <= 0 || std::ranges::count(left_out, thread) > 0) continue;
@@ -64,6 +79,8 @@ std::optional<Stillness> Stillness::of(int process, std::span<const int> left_ou
     if (status.starts_with("Name:\ttutti-progress\n") ||
         status.starts_with("Name:\ttutti-sentry\n"))
       continue;
+    stillness.may_be_signalled |=
+        (++seen > 1 || !left_out.empty()) && handles_waking_signal(status);
     stillness.switches += leading_number(field_in(status, "\nvoluntary_ctxt_switches:\t"));
     stillness.all_asleep &= field_in(status, "\nState:\t").starts_with('S');
     if (!stillness.all_on_futexes) continue;

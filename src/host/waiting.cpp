@@ -200,15 +200,14 @@ bool CoreWaiting::give_way(Presence& own) {
   const unsigned count = failed_tests_.load(std::memory_order_relaxed) + 1;
   failed_tests_.store(count, std::memory_order_relaxed);
   if (crowded_ || count % tests_per_yield == 0) yield_core(own);
+  if (count % tests_per_look == 0) {
+    const Nanoseconds now = clock_.now();
+    if (now >= polling_question_at_.load(std::memory_order_relaxed)) {
+      polling_question_at_.store(now + question_interval, std::memory_order_relaxed);
+      question_polling();
+    }
+  }
   return false;
-}
-
-bool CoreWaiting::is_questioned() {
-  if (failed_tests_.load(std::memory_order_relaxed) % tests_per_look != 0) return false;
-  const Nanoseconds now = clock_.now();
-  if (now < polling_question_at_) return false;
-  polling_question_at_ = now + question_interval;
-  return true;
 }
 
 }  // namespace tutti::host

@@ -26,7 +26,6 @@ class CoreWaiting final : public platform::Waiting {
   bool pause(platform::Presence& own, platform::Patience& patience) override;
   void sleep(platform::Presence& own, platform::Patience& patience) override;
   bool give_way(platform::Presence& own) override;
-  bool is_questioned() override;
   bool start_thread(const std::function<void()>& work) override;
   void rest(platform::Nanoseconds time) override;
 
@@ -47,7 +46,7 @@ class CoreWaiting final : public platform::Waiting {
   platform::Nanoseconds yield_time_;
   std::atomic<platform::Nanoseconds> no_yield_before_ = 0;
   std::atomic<unsigned> failed_tests_ = 0;
-  platform::Nanoseconds polling_question_at_ = 0;
+  std::atomic<platform::Nanoseconds> polling_question_at_ = 0;
 
   std::atomic<const NetworkSignal*> network_ = nullptr;
   std::uint64_t knocker_ = 0;

@@ -2,10 +2,12 @@
 
 #include "abi/process.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 #include <unwind.h>
 
 #include <array>
+#include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
@@ -48,6 +50,13 @@ class Process final : public runtime::Surroundings {
   platform::Observer* observer() override { return simulated_ ? simulated_->observer() : nullptr; }
   platform::Recorder* recorder() override { return recorder_.get(); }
   platform::Sites& sites() override { return sites_; }
+  bool is_mapped(const void* address) override {
+    const auto within_page =
+        static_cast<Offset>(reinterpret_cast<std::uintptr_t>(address) % getpagesize());
+    unsigned char is_resident = 0;
+    return mincore(const_cast<void*>(displaced(address, -within_page)), 1, &is_resident) == 0 ||
+           errno != ENOMEM;
+  }
   void warn(std::string_view message) override {
     std::fprintf(stderr, "tutti: %.*s\n", static_cast<int>(message.size()), message.data());
   }

@@ -58,7 +58,9 @@ Ref<Request> start_both(Endpoint& endpoint, const Route& to, const SendBuffer& d
 
 Status Endpoint::exchange(const Route& to, const SendBuffer& data, const Route& from,
                           const ReceiveBuffer& buffer, SendMode mode) {
-  const Ref<Request> send = send_or_start(to, data, {mode});
+  const Ref<Request> send = mode == SendMode::standard && try_send_tiny(to, data, 0)
+                                ? nullptr
+                                : send_or_start(to, data, {mode});
   const Status status = receive(from, buffer);
   if (send) wait(*send);
   progress_.flush_link();

@@ -164,7 +164,7 @@ void Progress::idle(platform::Patience& patience) {
 bool Progress::give_way() {
   bool arrived = false;
   without_lock([&] { arrived = platform_.waiting.give_way(presence_); });
-  is_polling_questioned_ |= platform_.waiting.is_questioned();
+  if (platform_.waiting.is_questioned()) is_polling_questioned_ = true;
   return arrived;
 }
 

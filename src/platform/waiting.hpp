@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 
@@ -39,7 +40,9 @@ class Waiting {
   virtual bool give_way(Presence& own) = 0;
 
   /// Follows that. True if it is time to look for a question of the Judge.
-  virtual bool is_questioned() { return false; }
+  bool is_questioned() {
+    return is_questioned_.load(std::memory_order_relaxed) && is_questioned_.exchange(false);
+  }
 
   /// Runs `work` on a thread of its own. False on a platform that has no such threads.
   virtual bool start_thread(const std::function<void()>& /*work*/) { return false; }
@@ -55,6 +58,10 @@ class Waiting {
 
  protected:
   virtual void wake(Presence& other) = 0;
+  void question_polling() { is_questioned_ = true; }
+
+ private:
+  std::atomic<bool> is_questioned_ = false;
 };
 
 }  // namespace tutti::platform

@@ -27,7 +27,9 @@ ErrorCode raise_error(Rank& rank, const comm::ErrorOwner* owner, std::string_vie
   if (rank.tools() != nullptr) rank.tools()->events().on_error(code);
   const Registry<Communicator>& communicators = rank.registry<Communicator>();
   if (owner == nullptr) owner = default_owner(rank);
-  if (owner != nullptr) {
+  const bool is_checked_fault = code == code_of(ErrorClass::rma_sync) && rank.has_engine() &&
+                                rank.endpoint().settings().check;
+  if (owner != nullptr && !is_checked_fault) {
     const ErrorHandler& handler = owner->error_handler();
     if (handler.kind() == ErrorHandler::Kind::errors_return) return code;
     if (handler.kind() == ErrorHandler::Kind::user) {

@@ -67,19 +67,21 @@ Needs::Needs(Rank& rank, bool is_finalizing) : rank_(rank), is_finalizing_(is_fi
 
 diagnosis::Wait Needs::of(const message::Standstill& standstill, std::size_t most) {
   diagnosis::Wait wait{.needs_all = standstill.needs_all};
-  std::optional<Need::Kind> widest_left_out;
+  bool one_is_outside = false;
   for (const Want& want : standstill.wants) {
     Need need = of(want);
     if (wait.needs.size() == most) {
       ++wait.left_out;
-      widest_left_out = std::max(widest_left_out.value_or(Need::Kind::service), need.kind);
+      one_is_outside |= need.kind == Need::Kind::outside;
     } else if (std::ranges::find(wait.needs, need) == wait.needs.end()) {
       if (want.kind == Want::Kind::receive) receives_.push_back(want.route.envelope);
       wait.needs.push_back(std::move(need));
     }
   }
   // Any of those could end the wait, so one need that is easier to meet stands for them.
-  if (widest_left_out && !wait.needs_all) wait.needs.push_back({.kind = *widest_left_out});
+  if (wait.left_out > 0 && !wait.needs_all) {
+    wait.needs.push_back({.kind = one_is_outside ? Need::Kind::outside : Need::Kind::service});
+  }
   return wait;
 }
 
@@ -96,7 +98,7 @@ Need Needs::of(const Want& want) {
     need.address.peer = need.address.peer_in_communicator = undefined;
   } else if (peer.rank >= 0 && peer.job != rank_.job().self.job) {
     need = {.operation = fmt::format("rank {} of another job", peer.rank)};
-  } else if (need.kind < Need::Kind::joint && communicator == nullptr) {
+  } else if (need.is_point_to_point() && communicator == nullptr) {
     need.kind = Need::Kind::service;
   } else if (need.kind == Need::Kind::receive && peer.rank == any_source) {
     if (communicator->spans_jobs()) return {.operation = "a message from any job"};

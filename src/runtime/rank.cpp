@@ -36,7 +36,9 @@ void Rank::start_engine() {
   if (tools_) tools_->events().update_watcher();
   platform::Recorder* recorder = surroundings_.recorder();
   if (recorder == nullptr && !engine.endpoint.settings().check) return;
-  inspector_ = std::make_unique<check::Inspector>(engine.services, surroundings_.sites(), recorder);
+  inspector_ = std::make_unique<check::Inspector>(
+      engine.services, surroundings_.sites(), recorder,
+      [this](const void* address) { return surroundings_.is_mapped(address); });
   is_inspected_ = true;
 }
 
@@ -76,14 +78,7 @@ void Rank::update_locking() {
 
 void Rank::prepare_to_deactivate() {
   if (users_ > 1) return;
-  if (is_checking()) {
-    inspector_->check_all_completed();
-    for (const Ref<Object>& matched : registry<message::MatchedMessage>().table().held_objects()) {
-      inspector_->messages().report_unreceived(
-          static_cast<message::MatchedMessage&>(*matched).held(), inspector_->last_call());
-    }
-    inspector_->collectives().await_verdicts();
-  }
+  if (is_checking()) check_nothing_is_left();
   witness_.set_finalizing(world_stage_ == Stage::finalizing);
   if (factory().has_ports()) factory().ports().shut();
   buffered_sends().detach();
@@ -151,6 +146,18 @@ void Rank::finalize_world() {
   world_stage_ = Stage::finalized;
   finalized_communicators_ = {registry<Communicator>().undefine(world_row),
                               registry<Communicator>().undefine(self_row)};
+}
+
+void Rank::check_nothing_is_left() {
+  inspector_->check_all_completed();
+  for (const Ref<Object>& matched : registry<message::MatchedMessage>().table().held_objects()) {
+    inspector_->messages().report_unreceived(static_cast<message::MatchedMessage&>(*matched).held(),
+                                             inspector_->last_call());
+  }
+  for (const Ref<Object>& window : registry<rma::Window>().table().held_objects()) {
+    if (static_cast<rma::Window&>(*window).awaits_fence()) inspector_->report_open_epoch();
+  }
+  inspector_->collectives().await_verdicts();
 }
 
 void Rank::check_world_at_end() {

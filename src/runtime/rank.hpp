@@ -179,6 +179,7 @@ class Rank {
   [[gnu::cold]] T* make_predefined(std::uintptr_t row);
   void start_engine();
   bool is_checking() const;
+  void check_nothing_is_left();
   void check_world_at_end();
   void delete_world_attributes();
   void connect_to_parent();

@@ -29,6 +29,8 @@ class Surroundings {
   /// Null for none. Asked once, after `join`.
   virtual platform::Recorder* recorder() { return nullptr; }
   virtual platform::Sites& sites() = 0;
+  /// False if reading there would be a fault, as it is in a large block that has been freed.
+  virtual bool is_mapped(const void* /*address*/) { return true; }
   /// Shows the user "tutti: MESSAGE", and goes on.
   virtual void warn(std::string_view message) = 0;
 

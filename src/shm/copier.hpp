@@ -8,21 +8,24 @@
 
 namespace tutti::shm {
 
+template <std::size_t width>
+[[gnu::always_inline]] inline void copy_both_ends(std::byte* to, const std::byte* from,
+                                                  Count bytes) {
+  std::memcpy(to, from, width);
+  std::memcpy(to + bytes - width, from + bytes - width, width);
+}
+
 /// Copies at most 64 bytes with a few overlapping moves, for less than a call to memcpy costs.
 [[gnu::always_inline]] inline void copy_tiny(std::byte* to, const std::byte* from, Count bytes) {
-  const auto both_ends = [&](std::size_t width) {
-    std::memcpy(to, from, width);
-    std::memcpy(to + bytes - width, from + bytes - width, width);
-  };
   if (bytes > 16) {
-    bytes > 32 ? both_ends(32) : both_ends(16);
+    bytes > 32 ? copy_both_ends<32>(to, from, bytes) : copy_both_ends<16>(to, from, bytes);
   } else if (bytes >= 8) {
-    both_ends(8);
+    copy_both_ends<8>(to, from, bytes);
   } else if (bytes >= 4) {
-    both_ends(4);
+    copy_both_ends<4>(to, from, bytes);
   } else if (bytes > 0) {
     to[bytes / 2] = from[bytes / 2];
-    both_ends(1);
+    copy_both_ends<1>(to, from, bytes);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "team/environment.hpp"
 
+#include <array>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -63,10 +65,18 @@ MPI_Request start_signal() {
   return request;
 }
 
+/// An ELF note. It tells Tutti's reports that this file has frames of a team to look past.
+struct FileMark {
+  std::uint32_t name_bytes = 6, description_bytes = 0, type = 1;
+  std::array<char, 8> name{"Tutti"};
+};
+[[gnu::used, gnu::section(".note.tutti"), gnu::aligned(4)]] constexpr FileMark file_mark;
+
 MPI_Datatype make_datatype(Count bytes) {
   start_mpi();
   MPI_Datatype type = MPI_DATATYPE_NULL;
   check(MPI_Type_contiguous_c(bytes, MPI_BYTE, &type));
+  check(MPI_Type_set_name(type, "tutti::Element"));
   check(MPI_Type_commit(&type));
   return type;
 }

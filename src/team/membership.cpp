@@ -24,6 +24,7 @@ Layout::Layout(std::vector<int>& places) : size_(static_cast<int>(places.size())
 
 Membership::Membership(MPI_Comm places, Layout team_layout)
     : comm(places), layout(std::move(team_layout)) {
+  check(MPI_Comm_set_name(comm, "tutti::Team"));
   check(MPI_Comm_rank(comm, &rank));
   roles = layout.is_direct() ? std::vector{rank} : layout.roles_at(rank);
   checks = std::vector<std::atomic<Checks>>(roles.size());

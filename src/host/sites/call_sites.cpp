@@ -6,17 +6,23 @@
 #include <strings.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
 
 #include "host/bootstrap/module.hpp"
 
+// The linker's name for the start of this library.
+extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;  // NOLINT: it is reserved.
+
 namespace tutti::host {
 namespace {
 
 /// Deeper than any call goes inside the library, its bindings and a few tools.
 constexpr std::size_t most_frames = 64;
+/// That a tool or a team may have between its own function and the MPI call.
+constexpr std::size_t most_helper_frames = 6;
 
 struct Stack {
   std::array<const void*, most_frames> frames{};
@@ -45,12 +51,34 @@ std::string full_path(const char* name) {
 
 std::uint64_t hash_of_path(const std::string& path) { return std::hash<std::string>()(path) | 1U; }
 
-bool is_named_like_mpi(const char* function) {
-  return function != nullptr &&
-         (strncasecmp(function, "mpi_", 4) == 0 || strncasecmp(function, "pmpi_", 5) == 0);
+bool is_entry_point(std::string_view function) {
+  return function.starts_with("MPI_") || function.starts_with("PMPI_");
 }
 
-/// The Fortran bindings and the teams, which lie beside the library or below it.
+/// It has the name of an MPI function in C or in Fortran, which has a twin that starts with P.
+bool is_tool_wrapper(const char* function) {
+  if (function == nullptr || strncasecmp(function, "mpi_", 4) != 0) return false;
+  return is_entry_point(function) ||
+         dlsym(RTLD_DEFAULT, fmt::format("p{}", function).c_str()) != nullptr;
+}
+
+/// Whether the file that is loaded at `base` has the note of src/team/environment.cpp.
+bool has_team_mark(ElfW(Addr) base) {
+  const auto look = [](dl_phdr_info* file, std::size_t /*size*/, void* wanted) {
+    if (file->dlpi_addr != *static_cast<ElfW(Addr)*>(wanted)) return 0;
+    for (const ElfW(Phdr) & segment : std::span(file->dlpi_phdr, file->dlpi_phnum)) {
+      const auto* start =
+          displaced<const char>(nullptr, static_cast<Offset>(file->dlpi_addr + segment.p_vaddr));
+      if (segment.p_type == PT_NOTE &&
+          std::string_view(start, segment.p_memsz).find("Tutti") != std::string_view::npos)
+        return 1;
+    }
+    return 0;
+  };
+  return dl_iterate_phdr(look, &base) == 1;
+}
+
+/// The bindings for Fortran and Java, which lie beside the library or below it.
 bool is_binding(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   return (name.starts_with("libmpi") || name.starts_with("libtutti")) &&
@@ -64,17 +92,28 @@ CallSites::Frame CallSites::look_at(const void* return_address) {
   Dl_info symbol{};
   link_map* file = nullptr;
   if (dladdr1(call, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) == 0) return {};
-  Dl_info own{};
-  dladdr(reinterpret_cast<void*>(&walk_stack), &own);
   const std::string path = full_path(file->l_name);
   Frame frame{.site = {hash_of_path(path), reinterpret_cast<std::uintptr_t>(call) - file->l_addr},
               .function = symbol.dli_sname};
-  if (symbol.dli_fbase == own.dli_fbase) {
+  if (symbol.dli_fbase == &__ehdr_start) {
     frame.owner = Frame::Owner::library;
-  } else if (is_named_like_mpi(symbol.dli_sname) || is_binding(path)) {
-    frame.owner = Frame::Owner::wrapper;
+  } else if (is_binding(path) ||
+             (has_team_mark(file->l_addr) && is_in_team(path, frame.site.offset))) {
+    frame.owner = Frame::Owner::binding;
+  } else if (is_tool_wrapper(symbol.dli_sname)) {
+    frame.owner = Frame::Owner::tool;
   }
   return frame;
+}
+
+// Teams are linked into the program, so only the name of a function tells.
+bool CallSites::is_in_team(const std::string& path, std::uint64_t offset) {
+  const std::lock_guard lock(lines_mutex_);
+  if (!lines_) lines_.emplace(library_folder());
+  const std::string_view symbol = lines_->symbol_at(path, offset);
+  constexpr std::array prefixes{"_ZN5tutti", "_ZNK5tutti", "_ZZN5tutti", "_ZZNK5tutti"};
+  return std::ranges::any_of(prefixes,
+                             [&](const char* prefix) { return symbol.starts_with(prefix); });
 }
 
 CallSites::Frame CallSites::frame_at(const void* return_address) {
@@ -91,14 +130,18 @@ CallSites::Frame CallSites::frame_at(const void* return_address) {
 platform::Sites::Caller CallSites::caller() {
   const Stack stack = walk_stack();
   Caller found;
+  std::size_t frames_of_program = 0;
   for (const void* address : std::span(stack.frames).first(stack.depth)) {
     const Frame frame = frame_at(address);
     if (frame.owner == Frame::Owner::program) {
-      found.site = frame.site;
-      break;
-    }
-    if (frame.owner == Frame::Owner::library && found.call.empty() &&
-        is_named_like_mpi(frame.function)) {
+      if (frames_of_program++ == 0) found.site = frame.site;
+      if (frames_of_program > most_helper_frames) break;
+    } else if (frame.owner != Frame::Owner::library) {
+      // What looked like the program was a helper of this frame.
+      frames_of_program = 0;
+    } else if (frames_of_program > 0) {
+      break;  // It was a callback.
+    } else if (found.call.empty() && frame.function != nullptr && is_entry_point(frame.function)) {
       found.call = frame.function + (*frame.function == 'P' ? 1 : 0);
     }
   }
@@ -107,8 +150,11 @@ platform::Sites::Caller CallSites::caller() {
 
 platform::Site CallSites::site_of(const void* return_address) {
   const Frame frame = frame_at(return_address);
-  if (frame.owner == Frame::Owner::program) return frame.site;
-  return caller().site;
+  if (frame.is_site) return frame.site;
+  const platform::Site site = caller().site;
+  const std::lock_guard lock(mutex_);
+  frames_[return_address].is_site = site == frame.site;
+  return site;
 }
 
 std::string CallSites::place_of(platform::Site site) {

@@ -1,6 +1,10 @@
 #include "host/sites/module.hpp"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
+
+#include <cstdlib>
+#include <cstring>
 
 namespace tutti::host {
 namespace {
@@ -18,31 +22,61 @@ LinesModule::File* open_file(const char* path) {
   return reinterpret_cast<LinesModule::File*>(file);
 }
 
-// Unit by unit, as Clang writes no index of addresses.
-Dwarf_Line* line_at(Dwfl_Module* file, Dwarf_Addr address) {
-  Dwarf_Addr bias = 0;
-  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(file, unit, &bias)) != nullptr;) {
-    if (dwarf_haspc(unit, address - bias) > 0) return dwarf_getsrc_die(unit, address - bias);
-  }
-  return nullptr;
+bool is_team_header(const char* source) {
+  return source != nullptr && std::strstr(source, "tutti/team") != nullptr;
 }
 
+Dwarf_Word number_in(Dwarf_Die* entry, unsigned name) {
+  Dwarf_Attribute attribute{};
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr(entry, name, &attribute), &number);
+  return number;
+}
+
+/// Moves on to the line that a team's template was inlined at.
+void leave_team_headers(Dwarf_Die* unit, Dwarf_Addr address, SourceLine& found) {
+  Dwarf_Files* files = nullptr;
+  Dwarf_Die* innermost = nullptr;
+  Dwarf_Die* scopes = nullptr;
+  if (dwarf_getsrcfiles(unit, &files, nullptr) != 0 ||
+      dwarf_getscopes(unit, address, &innermost) <= 0)
+    return;
+  const int depth = dwarf_getscopes_die(innermost, &scopes);
+  for (int index = 0; index < depth && is_team_header(found.source); ++index) {
+    if (dwarf_tag(&scopes[index]) != DW_TAG_inlined_subroutine) continue;
+    found.source =
+        dwarf_filesrc(files, number_in(&scopes[index], DW_AT_call_file), nullptr, nullptr);
+    found.line = static_cast<int>(number_in(&scopes[index], DW_AT_call_line));
+  }
+  std::free(scopes);
+  std::free(innermost);
+}
+
+const char* find_function(LinesModule::File* file, std::uint64_t address, std::uint64_t* offset) {
+  GElf_Sym symbol{};
+  return dwfl_module_addrinfo(reinterpret_cast<Dwfl_Module*>(file), address, offset, &symbol,
+                              nullptr, nullptr, nullptr);
+}
+
+// Unit by unit, as Clang writes no index of addresses.
 SourceLine find_line(LinesModule::File* opened, std::uint64_t address) {
   auto* file = reinterpret_cast<Dwfl_Module*>(opened);
   SourceLine found{};
-  GElf_Sym symbol{};
-  found.function = dwfl_module_addrinfo(file, address, &found.offset_in_function, &symbol, nullptr,
-                                        nullptr, nullptr);
-  Dwarf_Line* line = line_at(file, address);
-  if (line != nullptr && dwarf_lineno(line, &found.line) == 0 && found.line > 0) {
+  Dwarf_Addr bias = 0;
+  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(file, unit, &bias)) != nullptr;) {
+    if (dwarf_haspc(unit, address - bias) <= 0) continue;
+    Dwarf_Line* line = dwarf_getsrc_die(unit, address - bias);
+    if (line == nullptr || dwarf_lineno(line, &found.line) != 0 || found.line == 0) break;
     found.source = dwarf_linesrc(line, nullptr, nullptr);
+    if (is_team_header(found.source)) leave_team_headers(unit, address - bias, found);
+    break;
   }
   return found;
 }
 
 }  // namespace
 
-extern "C"
-    [[gnu::visibility("default")]] const LinesModule tutti_lines_module{open_file, find_line};
+extern "C" [[gnu::visibility("default")]] const LinesModule tutti_lines_module{open_file, find_line,
+                                                                               find_function};
 
 }  // namespace tutti::host

@@ -4,22 +4,21 @@
 
 namespace tutti::host {
 
-/// What a file knows of an address. Either name may be null. They last as long as the process.
 struct SourceLine {
-  const char* source;
+  const char* source;  ///< Null if it is not known.
   int line;
-  const char* function;
-  std::uint64_t offset_in_function;
 };
 
-/// The interface of libtutti_lines.so. It is for one thread at a time.
+/// The interface of libtutti_lines.so. It is for one thread at a time. Its names last for good.
 struct LinesModule {
   static constexpr const char* symbol = "tutti_lines_module";
 
   struct File;
   /// Null if it cannot be read. It stays open.
   File* (*open)(const char* path);
-  SourceLine (*find)(File* file, std::uint64_t address);
+  SourceLine (*find_line)(File* file, std::uint64_t address);
+  /// The symbol, or null, and the distance from its start.
+  const char* (*find_function)(File* file, std::uint64_t address, std::uint64_t* offset);
 };
 
 }  // namespace tutti::host

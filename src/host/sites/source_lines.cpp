@@ -35,17 +35,30 @@ void SourceLines::describe_places(diagnosis::Testimony& testimony) {
   for (diagnosis::Wait& wait : testimony.waits) wait.place = describe(wait.place);
 }
 
+std::string_view SourceLines::symbol_at(const std::string& path, std::uint64_t address) {
+  LinesModule::File* file = open(path);
+  std::uint64_t offset = 0;
+  const char* symbol = file != nullptr ? module()->find_function(file, address, &offset) : nullptr;
+  return symbol != nullptr ? symbol : "";
+}
+
 std::string SourceLines::look_up(const std::string& place) {
   const std::size_t plus = place.rfind("+0x");
-  if (plus == std::string::npos || module() == nullptr) return std::string(last_part(place));
-  const auto [file, is_new] = files_.try_emplace(place.substr(0, plus));
-  if (is_new) file->second = module()->open(file->first.c_str());
-  if (file->second == nullptr) return std::string(last_part(place));
-  const SourceLine found =
-      module()->find(file->second, std::strtoull(&place[plus + 1], nullptr, 16));
+  LinesModule::File* file = plus != std::string::npos ? open(place.substr(0, plus)) : nullptr;
+  if (file == nullptr) return std::string(last_part(place));
+  const std::uint64_t address = std::strtoull(&place[plus + 1], nullptr, 16);
+  const SourceLine found = module()->find_line(file, address);
   if (found.source != nullptr) return fmt::format("{}:{}", last_part(found.source), found.line);
-  if (found.function == nullptr) return std::string(last_part(place));
-  return fmt::format("{}+{:#x}", readable_name(found.function), found.offset_in_function);
+  std::uint64_t offset = 0;
+  const char* function = module()->find_function(file, address, &offset);
+  if (function == nullptr) return std::string(last_part(place));
+  return fmt::format("{}+{:#x}", readable_name(function), offset);
+}
+
+LinesModule::File* SourceLines::open(const std::string& path) {
+  const auto [file, is_new] = files_.try_emplace(path);
+  if (is_new && module() != nullptr) file->second = module()->open(path.c_str());
+  return file->second;
 }
 
 const LinesModule* SourceLines::module() {

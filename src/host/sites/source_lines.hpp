@@ -18,8 +18,11 @@ class SourceLines {
   /// "heat.c:41"; without debug information "exchange+0x3a"; without symbols "heat+0x1a2b".
   const std::string& describe(const std::string& place);
   void describe_places(diagnosis::Testimony& testimony);
+  /// The mangled name of the function there, or nothing. It reads no debug information.
+  std::string_view symbol_at(const std::string& path, std::uint64_t address);
 
  private:
+  LinesModule::File* open(const std::string& path);
   std::string look_up(const std::string& place);
   const LinesModule* module();
 

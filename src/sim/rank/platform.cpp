@@ -100,17 +100,14 @@ class TurnWaiting final : public platform::Waiting {
 
   bool give_way(platform::Presence& own) override {
     const std::uint32_t armed_value = guest_.arm(own.doorbell);
-    if (guest_.give_way(armed_value)) is_questioned_ = true;
+    if (guest_.give_way(armed_value)) question_polling();
     return own.doorbell.word().load() != armed_value;
   }
-
-  bool is_questioned() override { return is_questioned_.exchange(false); }
 
  private:
   void wake(platform::Presence& /*other*/) override { guest_.wake_threads(); }
 
   Guest& guest_;
-  std::atomic<bool> is_questioned_ = false;
 };
 
 /// The scheduler. It looks at the threads itself.

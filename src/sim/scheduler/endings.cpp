@@ -130,7 +130,7 @@ bool Scheduler::may_a_thread_knock() {
     const Seat& seat = stage_.seat(rank);
     if (!seat.may_knock || players_[rank].state == State::ended) continue;
     const std::optional<host::Stillness> stillness = host::Stillness::of(seat.member);
-    if (!stillness || !stillness->all_on_futexes) {
+    if (!stillness || !stillness->all_on_futexes || stillness->may_be_signalled) {
       still_switches_.reset();
       return true;
     }

@@ -64,13 +64,13 @@ RC_GTEST_PROP(Claims, ClashExactlyWhenAByteIsNamedTwice, ()) {
     for (const Offset offset : sample.model.bytes(count))
       clashes |= !taken.insert(origin + offset).second;
     const Region region{displaced<const std::byte>(nullptr, origin), count, sample.type};
-    RC_ASSERT((claims.stake(region, *holder, holder->claim) != nullptr) == clashes);
+    RC_ASSERT((claims.stake(region, holder->claim) != nullptr) == clashes);
     if (clashes) return;
   }
   first.claim.release();
   second.claim.release();
   const Region all{displaced<const std::byte>(nullptr, 1), Count{1} << 41, make_basic(Basic::byte)};
-  RC_ASSERT(claims.stake(all, first, first.claim) == nullptr);
+  RC_ASSERT(claims.stake(all, first.claim) == nullptr);
 }
 
 }  // namespace

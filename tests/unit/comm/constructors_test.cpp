@@ -132,7 +132,9 @@ TEST(Dup, ManyAreInFlightAndStartInAnyOrderOnDifferentParents) {
 TEST(Dup, CannotBeUsedBeforeItsRequestCompletes) {
   on_jobs_of({2}, [](Member& member) {
     // Rank 0 chooses the id, and does not start until rank 1 has looked.
-    if (member.rank == 0) member.endpoint().receive(member.world->route_from(1, 0), {});
+    message::Endpoint& endpoint = member.endpoint();
+    if (member.rank == 0)
+      endpoint.wait(*endpoint.start_receive(member.world->route_from(1, 0), {}));
     const StartedDup started = start_dup(*member.world, member.handles());
     if (member.rank == 1) {
       EXPECT_REFUSED(started.communicator->channel(), comm, "MPI_Comm_idup");

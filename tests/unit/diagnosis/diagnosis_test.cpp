@@ -70,10 +70,12 @@ RC_GTEST_PROP(Stuck, AreThoseThatRepeatedFreeingLeaves, ()) {
   RC_ASSERT(find_stuck(all, size) == Ranks(stuck.begin(), stuck.end()));
 }
 
-TEST(Stuck, AFinalizingRankFreesOnlyAnother) {
+TEST(Stuck, AFinalizingRankFreesOnlyAnotherAndWaitsForAll) {
   Testimonies all = by_rank({waiting(0, {3}, joint), waiting(1, {0}), waiting(2, {0}, joint)});
   all[0].finalizing = all[2].finalizing = true;
-  EXPECT_EQ(find_stuck(all, 4), Ranks{1});
+  EXPECT_EQ(find_stuck(all, 4), (Ranks{0, 1, 2}));
+  all.erase(1);
+  EXPECT_EQ(find_stuck(all, 4), Ranks{});
 }
 
 TEST(Stuck, AReactiveRankPassesOnCollectivesButSendsNothingNew) {

@@ -38,7 +38,9 @@ struct Side {
   static Route from(int other, int tag) { return {{rig::job_id, other}, {context, other, tag}}; }
 
   void signal(int other) const { endpoint.send(to(other, 999), {}); }
-  void await_signal(int other) const { endpoint.receive(from(other, 999), {}); }
+  void await_signal(int other, int tag = 999) const {
+    endpoint.wait(*endpoint.start_receive(from(other, tag), {}));
+  }
   Status finish(const Ref<Request>& request) const {
     endpoint.wait(*request);
     return request->status();
@@ -236,7 +238,7 @@ TEST(Endpoint, ARankThatOnlySendsSeesItsCreditReturn) {
         for (int pair = 0; pair < 1000; ++pair) {
           if (side.rank == 0 && pair % 32 == 0)
             side.endpoint.send(side.to(1, 7), {}, SendMode::synchronous);
-          if (side.rank == 1 && pair % 32 == 0) side.endpoint.receive(Side::from(0, 7), {});
+          if (side.rank == 1 && pair % 32 == 0) side.await_signal(0, 7);
           for (int tag = 0; tag < 2; ++tag) {
             if (side.rank == 0) side.endpoint.send(side.to(1, tag), whole(bytes));
             if (side.rank == 1) {
