@@ -8,6 +8,9 @@ target_compile_options(mpi_benchmark PRIVATE -O3)
 add_executable(array_file array_file.c)
 target_link_libraries(array_file PRIVATE mpi_abi)
 
+add_executable(small_calls small_calls.c)
+target_link_libraries(small_calls PRIVATE mpi_abi)
+
 add_executable(teams_benchmark teams.cpp)
 set_target_properties(teams_benchmark PROPERTIES OUTPUT_NAME teams)
 target_link_libraries(teams_benchmark PRIVATE tutti_team)

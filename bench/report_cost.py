@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times a job as it is, with --report and with --trace, and prints a Markdown table.
+"""Times a job as it is, with --report, with --trace and with --check, and prints a Markdown table.
 
-The three take turns, so that a change in the machine's speed meets them alike. The times are those
+The four take turns, so that a change in the machine's speed meets them alike. The times are those
 of the whole command, with the writing of the file. A cost is the median over the rounds of how much
 longer a run took than the plain one of its round.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
-FLAGS = ("", "--report", "--trace")
+FLAGS = ("", "--report", "--trace", "--check")
 
 
 class Timing(NamedTuple):
@@ -32,6 +32,12 @@ def time_command(command: list[str]) -> Timing:
     if process.returncode != 0:
         raise SystemExit(f"this ended with status {process.returncode}: {' '.join(command)}")
     return Timing(time.perf_counter() - start, usage.ru_utime + usage.ru_stime)
+
+
+def words_for(flag: str, folder: str) -> list[str]:
+    if flag in ("--report", "--trace"):
+        return [flag, f"{folder}/{flag[2:]}"]
+    return [flag] if flag else []
 
 
 def describe_cost(times: list[float], plain: list[float]) -> str:
@@ -55,9 +61,8 @@ def main() -> None:
     timings: dict[str, list[Timing]] = {flag: [] for flag in FLAGS}
     with tempfile.TemporaryDirectory() as folder:
         for turn in range(options.rounds):
-            for flag in FLAGS[turn % 3 :] + FLAGS[: turn % 3]:
-                output = [flag, f"{folder}/{flag[2:]}"] if flag else []
-                timings[flag].append(time_command(launcher + output + program))
+            for flag in FLAGS[turn % len(FLAGS) :] + FLAGS[: turn % len(FLAGS)]:
+                timings[flag].append(time_command(launcher + words_for(flag, folder) + program))
 
     print("| Flag | Wall time | Cost (quartiles) | CPU time | Cost (quartiles) |")
     print("|---|--:|--:|--:|--:|")

@@ -279,7 +279,7 @@ TEST(MisuseDeathTest, RanksInDifferentNonblockingCallsEndTheJob) {
     endpoint.wait(*(world.rank == 0 ? start(world.channel, Kind::barrier, barrier)
                                     : start(world.channel, Kind::allreduce, sum.body())));
   };
-  const char* report = "MPI_Barrier.*MPI_Allreduce|MPI_Allreduce.*MPI_Barrier";
+  const char* report = "MPI_Ibarrier.*MPI_Iallreduce|MPI_Iallreduce.*MPI_Ibarrier";
   EXPECT_DEATH(rig::run({.ranks_per_node = 0}, disagree), report);
   EXPECT_DEATH(rig::run({.ranks_per_node = 1}, disagree), report);
 }
