@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace tutti {
 namespace {
@@ -17,21 +18,6 @@ constexpr std::array table{
 };
 
 constexpr std::string_view unit_prefixes = "KMG";
-
-// By hand, because toupper follows the program's locale.
-std::string upper_case(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
-  return result;
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 [[noreturn]] void refuse(std::string_view name, std::string_view value, const char* wanted) {
   fail(ErrorClass::arg, "TUTTI_{} is \"{}\", but must be {}", upper_case(name), value, wanted);
@@ -62,7 +48,7 @@ Count parse_number(std::string_view name, std::string_view value) {
 Count parse_bytes(std::string_view name, std::string_view value) {
   std::string_view rest = value;
   Count bytes = take_number(rest);
-  std::string unit = upper_case(trimmed(rest));
+  std::string unit = upper_case(trim(rest));
   const std::size_t prefix = unit.empty() ? std::string::npos : unit_prefixes.find(unit[0]);
   bool overflow = false;
   if (prefix != std::string::npos) {
@@ -105,19 +91,23 @@ Settings::Settings() {
   for (const SettingInfo& setting : table) set(setting.name, setting.default_value);
 }
 
-Settings Settings::from_environment(const std::function<const char*(const char*)>& find) {
+Settings Settings::from_environment(const FindVariable& find) {
   Settings settings;
+  settings.override_by(find);
+  return settings;
+}
+
+void Settings::override_by(const FindVariable& find) {
   for (const SettingInfo& setting : table) {
     const char* value = find(setting.variable().c_str());
-    if (value != nullptr && *value != '\0') settings.set(setting.name, value);
+    if (value != nullptr && *value != '\0') set(setting.name, value);
   }
-  return settings;
 }
 
 void Settings::set(std::string_view name, std::string_view value) {
 #define TUTTI_SETTING_SET(kind, field, default_value, description) \
   if (name == #field) {                                            \
-    (field) = parse_##kind(name, trimmed(value));                  \
+    (field) = parse_##kind(name, trim(value));                     \
     return;                                                        \
   }
   TUTTI_SETTINGS(TUTTI_SETTING_SET)

@@ -18,6 +18,19 @@
           "equal share, and at least 256 KiB.")                                                    \
   SETTING(flag, single_copy, "on",                                                                 \
           "Copy large messages straight between processes, where the kernel allows it.")           \
+  SETTING(bytes, smallest_single_copy, "0",                                                        \
+          "Between ranks that each have a core, the size from which messages are copied so. "      \
+          "With 0, 128 KiB if the cores share a cache, and otherwise none.")                       \
+  SETTING(flag, bypass_cache, "on",                                                                \
+          "Write to shared memory around the cache, whenever a sample finds that faster.")         \
+  SETTING(bytes, smallest_piece, "8KiB",                                                           \
+          "A message goes through shared memory in several pieces, none smaller than this. "       \
+          "Less than 4 KiB counts as 4 KiB.")                                                      \
+  SETTING(bytes, largest_piece, "32KiB",                                                           \
+          "The most of such a piece. Less than the smallest counts as the smallest.")              \
+  SETTING(text, tuning_profile, "",                                                                \
+          "A file that `tutti tune` wrote, or none. "                                              \
+          "Without it, the one for this processor in .config/tutti in the home folder, if any.")   \
   SETTING(number, spin_microseconds, "30",                                                         \
           "How long a waiting rank spins before it starts to yield its core.")                     \
   SETTING(number, yield_microseconds, "20000",                                                     \
@@ -74,6 +87,9 @@ struct SettingInfo {
 
 std::span<const SettingInfo> setting_table();
 
+/// Works like getenv.
+using FindVariable = std::function<const char*(const char*)>;
+
 struct Settings {
   using flag_value = bool;
   using number_value = Count;
@@ -86,8 +102,9 @@ struct Settings {
   /// The defaults.
   Settings();
 
-  /// The defaults, overridden by the TUTTI_* variables. `find` works like getenv.
-  static Settings from_environment(const std::function<const char*(const char*)>& find);
+  /// The defaults, overridden by the TUTTI_* variables.
+  static Settings from_environment(const FindVariable& find);
+  void override_by(const FindVariable& find);
 
   /// Throws an Error that names the setting if there is none of that name, or the value is bad.
   void set(std::string_view name, std::string_view value);

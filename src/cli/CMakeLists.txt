@@ -4,7 +4,8 @@ find_package(nlohmann_json REQUIRED)
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 
 tutti_layer(cli
-            SOURCES command.cpp environment.cpp info.cpp user_files.cpp installation.cpp stand_in.cpp wrapper.cpp
+            SOURCES command.cpp environment.cpp info.cpp installation.cpp probe.cpp stand_in.cpp
+                    user_files.cpp wrapper.cpp
                     calibrate/calibrate.cpp calibrate/fit.cpp
                     hosts/addresses.cpp hosts/agent.cpp hosts/branch.cpp hosts/channel.cpp
                     hosts/coordinator.cpp hosts/events.cpp hosts/host_part.cpp
@@ -16,6 +17,7 @@ tutti_layer(cli
                     run/plan.cpp run/roster.cpp run/spawn.cpp run/spawned.cpp run/topology.cpp
                     sim/display.cpp sim/options.cpp sim/plan.cpp sim/processes.cpp sim/report.cpp
                     sim/run.cpp sim/seating.cpp sim/simulate.cpp sim/stage_file.cpp
+                    tune/search.cpp tune/tune.cpp
                     watch/overseer.cpp watch/status.cpp watch/status_desk.cpp
             USES base host_bootstrap host_sites diagnosis host_jobs placement sim)
 target_include_directories(tutti_cli SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
@@ -35,9 +37,12 @@ target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-s
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR})
 
 add_executable(calibration-probe calibrate/probe.c)
-target_link_libraries(calibration-probe PRIVATE mpi_abi)
-set_target_properties(calibration-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti
-                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/..)
+add_executable(tuning-probe tune/probe.c)
+foreach(probe calibration-probe tuning-probe)
+  target_link_libraries(${probe} PRIVATE mpi_abi)
+  set_target_properties(${probe} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti
+                        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/..)
+endforeach()
 
 foreach(name mpiexec mpirun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi mpifort mpif90 mpif77)
   add_custom_command(TARGET tutti POST_BUILD VERBATIM

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "cli/environment.hpp"
 #include "cli/installation.hpp"
 #include "cli/stand_in.hpp"
 #include "host/bootstrap/cpus.hpp"
+#include "host/bootstrap/tuning_profile.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -28,14 +30,23 @@ Settings are declared in `src/base/settings.hpp`. After a change there, build, a
 std::string summary() {
   const Environment environment = Environment::inherited();
   warn_of_misspelt_settings(environment);
-  const Settings settings = settings_in(environment);
+  Settings settings = settings_in(environment);
+  const FindVariable find = [&](const char* name) { return environment.find(name); };
+  std::string profile = host::profile_in_force(settings, find);
+  try {
+    settings = host::tuned_settings(find);
+  } catch (const Error& error) {
+    profile = fmt::format("faulty, so no job will start: {}", error.what());
+  }
   const Settings defaults;
   std::string text = fmt::format(
       "{}ABI:          MPI 5.0 standard ABI (libmpi_abi.so.1)\n"
       "Also runs:    MPICH's (libmpi.so.12) and Open MPI's (libmpi.so.40)\n"
       "Folder:       {}\n"
-      "Usable cores: {}\n\nSettings:\n",
-      version_line, installation_prefix(), host::count_usable_cores());
+      "Usable cores: {}\n"
+      "Profile:      {}\n\nSettings:\n",
+      version_line, installation_prefix(), host::count_usable_cores(),
+      profile.empty() ? "none" : profile);
   for (const SettingInfo& setting : setting_table()) {
     const std::string value = settings.get(setting.name);
     text += fmt::format("  {}={}", setting.variable(), value);

@@ -12,6 +12,7 @@
 #include "cli/run/plan.hpp"
 #include "cli/run/spawned.hpp"
 #include "cli/sim/simulate.hpp"
+#include "cli/tune/tune.hpp"
 #include "cli/watch/status.hpp"
 #include "cli/wrapper.hpp"
 
@@ -24,6 +25,7 @@ Commands:
   run        Start an MPI job; the same as mpiexec and mpirun. See `tutti run --help`.
   sim        Run an MPI program on a simulated machine. See `tutti sim --help`.
   status     Show what the ranks of your running jobs are doing.
+  tune       Measure this machine, and write a profile that later runs use.
   calibrate  Measure this machine, and write a platform for `tutti sim`.
   map        Place a grid of ranks on a machine. See `tutti map --help`.
   info       Print the version and the settings in force, or what a program needs.
@@ -58,6 +60,8 @@ int run_subcommand(const std::string& path, Arguments arguments) {
   if (command == "status") return show_status(arguments.subspan(1));
   if (command == "calibrate") {
     calibrate(arguments.subspan(1));
+  } else if (command == "tune") {
+    tune(arguments.subspan(1));
   } else if (command == "map") {
     map_grid(arguments.subspan(1));
   } else if (command == "info") {

@@ -6,8 +6,10 @@
 
 namespace tutti::collective {
 
+// All ranks must count the same rounds, so no setting has a say here.
 Count BoardTurn::pipeline_piece(Count bytes) const {
-  return seat_.crowded_ ? shm::Board::max_payload : message::pipeline_piece(bytes);
+  constexpr message::Pipeline pipeline(8 * kibibyte, 32 * kibibyte);
+  return seat_.crowded_ ? shm::Board::max_payload : pipeline.piece_of(bytes);
 }
 
 void BoardTurn::explain(message::Standstill& standstill) const {

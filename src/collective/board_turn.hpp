@@ -14,10 +14,10 @@ class BoardTurn;
 /// A rank's place at one lane of its communicator's board.
 class LaneSeat {
  public:
-  LaneSeat(std::vector<shm::Board::Member> members, int rank, const platform::Platform& platform)
-      : board_(std::move(members), rank, platform.waiting),
-        copier_(platform.clock),
-        crowded_(platform.waiting.crowded()) {}
+  LaneSeat(std::vector<shm::Board::Member> members, int rank, const message::Endpoint& endpoint)
+      : board_(std::move(members), rank, endpoint.platform().waiting),
+        copier_(endpoint.platform().clock, endpoint.settings().bypass_cache),
+        crowded_(endpoint.platform().waiting.crowded()) {}
 
  private:
   friend class BoardTurn;
@@ -32,9 +32,9 @@ struct BoardSeat {
   using Members = std::vector<shm::Board::Member>;
 
   BoardSeat(Members of_blocking, Members of_nonblocking, int rank,
-            const platform::Platform& platform)
-      : blocking(std::move(of_blocking), rank, platform),
-        nonblocking(std::move(of_nonblocking), rank, platform) {}
+            const message::Endpoint& endpoint)
+      : blocking(std::move(of_blocking), rank, endpoint),
+        nonblocking(std::move(of_nonblocking), rank, endpoint) {}
 
   LaneSeat blocking;
   LaneSeat nonblocking;

@@ -144,7 +144,7 @@ void Channel::take_seat(std::span<const int> board_indices) {
     nonblocking.push_back({&board.nonblocking, &memory.presence(node_rank)});
   }
   seat_ = std::make_unique<BoardSeat>(std::move(blocking), std::move(nonblocking), side.own_rank,
-                                      platform);
+                                      endpoint_);
   if (!layout_) local_.seat = seat_.get();
   calls_until_board_ = never;
 }

@@ -14,6 +14,7 @@
 #include <memory>
 #include <optional>
 
+#include "host/bootstrap/tuning_profile.hpp"
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
 #include "host/platform.hpp"
@@ -28,7 +29,10 @@ class Process final : public runtime::Surroundings {
  public:
   runtime::Rank& rank() { return rank_; }
 
-  Settings settings() override { return Settings::from_environment(std::getenv); }
+  // A simulation gives the same times on every machine, so it reads no profile.
+  Settings settings() override {
+    return simulated_ ? Settings::from_environment(std::getenv) : host::tuned_settings(std::getenv);
+  }
 
   const platform::Platform& join(const Settings& settings) override {
     const platform::Platform& joined =

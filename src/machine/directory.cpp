@@ -8,7 +8,7 @@
 namespace tutti::machine {
 namespace {
 
-[[noreturn]] void refuse_duplicate(std::string_view name, Place one, Place other) {
+[[noreturn]] void refuse_duplicate(std::string_view name, FileLine one, FileLine other) {
   if (one.line < other.line) std::swap(one, other);
   one.refuse("the name {} is already used on line {}", quote(name), other.line);
 }

@@ -19,7 +19,7 @@ class Directory {
  public:
   struct Entry {
     Point point;
-    Place place;
+    FileLine place;
     std::optional<HostId> host;  ///< If it is one.
     const Zone* zone = nullptr;  ///< If it is one.
   };

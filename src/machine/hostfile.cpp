@@ -76,9 +76,9 @@ HostfileLine read_line(std::string_view rest) {
 }  // namespace
 
 std::vector<HostfileLine> read_hostfile(std::string_view file_name, std::string_view bytes) {
-  const std::string text = decode_text(file_name, bytes);
+  const std::string text = decode_input(file_name, bytes);
   std::vector<HostfileLine> entries;
-  Place place{file_name};
+  FileLine place{file_name};
   for (std::string_view rest = text; !rest.empty(); ++place.line) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
@@ -92,7 +92,7 @@ std::vector<HostfileLine> read_hostfile(std::string_view file_name, std::string_
     }
     entries.back().line = place.line;
   }
-  if (entries.empty()) Place{file_name}.refuse("the hostfile names no host");
+  if (entries.empty()) FileLine{file_name}.refuse("the hostfile names no host");
   return entries;
 }
 

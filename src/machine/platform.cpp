@@ -66,9 +66,9 @@ void Platform::route(HostId from, HostId to, std::vector<LinkId>& links) const {
   } else if (is_empty || journey.obstacle() != nullptr) {
     const Zone* zone = journey.obstacle() != nullptr ? journey.obstacle() : point_of(from).zone;
     links.resize(before);
-    Place{file_name_, zone->site().line}.refuse("zone {} has no route for a message from {} to {}",
-                                                quote(zone->site().name), host_name(from),
-                                                host_name(to));
+    FileLine{file_name_, zone->site().line}.refuse(
+        "zone {} has no route for a message from {} to {}", quote(zone->site().name),
+        host_name(from), host_name(to));
   }
 }
 
@@ -97,7 +97,7 @@ Shape Platform::shape_of(std::span<const HostRun> runs, int depth) {
 
 HostId Platform::take_host_ids(int count, int line) {
   if (count > most_hosts - host_count_) {
-    Place{file_name_, line}.refuse("a machine has at most {} hosts", most_hosts);
+    FileLine{file_name_, line}.refuse("a machine has at most {} hosts", most_hosts);
   }
   return std::exchange(host_count_, host_count_ + count);
 }

@@ -4,30 +4,16 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
 
 // What the readers of platform files and hostfiles share.
 
 namespace tutti::machine {
 
-/// A line of an input file.
-struct Place {
-  std::string_view file;
-  int line = 1;
+/// As decode_text, but refuses a file of more than `most_file_bytes`.
+std::string decode_input(std::string_view file_name, std::string_view bytes);
 
-  template <class... Arguments>
-  [[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments... arguments) const {
-    refuse_for(fmt::vformat(format, fmt::make_format_args(arguments...)));
-  }
-
-  /// Throws an Error that starts with "FILE:LINE: ".
-  [[noreturn]] void refuse_for(std::string_view cause) const;
-};
-
-/// A file's text in UTF-8, with no byte order mark, and with "\n" at the end of each line.
-std::string decode_text(std::string_view file_name, std::string_view bytes);
-
-std::string_view trim(std::string_view text);
 /// The pieces between separators, trimmed. Empty ones count, so there is at least one.
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// The text in quotes for a message, cut short if it is long.

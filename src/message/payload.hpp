@@ -8,11 +8,24 @@
 
 namespace tutti::message {
 
-/// Data goes through shared memory in about eight pieces, so that both cores copy at once. Smaller
-/// pieces than these cost more in hand-overs than they gain, and larger ones delay the reader.
-inline Count pipeline_piece(Count total_bytes) {
-  return std::clamp(total_bytes / 8 & -cache_line, 4 * kibibyte, 32 * kibibyte);
-}
+/// Data goes through shared memory in several pieces, so that both cores copy at once. Small
+/// pieces cost more in hand-overs than they gain, and large ones delay the reader.
+class Pipeline {
+ public:
+  static constexpr Count usual_pieces = 8;
+
+  constexpr Pipeline(Count smallest_piece, Count largest_piece)
+      : smallest_(std::max(smallest_piece, 4 * kibibyte)),
+        largest_(std::max(largest_piece, smallest_)) {}
+
+  Count piece_of(Count total_bytes, Count pieces = usual_pieces) const {
+    return std::clamp(total_bytes / pieces, smallest_, largest_) & -cache_line;
+  }
+
+ private:
+  Count smallest_;
+  Count largest_;
+};
 
 /// Packs data for another core to read. `to` is as Copier::copy wants it.
 inline void write_shared(shm::Copier& copier, Pool& pool, const datatype::SendBuffer& data,

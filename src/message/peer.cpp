@@ -58,7 +58,8 @@ Peer& PeerTable::find_or_add(ProcessId process) {
     --shift_;
     for (const auto& peer : peers_) entry_for(peer->id) = {peer->id, peer.get()};
   }
-  auto added = std::make_unique<Peer>(process, platform_.clock);
+  auto added =
+      std::make_unique<Peer>(process, shm::Copier(platform_.clock, settings_.bypass_cache));
   connect(*added);
   entry_for(process) = {process, added.get()};
   return *peers_.emplace_back(std::move(added));
@@ -79,6 +80,7 @@ void PeerTable::connect(Peer& peer) {
   peer.presence = &memory_.presence(node_rank);
   peer.outbound = shm::RingWriter(memory_.ring(node_rank_, node_rank));
   peer.inbound = shm::RingReader(memory_.ring(node_rank, node_rank_));
+  peer.crates = memory_.crates(node_rank_, node_rank);
   peer.max_bulk_bytes = peer.outbound.max_bulk_bytes();
   peer.tiny_limit = std::min(platform::Packet::inline_capacity, settings_.eager_limit);
   neighbours_.push_back(&peer);

@@ -24,7 +24,7 @@ constexpr Count charge_for(Count bytes) { return bytes + 128; }
 
 /// All that a rank knows of another process. It is linked while it has packets waiting for room.
 struct Peer : ListHook<> {
-  Peer(ProcessId process, platform::Clock& clock) : id(process), copier(clock) {}
+  Peer(ProcessId process, const shm::Copier& fresh_copier) : id(process), copier(fresh_copier) {}
 
   shm::RingWriter outbound;
   platform::Presence* presence = nullptr;  ///< Null if the peer is behind the link.
@@ -33,6 +33,7 @@ struct Peer : ListHook<> {
   Count owed = 0;         ///< The peer's credit that has been freed but not returned.
   Count repayment = 0;    ///< How much of that is returned at once.
   shm::RingReader inbound;
+  shm::CrateStock crates;
 
   ProcessId id;
   Count max_bulk_bytes = 0;
@@ -85,22 +86,22 @@ class PeerTable {
     return peer.has_ring() ? peer.outbound.claim(bulk_bytes) : link_->claim(peer.id, bulk_bytes);
   }
 
-  void publish(Peer& peer) {
+  void publish(Peer& peer, shm::Crate crate) {
     if (peer.has_ring()) {
-      publish_on_ring(peer);
+      publish_on_ring(peer, crate);
     } else {
       ++peer.balance;
       link_->publish();
     }
   }
 
-  void publish_on_ring(Peer& peer) {
-    peer.outbound.publish();
+  void publish_on_ring(Peer& peer, shm::Crate crate = shm::Crate::none) {
+    peer.outbound.publish(crate);
     platform_.waiting.notify(*peer.presence);
   }
 
   void consume_from_ring(Peer& peer) {
-    if (peer.inbound.consume()) platform_.waiting.notify(*peer.presence);
+    if (peer.inbound.consume(peer.crates)) platform_.waiting.notify(*peer.presence);
   }
 
   /// The means to copy straight to and from the peer's memory, or null.

@@ -78,7 +78,7 @@ void Progress::drain_ring(Peer& peer, bool thorough) {
     const platform::Packet* packet = peer.inbound.peek();
     if (packet == nullptr) return;
     const Receiver::Outcome outcome =
-        receiver_.on_packet(peer, *packet, peer.inbound.payload(), may_hold);
+        receiver_.on_packet(peer, *packet, peer.inbound.payload(peer.crates), may_hold);
     if (outcome == Receiver::Outcome::left) return;
     peers_.consume_from_ring(peer);
     may_hold = thorough || outcome == Receiver::Outcome::held;

@@ -4,8 +4,6 @@
 #include <bit>
 #include <limits>
 
-#include "message/payload.hpp"
-
 namespace tutti::message {
 
 using platform::Outlet;
@@ -16,7 +14,7 @@ using platform::Transfer;
 namespace {
 
 /// Below this, the system call and the pinning of pages cost more than the second copy.
-constexpr Count smallest_single_copy = 128 * kibibyte;
+constexpr Count usual_smallest_single_copy = 128 * kibibyte;
 /// One large message in this many goes through the ring anyway, to keep the Copier's verdict fresh.
 constexpr unsigned offers_per_sample = 16;
 
@@ -27,7 +25,12 @@ SendRequest& send_named(std::uint64_t name) { return *std::bit_cast<SendRequest*
 
 Sender::Sender(PeerTable& peers, Pool& pool, const Settings& settings,
                const platform::Waiting& waiting)
-    : peers_(peers), pool_(pool), eager_limit_(settings.eager_limit), crowded_(waiting.crowded()) {}
+    : peers_(peers),
+      pool_(pool),
+      eager_limit_(settings.eager_limit),
+      smallest_single_copy_(settings.smallest_single_copy),
+      pipeline_(settings.smallest_piece, settings.largest_piece),
+      crowded_(waiting.crowded()) {}
 
 Sender::~Sender() {
   for (Peer& peer : backlog_) {
@@ -237,35 +240,44 @@ void Sender::finish(SendRequest& send) {
 Count Sender::piece_size(const Peer& peer, Count message_bytes) const {
   // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway.
   if (!peer.has_ring() || crowded_) return peer.max_bulk_bytes;
-  return std::min(pipeline_piece(message_bytes), peer.max_bulk_bytes);
+  // Around the cache each piece ends in a fence, so half as many are better.
+  const Count pieces =
+      peer.copier.reader_is_far() ? Pipeline::usual_pieces / 2 : Pipeline::usual_pieces;
+  return std::min(pipeline_.piece_of(message_bytes, pieces), peer.max_bulk_bytes);
 }
 
-void Sender::write_bulk(Peer& peer, const SendBuffer& piece, std::byte* bulk) {
-  if (piece.bytes == 0) return;
-  if (peer.has_ring()) {
-    write_shared(peer.copier, pool_, piece, bulk);
-  } else {
-    datatype::pack(piece, bulk);
+Sender::Load Sender::load(Peer& peer, const SendBuffer& bulk) {
+  if (bulk.bytes > 0 && peer.crates.can_carry(bulk.bytes) &&
+      peer.copier.write_in_place(bulk.bytes)) {
+    Packet* packet = peers_.claim(peer, 0).packet;
+    if (packet == nullptr) return {};
+    const shm::Crate crate = peer.crates.take();
+    datatype::pack(bulk, peer.crates.at(crate));
+    return {packet, crate};
   }
+  const Outlet outlet = peers_.claim(peer, bulk.bytes);
+  if (outlet.packet == nullptr || bulk.bytes == 0) return {outlet.packet};
+  if (peer.has_ring()) {
+    write_shared(peer.copier, pool_, bulk, outlet.bulk);
+  } else {
+    datatype::pack(bulk, outlet.bulk);
+  }
+  return {outlet.packet};
 }
 
-void Sender::publish(Peer& peer) {
-  peers_.publish(peer);
+void Sender::publish(Peer& peer, shm::Crate crate) {
+  peers_.publish(peer, crate);
   ++packets_;
 }
 
 bool Sender::emit_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                         std::uint8_t label) {
   const bool fits_inline = data.bytes <= Packet::inline_capacity;
-  const Outlet outlet = peers_.claim(peer, fits_inline ? 0 : data.bytes);
-  if (outlet.packet == nullptr) return false;
-  if (fits_inline) {
-    datatype::pack(data, outlet.packet->inline_payload.data());
-  } else {
-    write_bulk(peer, data, outlet.bulk);
-  }
-  fill(*outlet.packet, PacketKind::whole, envelope, data.bytes, label);
-  publish(peer);
+  const auto [packet, crate] = load(peer, fits_inline ? SendBuffer{} : data);
+  if (packet == nullptr) return false;
+  if (fits_inline) datatype::pack(data, packet->inline_payload.data());
+  fill(*packet, PacketKind::whole, envelope, data.bytes, label);
+  publish(peer, crate);
   return true;
 }
 
@@ -282,18 +294,17 @@ bool Sender::emit_control(Peer& peer, const ControlPacket& control) {
 bool Sender::emit_piece(SendRequest& send, PacketKind kind, Count end) {
   Peer& peer = *send.peer_;
   const Count length = std::min(end - send.sent_, piece_size(peer, send.data_.bytes));
-  const Outlet outlet = peers_.claim(peer, length);
-  if (outlet.packet == nullptr) return false;
-  write_bulk(peer, send.data_.window(send.sent_, length), outlet.bulk);
-  fill(*outlet.packet, kind, send.route_.envelope, length, send.options_.label);
+  const auto [packet, crate] = load(peer, send.data_.window(send.sent_, length));
+  if (packet == nullptr) return false;
+  fill(*packet, kind, send.route_.envelope, length, send.options_.label);
   const bool wants_reply = send.options_.mode != SendMode::standard;
   std::uint64_t receive = kind == PacketKind::data ? send.receive_ : 0;
   if (kind == PacketKind::first && wants_reply) receive = issue_ticket(send);
-  outlet.packet->transfer = {.bytes = send.data_.bytes,
-                             .position = send.sent_,
-                             .send = wants_reply ? name_of(send) : 0,
-                             .receive = receive};
-  publish(peer);
+  packet->transfer = {.bytes = send.data_.bytes,
+                      .position = send.sent_,
+                      .send = wants_reply ? name_of(send) : 0,
+                      .receive = receive};
+  publish(peer, crate);
   send.sent_ += length;
   return true;
 }
@@ -320,9 +331,13 @@ bool Sender::emit_offer(SendRequest& send) {
 // Between cores that share no cache, two copies through the ring beat one by the kernel; but they
 // need both ranks to be running.
 bool Sender::prefers_single_copy(Peer& peer, const SendBuffer& data) const {
-  if (!data.contiguous() || data.bytes < smallest_single_copy) return false;
-  const bool faster =
-      crowded_ || (peer.copier.reader_is_near() && ++peer.offers % offers_per_sample != 0);
+  if (!data.contiguous()) return false;
+  bool faster = data.bytes >= usual_smallest_single_copy;
+  if (!crowded_ && smallest_single_copy_ > 0) {
+    faster = data.bytes >= smallest_single_copy_;
+  } else if (!crowded_) {
+    faster = faster && peer.copier.reader_is_near() && ++peer.offers % offers_per_sample != 0;
+  }
   return faster && peers_.direct_access(peer) != nullptr;
 }
 

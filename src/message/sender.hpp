@@ -4,6 +4,7 @@
 
 #include "datatype/buffer.hpp"
 #include "message/notes.hpp"
+#include "message/payload.hpp"
 #include "message/peer.hpp"
 #include "message/request.hpp"
 
@@ -127,6 +128,12 @@ class Sender {
   bool idle() const { return running_ == 0 && !has_backlog(); }
 
  private:
+  /// A packet whose bulk has been written. `packet` is null if there was no room.
+  struct Load {
+    platform::Packet* packet = nullptr;
+    shm::Crate crate = shm::Crate::none;
+  };
+
   static void fill(platform::Packet& packet, platform::PacketKind kind, const Envelope& envelope,
                    Count length, std::uint8_t label) {
     packet.kind = kind;
@@ -136,8 +143,8 @@ class Sender {
   }
 
   Count piece_size(const Peer& peer, Count message_bytes) const;
-  void publish(Peer& peer);
-  void write_bulk(Peer& peer, const SendBuffer& piece, std::byte* bulk);
+  Load load(Peer& peer, const SendBuffer& bulk);
+  void publish(Peer& peer, shm::Crate crate = shm::Crate::none);
   bool emit_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data, std::uint8_t label);
   bool emit_control(Peer& peer, const ControlPacket& control);
   bool emit_piece(SendRequest& send, platform::PacketKind kind, Count end);
@@ -155,6 +162,8 @@ class Sender {
   PeerTable& peers_;
   Pool& pool_;
   Count eager_limit_;
+  Count smallest_single_copy_;  ///< 0 leaves it to the Copier's verdict.
+  Pipeline pipeline_;
   bool crowded_;
   IntrusiveList<Peer> backlog_;
   IntrusiveList<SendRequest> unmatched_;  ///< Those that have had no reply.

@@ -14,7 +14,7 @@ namespace tutti::shm {
 
 namespace {
 
-constexpr int copies_between_trials = 61;  // prime, so trials visit every place in an arena
+constexpr int copies_between_trials = 251;  // prime, so trials visit every place in an arena
 constexpr Count largest_trial = 8 * kibibyte;
 
 void copy_around_cache(std::byte* to, const std::byte* from, Count bytes) {
@@ -40,6 +40,7 @@ void copy_around_cache(std::byte* to, const std::byte* from, Count bytes) {
 }  // namespace
 
 void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
+  if (clock_ == nullptr) return copy_untried(to, from, bytes);
   if (--copies_until_trial_ < 0) {
     const Count tried = std::min(bytes, largest_trial) / (2 * cache_line) * (2 * cache_line);
     hold_trial(to, from, tried);
@@ -73,17 +74,21 @@ void Copier::hold_trial(std::byte* to, const std::byte* from, Count bytes) {
   const bool far = 2 * around_cache - std::min(lap(), around_cache) < 2 * through_cache;
   votes_ = std::clamp(votes_ + (far ? 1 : -1), 1 - max_votes, max_votes);
   const bool settled = votes_ == max_votes || reader_is_near();
-  copies_until_trial_ = settled ? copies_between_trials : copies_between_trials / 8;
+  copies_until_trial_ = settled ? copies_between_trials : copies_between_trials / 32;
 }
 
 #else
 
 void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
+  copy_untried(to, from, bytes);
+}
+
+#endif
+
+void Copier::copy_untried(std::byte* to, const std::byte* from, Count bytes) {
   std::memcpy(to, from, static_cast<std::size_t>(bytes));
   votes_ = 1 - max_votes;
   copies_until_trial_ = std::numeric_limits<int>::max();
 }
-
-#endif
 
 }  // namespace tutti::shm

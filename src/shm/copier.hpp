@@ -39,7 +39,7 @@ class Copier {
   /// Below this, the fence that ends a bypassing copy costs more than the copy saves.
   static constexpr Count smallest_streamed = 2 * kibibyte;
 
-  explicit Copier(platform::Clock& clock) : clock_(&clock) {}
+  Copier(platform::Clock& clock, bool may_bypass) : clock_(may_bypass ? &clock : nullptr) {}
 
   /// `to` starts a cache line, and the rest of its last line may be overwritten.
   void copy(std::byte* to, const std::byte* from, Count bytes) {
@@ -56,6 +56,7 @@ class Copier {
     return bytes < smallest_streamed || (!reader_is_far() && --copies_until_trial_ >= 0);
   }
 
+  bool reader_is_far() const { return votes_ > 0; }
   /// Whether every recent trial has found that the reader shares a cache with this core.
   bool reader_is_near() const { return votes_ == 1 - max_votes; }
 
@@ -63,11 +64,11 @@ class Copier {
   /// This many trials in a row change the verdict, so one that was interrupted does not.
   static constexpr int max_votes = 3;
 
-  bool reader_is_far() const { return votes_ > 0; }
   void copy_large(std::byte* to, const std::byte* from, Count bytes);
+  void copy_untried(std::byte* to, const std::byte* from, Count bytes);
   void hold_trial(std::byte* to, const std::byte* from, Count bytes);
 
-  platform::Clock* clock_;
+  platform::Clock* clock_;  ///< Null if no trials are held.
   int copies_until_trial_ = 0;
   int votes_ = 0;
 };

@@ -30,7 +30,9 @@ NodeMemory::Sizes::Sizes(int ranks)
       boards(std::clamp(boards_per_node / ranks, fewest_boards, most_boards)),
       slot_count(ranks <= 16 ? 256 : 64),
       arena(std::clamp(power_of_two_below(arenas_per_rank / ranks), smallest_arena, largest_arena)),
-      ring(Count{sizeof(RingProgress)} + slot_count * cache_line + arena),
+      crates(divide_up(CrateStock::most_per_rank * arena, largest_arena)),
+      ring(Count{sizeof(RingProgress)} + slot_count * cache_line + arena +
+           crates * CrateStock::crate_bytes),
       all_headers(round_up(ranks * header, page)),
       segment(round_up(boards * board_bytes + ranks * ring, page)) {}
 
@@ -47,6 +49,15 @@ RingMemory NodeMemory::ring(int from, int to) const {
   auto* slots = reinterpret_cast<platform::Packet*>(progress + 1);
   return {slots, static_cast<Position>(sizes_.slot_count), progress,
           Arena(reinterpret_cast<std::byte*>(slots + sizes_.slot_count), sizes_.arena)};
+}
+
+CrateStock NodeMemory::crates(int own, int other) const {
+  if (own == other) return {};
+  const auto behind_arena = [this](int from, int to) {
+    return ring(from, to).arena.at(0) + sizes_.arena;
+  };
+  return {behind_arena(own, other), behind_arena(other, own), static_cast<int>(sizes_.crates),
+          own < other};
 }
 
 BoardLanes& NodeMemory::board(int rank, int index) const {

@@ -38,6 +38,8 @@ class NodeMemory {
   platform::Presence& presence(int rank) const { return header(rank).presence; }
   Counters& counters(int rank) const { return header(rank).counters; }
   RingMemory ring(int from, int to) const;
+  /// The crates that rank `own` starts with, for its packets to rank `other`.
+  CrateStock crates(int own, int other) const;
   int boards_per_rank() const { return static_cast<int>(sizes_.boards); }
   BoardLanes& board(int rank, int index) const;
 
@@ -67,7 +69,7 @@ class NodeMemory {
 
   struct Sizes {
     explicit Sizes(int ranks);
-    Count header, boards, slot_count, arena, ring, all_headers, segment;
+    Count header, boards, slot_count, arena, crates, ring, all_headers, segment;
   };
 
   Header& header(int rank) const {

@@ -6,8 +6,6 @@ namespace tutti::shm {
 
 /// Handing a cache line to another core takes two trips: the writer fetches it, and then the reader
 /// does. This starts the first trip early, so that it overlaps the work before the write.
-///
-/// The like for a reader is no gain, as it takes lines away from a writer that is filling them.
 inline void prefetch_for_writing(const void* start, Count bytes = cache_line) {
   for (Count at = 0; at < bytes; at += cache_line) {
 #ifdef __x86_64__
@@ -18,6 +16,12 @@ inline void prefetch_for_writing(const void* start, Count bytes = cache_line) {
     __builtin_prefetch(displaced(start, at), 1);
 #endif
   }
+}
+
+/// For a payload that is complete, and that the reader will go through slowly. Any earlier, it
+/// would take lines away from the writer that is filling them.
+inline void prefetch_for_reading(const void* start, Count bytes) {
+  for (Count at = 0; at < bytes; at += cache_line) __builtin_prefetch(displaced(start, at));
 }
 
 }  // namespace tutti::shm

@@ -7,6 +7,7 @@
 
 #include "platform/packet.hpp"
 #include "shm/arena.hpp"
+#include "shm/crates.hpp"
 #include "shm/tickets.hpp"
 
 namespace tutti::shm {
@@ -22,15 +23,24 @@ struct alignas(2 * cache_line) RingProgress {
 ///
 /// A slot's stamp is written last and tells this lap's packet from the previous lap's, so a small
 /// message costs the reader one cache miss. Payloads never touch the slots and cannot fake a stamp.
+/// The stamp's upper bits name the crate, if the payload is in one and not in the arena.
 struct RingMemory {
+  static constexpr int position_bits = 11;
+  static constexpr unsigned position_mask = (1U << position_bits) - 1;
+  static_assert(2 * CrateStock::most_per_rank < 1 << (16 - position_bits));
+
   platform::Packet* slots = nullptr;
-  Position slot_count = 0;  ///< A power of two, below 2^16.
+  Position slot_count = 0;  ///< A power of two, below 2^position_bits.
   RingProgress* progress = nullptr;
   Arena arena;
 
   platform::Packet& slot(Position position) const { return slots[position & (slot_count - 1)]; }
-  static std::uint16_t stamp_for(Position position) {
-    return static_cast<std::uint16_t>(position + 1);
+  static std::uint16_t stamp_for(Position position, Crate crate) {
+    return static_cast<std::uint16_t>(((position + 1) & position_mask) |
+                                      static_cast<unsigned>(crate) << position_bits);
+  }
+  static bool is_stamp_of(Position position, std::uint16_t stamp) {
+    return ((position + 1 - stamp) & position_mask) == 0;
   }
 };
 
@@ -73,8 +83,9 @@ class RingWriter {
     return {&slot(), memory_.arena.at(start)};
   }
 
-  void publish() {
-    std::atomic_ref(slot().stamp).store(RingMemory::stamp_for(next_), std::memory_order_release);
+  void publish(Crate crate) {
+    std::atomic_ref(slot().stamp)
+        .store(RingMemory::stamp_for(next_, crate), std::memory_order_release);
     slot_ = &memory_.slot(++next_);
     // In a burst, the stores would otherwise wait for their lines one after another.
     if (std::exchange(in_burst_, true)) prefetch_for_writing(&memory_.slot(next_ + burst_lead));
@@ -104,19 +115,22 @@ class RingReader {
   /// The oldest packet, or null.
   const platform::Packet* peek() const {
     const std::uint16_t stamp = std::atomic_ref(head_->stamp).load(std::memory_order_acquire);
-    return stamp == RingMemory::stamp_for(next_) ? head_ : nullptr;
+    return RingMemory::is_stamp_of(next_, stamp) ? head_ : nullptr;
   }
 
   /// The payload of the packet that `peek` returned.
-  const std::byte* payload() const {
+  const std::byte* payload(const CrateStock& crates) const {
     if (head_->is_inline()) return head_->inline_payload.data();
+    if (crate() != Crate::none) return crates.at(crate());
     return memory_.arena.at(memory_.arena.place(bulk_end_, head_->length));
   }
 
   /// Frees the oldest packet. True if the writer was told, which happens in batches for packets
-  /// with no bulk; a full ring always holds enough for one.
-  bool consume() {
-    const Count bulk_bytes = head_->bulk_bytes();
+  /// with nothing in the arena; a full ring always holds enough for one.
+  bool consume(CrateStock& crates) {
+    Count bulk_bytes = head_->bulk_bytes();
+    if (bulk_bytes > 0 && crate() != Crate::none)
+      crates.keep(crate(), std::exchange(bulk_bytes, 0));
     head_ = &memory_.slot(++next_);
     if (bulk_bytes > 0) {
       bulk_end_ = Arena::end_of(memory_.arena.place(bulk_end_, bulk_bytes), bulk_bytes);
@@ -131,6 +145,8 @@ class RingReader {
   static constexpr Position slots_per_report = 16;
 
  private:
+  Crate crate() const { return static_cast<Crate>(head_->stamp >> RingMemory::position_bits); }
+
   RingMemory memory_;
   platform::Packet* head_ = nullptr;
   Position next_ = 0;

@@ -130,6 +130,14 @@ foreach(program send_modes matching huge_message)
   set_property(TEST mpi.${program}.single_copy_off PROPERTY ENVIRONMENT TUTTI_SINGLE_COPY=off)
 endforeach()
 
+# Ranks with different tuning profiles agree on every protocol and algorithm.
+foreach(program send_modes datatype_transfers rooted_collectives symmetric_collectives
+                reducing_collectives)
+  mpi_test(${program}.mixed_profiles ${TUTTI_BIN_DIR}/mpiexec
+           -n 1 -env TUTTI_TUNING_PROFILE ${CMAKE_CURRENT_SOURCE_DIR}/unusual.profile
+           $<TARGET_FILE:mpi_${program}> : -n 1 $<TARGET_FILE:mpi_${program}>)
+endforeach()
+
 # The same programs on a simulated machine: three hosts, with random delays.
 function(mpi_simulate program variant ranks per_node)
   mpi_test(${program}.${variant} ${TUTTI_BIN_DIR}/tutti sim -n ${ranks} --platform torus:3

@@ -1,17 +1,10 @@
 #include "cli/calibrate/calibrate.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdio>
-#include <cstring>
+#include <cstdlib>
 
 #include "cli/calibrate/fit.hpp"
-#include "cli/installation.hpp"
+#include "cli/probe.hpp"
 #include "cli/user_files.hpp"
 #include "host/bootstrap/cpus.hpp"
 #include "host/bootstrap/system.hpp"
@@ -28,29 +21,8 @@ Usage: tutti calibrate [--output FILE]
 It takes a few seconds, in which nothing else should run.
 )";
 
-std::string run_probe() {
-  const std::string prefix = installation_prefix();
-  const std::vector<std::string> command{prefix + "/bin/tutti", "run", "-n", "2",
-                                         prefix + "/lib/tutti/calibration-probe"};
-  const host::Descriptor output =
-      host::checked_descriptor(memfd_create("tutti-probe", MFD_CLOEXEC), "keep the measurements");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-  (void)std::signal(SIGCHLD, SIG_DFL);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, command.front().c_str(), &actions, nullptr,
-                                exec_array(command).data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw cannot_run(command.front(), error);
-  if (int wait_status = 0; waitpid(child, &wait_status, 0) < 0 || wait_status != 0) {
-    throw CommandError(1, "the measurements failed, so no platform is written");
-  }
-  return read_input_file(fmt::format("/proc/self/fd/{}", output.get()));
-}
-
 Measurements measure() {
-  const std::string text = run_probe();
+  const std::string text = run_probe("calibration-probe", {});
   std::string_view rest = text;
   Measurements measurements{host::host_name(), host::count_usable_cores()};
   measurements.flops_per_second =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/run/layout.hpp"
 #include "cli/user_files.hpp"
 #include "machine/hostfile.hpp"
@@ -10,12 +11,6 @@
 
 namespace tutti::cli {
 namespace {
-
-std::string lower_case(std::string text) {
-  for (char& letter : text)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 bool is_this_host(const std::string& name) {
   static const std::string own = lower_case(host::host_name());

@@ -44,9 +44,9 @@ std::string_view Element::tag() const { return node_.name(); }
 
 bool Element::is(Words tags) const { return contains(tags, tag()); }
 
-Place Element::place() const { return document_->place_of(node_.name()); }
+FileLine Element::place() const { return document_->place_of(node_.name()); }
 
-Place Element::place(std::string_view attribute) const {
+FileLine Element::place(std::string_view attribute) const {
   const pugi::xml_attribute found = find_attribute(node_, attribute);
   return found.empty() ? place() : document_->place_of(found.name());
 }
@@ -127,7 +127,7 @@ void Element::refuse(std::string_view attribute, std::string_view cause) const {
 }
 
 Document::Document(std::string_view file_name, std::string_view bytes)
-    : file_name_(file_name), text_(decode_text(file_name, bytes)) {
+    : file_name_(file_name), text_(decode_input(file_name, bytes)) {
   for (std::uint32_t at = 0; at < text_.size(); ++at) {
     if (text_[at] == '\n') line_ends_.push_back(at);
   }
@@ -142,12 +142,12 @@ Document::Document(std::string_view file_name, std::string_view bytes)
 
 Element Document::root() const {
   const std::vector<Element> elements = Element(*this, tree_).children();
-  if (elements.empty()) Place{file_name_}.refuse("the file holds no <platform>");
+  if (elements.empty()) FileLine{file_name_}.refuse("the file holds no <platform>");
   if (elements.size() > 1) elements[1].place().refuse("a file has one outermost element");
   return elements.front();
 }
 
-Place Document::place_of(const char* letter) const {
+FileLine Document::place_of(const char* letter) const {
   const auto end = std::ranges::lower_bound(line_ends_, letter - text_.data());
   return {file_name_, static_cast<int>(end - line_ends_.begin()) + 1};
 }

@@ -22,9 +22,9 @@ class Element {
 
   std::string_view tag() const;
   bool is(Words tags) const;
-  Place place() const;
+  FileLine place() const;
   /// The attribute's line, or the element's if it is absent.
-  Place place(std::string_view attribute) const;
+  FileLine place(std::string_view attribute) const;
 
   /// Refuses text between them.
   std::vector<Element> children() const;
@@ -78,7 +78,7 @@ class Document {
 
   Element root() const;
   /// Where a name or value of the tree is. They all point into the text, as it is parsed in place.
-  Place place_of(const char* letter) const;
+  FileLine place_of(const char* letter) const;
 
  private:
   std::string_view file_name_;

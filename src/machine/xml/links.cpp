@@ -35,7 +35,7 @@ LinkId Links::declare(const Element& element) {
   return id;
 }
 
-Links::Step Links::add_split_duplex(const std::string& name, Link link, Place place) {
+Links::Step Links::add_split_duplex(const std::string& name, Link link, FileLine place) {
   const LinkId up = platform_.add_link(name + "_UP", link);
   const LinkId down = platform_.add_link(name + "_DOWN", link);
   add_entry(name, {up, down, place.line}, place);
@@ -44,11 +44,11 @@ Links::Step Links::add_split_duplex(const std::string& name, Link link, Place pl
   return {up, down};
 }
 
-void Links::add_name(const std::string& name, LinkId link, Place place) {
+void Links::add_name(const std::string& name, LinkId link, FileLine place) {
   add_entry(name, {link, std::nullopt, place.line}, place);
 }
 
-void Links::add_entry(const std::string& name, Entry entry, Place place) {
+void Links::add_entry(const std::string& name, Entry entry, FileLine place) {
   const auto [known, added] = entries_.emplace(name, entry);
   if (!added) {
     place.refuse("the link {} is already declared on line {}", quote(name), known->second.line);

@@ -24,9 +24,9 @@ class Links {
   /// Reads a <link> or a <backbone>. Returns it, or its upward half.
   LinkId declare(const Element& element);
   /// Adds both halves of a split-duplex link, as NAME_UP and NAME_DOWN.
-  Step add_split_duplex(const std::string& name, Link link, Place place);
+  Step add_split_duplex(const std::string& name, Link link, FileLine place);
   /// Makes a link that the platform already has known by a name.
-  void add_name(const std::string& name, LinkId link, Place place);
+  void add_name(const std::string& name, LinkId link, FileLine place);
 
   /// The link that an attribute names.
   LinkId find(const Element& element, std::string_view attribute) const;
@@ -40,7 +40,7 @@ class Links {
     int line;
   };
 
-  void add_entry(const std::string& name, Entry entry, Place place);
+  void add_entry(const std::string& name, Entry entry, FileLine place);
   const Entry& entry_of(const Element& element, std::string_view attribute) const;
 
   Platform& platform_;

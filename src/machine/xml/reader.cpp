@@ -180,7 +180,7 @@ class Reader {
     const HostNames names = read_host_names(cabinet);
     const Host host = read_host(cabinet);
     const Link link{cabinet.parse("bw", parse_bandwidth), cabinet.parse("lat", parse_time)};
-    const Place place = cabinet.place();
+    const FileLine place = cabinet.place();
     cabinet_hosts_ += names.count();
     if (cabinet_hosts_ > most_cabinet_hosts) {
       place.refuse("cabinets hold at most {} hosts in all; use <cluster>", most_cabinet_hosts);

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "host/bootstrap/system.hpp"
 #include "machine/units.hpp"
 
@@ -21,13 +22,8 @@ constexpr std::array<std::string_view, 13> without_effect{
     "maxmin/precision",    "network/optim",      "precision/",    "path",   "tracing",
     "smpi/display-timing", "smpi/privatization", "surf/precision"};
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
 double parse_amount(std::string_view text) {
-  text = trimmed(text);
+  text = trim(text);
   double amount = -1;
   const auto [end, fault] = std::from_chars(text.begin(), text.end(), amount);
   if (fault != std::errc() || end != text.end() || amount < 0 || !(amount <= 1e15)) {
@@ -85,7 +81,7 @@ void blaming(std::string_view file_name, const machine::Property& property, Acti
 }  // namespace
 
 Factors::Factors(std::string_view text) {
-  for (std::string_view rest = text; !trimmed(rest).empty();) {
+  for (std::string_view rest = text; !trim(rest).empty();) {
     std::string_view step = host::take_field(rest, ';');
     const bool has_size = step.find(':') != std::string_view::npos;
     const double bytes = has_size ? parse_amount(host::take_field(step, ':')) : -1;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/command.hpp"
+
+namespace tutti::cli {
+
+/// Runs one of the programs in lib/tutti on two ranks, with these flags of `tutti run`, and returns
+/// what it printed. Throws a CommandError if it fails.
+std::string run_probe(std::string_view name, Arguments flags);
+
+}  // namespace tutti::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace tutti::cli {
+
+/// `tutti tune`.
+void tune(Arguments arguments);
+
+}  // namespace tutti::cli

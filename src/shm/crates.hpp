@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/assertion.hpp"
+#include "base/types.hpp"
+#include "shm/copier.hpp"
+#include "shm/prefetch.hpp"
+
+namespace tutti::shm {
+
+/// Names a buffer that travels between two ranks.
+enum class Crate : std::uint8_t { none };
+
+/// The crates that one rank of a pair holds.
+///
+/// A crate goes with the packet whose payload it carries, and then belongs to the reader. Its lines
+/// are in the reader's cache by then, so a reply in the same crate moves each line once, where an
+/// arena moves it twice. A rank that only sends runs out of crates, and uses its arena.
+class CrateStock {
+ public:
+  static constexpr Count crate_bytes = 8 * kibibyte;
+  static constexpr int most_per_rank = 8;
+
+  CrateStock() = default;
+  /// Each rank starts with the `count` crates at its own address. Just one is the `first` of the
+  /// two.
+  CrateStock(std::byte* own, std::byte* others, int count, bool first)
+      : homes_{first ? own : others, first ? others : own} {
+    TUTTI_ASSERT(count <= most_per_rank);
+    for (int index = 0; index < count; ++index) {
+      held_[count_++] = static_cast<Crate>(1 + 2 * index + (first ? 0 : 1));
+    }
+  }
+
+  bool can_carry(Count bytes) const { return count_ > 0 && bytes <= crate_bytes; }
+  /// The one that came last, which is the likeliest to be in the cache.
+  Crate take() { return held_[--count_]; }
+
+  /// For a crate whose payload of `bytes` has been read.
+  void keep(Crate crate, Count bytes) {
+    held_[count_++] = crate;
+    if (bytes < Copier::smallest_streamed) prefetch_for_writing(at(crate), bytes);
+  }
+
+  std::byte* at(Crate crate) const {
+    const unsigned number = static_cast<unsigned>(crate) - 1;
+    return homes_[number % 2] + number / 2 * crate_bytes;
+  }
+
+ private:
+  std::array<std::byte*, 2> homes_{};
+  std::array<Crate, 2 * most_per_rank> held_{};
+  std::size_t count_ = 0;
+};
+
+}  // namespace tutti::shm
