@@ -35,7 +35,8 @@ struct Unpacking {
 /// `Tail` bytes, which may overlap them, up to its end.
 template <class Direction, std::size_t Head, std::size_t Tail>
 struct ShortRun {
-  static void copy(typename Direction::User user, typename Direction::Packed packed, Count bytes) {
+  [[gnu::always_inline]] static void copy(typename Direction::User user,
+                                          typename Direction::Packed packed, Count bytes) {
     Direction::copy(user, packed, Head);
     if constexpr (Tail > 0) {
       const Count last = bytes - Count{Tail};
@@ -47,7 +48,8 @@ struct ShortRun {
 /// For more than 64 bytes, and too few to pay for a call.
 template <class Direction>
 struct MediumRun {
-  static void copy(typename Direction::User user, typename Direction::Packed packed, Count bytes) {
+  [[gnu::always_inline]] static void copy(typename Direction::User user,
+                                          typename Direction::Packed packed, Count bytes) {
     constexpr Count step = 32;
     const Count last = bytes - step;
     for (Count done = 0; done < last; done += step) {
@@ -59,7 +61,8 @@ struct MediumRun {
 
 template <class Direction>
 struct LongRun {
-  static void copy(typename Direction::User user, typename Direction::Packed packed, Count bytes) {
+  [[gnu::always_inline]] static void copy(typename Direction::User user,
+                                          typename Direction::Packed packed, Count bytes) {
     Direction::copy(user, packed, static_cast<std::size_t>(bytes));
   }
 };
@@ -108,7 +111,8 @@ struct Steps {
 template <class Direction, class Run>
 void copy_strided_as(typename Direction::User user, typename Direction::Packed packed, Count bytes,
                      Count count, Offset user_stride, Count packed_stride) {
-  const auto step = [&] {
+  // Left to itself, GCC calls this for the longer runs, with its state in memory.
+  const auto step = [&]() __attribute__((always_inline)) {
     Run::copy(user, packed, bytes);
     user = displaced(user, user_stride);
     packed = displaced(packed, packed_stride);
