@@ -20,14 +20,14 @@
           "Copy large messages straight between processes, where the kernel allows it.")           \
   SETTING(bytes, smallest_single_copy, "0",                                                        \
           "Between ranks that each have a core, the size from which messages are copied so. "      \
-          "With 0, 128 KiB if the cores share a cache, and otherwise none.")                       \
+          "With 0, 2 MiB if the cores share a cache, and otherwise none.")                         \
   SETTING(flag, bypass_cache, "on",                                                                \
           "Write to shared memory around the cache, whenever a sample finds that faster.")         \
   SETTING(bytes, smallest_piece, "8KiB",                                                           \
           "A message goes through shared memory in several pieces, none smaller than this. "       \
           "Less than 4 KiB counts as 4 KiB.")                                                      \
   SETTING(bytes, largest_piece, "32KiB",                                                           \
-          "The most of such a piece. Less than the smallest counts as the smallest.")              \
+          "The most of such a piece, unless the smallest is more. Around the cache, twice this.")   \
   SETTING(text, tuning_profile, "",                                                                \
           "A file that `tutti tune` wrote, or none. "                                              \
           "Without it, the one for this processor in .config/tutti in the home folder, if any.")   \

@@ -37,8 +37,8 @@ Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out
       const int rank = peers.behind(index + 1);
       co_await turn.posted(rank);
       if (!turn.totals_agree()) co_return;
-      datatype::unpack(turn.payload(rank, others * stride) + index * stride,
-                       out[rank].window(done, length));
+      message::read_shared(turn.payload(rank, others * stride) + index * stride,
+                           out[rank].window(done, length));
     }
   }
 }

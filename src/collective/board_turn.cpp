@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "message/payload.hpp"
-
 namespace tutti::collective {
 
 // All ranks must count the same rounds, so no setting has a say here.

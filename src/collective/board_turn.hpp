@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "collective/peers.hpp"
+#include "message/payload.hpp"
 #include "shm/board.hpp"
 #include "shm/copier.hpp"
 
@@ -110,7 +111,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
     if (to.bytes <= cache_line && to.contiguous()) {
       shm::copy_tiny(to.address, payload(rank, to.bytes), to.bytes);
     } else {
-      datatype::unpack(payload(rank, to.bytes), to);
+      message::read_shared(payload(rank, to.bytes), to);
     }
   }
   Count total_bytes_of(int rank) const { return board_.find(rank, round_)->total_bytes; }
@@ -159,6 +160,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
   bool notices_are_up() {
     for (; awaited_ < awaited_end_; ++awaited_) {
       if (awaited_ == peers_.rank()) continue;
+      board_.expect(awaited_, round_, std::max(post_bytes_, total_bytes_));
       const shm::Notice* notice = board_.find(awaited_, round_);
       if (notice == nullptr) return expect(awaited_);
       if (notice->label() != label()) [[unlikely]] {

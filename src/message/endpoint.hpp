@@ -175,7 +175,7 @@ class Endpoint {
     if (packet.is_inline() && buffer.contiguous()) {
       shm::copy_tiny(buffer.address, packet.inline_payload.data(), bytes);
     } else {
-      datatype::unpack(peer.inbound.payload(peer.crates), buffer.window(0, bytes));
+      read_shared(peer.inbound.payload(peer.crates), buffer.window(0, bytes));
     }
     peer.outbound.expect_reply();
     peers_.consume_from_ring(peer);

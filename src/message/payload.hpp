@@ -12,14 +12,14 @@ namespace tutti::message {
 /// pieces cost more in hand-overs than they gain, and large ones delay the reader.
 class Pipeline {
  public:
-  static constexpr Count usual_pieces = 8;
-
   constexpr Pipeline(Count smallest_piece, Count largest_piece)
-      : smallest_(std::max(smallest_piece, 4 * kibibyte)),
-        largest_(std::max(largest_piece, smallest_)) {}
+      : smallest_(std::max(smallest_piece, 4 * kibibyte)), largest_(largest_piece) {}
 
-  Count piece_of(Count total_bytes, Count pieces = usual_pieces) const {
-    return std::clamp(total_bytes / pieces, smallest_, largest_) & -cache_line;
+  /// Around the cache each piece ends in a fence, so pieces twice as large are better there.
+  /// Whether a message is a single piece does not depend on that.
+  Count piece_of(Count total_bytes, bool around_cache = false) const {
+    const Count eighth = std::min(total_bytes / 8, largest_);
+    return std::max(around_cache ? 2 * eighth : eighth, smallest_) & -cache_line;
   }
 
  private:
@@ -27,13 +27,28 @@ class Pipeline {
   Count largest_;
 };
 
-/// Packs data for another core to read. `to` is as Copier::copy wants it.
+/// The out-of-line halves of the functions below. The loops that pack and unpack take so many steps
+/// for each line that their misses would come one after another, so these fetch the lines first.
+void write_scattered(const datatype::SendBuffer& data, std::byte* to);
+void read_scattered(const std::byte* from, const datatype::ReceiveBuffer& to);
+
+/// Unpacks what another core has written.
+inline void read_shared(const std::byte* from, const datatype::ReceiveBuffer& to) {
+  to.contiguous() ? datatype::unpack(from, to) : read_scattered(from, to);
+}
+
+/// Packs data for another core to read, through the cache.
+inline void write_cached(const datatype::SendBuffer& data, std::byte* to) {
+  data.contiguous() ? datatype::pack(data, to) : write_scattered(data, to);
+}
+
+/// The same, through the cache or around it. `to` is as Copier::copy wants it.
 inline void write_shared(shm::Copier& copier, Pool& pool, const datatype::SendBuffer& data,
                          std::byte* to) {
   if (data.contiguous()) {
     copier.copy(to, data.address, data.bytes);
   } else if (copier.write_in_place(data.bytes)) {
-    datatype::pack(data, to);
+    write_scattered(data, to);
   } else {
     const Scratch staging(pool, data.bytes);
     datatype::pack(data, staging.data());

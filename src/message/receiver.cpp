@@ -282,7 +282,7 @@ void Receiver::store(ReceiveRequest& receive, Count position, const SendBuffer& 
   if (length <= cache_line && receive.buffer_.contiguous()) {
     shm::copy_tiny(receive.buffer_.address + position, piece.address, length);
   } else {
-    datatype::unpack(piece.address, receive.buffer_.window(position, length));
+    read_shared(piece.address, receive.buffer_.window(position, length));
   }
 }
 

@@ -14,7 +14,10 @@ using platform::Transfer;
 namespace {
 
 /// Below this, the system call and the pinning of pages cost more than the second copy.
-constexpr Count usual_smallest_single_copy = 128 * kibibyte;
+constexpr Count smallest_crowded_single_copy = 128 * kibibyte;
+/// With a core each, both ranks copy at once, and the ring wins until the message outgrows a
+/// core's own cache.
+constexpr Count smallest_near_single_copy = 2 * mebibyte;
 /// One large message in this many goes through the ring anyway, to keep the Copier's verdict fresh.
 constexpr unsigned offers_per_sample = 16;
 
@@ -240,10 +243,8 @@ void Sender::finish(SendRequest& send) {
 Count Sender::piece_size(const Peer& peer, Count message_bytes) const {
   // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway.
   if (!peer.has_ring() || crowded_) return peer.max_bulk_bytes;
-  // Around the cache each piece ends in a fence, so half as many are better.
-  const Count pieces =
-      peer.copier.reader_is_far() ? Pipeline::usual_pieces / 2 : Pipeline::usual_pieces;
-  return std::min(pipeline_.piece_of(message_bytes, pieces), peer.max_bulk_bytes);
+  return std::min(pipeline_.piece_of(message_bytes, peer.copier.reader_is_far()),
+                  peer.max_bulk_bytes);
 }
 
 Sender::Load Sender::load(Peer& peer, const SendBuffer& bulk) {
@@ -252,7 +253,7 @@ Sender::Load Sender::load(Peer& peer, const SendBuffer& bulk) {
     Packet* packet = peers_.claim(peer, 0).packet;
     if (packet == nullptr) return {};
     const shm::Crate crate = peer.crates.take();
-    datatype::pack(bulk, peer.crates.at(crate));
+    write_cached(bulk, peer.crates.at(crate));
     return {packet, crate};
   }
   const Outlet outlet = peers_.claim(peer, bulk.bytes);
@@ -332,11 +333,14 @@ bool Sender::emit_offer(SendRequest& send) {
 // need both ranks to be running.
 bool Sender::prefers_single_copy(Peer& peer, const SendBuffer& data) const {
   if (!data.contiguous()) return false;
-  bool faster = data.bytes >= usual_smallest_single_copy;
-  if (!crowded_ && smallest_single_copy_ > 0) {
+  bool faster = false;
+  if (crowded_) {
+    faster = data.bytes >= smallest_crowded_single_copy;
+  } else if (smallest_single_copy_ > 0) {
     faster = data.bytes >= smallest_single_copy_;
-  } else if (!crowded_) {
-    faster = faster && peer.copier.reader_is_near() && ++peer.offers % offers_per_sample != 0;
+  } else {
+    faster = data.bytes >= smallest_near_single_copy && peer.copier.reader_is_near() &&
+             ++peer.offers % offers_per_sample != 0;
   }
   return faster && peers_.direct_access(peer) != nullptr;
 }

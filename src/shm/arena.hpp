@@ -30,6 +30,12 @@ class Arena {
     const Position rest = capacity_ - offset_of(end);
     return static_cast<Position>(bytes) <= rest ? end : end + rest;
   }
+  /// The same, but it wraps as soon as the payload would reach past the first `span` bytes.
+  Position place_within(Count span, Position end, Count bytes) const {
+    TUTTI_ASSERT(span >= 4 * bytes);
+    const bool wraps = static_cast<Count>(offset_of(end)) + bytes > span;
+    return wraps ? end + (capacity_ - offset_of(end)) : place(end, bytes);
+  }
   static Position end_of(Position start, Count bytes) {
     return (start + static_cast<Position>(bytes) + cache_line - 1) & ~Position{cache_line - 1};
   }

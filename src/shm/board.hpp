@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -16,13 +18,25 @@ namespace tutti::shm {
 using Round = std::uint64_t;
 
 /// What one member shows all the others in one round.
+///
+/// The last line holds the stamp and the end of a small payload, which takes as many lines before
+/// that as it needs. A reader knows where those are, and fetches them along with the stamp.
 struct alignas(cache_line) Notice {
-  static constexpr Count inline_capacity = 48;
+  static constexpr Count beside_stamp = 48;
+  static constexpr Count lines_before = 4;
+  static constexpr Count inline_capacity = lines_before * cache_line + beside_stamp;
 
-  union {
-    std::array<std::byte, inline_capacity> inline_payload;  ///< First, to suit any alignment.
-    Position start;                                         ///< In the owner's arena.
-  };
+  /// The part of a payload that lies before the last line. So each starts a line, and suits any
+  /// alignment.
+  static Count bytes_before(Count bytes) {
+    return (bytes + cache_line - 1 - beside_stamp) & -cache_line;
+  }
+  std::byte* place_for(Count bytes) {
+    return room.data() + lines_before * cache_line - bytes_before(bytes);
+  }
+
+  /// For a larger payload, it holds that one's Position in the owner's arena.
+  std::array<std::byte, inline_capacity> room;
   Count total_bytes;                 ///< Of the whole collective, so that a mismatch is seen.
   std::atomic<std::uint64_t> stamp;  ///< The round, above the 16 bits of the label.
 
@@ -75,8 +89,12 @@ class Board {
   /// Where to write the payload, once there is no straggler. `post` must follow.
   std::byte* claim(Round round, Count bytes) {
     TUTTI_ASSERT(has_room(round, bytes));
-    if (bytes <= Notice::inline_capacity) return own_notice(round).inline_payload.data();
-    claimed_ = arena_.place(arena_end_, bytes);
+    if (bytes <= Notice::inline_capacity) {
+      std::byte* place = own_notice(round).place_for(bytes);
+      prefetch_for_writing(place, bytes);
+      return place;
+    }
+    claimed_ = next_place(bytes);
     arena_end_ = Arena::end_of(claimed_, bytes);
     uses_[use_count_++ % BoardMemory::notice_count] = {round, arena_end_};
     last_arena_bytes_ = bytes;
@@ -85,10 +103,18 @@ class Board {
 
   void post(Round round, Count bytes, std::uint16_t label, Count total_bytes) {
     Notice& notice = own_notice(round);
-    if (bytes > Notice::inline_capacity) notice.start = claimed_;
+    if (bytes > Notice::inline_capacity) {
+      std::memcpy(notice.place_for(sizeof claimed_), &claimed_, sizeof claimed_);
+    }
     notice.total_bytes = total_bytes;
     notice.stamp.store(round << 16 | label, std::memory_order_release);
     notify_all();
+  }
+
+  /// For a reader that is about to `find` a post of this size.
+  void expect(int member, Round round, Count bytes) const {
+    if (bytes <= Notice::beside_stamp || bytes > Notice::inline_capacity) return;
+    prefetch_for_reading(payload(member, round, bytes), Notice::bytes_before(bytes));
   }
 
   /// Null until `member` has posted in `round`.
@@ -99,16 +125,20 @@ class Board {
 
   /// What `member` posted in `round`, given the size that it claimed.
   const std::byte* payload(int member, Round round, Count bytes) const {
-    const BoardMemory& memory = *members_[member].memory;
-    const Notice& notice = memory.notices[round % BoardMemory::notice_count];
-    if (bytes <= Notice::inline_capacity) return notice.inline_payload.data();
-    return memory.arena.data() + arena_.offset_of(notice.start);
+    BoardMemory& memory = *members_[member].memory;
+    Notice& notice = memory.notices[round % BoardMemory::notice_count];
+    if (bytes <= Notice::inline_capacity) return notice.place_for(bytes);
+    Position start = 0;
+    std::memcpy(&start, notice.place_for(sizeof start), sizeof start);
+    return memory.arena.data() + arena_.offset_of(start);
   }
 
   /// Says that this member is done with all rounds so far, and prepares for its next post.
   void finish() {
-    prefetch_for_writing(&own_notice(round_ + 1));
-    if (last_arena_bytes_ > 0) arena_.warm(arena_end_, std::exchange(last_arena_bytes_, 0));
+    prefetch_for_writing(&own_notice(round_ + 1).stamp);
+    if (const Count bytes = std::exchange(last_arena_bytes_, 0); bytes > 0) {
+      arena_.warm(next_place(bytes), bytes);
+    }
     own_->finished.store(round_, std::memory_order_release);
     notify_all();
   }
@@ -120,10 +150,16 @@ class Board {
   };
 
   Notice& own_notice(Round round) { return own_->notices[round % BoardMemory::notice_count]; }
+  /// Small posts stay in the first part of the arena, whose pages are mapped and whose lines are in
+  /// the caches. It holds as many of them as there are notices.
+  Position next_place(Count bytes) const {
+    const Count span = std::max<Count>(bytes * Count{BoardMemory::notice_count}, 64 * kibibyte);
+    return arena_.place_within(span, arena_end_, bytes);
+  }
   bool has_room(Round round, Count bytes) const {
     return round <= all_finished_ + BoardMemory::notice_count &&
            (bytes <= Notice::inline_capacity ||
-            arena_.fits(Arena::end_of(arena_.place(arena_end_, bytes), bytes), arena_freed_));
+            arena_.fits(Arena::end_of(next_place(bytes), bytes), arena_freed_));
   }
   int find_straggler(Round round, Count bytes);
   void notify_all() {

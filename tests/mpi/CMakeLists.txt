@@ -124,6 +124,8 @@ set_property(TEST mpi.threads.multiple.2 mpi.partitioned.threads mpi.generalized
 foreach(program send_modes matching datatype_transfers concurrent_collectives)
   mpi_run(${program} single_copy_denied 2 --deny-single-copy)
   mpi_run(${program} single_copy_denied_late 2 --deny-single-copy=late)
+  set_property(TEST mpi.${program}.single_copy_denied mpi.${program}.single_copy_denied_late
+               PROPERTY ENVIRONMENT TUTTI_SMALLEST_SINGLE_COPY=128KiB)
 endforeach()
 foreach(program send_modes matching huge_message)
   mpi_run(${program} single_copy_off 2)

@@ -28,11 +28,6 @@ bool is_host_name(std::string_view name) {
          std::ranges::all_of(name, allowed);
 }
 
-std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
 }  // namespace
 
 int HostLists::number_of(const std::string& name) {
@@ -97,7 +92,7 @@ std::optional<HostList> HostLists::read(const ProgramOptions& program) {
   list.emplace();
   for (std::string_view rest : program.hosts) {
     do {
-      list->push_back(read_item(without_blanks(host::take_field(rest, ','))));
+      list->push_back(read_item(trim(host::take_field(rest, ','))));
     } while (!rest.empty());
   }
   return list;

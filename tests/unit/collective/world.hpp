@@ -117,9 +117,9 @@ class Words {
 
 /// Word counts on both sides of the thresholds: a notice, a slot, a bypassing copy, a piece, the
 /// choices of Tuning, a segment and the eager limit, a direct copy, a post, a board's arena.
-inline constexpr std::array<Count, 20> word_counts{0,    1,    5,    6,     7,     32,    33,
-                                                   255,  256,  512,  513,   2047,  2048,  4095,
-                                                   4097, 8192, 8193, 16385, 32769, 140001};
+inline constexpr std::array<Count, 24> word_counts{
+    0,   1,    5,    6,    7,    32,   33,   38,   39,   255,   256,   512,
+    513, 1024, 1025, 2047, 2048, 4095, 4097, 8192, 8193, 16385, 32769, 140001};
 
 /// Each rank's host, in the arrangement numbered `seed`: blocks, round-robin, unequal blocks, or at
 /// random. The hosts' numbers are in no order.

@@ -1,1 +1,1 @@
-tutti_unit_test(message SOURCES endpoint_test.cpp matcher_test.cpp USES tutti_rig)
+tutti_unit_test(message SOURCES crates_test.cpp endpoint_test.cpp matcher_test.cpp USES tutti_rig)

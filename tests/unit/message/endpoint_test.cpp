@@ -18,7 +18,7 @@ constexpr ContextId context = 4;
 constexpr unsigned char gap = 0xee;
 
 /// On both sides of a slot, a bypassing copy, a piece, the eager limit, a direct copy and an arena.
-constexpr std::array<Count, 16> sizes{0,    1,    40,    41,    2047,   2048,   4096,    4097,
+constexpr std::array<Count, 16> sizes{0,    1,    40,    41,    2047,   2048,   8192,    8193,
                                       9001, 9002, 65536, 65537, 131071, 131072, 300'001, 1'200'000};
 
 Bytes pattern(Count size, Count salt) {
@@ -53,6 +53,8 @@ struct Side {
 /// Runs on shared memory with each kind of direct copy, and over a link.
 void everywhere(int ranks, const std::function<void(const Side&)>& body, Settings settings = {}) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    // By default, only ranks that share cores copy messages of these sizes directly.
+    settings.smallest_single_copy = seed % 2 == 1 ? 128 * kibibyte : 0;
     const rig::Job job{ranks, seed % 4 == 0 ? 1 : 0, seed, settings,
                        static_cast<rig::DirectCopy>(seed % 3)};
     SCOPED_TRACE(job.describe());

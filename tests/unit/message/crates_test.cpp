@@ -1,0 +1,83 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "shm/node_memory.hpp"
+
+namespace tutti::shm {
+namespace {
+
+/// One rank's end of a pair of rings.
+struct RingEnd {
+  RingEnd(const NodeMemory& memory, int own, int other)
+      : writer(memory.ring(own, other)),
+        reader(memory.ring(other, own)),
+        crates(memory.crates(own, other)) {}
+
+  void try_write(Count bytes, std::byte filling, bool wants_crate) {
+    const bool in_crate = wants_crate && crates.can_carry(bytes);
+    const platform::Outlet outlet = writer.claim(in_crate ? 0 : bytes);
+    if (outlet.packet == nullptr) return;
+    const Crate crate = in_crate ? crates.take() : Crate::none;
+    std::fill_n(in_crate ? crates.at(crate) : outlet.bulk, bytes, filling);
+    outlet.packet->kind = platform::PacketKind::next;
+    outlet.packet->length = static_cast<std::uint32_t>(bytes);
+    writer.publish(crate);
+    unread.emplace_back(bytes, filling);
+  }
+
+  void read_from(RingEnd& other) {
+    ASSERT_EQ(reader.peek() == nullptr, other.unread.empty());
+    if (other.unread.empty()) return;
+    const auto [bytes, filling] = other.unread.front();
+    other.unread.pop_front();
+    const std::byte* payload = reader.payload(crates);
+    ASSERT_EQ(std::count(payload, payload + reader.peek()->length, filling), bytes);
+    reader.consume(crates);
+  }
+
+  RingWriter writer;
+  RingReader reader;
+  CrateStock crates;
+  std::deque<std::pair<Count, std::byte>> unread;
+};
+
+struct alignas(2 * cache_line) LinePair {
+  std::array<std::byte, 2 * cache_line> bytes;
+};
+
+// Long enough for the stamps to wrap several times.
+TEST(Crates, KeepEveryPayloadApartAndAreNeverLost) {
+  std::vector<LinePair> shared(NodeMemory::bytes_for(2) / sizeof(LinePair));
+  const NodeMemory memory(shared.front().bytes.data(), 2);
+  std::array ends{RingEnd(memory, 0, 1), RingEnd(memory, 1, 0)};
+  std::mt19937 random(1);
+  for (int step = 0; step < 40'000 && !HasFailure(); ++step) {
+    const std::size_t own = random() % 2;
+    // In spells, so that the rings both fill up and run empty.
+    if (random() % 8 < (step / 2000 % 2 == 0 ? 6U : 2U)) {
+      const auto spread = static_cast<Count>(random() % 3);
+      ends[own].try_write(random() % 8 == 0 ? CrateStock::crate_bytes - 1 + spread : 41 + spread,
+                          static_cast<std::byte>(step), random() % 4 != 0);
+    } else {
+      ends[own].read_from(ends[1 - own]);
+    }
+  }
+  std::multiset<std::byte*> places;
+  for (std::size_t own = 0; own < 2; ++own) {
+    while (!ends[1 - own].unread.empty() && !HasFailure()) ends[own].read_from(ends[1 - own]);
+    EXPECT_GT(ends[own].reader.position(), 2 * RingMemory::position_mask);
+    CrateStock& crates = ends[own].crates;
+    while (crates.can_carry(1)) places.insert(crates.at(crates.take()));
+  }
+  EXPECT_EQ(places.size(), 2 * CrateStock::most_per_rank);
+  EXPECT_EQ(std::ranges::adjacent_find(places), places.end());
+}
+
+}  // namespace
+}  // namespace tutti::shm
