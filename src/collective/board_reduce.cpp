@@ -8,8 +8,6 @@ namespace {
 
 /// Reading everyone's whole vector is faster than a second hop while it comes to no more than this.
 constexpr Count one_hop_bytes = 16 * kibibyte;
-/// From here on, the processor has seen the stream and fetches ahead by itself.
-constexpr Count most_prefetched = 2 * kibibyte;
 
 /// Every rank posts its vector, and each that wants the result folds all of them.
 Task one_hop_reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
@@ -35,7 +33,7 @@ Task one_hop_reduce(Peers peers, const void* in, void* out, Count count, op::Red
       const std::byte* operand = turn.payload(rank, range.count * size);
       // A user's operation may compute so long on each cache line that its misses never overlap.
       if (!reducer.is_builtin()) {
-        shm::prefetch_for_reading(operand, std::min(range.count * size, most_prefetched));
+        shm::prefetch_for_reading(operand, std::min(range.count * size, shm::most_prefetched));
       }
       folder.set_packed(rank, operand, range.count);
     }

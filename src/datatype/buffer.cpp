@@ -18,6 +18,15 @@ class Mover {
   using Packed = typename Direction::Packed;
 
  public:
+  /// A buffer's window over elements of `type`.
+  static void elements(const Datatype& type, User user, Packed packed, Count skipped, Count bytes) {
+    const Pattern& pattern = type.pattern();
+    // Most small messages are one whole element, and cutting it would cost more than copying it.
+    if (skipped == 0 && bytes == pattern.bytes) return whole(pattern, user, packed);
+    strided_window(pattern, type.extent(), user, packed, skipped, bytes);
+  }
+
+ private:
   /// Packed bytes [skipped, skipped + bytes) of copies of `body` that lie `stride` apart.
   static void strided_window(const Pattern& body, Offset stride, User user, Packed packed,
                              Count skipped, Count bytes) {
@@ -28,7 +37,6 @@ class Mover {
         });
   }
 
- private:
   // An array of small structs moves one member at a time, so that every loop has a fixed run
   // length; and a tile at a time, so that all members find their cache lines loaded.
   static constexpr Count most_columns = 16;
@@ -168,14 +176,12 @@ class Mover {
 
 void pack_scattered(const SendBuffer& from, std::byte* to) {
   if (from.bytes == 0) return;
-  Mover<Packing>::strided_window(from.layout->pattern(), from.layout->extent(), from.address, to,
-                                 from.skipped, from.bytes);
+  Mover<Packing>::elements(*from.layout, from.address, to, from.skipped, from.bytes);
 }
 
 void unpack_scattered(const std::byte* from, const ReceiveBuffer& to) {
   if (to.bytes == 0) return;
-  Mover<Unpacking>::strided_window(to.layout->pattern(), to.layout->extent(), to.address, from,
-                                   to.skipped, to.bytes);
+  Mover<Unpacking>::elements(*to.layout, to.address, from, to.skipped, to.bytes);
 }
 
 void copy_scattered(const SendBuffer& from, const ReceiveBuffer& to) {

@@ -122,6 +122,7 @@ void copy_strided_as(typename Direction::User user, typename Direction::Packed p
   constexpr Count ahead = 32;
   if (count > ahead && std::abs(user_stride) >= cache_line &&
       std::abs(user_stride) < 4 * kibibyte) {
+#pragma GCC unroll 4
     for (; count > ahead; --count) {
       Direction::prefetch(displaced(user, ahead * user_stride));
       step();

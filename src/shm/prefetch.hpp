@@ -4,6 +4,9 @@
 
 namespace tutti::shm {
 
+/// Past this much of a payload, the processor has seen the stream and fetches ahead by itself.
+inline constexpr Count most_prefetched = 2 * kibibyte;
+
 /// Handing a cache line to another core takes two trips: the writer fetches it, and then the reader
 /// does. This starts the first trip early, so that it overlaps the work before the write.
 inline void prefetch_for_writing(const void* start, Count bytes = cache_line) {
