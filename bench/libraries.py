@@ -51,7 +51,8 @@ def tune_tutti(layout: Layout) -> Tuning | None:
     if network := layout.network:
         way = ["--interface", network.interface, "--provider", network.provider]
         return Tuning(["--host", ",".join(network.hosts), "--bind-to", "none", *way])
-    return Tuning()
+    # The defaults, unless the variable names a profile.
+    return Tuning([], {"TUTTI_TUNING_PROFILE": os.environ.get("TUTTI_TUNING_PROFILE", "none")})
 
 
 def tune_mpich(layout: Layout) -> Tuning | None:

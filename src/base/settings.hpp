@@ -19,10 +19,11 @@
   SETTING(flag, single_copy, "on",                                                                 \
           "Copy large messages straight between processes, where the kernel allows it.")           \
   SETTING(bytes, smallest_single_copy, "0",                                                        \
-          "Between ranks that each have a core, the size from which messages are copied so. "      \
-          "With 0, 2 MiB if the cores share a cache, and otherwise none.")                         \
+          "Between ranks that each have a core, the size from which messages above the eager "     \
+          "limit are copied so. With 0, 2 MiB if samples find that the cores share a cache.")      \
   SETTING(flag, bypass_cache, "on",                                                                \
-          "Write to shared memory around the cache, whenever a sample finds that faster.")         \
+          "Write to shared memory around the cache, whenever samples find that faster. "           \
+          "Without it, no samples are taken.")                                                     \
   SETTING(bytes, smallest_piece, "8KiB",                                                           \
           "A message goes through shared memory in several pieces, none smaller than this. "       \
           "Less than 4 KiB counts as 4 KiB.")                                                      \

@@ -30,8 +30,12 @@ class Process final : public runtime::Surroundings {
   runtime::Rank& rank() { return rank_; }
 
   // A simulation gives the same times on every machine, so it reads no profile.
-  Settings settings() override {
-    return simulated_ ? Settings::from_environment(std::getenv) : host::tuned_settings(std::getenv);
+  Settings settings(const FindVariable& written) override {
+    const auto find = [&](const char* variable) -> const char* {
+      const char* value = written(variable);
+      return value != nullptr ? value : std::getenv(variable);
+    };
+    return simulated_ ? Settings::from_environment(find) : host::tuned_settings(find);
   }
 
   const platform::Platform& join(const Settings& settings) override {

@@ -27,7 +27,9 @@ Rank::Rank(Surroundings& surroundings) : surroundings_(surroundings) {}
 Rank::~Rank() = default;
 
 void Rank::start_engine() {
-  Settings settings = tools_ ? tools_->controls().settings() : surroundings_.settings();
+  const auto nothing_written = [](const char* /*variable*/) -> const char* { return nullptr; };
+  Settings settings =
+      tools_ ? tools_->controls().settings() : surroundings_.settings(nothing_written);
   if (!has_joined()) platform_ = &surroundings_.join(settings);
   platform::Platform platform = *platform_;
   platform.sites = &surroundings_.sites();

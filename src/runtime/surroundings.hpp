@@ -16,7 +16,8 @@ namespace tutti::runtime {
 class Surroundings {
  public:
   /// Throws an Error if a setting is wrong.
-  virtual Settings settings() = 0;
+  /// A variable that `written` finds takes the place of the environment's.
+  virtual Settings settings(const FindVariable& written) = 0;
   /// Joins the job, or throws an Error. Not called again once it has succeeded.
   virtual const platform::Platform& join(const Settings& settings) = 0;
   /// Ends a process that could not join its job, as Bootstrap::abort would.

@@ -81,13 +81,13 @@ void Copier::hold_trial(std::byte* to, const std::byte* from, Count bytes) {
 
 void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
   copy_untried(to, from, bytes);
+  votes_ = 1 - max_votes;
 }
 
 #endif
 
 void Copier::copy_untried(std::byte* to, const std::byte* from, Count bytes) {
   std::memcpy(to, from, static_cast<std::size_t>(bytes));
-  votes_ = 1 - max_votes;
   copies_until_trial_ = std::numeric_limits<int>::max();
 }
 

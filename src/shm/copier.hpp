@@ -53,7 +53,10 @@ class Copier {
   /// Whether a payload that has to be computed or packed is best written in place. If not, the
   /// caller builds it in private memory and calls `copy`.
   bool write_in_place(Count bytes) {
-    return bytes < smallest_streamed || (!reader_is_far() && --copies_until_trial_ >= 0);
+    if (bytes < smallest_streamed) return true;
+    if (reader_is_far() || copies_until_trial_ <= 0) return false;
+    --copies_until_trial_;
+    return true;
   }
 
   bool reader_is_far() const { return votes_ > 0; }

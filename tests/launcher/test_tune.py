@@ -40,14 +40,16 @@ class Tune(LauncherTest):
 
     def test_later_runs_use_what_it_wrote(self):
         self.assertIn("Profile:      none\n", self.info())
-        done = self.call(TUTTI, "tune", "--rounds", 1)
+        done = self.call(TUTTI, "tune", "--rounds", 1, env={"TUTTI_EAGER_LIMIT": "lots"})
         if "Usable cores: 1\n" in self.info():
             self.assert_fails(done, 1, "two cores")
             return
         self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("tuning ignores TUTTI_EAGER_LIMIT", done.stderr)
+        self.assert_fails(self.call(TUTTI, "tune", "-o", "no/such"), 2, "cannot write no/such")
         (profile,) = (self.folder / ".config/tutti").iterdir()
         self.assertIn(f"Profile:      {profile}\n", self.info())
-        written = re.findall(r"^(\w+) = (\S+)$", profile.read_text(), re.MULTILINE)
+        written = re.findall(r"^(?:# )?(\w+) = (\S+)$", profile.read_text(), re.MULTILINE)
         self.assertEqual(self.tuned_values(), {name.upper(): value for name, value in written})
         profile.write_text("damaged")
         self.assertIn(f"{profile}:1: ", self.mpiexec("-n", 2, RANK).stderr)
@@ -73,7 +75,7 @@ class Tune(LauncherTest):
             ("largest_piece = 8KiB", 'mine:1: a tuning profile starts with "tutti-profile 1"'),
             ("tutti-profile 2\nnew = 1", "mine:1: the profile has version 2"),
             (VERSION_1 + "largest_piece", "mine:7: expected NAME = VALUE"),
-            (VERSION_1 + "largest_piece = lots", 'mine:7: TUTTI_LARGEST_PIECE is "lots"'),
+            (VERSION_1 + "largest_piece = lots", 'mine:7: largest_piece is "lots"'),
             (VERSION_1 + "algorithms = bcast=chain", 'cannot set "algorithms"'),
             (VERSION_1 + "#" * 70000, "limit of 64 KiB"),
         ):

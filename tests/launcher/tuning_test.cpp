@@ -25,15 +25,22 @@ TEST(Tuning, FindsTheBestValuesThroughNoise) {
   expected.smallest_piece = 16 * kibibyte;
   expected.smallest_single_copy = 2 * mebibyte;
   EXPECT_EQ(host::profile_text(tuned.settings), host::profile_text(expected));
-  ASSERT_FALSE(tuned.improvements.empty());
-  EXPECT_NEAR(tuned.improvements.back().speed_up, std::sqrt(80.0 / 50.0), 0.02);
+  EXPECT_NEAR(tuned.speed_up.value_or(0), std::sqrt(1.3 * 80 / 50), 0.02);
+}
+
+TEST(Tuning, AProfilePinsNoDefault) {
+  Settings settings;
+  settings.largest_piece = 64 * kibibyte;
+  const std::string text = host::profile_text(settings);
+  EXPECT_NE(text.find("\nlargest_piece = 64KiB\n"), std::string::npos);
+  EXPECT_NE(text.find("\n# bypass_cache = on\n"), std::string::npos);
 }
 
 TEST(Tuning, DriftFavoursNoValue) {
   for (const double drift : {0.9, 1.1}) {
     double seconds = 1;
     const auto time = [&](const Settings&) { return std::vector{seconds *= drift}; };
-    EXPECT_TRUE(search_settings(time, rounds).improvements.empty()) << drift;
+    EXPECT_FALSE(search_settings(time, rounds).speed_up) << drift;
   }
 }
 
@@ -41,7 +48,7 @@ TEST(Tuning, OneLuckyRunChangesNothing) {
   for (int lucky = 0; lucky < 40; ++lucky) {
     int run = 0;
     const auto time = [&](const Settings&) { return std::vector{run++ == lucky ? 0.1 : 1.0}; };
-    EXPECT_TRUE(search_settings(time, rounds).improvements.empty()) << lucky;
+    EXPECT_FALSE(search_settings(time, rounds).speed_up) << lucky;
   }
 }
 

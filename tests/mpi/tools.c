@@ -2,6 +2,7 @@
 //
 //     tools [multiple]
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,16 @@ static MPI_T_cvar_handle control(const char* name) {
   return handle;
 }
 
+/// The file has no name, and lasts as long as the process.
+static void choose_a_profile(void) {
+  FILE* file = tmpfile();
+  CHECK(file != NULL && fputs("tutti-profile 1\nsmallest_piece = 5000\n", file) >= 0);
+  CHECK_EQUAL(fflush(file), 0);
+  char path[64];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+  CHECK_DONE(MPI_T_cvar_write(control("TUTTI_TUNING_PROFILE"), path));
+}
+
 static void write_controls(void) {
   MPI_T_cvar_handle limit = control("TUTTI_EAGER_LIMIT");
   CHECK_EQUAL(MPI_T_cvar_write(limit, &(MPI_Count){-1}), MPI_T_ERR_INVALID);
@@ -27,6 +38,7 @@ static void write_controls(void) {
   CHECK_DONE(MPI_T_cvar_write(control("TUTTI_ALGORITHMS"), "bcast=chain"));
   CHECK_EQUAL(MPI_T_cvar_write(control("TUTTI_REORDER"), &(int){2}), MPI_T_ERR_INVALID);
   CHECK_DONE(MPI_T_cvar_write(control("TUTTI_REORDER"), &(int){0}));
+  choose_a_profile();
   MPI_T_cvar_handle stale = limit;
   CHECK_DONE(MPI_T_cvar_handle_free(&limit));
   CHECK(limit == MPI_T_CVAR_HANDLE_NULL);
@@ -42,6 +54,9 @@ static void check_controls(void) {
   MPI_T_cvar_read(control("TUTTI_REORDER"), &flag);
   CHECK(limit == eager_limit && flag == 0);
   CHECK_TEXT(text, "bcast=chain");
+  MPI_Count piece;
+  MPI_T_cvar_read(control("TUTTI_SMALLEST_PIECE"), &piece);
+  CHECK_EQUAL(piece == 5000, getenv("IS_SIMULATED") == NULL);  // A simulation reads no profile.
   CHECK_EQUAL(MPI_T_cvar_write(control("TUTTI_REORDER"), &flag), MPI_T_ERR_CVAR_SET_NEVER);
 }
 

@@ -20,7 +20,9 @@ static void produce(int count, double value) {
 static void consume(int count, double value) {
   int wrong = 0;
   for (int index = 0; index < count; index += per_line) wrong |= in[index] != value;
-  if (wrong) MPI_Abort(MPI_COMM_WORLD, 1);
+  if (!wrong) return;
+  fprintf(stderr, "tutti: a message of %d doubles arrived with wrong data\n", count);
+  MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
 static void there_and_back(int count, double value) {

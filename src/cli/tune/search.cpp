@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
+#include <string_view>
 
 namespace tutti::cli {
 namespace {
@@ -59,17 +59,20 @@ std::optional<double> contest(const TimeTransfers& time_transfers, const Setting
 }  // namespace
 
 TunedSettings search_settings(const TimeTransfers& time_transfers, int rounds) {
-  TunedSettings best;
+  const Settings defaults;
+  Settings best = defaults;
   for (const auto& [setting, value] : trials) {
-    if (best.settings.get(setting) == value) continue;
-    Settings challenger = best.settings;
+    if (best.get(setting) == value) continue;
+    Settings challenger = best;
     challenger.set(setting, value);
-    if (const auto speed_up = contest(time_transfers, best.settings, challenger, rounds)) {
-      best.settings = challenger;
-      best.improvements.push_back({setting, std::string(value), *speed_up});
-    }
+    if (contest(time_transfers, best, challenger, rounds)) best = challenger;
   }
-  return best;
+  const auto is_changed = [&](const Trial& trial) {
+    return best.get(trial.setting) != defaults.get(trial.setting);
+  };
+  if (std::ranges::none_of(trials, is_changed)) return {};
+  const std::optional<double> speed_up = contest(time_transfers, defaults, best, rounds);
+  return {speed_up ? best : defaults, speed_up};
 }
 
 }  // namespace tutti::cli

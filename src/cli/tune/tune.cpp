@@ -1,5 +1,9 @@
 #include "cli/tune/tune.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
@@ -59,6 +63,19 @@ TuneOptions parse_tune_options(Arguments arguments) {
   return options;
 }
 
+/// The profile is for all later runs, so this shell's settings must have no part in it.
+void forget_settings() {
+  for (const SettingInfo& setting : setting_table()) {
+    const std::string variable = setting.variable();
+    const char* value = std::getenv(variable.c_str());
+    if (value != nullptr && *value != '\0') {
+      complain(fmt::format("warning: tuning ignores {}, but it comes before the profile in a run",
+                           variable));
+    }
+    unsetenv(variable.c_str());
+  }
+}
+
 std::vector<double> time_transfers(const Settings& settings) {
   std::vector<std::string> flags{"--tuning-profile", "none"};
   for (const SettingInfo& setting : setting_table()) {
@@ -78,32 +95,61 @@ std::vector<double> time_transfers(const Settings& settings) {
 
 /// Says on standard error what it found, since the profile may go to standard output.
 std::string measure_profile(int rounds) {
-  const TunedSettings tuned = search_settings(time_transfers, rounds);
-  for (const auto& [setting, value, speed_up] : tuned.improvements) {
-    complain(fmt::format("{} = {} is {:.0f}% faster, over all sizes from 8 KiB to 8 MiB", setting,
-                         value, 100 * (speed_up - 1)));
+  constexpr int fewest_sound_rounds = 4;
+  if (rounds < fewest_sound_rounds) {
+    complain(fmt::format("warning: with fewer than {} rounds, noise may win", fewest_sound_rounds));
   }
-  if (tuned.improvements.empty()) complain("no value is clearly faster than the defaults");
-  return host::profile_text(tuned.settings);
+  forget_settings();
+  const auto [settings, speed_up] = search_settings(time_transfers, rounds);
+  for (const std::string_view name : host::tunable_settings) {
+    const std::string usual = Settings().get(name);
+    if (settings.get(name) == usual) continue;
+    complain(fmt::format("{} = {}, in place of {}", name, settings.get(name), usual));
+  }
+  complain(
+      speed_up
+          ? fmt::format("that is {:.0f}% faster than the defaults, over sizes from 8 KiB to 8 MiB",
+                        100 * (*speed_up - 1))
+          : "no value is clearly faster than the defaults");
+  return host::profile_text(settings);
 }
 
 // A job that starts meanwhile must find the old profile or the new one, whole.
+void measure_into_file(const std::string& path, int rounds) {
+  std::error_code error;
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
+  const std::string draft = fmt::format("{}.{:x}", target.string(), host::random_bits());
+  if (!error &&
+      access(target.parent_path().empty() ? "." : target.parent_path().c_str(), W_OK) != 0) {
+    error.assign(errno, std::generic_category());
+  }
+  if (error) refuse("cannot write {}: {}", path, error.message());
+  const std::string text = measure_profile(rounds);
+  try {
+    OutputFile(draft).replace_with(text);
+    std::filesystem::rename(draft, target);
+  } catch (const std::exception&) {
+    std::filesystem::remove(draft, error);
+    throw;
+  }
+}
+
 void write_own_profile(int rounds) {
   const std::filesystem::path path = host::own_profile_path(std::getenv);
   if (path.empty()) refuse("HOME is not set, so the profile needs --output FILE");
   std::error_code error;
   std::filesystem::create_directories(path.parent_path(), error);
   if (error) refuse("cannot make {}: {}", path.parent_path().string(), error.message());
-  const std::string text = measure_profile(rounds);
-  const std::string draft = fmt::format("{}.{:x}", path.string(), host::random_bits());
-  try {
-    OutputFile(draft).replace_with(text);
-    std::filesystem::rename(draft, path);
-  } catch (const std::exception&) {
-    std::filesystem::remove(draft, error);
-    throw;
-  }
+  measure_into_file(path, rounds);
   complain(fmt::format("later runs use {}", path.string()));
+}
+
+bool can_be_replaced(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(path, error);
+  // /dev/stdout may lead to a log.
+  return !path.starts_with("/dev/std") && !path.starts_with("/dev/fd/") &&
+         (!exists(status) || is_regular_file(status));
 }
 
 }  // namespace
@@ -118,6 +164,7 @@ void tune(Arguments arguments) {
     throw CommandError(1, "tuning needs two cores, and this process may use only one");
   }
   if (options.output.empty()) return write_own_profile(options.rounds);
+  if (can_be_replaced(options.output)) return measure_into_file(options.output, options.rounds);
   const OutputFile file(options.output);
   file.replace_with(measure_profile(options.rounds));
 }

@@ -82,7 +82,13 @@ void apply_assignment(std::string_view line, Settings& settings) {
     }
     fail(ErrorClass::arg, "a tuning profile cannot set \"{}\", but only {}", name, known);
   }
-  settings.set(name, line);
+  try {
+    settings.set(name, line);
+  } catch (const Error& error) {
+    // It names the variable, which is not in the file.
+    const std::string_view complaint = error.what();
+    fail(ErrorClass::arg, "{}{}", name, complaint.substr(complaint.find(' ')));
+  }
 }
 
 Settings read_profile(const std::string& path) {
@@ -129,7 +135,12 @@ std::string profile_in_force(const Settings& settings, const FindVariable& find)
 Settings tuned_settings(const FindVariable& find) {
   Settings settings = Settings::from_environment(find);
   if (const std::string path = profile_in_force(settings, find); !path.empty()) {
-    settings = read_profile(path);
+    try {
+      settings = read_profile(path);
+    } catch (const Error& error) {
+      fail(error.error_class(), "{}. To run without it, set TUTTI_TUNING_PROFILE=none",
+           error.what());
+    }
     settings.override_by(find);
   }
   return settings;
@@ -139,7 +150,8 @@ std::string profile_text(const Settings& settings) {
   std::string text = fmt::format("{} {}\n# Measured by `tutti tune` on {}.\n", format_name,
                                  format_version, processor_model());
   for (const std::string_view name : tunable_settings) {
-    text += fmt::format("{} = {}\n", name, settings.get(name));
+    const std::string value = settings.get(name);
+    text += fmt::format("{}{} = {}\n", value == Settings().get(name) ? "# " : "", name, value);
   }
   return text;
 }

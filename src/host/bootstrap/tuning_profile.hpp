@@ -24,7 +24,8 @@ std::string profile_in_force(const Settings& settings, const FindVariable& find)
 /// that names the file and line if the profile is bad.
 Settings tuned_settings(const FindVariable& find);
 
-/// A profile with the tunable ones among `settings`.
+/// A profile with the tunable ones among `settings`. Defaults are comments, so that those of a
+/// later Tutti take their place.
 std::string profile_text(const Settings& settings);
 
 }  // namespace tutti::host

@@ -47,9 +47,10 @@ const Enumeration& Controls::flag_values() { return flag_enumeration; }
 
 Settings Controls::settings() const {
   if (rank_.has_engine()) return rank_.endpoint().settings();
-  Settings settings = rank_.surroundings().settings();
-  for (const auto& [name, value] : written_) settings.set(name, value);
-  return settings;
+  return rank_.surroundings().settings([this](const char* variable) {
+    const auto found = written_.find(variable);
+    return found != written_.end() ? found->second.c_str() : nullptr;
+  });
 }
 
 std::pair<ToolHandle, int> Controls::open(int index) {
@@ -77,7 +78,7 @@ void Controls::write(ToolHandle handle, const void* from) {
                       : setting->kind == SettingKind::flag ? spelled<int>(from)
                                                            : spelled<Count>(from);
   Settings().set(setting->name, value);
-  written_[setting->name] = std::move(value);
+  written_[setting->variable()] = std::move(value);
 }
 
 }  // namespace tutti::runtime

@@ -38,7 +38,7 @@ class Controls {
 
   Rank& rank_;
   bool were_writable_;
-  std::map<std::string_view, std::string> written_;
+  std::map<std::string, std::string> written_;  ///< By variable.
   ToolHandles<Opened> handles_;
 };
 

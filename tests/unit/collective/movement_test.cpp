@@ -200,6 +200,23 @@ TEST(Alltoallv, TakesBlocksOfAnySizeAndPlace) {
   }
 }
 
+// Small posts wrap early in the arena, among large ones that slower ranks have yet to read.
+TEST(Board, KeepsPostsOfMixedSizesApartWhileTheRootRunsAhead) {
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    rig::run({.ranks = 3, .seed = seed}, [seed](message::Endpoint& endpoint) {
+      World world(endpoint);
+      constexpr std::array<Count, 8> lengths{7, 39, 39, 250, 250, 1000, 3000, 20'000};
+      for (int call = 0; call < 300; ++call) {
+        const auto value = [&](Count index) { return word(call, 0, index); };
+        Words data(world, lengths[mix(seed, call) % lengths.size()], false);
+        if (world.rank == 0) data.fill(value);
+        run(world.channel, Kind::bcast, [&](Peers peers) { return bcast(peers, data.all(), 0); });
+        EXPECT_TRUE(data.holds(value)) << "call " << call << ", seed " << seed;
+      }
+    });
+  }
+}
+
 TEST(NeighborAlltoall, PairsOppositeDirectionsEvenWithOneNeighbour) {
   for (int ranks = 1; ranks <= 4; ++ranks) {
     rig::run({.ranks = ranks}, [](message::Endpoint& endpoint) {

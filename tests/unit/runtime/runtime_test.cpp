@@ -25,7 +25,9 @@ class Fiber final : public Surroundings, platform::Sites {
 
   explicit Fiber(const platform::Platform& platform) : platform_(platform) {}
 
-  Settings settings() override { return {}; }
+  Settings settings(const FindVariable& written) override {
+    return Settings::from_environment(written);
+  }
   const platform::Platform& join(const Settings& /*settings*/) override {
     ++joins;
     return platform_;
