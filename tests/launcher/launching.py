@@ -59,9 +59,9 @@ class LauncherTest(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def call(self, *command, input="", **options):
+    def call(self, *command, input="", hung=HUNG, **options):
         process = self.start(*command, **options)
-        output, errors = process.communicate(input, timeout=HUNG)
+        output, errors = process.communicate(input, timeout=hung)
         return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
     def mpiexec(self, *arguments, **options):

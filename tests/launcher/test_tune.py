@@ -2,7 +2,7 @@
 
 import re
 
-from launching import BIN, LauncherTest
+from launching import BIN, HUNG, LauncherTest
 
 TUTTI = BIN / "tutti"
 RANK = BIN.parent / "lib/tutti/tuning-probe"
@@ -40,7 +40,9 @@ class Tune(LauncherTest):
 
     def test_later_runs_use_what_it_wrote(self):
         self.assertIn("Profile:      none\n", self.info())
-        done = self.call(TUTTI, "tune", "--rounds", 1, env={"TUTTI_EAGER_LIMIT": "lots"})
+        slip = {"TUTTI_EAGER_LIMIT": "lots"}
+        # It runs two dozen jobs, one after another.
+        done = self.call(TUTTI, "tune", "--rounds", 1, env=slip, hung=8 * HUNG)
         if "Usable cores: 1\n" in self.info():
             self.assert_fails(done, 1, "two cores")
             return
