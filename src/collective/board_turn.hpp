@@ -160,7 +160,6 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
   bool notices_are_up() {
     for (; awaited_ < awaited_end_; ++awaited_) {
       if (awaited_ == peers_.rank()) continue;
-      board_.expect(awaited_, round_, std::max(post_bytes_, total_bytes_));
       const shm::Notice* notice = board_.find(awaited_, round_);
       if (notice == nullptr) return expect(awaited_);
       if (notice->label() != label()) [[unlikely]] {

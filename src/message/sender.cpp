@@ -248,8 +248,7 @@ Count Sender::piece_size(const Peer& peer, Count message_bytes) const {
 }
 
 Sender::Load Sender::load(Peer& peer, const SendBuffer& bulk) {
-  if (bulk.bytes > 0 && peer.crates.can_carry(bulk.bytes) &&
-      peer.copier.write_in_place(bulk.bytes)) {
+  if (bulk.bytes > 0 && peer.crates.can_carry(bulk.bytes) && peer.copier.may_divert(bulk.bytes)) {
     Packet* packet = peers_.claim(peer, 0).packet;
     if (packet == nullptr) return {};
     const shm::Crate crate = peer.crates.take();

@@ -24,6 +24,14 @@ Board::~Board() {
   }
 }
 
+void Board::warm_next_payload() {
+  --warmings_left_;
+  if (warm_bytes_ > Notice::inline_capacity)
+    return arena_.warm(next_place(warm_bytes_), warm_bytes_);
+  prefetch_for_writing(own_notice(round_ + 1).place_for(warm_bytes_),
+                       Notice::bytes_before(warm_bytes_));
+}
+
 int Board::find_straggler(Round round, Count bytes) {
   int slowest = undefined;
   all_finished_ = std::numeric_limits<Round>::max();

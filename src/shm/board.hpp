@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <utility>
 #include <vector>
 
 #include "platform/waiting.hpp"
@@ -20,7 +19,7 @@ using Round = std::uint64_t;
 /// What one member shows all the others in one round.
 ///
 /// The last line holds the stamp and the end of a small payload, which takes as many lines before
-/// that as it needs. A reader knows where those are, and fetches them along with the stamp.
+/// that as it needs. So small posts go round a few pages, and never wait for room in the arena.
 struct alignas(cache_line) Notice {
   static constexpr Count beside_stamp = 48;
   static constexpr Count lines_before = 4;
@@ -89,15 +88,14 @@ class Board {
   /// Where to write the payload, once there is no straggler. `post` must follow.
   std::byte* claim(Round round, Count bytes) {
     TUTTI_ASSERT(has_room(round, bytes));
-    if (bytes <= Notice::inline_capacity) {
-      std::byte* place = own_notice(round).place_for(bytes);
-      prefetch_for_writing(place, bytes);
-      return place;
+    if (bytes > Notice::beside_stamp) {
+      warm_bytes_ = bytes;
+      warmings_left_ = warmings_per_post;
     }
+    if (bytes <= Notice::inline_capacity) return own_notice(round).place_for(bytes);
     claimed_ = next_place(bytes);
     arena_end_ = Arena::end_of(claimed_, bytes);
     uses_[use_count_++ % BoardMemory::notice_count] = {round, arena_end_};
-    last_arena_bytes_ = bytes;
     return arena_.at(claimed_);
   }
 
@@ -109,12 +107,6 @@ class Board {
     notice.total_bytes = total_bytes;
     notice.stamp.store(round << 16 | label, std::memory_order_release);
     notify_all();
-  }
-
-  /// For a reader that is about to `find` a post of this size.
-  void expect(int member, Round round, Count bytes) const {
-    if (bytes <= Notice::beside_stamp || bytes > Notice::inline_capacity) return;
-    prefetch_for_reading(payload(member, round, bytes), Notice::bytes_before(bytes));
   }
 
   /// Null until `member` has posted in `round`.
@@ -136,14 +128,16 @@ class Board {
   /// Says that this member is done with all rounds so far, and prepares for its next post.
   void finish() {
     prefetch_for_writing(&own_notice(round_ + 1).stamp);
-    if (const Count bytes = std::exchange(last_arena_bytes_, 0); bytes > 0) {
-      arena_.warm(next_place(bytes), bytes);
-    }
+    if (warmings_left_ > 0) warm_next_payload();
     own_->finished.store(round_, std::memory_order_release);
     notify_all();
   }
 
  private:
+  /// A reader's processor fetches ahead, and so takes back the lines that follow a post. By the end
+  /// of the next round it has done that.
+  static constexpr int warmings_per_post = 2;
+
   struct ArenaUse {
     Round round;
     Position end;
@@ -161,6 +155,7 @@ class Board {
            (bytes <= Notice::inline_capacity ||
             arena_.fits(Arena::end_of(next_place(bytes), bytes), arena_freed_));
   }
+  void warm_next_payload();
   int find_straggler(Round round, Count bytes);
   void notify_all() {
     for (const Member& member : members_) waiting_.notify(*member.presence);
@@ -175,7 +170,8 @@ class Board {
   Position claimed_ = 0;
   Position arena_end_ = 0;
   Position arena_freed_ = 0;
-  Count last_arena_bytes_ = 0;
+  Count warm_bytes_ = 0;
+  int warmings_left_ = 0;
   std::array<ArenaUse, BoardMemory::notice_count> uses_{};
   std::uint64_t use_count_ = 0;
   std::uint64_t freed_use_count_ = 0;

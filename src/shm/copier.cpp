@@ -1,7 +1,6 @@
 #include "shm/copier.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #ifdef __x86_64__
@@ -14,7 +13,10 @@ namespace tutti::shm {
 
 namespace {
 
-constexpr int copies_between_trials = 251;  // prime, so trials visit every place in an arena
+/// More than a ring's arena holds, and no round number, so that trials visit every place in it.
+constexpr Count bytes_between_trials = 1021 * kibibyte;
+constexpr Count copies_between_unsettled_trials = 7;
+constexpr Count diverted_between_trials = 32 * mebibyte;
 constexpr Count largest_trial = 8 * kibibyte;
 
 void copy_around_cache(std::byte* to, const std::byte* from, Count bytes) {
@@ -40,8 +42,8 @@ void copy_around_cache(std::byte* to, const std::byte* from, Count bytes) {
 }  // namespace
 
 void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
-  if (clock_ == nullptr) return copy_untried(to, from, bytes);
-  if (--copies_until_trial_ < 0) {
+  bytes_until_trial_ -= bytes;
+  if (bytes_until_trial_ < 0) {
     const Count tried = std::min(bytes, largest_trial) / (2 * cache_line) * (2 * cache_line);
     hold_trial(to, from, tried);
     to += tried;
@@ -74,21 +76,18 @@ void Copier::hold_trial(std::byte* to, const std::byte* from, Count bytes) {
   const bool far = 2 * around_cache - std::min(lap(), around_cache) < 2 * through_cache;
   votes_ = std::clamp(votes_ + (far ? 1 : -1), 1 - max_votes, max_votes);
   const bool settled = votes_ == max_votes || reader_is_near();
-  copies_until_trial_ = settled ? copies_between_trials : copies_between_trials / 32;
+  bytes_until_trial_ = settled ? bytes_between_trials : copies_between_unsettled_trials * bytes;
+  bytes_to_divert_ = reader_is_near() ? diverted_between_trials : 0;
 }
 
 #else
 
 void Copier::copy_large(std::byte* to, const std::byte* from, Count bytes) {
-  copy_untried(to, from, bytes);
+  std::memcpy(to, from, static_cast<std::size_t>(bytes));
   votes_ = 1 - max_votes;
+  clock_ = nullptr;
 }
 
 #endif
-
-void Copier::copy_untried(std::byte* to, const std::byte* from, Count bytes) {
-  std::memcpy(to, from, static_cast<std::size_t>(bytes));
-  copies_until_trial_ = std::numeric_limits<int>::max();
-}
 
 }  // namespace tutti::shm

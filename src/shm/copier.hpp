@@ -43,7 +43,7 @@ class Copier {
 
   /// `to` starts a cache line, and the rest of its last line may be overwritten.
   void copy(std::byte* to, const std::byte* from, Count bytes) {
-    if (bytes < smallest_streamed) {
+    if (bytes < smallest_streamed || clock_ == nullptr) {
       std::memcpy(to, from, static_cast<std::size_t>(bytes));
     } else {
       copy_large(to, from, bytes);
@@ -53,9 +53,18 @@ class Copier {
   /// Whether a payload that has to be computed or packed is best written in place. If not, the
   /// caller builds it in private memory and calls `copy`.
   bool write_in_place(Count bytes) {
-    if (bytes < smallest_streamed) return true;
-    if (reader_is_far() || copies_until_trial_ <= 0) return false;
-    --copies_until_trial_;
+    if (bytes < smallest_streamed || clock_ == nullptr) return true;
+    if (reader_is_far() || bytes_until_trial_ <= 0) return false;
+    bytes_until_trial_ -= bytes;
+    return true;
+  }
+
+  /// Whether a payload may go through the cache to some other place than the arena. Only so much
+  /// may between two trials, since a trial misleads unless the arena has been in use just before.
+  bool may_divert(Count bytes) {
+    if (bytes < smallest_streamed || clock_ == nullptr) return true;
+    if (bytes_to_divert_ < bytes) return false;
+    bytes_to_divert_ -= bytes;
     return true;
   }
 
@@ -68,11 +77,11 @@ class Copier {
   static constexpr int max_votes = 3;
 
   void copy_large(std::byte* to, const std::byte* from, Count bytes);
-  void copy_untried(std::byte* to, const std::byte* from, Count bytes);
   void hold_trial(std::byte* to, const std::byte* from, Count bytes);
 
   platform::Clock* clock_;  ///< Null if no trials are held.
-  int copies_until_trial_ = 0;
+  Count bytes_until_trial_ = 0;
+  Count bytes_to_divert_ = 0;
   int votes_ = 0;
 };
 

@@ -21,8 +21,8 @@ inline void prefetch_for_writing(const void* start, Count bytes = cache_line) {
   }
 }
 
-/// Lets the misses on a payload overlap. Before the payload is complete this pays only for a few
-/// lines, as it takes them away from the writer that is filling them.
+/// Lets the misses on a payload overlap. Before the payload is complete this is no gain, as it
+/// takes lines away from the writer that is filling them.
 inline void prefetch_for_reading(const void* start, Count bytes) {
   for (Count at = 0; at < bytes; at += cache_line) __builtin_prefetch(displaced(start, at));
 }
