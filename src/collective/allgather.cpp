@@ -125,7 +125,7 @@ Task two_level_allgather(Peers peers, ReceiveBlocks out, Count total) {
 }
 
 Task hierarchical_allgather(Peers peers, ReceiveBlocks out, Count total) {
-  if (best_flat(Family::allgather, peers.size(), total / peers.size()) == Algorithm::ring) {
+  if (peers.tuning().goes_host_by_host(peers.problem(Family::allgather, total / peers.size()))) {
     return host_ring_allgather(peers, std::move(out));
   }
   return two_level_allgather(peers, std::move(out), total);

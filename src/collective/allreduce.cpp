@@ -7,9 +7,6 @@
 namespace tutti::collective {
 namespace {
 
-/// A shorter part would be sent whole in every round across the hosts, instead of in halves.
-constexpr Count bytes_per_rail = 16 * kibibyte;
-
 /// Recursive doubling: after round k a leaf has the result of the 2^(k+1) leaves around it.
 Task doubling_allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer) {
   const ReductionTree tree(peers.size());
@@ -59,7 +56,7 @@ Task leader_allreduce(Peers peers, const void* in, void* out, Count count, op::R
 /// the network than with one leader, but several cores drive it and share the arithmetic.
 Task rail_allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
                     int rails) {
-  const Levels levels(peers, peers.rank());
+  const Levels levels(peers, peers.rank(), rails);
   const Peers host = levels.host();
   std::vector<Count> starts(static_cast<std::size_t>(host.size()) + 1, count);
   for (int rail = 0; rail < rails; ++rail) starts[rail] = Partition::even(count, rails).start(rail);
@@ -80,8 +77,8 @@ Task rail_allreduce(Peers peers, const void* in, void* out, Count count, op::Red
 
 Task hierarchical_allreduce(Peers peers, const void* in, void* out, Count count,
                             op::Reducer reducer) {
-  const int rails = static_cast<int>(std::min<Count>(count / elements_in(bytes_per_rail, reducer),
-                                                     peers.layout()->smallest_host()));
+  const Problem problem = peers.problem(Family::allreduce, count * reducer.type().size());
+  const int rails = static_cast<int>(std::min<Count>(peers.tuning().rails(problem), count));
   if (rails < 2) return leader_allreduce(peers, in, out, count, reducer);
   return rail_allreduce(peers, in, out, count, reducer, rails);
 }

@@ -1,4 +1,5 @@
 #include "collective/board_turn.hpp"
+#include "collective/estimate.hpp"
 #include "collective/host_blocks.hpp"
 #include "collective/levels.hpp"
 #include "collective/operations.hpp"
@@ -6,9 +7,6 @@
 
 namespace tutti::collective {
 namespace {
-
-/// Enough to keep a network busy, and few enough that no rank is flooded.
-constexpr int exchanges_at_once = 32;
 
 SendBuffer outgoing(const std::optional<SendBlocks>& in, const ReceiveBlocks& out, int rank) {
   return in ? (*in)[rank] : SendBuffer(out[rank]);

@@ -80,26 +80,18 @@ Task host_chain_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   co_await chain;
 }
 
-/// Data that is too short for a chain of all ranks does not make up for the network's latency at
-/// each step of a chain of leaders either.
-Task bcast_among_leaders(Peers leaders, ReceiveBuffer buffer, int root) {
-  if (leaders.choose(Family::bcast, buffer.bytes) == Algorithm::chain) {
-    return split_bcast(leaders, buffer, root);
-  }
-  return bcast(leaders, buffer, root);
-}
-
 Task two_level_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   const Levels levels(peers, root);
   Task step;
-  if (levels.leads()) step = bcast_among_leaders(levels.leaders(), buffer, levels.root_host());
+  if (levels.leads()) step = bcast(levels.leaders(), buffer, levels.root_host());
   co_await step;
   step = bcast(levels.host(), buffer, levels.leader());
   co_await step;
 }
 
 Task hierarchical_bcast(Peers peers, ReceiveBuffer buffer, int root) {
-  const bool fills_chain = best_flat(Family::bcast, peers.size(), buffer.bytes) == Algorithm::chain;
+  const bool fills_chain =
+      peers.tuning().goes_host_by_host(peers.problem(Family::bcast, buffer.bytes));
   return fills_chain ? host_chain_bcast(peers, buffer, root) : two_level_bcast(peers, buffer, root);
 }
 

@@ -6,6 +6,7 @@
 #include "collective/board_turn.hpp"
 #include "collective/host_layout.hpp"
 #include "collective/operations.hpp"
+#include "collective/tariff.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -45,7 +46,18 @@ void release_board(shm::BoardLanes& board) {
   board.nonblocking.visitors.store(0);
 }
 
+const Tariff* tariff_of(const platform::Bootstrap& bootstrap) {
+  const auto* source = dynamic_cast<const TariffSource*>(&bootstrap);
+  return source != nullptr ? &source->tariff() : nullptr;
+}
+
 }  // namespace
+
+Services::Services(message::Endpoint& rank_endpoint)
+    : endpoint(rank_endpoint),
+      tuning(endpoint.settings().algorithms, endpoint.settings().reproducible,
+             tariff_of(endpoint.platform().bootstrap)),
+      deputy(endpoint.platform().bootstrap.job().deputy) {}
 
 std::shared_ptr<const HostLayout> RecentLayouts::find(const group::Group& group,
                                                       const platform::Bootstrap& bootstrap) {
@@ -82,8 +94,10 @@ void Channel::find_layout() {
   const platform::Bootstrap& bootstrap = endpoint_.platform().bootstrap;
   const int hosts = bootstrap.job().host_count;
   // A rank knows the hosts of its own job only.
-  if (hosts > 1 && hosts < bootstrap.job().size && !local_.group->spans_jobs()) {
-    layout_ = services_.layouts.find(*local_.group, bootstrap);
+  if (hosts > 1 && !local_.group->spans_jobs()) {
+    if (hosts < bootstrap.job().size) layout_ = services_.layouts.find(*local_.group, bootstrap);
+    has_host_for_each_ = !layout_ && bootstrap.host_of(local_.process(0)) !=
+                                         bootstrap.host_of(local_.process(local_.size - 1));
   }
   knows_layout_ = true;
   if (layout_ && owns_first_board_) adopt_first_board();

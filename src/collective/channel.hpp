@@ -35,10 +35,7 @@ class RecentLayouts {
 /// What all the collectives of one rank share.
 struct Services {
   /// Throws if the `algorithms` setting is wrong.
-  explicit Services(message::Endpoint& rank_endpoint)
-      : endpoint(rank_endpoint),
-        tuning(rank_endpoint.settings().algorithms, rank_endpoint.settings().reproducible),
-        deputy(rank_endpoint.platform().bootstrap.job().deputy) {}
+  explicit Services(message::Endpoint& rank_endpoint);
 
   message::Endpoint& endpoint;
   Tuning tuning;
@@ -72,6 +69,11 @@ class Channel {
   const HostLayout* layout() {
     if (!knows_layout_) find_layout();
     return layout_.get();
+  }
+  /// Whether no two ranks of the local group share a host. False if their hosts are not known.
+  bool has_host_for_each() {
+    if (!knows_layout_) find_layout();
+    return has_host_for_each_;
   }
 
   /// At the board of the ranks on this host, which are all ranks unless there is a `layout`. Null
@@ -113,6 +115,7 @@ class Channel {
   std::unique_ptr<BoardSeat> seat_;
   std::shared_ptr<const HostLayout> layout_;
   bool knows_layout_ = false;
+  bool has_host_for_each_ = false;
   bool owns_first_board_ = false;
   std::uint32_t operations_ = 0;
   std::uint32_t persistents_ = 0;

@@ -15,12 +15,13 @@ namespace tutti::collective {
 class Levels {
  public:
   /// `root` leads its host, and on the others the rank at the same place does, or else the last.
-  explicit Levels(Peers peers, int root = 0)
+  /// `rails` is the number of places whose ranks lead at the same time.
+  explicit Levels(Peers peers, int root = 0, int rails = 1)
       : peers_(peers),
         layout_(*peers.layout()),
         host_(peers.side().own_host(layout_)),
         host_with_board_(host_),
-        leaders_(peers.side().rail(layout_, layout_.place_of(root))),
+        leaders_(peers.side().rail(layout_, layout_.place_of(root), rails)),
         root_host_(layout_.host_of(root)) {
     host_with_board_.seat = peers.execution().channel().seat();
   }

@@ -17,10 +17,20 @@ void note_size_error(Execution& execution, int sender, Count sent_bytes, Count e
 
 }  // namespace
 
+Problem Peers::problem(Family family, Count bytes, const op::Operation* operation) const {
+  Channel& channel = execution_->channel();
+  return {.family = family,
+          .ranks = size(),
+          .bytes = bytes,
+          .layout = layout(),
+          .commutative = operation != nullptr && operation->commutative(),
+          .rails = channel.has_host_for_each() ? 1 : side_->selection.rails,
+          .group_ranks = channel.local().size};
+}
+
 Algorithm Peers::choose_by_messages(Family family, Count bytes,
                                     const op::Operation* operation) const {
-  return execution_->channel().services().tuning.choose(
-      {family, size(), bytes, layout(), operation != nullptr && operation->commutative()});
+  return tuning().choose(problem(family, bytes, operation));
 }
 
 void Peers::note_wrong_size(int sender, Count sent_bytes, Count expected_bytes) const {

@@ -46,11 +46,11 @@ class Peers {
   /// `operation` is that of a reduction.
   Algorithm choose(Family family, Count bytes, bool fits_board = true,
                    const op::Operation* operation = nullptr) const {
-    if (fits_board && has_board() && execution_->channel().services().tuning.allows_board(family)) {
-      return Algorithm::board;
-    }
+    if (fits_board && has_board() && tuning().allows_board(family)) return Algorithm::board;
     return choose_by_messages(family, bytes, operation);
   }
+  const Tuning& tuning() const { return execution_->channel().services().tuning; }
+  Problem problem(Family family, Count bytes, const op::Operation* operation = nullptr) const;
 
   bool has_board() const { return side_->seat != nullptr && execution_->may_use_board(); }
 

@@ -1,10 +1,9 @@
 #include "collective/reduce_parts.hpp"
 
+#include "collective/estimate.hpp"
+
 namespace tutti::collective {
 namespace {
-
-/// What one rank receives in a step of `reduce_own_part`, from all the others together.
-constexpr Count bytes_per_step = 1 * mebibyte;
 
 /// The elements that a leaf works on after its exchanges with the leaves less than `distance` away.
 Range range_of_leaf(int leaf, int distance, int leaves, Count count) {
@@ -112,7 +111,7 @@ Task reduce_own_part(Peers peers, const void* in, void* result, Partition parts,
   const Range own = parts[peers.rank()];
   Count longest = 0;
   for (int rank = 0; rank < peers.size(); ++rank) longest = std::max(longest, parts[rank].count);
-  const Count step = elements_in(std::max(bytes_per_step / peers.size(), segment_bytes), reducer);
+  const Count step = elements_in(bytes_per_round(peers.size()), reducer);
   const Count room = std::min(step, own.count);
   const Temporaries arrivals(peers.pool(), reducer.type(), room, peers.size());
   Folder folder(peers.pool(), reducer, peers.size(), room);
@@ -122,13 +121,16 @@ Task reduce_own_part(Peers peers, const void* in, void* result, Partition parts,
     for (int distance = 1; distance < peers.size(); ++distance) {
       const Range theirs = parts[peers.ahead(distance)].slice(done, step);
       if (theirs.count > 0) batch.send(peers.ahead(distance), elements(in, theirs, reducer));
+      // A rank without a part must not touch a table of all ranks.
+      if (mine.count == 0) continue;
       const int from = peers.behind(distance);
-      if (mine.count > 0) batch.receive(from, elements(arrivals[from], {0, mine.count}, reducer));
+      batch.receive(from, elements(arrivals[from], {0, mine.count}, reducer));
       folder.set(from, arrivals[from]);
     }
     co_await batch;
+    if (mine.count == 0) continue;
     folder.set(peers.rank(), element(in, mine.first, reducer));
-    if (mine.count > 0) folder.fold(mine.count, element(result, done, reducer));
+    folder.fold(mine.count, element(result, done, reducer));
   }
 }
 

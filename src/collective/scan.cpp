@@ -63,7 +63,7 @@ Task any_scan(Peers peers, const void* in, void* out, Count count, op::Reducer r
               bool inclusive) {
   const Count bytes = count * reducer.type().size();
   if (bytes == 0) return {};
-  if (peers.choose(Family::scan, bytes, false) == Algorithm::chain) {
+  if (peers.choose(Family::scan, bytes, false, &reducer.operation()) == Algorithm::chain) {
     return chain_scan(peers, in, out, count, reducer, inclusive);
   }
   return doubling_scan(peers, in, out, count, reducer, inclusive);

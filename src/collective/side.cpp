@@ -26,8 +26,8 @@ Side Side::own_host(const HostLayout& layout) const {
   return {group, context, layout.size_of(host), layout.place_of(own_rank), nullptr, members};
 }
 
-Side Side::rail(const HostLayout& layout, int place) const {
-  const Selection members{Selection::Rule::rail, place, &layout};
+Side Side::rail(const HostLayout& layout, int place, int rails) const {
+  const Selection members{Selection::Rule::rail, place, &layout, rails};
   return {group, context, layout.hosts(), layout.host_of(own_rank), nullptr, members};
 }
 

@@ -25,6 +25,7 @@ struct Selection {
   Rule rule = Rule::all;
   int index = 0;
   const HostLayout* layout = nullptr;
+  int rails = 0;  ///< For a rail: how many are at work, this one included.
 };
 
 /// The ranks that an algorithm addresses, numbered from 0.
@@ -34,7 +35,7 @@ struct Side {
   // Selections from a whole group, without a board. `layout` is the group's, and outlives them.
   Side by_host(const HostLayout& layout) const;
   Side own_host(const HostLayout& layout) const;
-  Side rail(const HostLayout& layout, int place) const;
+  Side rail(const HostLayout& layout, int place, int rails) const;
 
   Ref<const group::Group> group;
   ContextId context = 0;

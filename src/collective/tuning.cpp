@@ -1,12 +1,12 @@
 #include "collective/tuning.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <string>
 
 #include "base/error.hpp"
 #include "base/types.hpp"
 #include "collective/host_layout.hpp"
+#include "collective/planner.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -35,74 +35,46 @@ constexpr std::array<std::string_view, 13> algorithm_names{
     "auto",  "flat",   "hierarchical", "board", "dissemination", "tree",   "chain",
     "split", "direct", "bruck",        "ring",  "doubling",      "halving"};
 
-/// From this size on, a message's bytes cost more than its latency, so more messages do no harm.
-constexpr Count long_message = 16 * kibibyte;
-/// Up to here, a root talks to everyone in less time than a tree's extra hops take.
-constexpr int few_ranks = 8;
-/// A leader moves this much through its buffers in about the time that one message costs.
-constexpr Count copied_in_a_latency = 4 * kibibyte;
-
-// Halving pays for a rank count that is no power of two with two more transfers of the whole
-// vector.
-Algorithm long_reduction(int ranks, Count bytes) {
-  const bool power_of_two = std::has_single_bit(static_cast<unsigned>(ranks));
-  return !power_of_two && bytes / ranks >= long_message ? split : halving;
+bool is_reduction(Family family) {
+  return family == Family::reduce || family == Family::allreduce ||
+         family == Family::reduce_scatter;
 }
 
 bool hierarchy_is_allowed(const Problem& problem, bool reproducible) {
-  if (problem.layout == nullptr) return false;
-  switch (problem.family) {
-    case Family::reduce:
-    case Family::allreduce:
-    case Family::reduce_scatter:
-      return problem.layout->keeps_brackets() || (problem.commutative && !reproducible);
-    case Family::scan: return false;
-    default: return true;
-  }
+  if (problem.layout == nullptr || problem.family == Family::scan) return false;
+  return !is_reduction(problem.family) || problem.layout->keeps_brackets() ||
+         (problem.commutative && !reproducible);
 }
 
-/// On a power of two of equal hosts, an algorithm that doubles its distance may take the steps that
-/// move the most data inside the hosts by itself, and with all of their ranks at work.
-bool flat_follows_hosts(const Problem& problem, Algorithm flat_algorithm) {
-  const HostLayout& layout = *problem.layout;
-  if (!std::has_single_bit(static_cast<unsigned>(layout.hosts())) ||
-      layout.smallest_host() != layout.largest_host()) {
-    return false;
-  }
-  switch (problem.family) {
-    case Family::bcast: return layout.is_round_robin() && flat_algorithm == split;
-    case Family::allgather:
-      return layout.is_round_robin() && flat_algorithm == bruck &&
-             problem.bytes * problem.ranks >= long_message;
-    case Family::reduce:
-    case Family::reduce_scatter:
-      // The size may only decide where it makes no difference to the brackets.
-      return layout.keeps_brackets() && flat_algorithm == halving &&
-             problem.bytes >= 2 * long_message;
-    default: return false;
-  }
+/// The two scans set different brackets, so the choice between them is part of the result.
+bool must_ignore_hosts(const Problem& problem, bool reproducible) {
+  return problem.family == Family::scan && (reproducible || !problem.commutative);
 }
 
-bool hierarchy_pays(const Problem& problem, Algorithm flat_algorithm) {
+Hierarchy hierarchy_for(const Problem& problem, Algorithm forced, bool reproducible) {
+  if (forced == flat || !hierarchy_is_allowed(problem, reproducible)) return Hierarchy::never;
+  if (forced == hierarchical) return Hierarchy::always;
   const HostLayout& layout = *problem.layout;
   // With fewer ranks, the steps inside the hosts save no step across them.
-  if (problem.ranks < 2 * layout.hosts() || problem.ranks <= few_ranks / 2) return false;
-  if (flat_follows_hosts(problem, flat_algorithm)) return false;
-  // HostBlocks pads every host to the size of the largest.
-  const bool little_padding =
-      Count{layout.hosts()} * layout.largest_host() <= problem.ranks + problem.ranks / 4;
-  switch (problem.family) {
-    case Family::gather:
-    case Family::scatter: return little_padding && flat_algorithm == tree;
-    case Family::alltoall:
-      return little_padding && problem.ranks > few_ranks &&
-             problem.bytes * layout.largest_host() <= copied_in_a_latency;
-    case Family::reduce:
-    case Family::allreduce:
-    // One rule for all three and for every size, since it may decide the brackets.
-    case Family::reduce_scatter: return problem.ranks > few_ranks;
-    default: return true;
+  if (problem.ranks < 2 * layout.hosts()) return Hierarchy::never;
+  if (!is_reduction(problem.family) || layout.keeps_brackets()) return Hierarchy::if_faster;
+  // One rule for all three reductions and for every size, since it decides the brackets.
+  return problem.ranks > few_ranks ? Hierarchy::always : Hierarchy::never;
+}
+
+Crowd crowd_of(const Problem& problem) {
+  if (problem.layout == nullptr) {
+    return problem.rails > 0 ? Crowd::on_a_host_each(problem.ranks, problem.rails)
+                             : Crowd::on_one_host(problem.ranks);
   }
+  const HostLayout& layout = *problem.layout;
+  return {.ranks = problem.ranks,
+          .hosts = layout.hosts(),
+          .width = layout.largest_host(),
+          .least_width = layout.smallest_host(),
+          .order = layout.is_consecutive()   ? Crowd::Order::blocks
+                   : layout.is_round_robin() ? Crowd::Order::round_robin
+                                             : Crowd::Order::scattered};
 }
 
 std::string_view take_until(std::string_view& text, char separator) {
@@ -148,7 +120,28 @@ std::span<const Algorithm> algorithms_of(Family family) {
   return {algorithms.begin(), std::ranges::find(algorithms, automatic)};
 }
 
-Tuning::Tuning(std::string_view forced, bool reproducible) : reproducible_(reproducible) {
+struct Tuning::Plan : collective::Plan {};
+
+/// Estimates take microseconds, and programs repeat their calls.
+struct Tuning::RecentPlans {
+  struct Entry {
+    Question question;
+    Plan plan;
+  };
+
+  Entry& entry_for(const Question& question) {
+    const auto key = static_cast<std::uint64_t>(question.bytes) ^
+                     static_cast<std::uint64_t>(question.crowd.ranks) << 32 ^
+                     static_cast<std::uint64_t>(question.hierarchy) << 52 ^
+                     static_cast<std::uint64_t>(question.family) << 56;
+    return entries[key * 0x9e37'79b9'7f4a'7c15 >> 59];
+  }
+
+  std::array<Entry, 32> entries;
+};
+
+Tuning::Tuning(std::string_view forced, bool reproducible, const Tariff* tariff)
+    : reproducible_(reproducible), tariff_(tariff) {
   while (!forced.empty()) {
     std::string_view entry = take_until(forced, ',');
     if (entry.empty()) continue;
@@ -157,36 +150,36 @@ Tuning::Tuning(std::string_view forced, bool reproducible) : reproducible_(repro
   }
 }
 
+Tuning::~Tuning() = default;
+
 Algorithm Tuning::choose(const Problem& problem) const {
   const Algorithm forced = forced_[static_cast<std::size_t>(problem.family)];
-  if (forced > board) return forced;
-  const Algorithm flat_algorithm = best_flat(problem.family, problem.ranks, problem.bytes);
-  if (forced != flat && hierarchy_is_allowed(problem, reproducible_) &&
-      (forced == hierarchical || hierarchy_pays(problem, flat_algorithm))) {
-    return hierarchical;
-  }
-  return flat_algorithm;
+  return forced > board ? forced : plan(problem, forced).algorithm;
 }
 
-Algorithm best_flat(Family family, int ranks, Count bytes) {
-  switch (family) {
-    case Family::barrier: return dissemination;
-    case Family::bcast:
-      if (ranks == 2 || bytes < 2 * long_message || bytes / ranks < 256) return tree;
-      // A chain moves the data once where `split` moves it twice, but first has to fill.
-      return bytes / ranks >= 8 * long_message ? chain : split;
-    case Family::gather:
-    case Family::scatter: return ranks <= few_ranks || bytes >= long_message / 4 ? direct : tree;
-    case Family::allgather: return bytes >= long_message ? ring : bruck;
-    case Family::alltoall: return ranks > few_ranks && bytes <= 256 ? bruck : direct;
-    case Family::reduce:
-      return ranks == 2 || bytes < 2 * long_message ? tree : long_reduction(ranks, bytes);
-    case Family::allreduce: return bytes < long_message ? doubling : long_reduction(ranks, bytes);
-    case Family::reduce_scatter:
-      return ranks <= few_ranks || bytes / ranks >= long_message ? direct : halving;
-    case Family::scan: return bytes / ranks >= long_message ? chain : doubling;
+bool Tuning::goes_host_by_host(const Problem& problem) const {
+  return plan(problem, automatic).goes_host_by_host;
+}
+
+int Tuning::rails(const Problem& problem) const { return plan(problem, automatic).rails; }
+
+Tuning::Plan Tuning::plan(const Problem& problem, Algorithm forced) const {
+  const Question question{problem.family, hierarchy_for(problem, forced, reproducible_),
+                          crowd_of(problem), problem.bytes};
+  const Planner planner(tariff_);
+  if (problem.group_ranks <= few_ranks || must_ignore_hosts(problem, reproducible_) ||
+      !planner.estimates(question.crowd)) {
+    Plan plan{plan_by_thresholds(question)};
+    // Data that is too short for a chain of all ranks does not make up for the network's latency at
+    // each step of a chain of leaders either.
+    const bool among_leaders = problem.rails > 0 && problem.ranks < problem.group_ranks;
+    if (among_leaders && plan.algorithm == chain) plan.algorithm = split;
+    return plan;
   }
-  return automatic;
+  if (!recent_) recent_ = std::make_unique<RecentPlans>();
+  RecentPlans::Entry& entry = recent_->entry_for(question);
+  if (entry.question != question) entry = {question, {planner.plan(question)}};
+  return entry.plan;
 }
 
 }  // namespace tutti::collective

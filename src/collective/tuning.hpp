@@ -2,12 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
 namespace tutti::collective {
 
 class HostLayout;
+struct Tariff;
 
 /// Pipelines work in segments of this size, which travel without a handshake.
 inline constexpr std::int64_t segment_bytes = std::int64_t{64} * 1024;
@@ -54,16 +56,20 @@ struct Problem {
   std::int64_t bytes;  ///< Of one rank's block, or of the whole vector for bcast and reductions.
   const HostLayout* layout = nullptr;
   bool commutative = false;
+  /// Without a `layout`: zero if the ranks are not known to have a host each. Otherwise, how many
+  /// such operations run at once between those hosts.
+  int rails = 0;
+  int group_ranks = ranks;  ///< Of the whole group, if this is a step of a hierarchical algorithm.
 };
-
-/// The best algorithm that uses messages and takes no notice of hosts.
-Algorithm best_flat(Family family, int ranks, std::int64_t bytes);
 
 class Tuning {
  public:
   /// `forced` is the `algorithms` setting. Throws if it names something that does not exist.
   /// `reproducible` rules out the algorithms whose brackets depend on where the ranks are.
-  explicit Tuning(std::string_view forced, bool reproducible = false);
+  /// `tariff` outlives this. Without one, the network counts as that of a typical cluster.
+  explicit Tuning(std::string_view forced, bool reproducible = false,
+                  const Tariff* tariff = nullptr);
+  ~Tuning();
 
   /// A board is best wherever there is one, unless something else is forced.
   bool allows_board(Family family) const {
@@ -71,10 +77,22 @@ class Tuning {
   }
   /// The choice where there is no board.
   Algorithm choose(const Problem& problem) const;
+  /// Whether a hierarchical bcast or allgather passes through all ranks, host by host.
+  bool goes_host_by_host(const Problem& problem) const;
+  /// How many ranks of each host lead in a hierarchical allreduce.
+  int rails(const Problem& problem) const;
 
  private:
+  struct Plan;
+  struct RecentPlans;
+
+  /// `forced` is `automatic`, `flat` or `hierarchical`.
+  Plan plan(const Problem& problem, Algorithm forced) const;
+
   std::array<Algorithm, family_count> forced_{};
   bool reproducible_;
+  const Tariff* tariff_;
+  mutable std::unique_ptr<RecentPlans> recent_;
 };
 
 }  // namespace tutti::collective

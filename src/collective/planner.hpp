@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+
+#include "collective/estimate.hpp"
+
+namespace tutti::collective {
+
+/// Up to here, a root talks to everyone in less time than a tree's extra hops take.
+inline constexpr int few_ranks = 8;
+
+enum class Hierarchy : std::uint8_t { never, if_faster, always };
+
+/// A Problem as plain values, with what the settings and the brackets allow.
+struct Question {
+  Family family{};
+  Hierarchy hierarchy{};
+  Crowd crowd;
+  Count bytes = 0;
+
+  friend bool operator==(const Question&, const Question&) = default;
+};
+
+struct Plan {
+  Algorithm algorithm{};
+  // The form that a hierarchical algorithm would take, as in Tuning.
+  bool goes_host_by_host = false;
+  int rails = 1;
+};
+
+/// For few ranks, and inside a real host. Copying and arithmetic count there as much as messages
+/// do, so the sizes at which algorithms change come from measurements.
+Plan plan_by_thresholds(const Question& question);
+
+/// Takes the algorithm with the least estimate.
+class Planner {
+ public:
+  /// Null stands for a typical cluster.
+  explicit Planner(const Tariff* tariff);
+
+  /// Whether the tariff says enough about such ranks.
+  bool estimates(const Crowd& crowd) const {
+    return crowd.hosts > 1 || (is_surveyed_ && crowd.ranks > few_ranks);
+  }
+  Plan plan(const Question& question) const;
+
+ private:
+  struct Bid {
+    Plan plan;
+    Count time;
+  };
+
+  Bid best_flat(Family family, const Crowd& crowd, Count bytes) const;
+  Bid best_hierarchical(Family family, const Crowd& crowd, Count bytes) const;
+  Count two_levels(Family family, const Crowd& crowd, Count bytes) const;
+  Count on_rails(const Crowd& crowd, Count bytes, int rails) const;
+
+  const Tariff& tariff_;
+  bool is_surveyed_;
+};
+
+}  // namespace tutti::collective
