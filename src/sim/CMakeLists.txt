@@ -1,7 +1,7 @@
 # The scheduler and the network model, for `tutti sim`.
 tutti_layer(sim
-            SOURCES network/model.cpp network/network.cpp network/sharing.cpp scheduler/deputies.cpp
-                    scheduler/endings.cpp scheduler/heap.cpp scheduler/post.cpp
+            SOURCES network/model.cpp network/network.cpp network/sharing.cpp network/survey.cpp
+                    scheduler/deputies.cpp scheduler/endings.cpp scheduler/heap.cpp scheduler/post.cpp
                     scheduler/questions.cpp scheduler/scheduler.cpp
             USES machine collective host)
 find_package(tsl-robin-map REQUIRED)

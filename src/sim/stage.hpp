@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/types.hpp"
+#include "collective/tariff.hpp"
 #include "platform/clock.hpp"
 #include "platform/judge.hpp"
 #include "platform/packet.hpp"
@@ -42,7 +43,7 @@ inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
 /// Holds the seat of a spawned process.
 inline constexpr const char* seat_variable = "TUTTI_SEAT";
 /// Changes with the layout, and with the Guest interface.
-inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0004;
+inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0005;
 
 /// The job by which a rank and its deputy know each other. Real ones count rounds, from 1.
 inline constexpr JobId deputy_job = 0;
@@ -97,6 +98,7 @@ struct Header {
   std::atomic<Count> messages;
 
   std::array<char, 4096> program;  ///< The path that the nursery was started with.
+  collective::Tariff tariff;       ///< Among the hosts of the first job.
 };
 
 /// Why a rank gives the turn back.

@@ -20,6 +20,7 @@ class Factors {
 
   /// That of the last step below `bytes`, or 1.
   double at(Count bytes) const;
+  std::span<const std::pair<Count, double>> steps() const { return steps_; }
 
  private:
   std::vector<std::pair<Count, double>> steps_;

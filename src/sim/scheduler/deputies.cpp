@@ -74,7 +74,9 @@ struct Deputies::Office {
 };
 
 /// To it, the processes of the job are the other deputies, and `deputy_job` has its own rank.
-class Deputies::Deputy final : platform::Bootstrap, platform::Link {
+class Deputies::Deputy final : public platform::Bootstrap,
+                               public collective::TariffSource,
+                               platform::Link {
  public:
   Deputy(Office& office, int round, int rank)
       : office_(office),
@@ -170,6 +172,7 @@ class Deputies::Deputy final : platform::Bootstrap, platform::Link {
   }
 
   const platform::JobInfo& job() const override { return job_; }
+  const collective::Tariff& tariff() const override { return office_.stage.header().tariff; }
   int host_of(ProcessId process) const override { return office_.stage.hosts()[process.rank]; }
   int node_rank_of(ProcessId /*process*/) const override { return undefined; }
   ProcessId process_at(int /*node_rank*/) const override { return job_.self; }

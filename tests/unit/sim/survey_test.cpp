@@ -1,0 +1,48 @@
+#include "sim/network/survey.hpp"
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+namespace tutti::sim {
+namespace {
+
+/// A shorthand's link moves this many bytes in its latency.
+constexpr Count hop = 10'000;
+
+collective::Tariff survey_of(const machine::Machine& machine) {
+  std::vector<machine::HostId> hosts(machine.host_count());
+  std::iota(hosts.begin(), hosts.end(), 0);
+  return survey(machine, Model::named("lv08"), hosts);
+}
+
+TEST(Survey, FindsThatFarHostsOfATorusShareLinks) {
+  const auto tariff = survey_of(*machine::build(machine::Shape::parse("torus:8x8"), {}));
+  EXPECT_EQ(tariff.swap[0].latency, hop);
+  EXPECT_EQ(tariff.swap[0].load_percent, 100);
+  EXPECT_EQ(tariff.swap[2].latency, 4 * hop);
+  EXPECT_EQ(tariff.shift[2].load_percent, 400);
+  EXPECT_EQ(tariff.star.longest_latency, 8 * hop);
+  EXPECT_EQ(tariff.inside_host.latency, hop / 5);
+  EXPECT_EQ(tariff.sharing, collective::Tariff::Sharing::none);
+  EXPECT_EQ(tariff.band_count, 1);
+  EXPECT_EQ(tariff.bands[0].latency_percent, 1301);
+}
+
+TEST(Survey, FindsThatAFatTreeHasRoomForEveryShift) {
+  const auto tariff = survey_of(*machine::build(machine::Shape::parse("fattree:4x4"), {}));
+  EXPECT_EQ(tariff.swap[1].latency, 2 * hop);
+  EXPECT_EQ(tariff.swap[2].latency, 4 * hop);
+  EXPECT_EQ(tariff.any_shift.load_percent, 100);
+  EXPECT_EQ(tariff.fan[3].load_percent, 400);
+}
+
+TEST(Survey, LeavesOutMissingRoutes) {
+  const auto machine = machine::read_platform("apart.xml", R"(<platform version="4.1">
+      <zone id="z" routing="Full"><host id="a" speed="1Gf"/><host id="b" speed="1Gf"/></zone>
+    </platform>)");
+  EXPECT_EQ(survey_of(*machine).next.latency, 0);
+}
+
+}  // namespace
+}  // namespace tutti::sim
