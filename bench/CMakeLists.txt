@@ -5,6 +5,9 @@ target_link_libraries(mpi_benchmark PRIVATE mpi_abi)
 # GCC vectorises the loops that write and pack data only at this level. `compare` uses it too.
 target_compile_options(mpi_benchmark PRIVATE -O3)
 
+add_executable(algorithms algorithms.c)
+target_link_libraries(algorithms PRIVATE mpi_abi)
+
 add_executable(array_file array_file.c)
 target_link_libraries(array_file PRIVATE mpi_abi)
 
@@ -27,6 +30,13 @@ if(TUTTI_TESTS)
   add_test(NAME benchmark.array_file
            COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 4 $<TARGET_FILE:array_file> 19)
   set_tests_properties(benchmark.array_file PROPERTIES LABELS mpi TIMEOUT 120)
+  # Simulated times repeat exactly, however busy this machine is.
+  find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME benchmark.algorithms
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/algorithms.py
+                   --build ${PROJECT_BINARY_DIR} --no-cache --ranks 16 48 --sizes 8 2048 131072
+                   --mebibytes 8)
+  set_tests_properties(benchmark.algorithms PROPERTIES LABELS simulation TIMEOUT 300)
   if(NOT TUTTI_SANITIZE)
     # Under 4,000 KiB.
     set_tests_properties(benchmark.idle_memory
