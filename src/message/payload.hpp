@@ -16,7 +16,6 @@ class Pipeline {
       : smallest_(std::max(smallest_piece, 4 * kibibyte)), largest_(largest_piece) {}
 
   /// Around the cache each piece ends in a fence, so pieces twice as large are better there.
-  /// Whether a message is a single piece does not depend on that.
   Count piece_of(Count total_bytes, bool around_cache = false) const {
     const Count eighth = std::min(total_bytes / 8, largest_);
     return std::max(around_cache ? 2 * eighth : eighth, smallest_) & -cache_line;

@@ -178,7 +178,7 @@ bool Sender::advance_unsent(SendRequest& send) {
     unmatched_.push_back(send);
     return true;
   }
-  if (bytes <= piece_size(peer, bytes)) {
+  if (send.sent_ == 0 && bytes <= piece_size(peer, bytes)) {
     if (!emit_whole(peer, send.route_.envelope, send.data_, send.options_.label)) return false;
   } else {
     while (send.sent_ < bytes) {
@@ -240,9 +240,13 @@ void Sender::finish(SendRequest& send) {
   send.complete();
 }
 
+/// It follows the Copier's verdict, and so may change in the middle of a message.
 Count Sender::piece_size(const Peer& peer, Count message_bytes) const {
-  // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway.
-  if (!peer.has_ring() || crowded_) return peer.max_bulk_bytes;
+  // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway. But
+  // between near cores, what fits in the crates stays in the cache.
+  constexpr Count all_crates = shm::CrateStock::most_per_rank * shm::CrateStock::crate_bytes;
+  const bool suits_crates = message_bytes <= all_crates && peer.copier.reader_is_near();
+  if (!peer.has_ring() || (crowded_ && !suits_crates)) return peer.max_bulk_bytes;
   return std::min(pipeline_.piece_of(message_bytes, peer.copier.reader_is_far()),
                   peer.max_bulk_bytes);
 }
@@ -293,13 +297,15 @@ bool Sender::emit_control(Peer& peer, const ControlPacket& control) {
 /// Sends the next piece of the bytes before `end`.
 bool Sender::emit_piece(SendRequest& send, PacketKind kind, Count end) {
   Peer& peer = *send.peer_;
-  const Count length = std::min(end - send.sent_, piece_size(peer, send.data_.bytes));
+  const bool wants_reply = send.options_.mode != SendMode::standard;
+  const bool is_only_piece = kind == PacketKind::first && wants_reply;
+  const Count length =
+      is_only_piece ? end : std::min(end - send.sent_, piece_size(peer, send.data_.bytes));
   const auto [packet, crate] = load(peer, send.data_.window(send.sent_, length));
   if (packet == nullptr) return false;
   fill(*packet, kind, send.route_.envelope, length, send.options_.label);
-  const bool wants_reply = send.options_.mode != SendMode::standard;
   std::uint64_t receive = kind == PacketKind::data ? send.receive_ : 0;
-  if (kind == PacketKind::first && wants_reply) receive = issue_ticket(send);
+  if (is_only_piece) receive = issue_ticket(send);
   packet->transfer = {.bytes = send.data_.bytes,
                       .position = send.sent_,
                       .send = wants_reply ? name_of(send) : 0,
