@@ -20,11 +20,12 @@ void for_each_arc(const ReceiveBuffer& buffer, const Partition& parts, int size,
 
 Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
   const SendBuffer own = in ? *in : SendBuffer(out[peers.rank()]);
-  Count longest = 0;
-  for (int rank = 0; rank < peers.size(); ++rank) longest = std::max(longest, out[rank].bytes);
+  if (own.bytes > out[peers.rank()].bytes)
+    peers.note_wrong_size(peers.rank(), own.bytes, out[peers.rank()].bytes);
   BoardTurn turn(peers, own.bytes);
   const Count piece = BoardTurn::exchange_piece;
-  for (Count done = 0; done < longest; done += piece) {
+  // All ranks count the same rounds, as the first tells them the size of every block.
+  for (Count done = 0, longest = std::max<Count>(own.bytes, 1); done < longest; done += piece) {
     const SendBuffer part = slice_of(own, done, piece);
     co_await turn.next_round(part.bytes);
     turn.post(part);
@@ -32,10 +33,12 @@ Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks ou
     for (int distance = 1; distance < peers.size(); ++distance) {
       const int rank = peers.ahead(distance);
       co_await turn.posted(rank);
-      if (turn.total_bytes_of(rank) == out[rank].bytes) {
-        turn.read(rank, slice_of(out[rank], done, piece));
+      const Count sent = turn.total_bytes_of(rank);
+      longest = std::max(longest, sent);
+      if (sent <= out[rank].bytes) {
+        turn.read(rank, slice_of(out[rank].window(0, sent), done, piece));
       } else {
-        peers.note_wrong_size(rank, turn.total_bytes_of(rank), out[rank].bytes);
+        peers.note_wrong_size(rank, sent, out[rank].bytes);
       }
     }
   }

@@ -12,31 +12,53 @@ SendBuffer outgoing(const std::optional<SendBlocks>& in, const ReceiveBlocks& ou
   return in ? (*in)[rank] : SendBuffer(out[rank]);
 }
 
+/// For a block that is passed on by others, who go by the size of the receive buffers. What a short
+/// one lacks is made up from this rank's own.
+void load_outgoing(const std::optional<SendBlocks>& in, const ReceiveBlocks& out, int rank,
+                   const ReceiveBuffer& to) {
+  const SendBuffer block = outgoing(in, out, rank);
+  if (block.bytes < to.bytes) [[unlikely]] {
+    datatype::copy(out[rank], to);
+  }
+  datatype::copy(block, to.window(0, block.bytes));
+}
+
+/// Between the pieces of one post.
+Count stride_for(Count length) {
+  return length > cache_line ? round_up(length, cache_line) : length;
+}
+
 /// In each round a rank posts a piece of every block that it sends, nearest destination first.
 Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
-  const Count block_bytes = out[0].bytes;
+  const Count block_bytes = outgoing(in, out, 0).bytes;
   const int others = peers.size() - 1;
   BoardTurn turn(peers, block_bytes);
   const Count piece = std::max(BoardTurn::exchange_piece / others & -cache_line, Count{1});
-  for (Count done = 0; done < block_bytes; done += piece) {
-    const Count length = std::min(piece, block_bytes - done);
-    const Count stride = length > cache_line ? round_up(length, cache_line) : length;
+  // All ranks count the same rounds, as the first tells them the size of every block.
+  for (Count done = 0, longest = block_bytes; done < longest; done += piece) {
+    const Count stride = stride_for(std::clamp<Count>(block_bytes - done, 0, piece));
     co_await turn.next_round(others * stride);
     std::byte* post = turn.claim();
     for (int index = 0; index < others; ++index) {
       turn.write(post + index * stride,
-                 outgoing(in, out, peers.ahead(index + 1)).window(done, length));
+                 slice_of(outgoing(in, out, peers.ahead(index + 1)), done, piece));
     }
     turn.publish();
     if (in)
-      datatype::copy((*in)[peers.rank()].window(done, length),
-                     out[peers.rank()].window(done, length));
+      peers.copy(slice_of((*in)[peers.rank()], done, piece),
+                 slice_of(out[peers.rank()], done, piece));
     for (int index = 0; index < others; ++index) {
       const int rank = peers.behind(index + 1);
       co_await turn.posted(rank);
-      if (!turn.totals_agree()) co_return;
-      message::read_shared(turn.payload(rank, others * stride) + index * stride,
-                           out[rank].window(done, length));
+      const Count sent = turn.total_bytes_of(rank);
+      longest = std::max(longest, sent);
+      if (sent > out[rank].bytes) {
+        peers.note_wrong_size(rank, sent, out[rank].bytes);
+        continue;
+      }
+      const ReceiveBuffer part = slice_of(out[rank].window(0, sent), done, piece);
+      const Count their_stride = stride_for(part.bytes);
+      message::read_shared(turn.payload(rank, others * their_stride) + index * their_stride, part);
     }
   }
 }
@@ -53,7 +75,7 @@ Task bruck_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out
     return ReceiveBuffer::raw(array.data() + index * bytes, bytes);
   };
   for (int index = 0; index < size; ++index) {
-    datatype::copy(outgoing(in, out, peers.ahead(index)), slot(slots, index));
+    load_outgoing(in, out, peers.ahead(index), slot(slots, index));
   }
   Batch batch(peers);
   for (int distance = 1; distance < size; distance *= 2) {
@@ -77,7 +99,7 @@ Task bruck_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out
 /// In step s a rank sends to the rank s places on, in a circle of `circle` places. Empty blocks are
 /// empty at both ends, and cost nothing.
 Task direct_alltoall(Peers peers, SendBlocks in, ReceiveBlocks out, int circle, bool skip_own) {
-  Batch batch(peers);
+  Batch batch(peers, skip_own ? peers.sizes() : Sizes::at_most);
   for (int step = skip_own ? 1 : 0; step < circle; ++step) {
     const int to = (peers.rank() + step) % circle;
     const int from = (peers.rank() + circle - step) % circle;
@@ -93,7 +115,7 @@ Task direct_alltoall(Peers peers, SendBlocks in, ReceiveBlocks out, int circle, 
 
 /// In step s, ranks whose sum is s swap their blocks, so that one block at a time is set aside.
 Task swapping_alltoall(Peers peers, ReceiveBlocks blocks) {
-  Batch batch(peers);
+  Batch batch(peers, peers.sizes());
   for (int step = 0; step < peers.size(); ++step) {
     const int partner = (step + peers.size() - peers.rank()) % peers.size();
     const ReceiveBuffer block = blocks[partner];
@@ -143,8 +165,7 @@ Task hierarchical_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlo
   const HostBlocks rows(peers.pool(), layout, bytes,
                         levels.leads() ? Count{levels.host().size()} * layout.hosts() : 0);
   const Count row_bytes = row.all().bytes;
-  row.for_each_rank(
-      [&](int rank, ReceiveBuffer block) { datatype::copy(outgoing(in, out, rank), block); });
+  row.for_each_rank([&](int rank, ReceiveBuffer block) { load_outgoing(in, out, rank, block); });
   Task step = gather(levels.host(), row.all(), rows.cut<ReceiveBlocks>(row_bytes), levels.leader());
   co_await step;
   if (levels.leads()) {
@@ -170,11 +191,9 @@ Task alltoallv(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
 Task alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
   if (!peers.is_inter()) {
     const Count bytes = out[0].bytes;
-    if (in && (*in)[0].bytes != bytes) {
-      peers.note_wrong_size(peers.rank(), (*in)[0].bytes, bytes);
-      return {};
-    }
-    if (bytes == 0) return {};
+    const Count sent = outgoing(in, out, 0).bytes;
+    if (sent > bytes) peers.note_wrong_size(peers.rank(), sent, bytes);
+    if (sent > bytes || sent == 0) return {};
     // Where ranks share cores, the single copy of a large message beats the board's two.
     const bool fits_board =
         bytes <= shm::Board::max_payload || !peers.endpoint().platform().waiting.crowded();

@@ -7,6 +7,14 @@
 namespace tutti::collective {
 namespace {
 
+/// A broadcast that is a step of another operation has to fill its buffer.
+Sizes sizes_of(Peers peers) {
+  return peers.execution().kind() == Kind::bcast ? Sizes::at_most : Sizes::exact;
+}
+
+/// Shortens `*filled`, if it is not null, to what the root sent.
+Task bcast_into(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled);
+
 Task post_to_board(Peers peers, SendBuffer data) {
   BoardTurn turn(peers, data.bytes);
   const Count piece = turn.pipeline_piece(data.bytes);
@@ -18,21 +26,29 @@ Task post_to_board(Peers peers, SendBuffer data) {
 }
 
 /// Goes by the root's size, so that the rounds stay in step even if this rank's size is wrong.
-Task read_from_board(Peers peers, ReceiveBuffer buffer, int root) {
+Task read_from_board(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
   BoardTurn turn(peers, buffer.bytes);
   for (Count done = 0, total = 1; done < total; done += turn.pipeline_piece(total)) {
     co_await turn.next_round();
     co_await turn.posted(root);
     total = turn.total_bytes_of(root);
-    if (turn.totals_agree()) turn.read(root, slice_of(buffer, done, turn.pipeline_piece(total)));
+    if (total < buffer.bytes && sizes_of(peers) == Sizes::at_most) buffer = buffer.window(0, total);
+    if (total == buffer.bytes) {
+      turn.read(root, slice_of(buffer, done, turn.pipeline_piece(total)));
+    } else {
+      peers.note_wrong_size(root, total, buffer.bytes);
+    }
   }
+  if (filled != nullptr) *filled = buffer;
 }
 
-Task tree_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+Task tree_bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
   const BinomialTree tree(peers.rank(), peers.size(), root);
-  Batch batch(peers);
+  Batch batch(peers, sizes_of(peers));
   if (!tree.is_root()) batch.receive(tree.parent(), buffer);
   co_await batch;
+  buffer = buffer.window(0, buffer.bytes - batch.missing_bytes());
+  if (filled != nullptr) *filled = buffer;
   for (int distance = tree.farthest_child(); distance > 0; distance /= 2) {
     batch.send(tree.child(distance), buffer);
   }
@@ -83,7 +99,7 @@ Task host_chain_bcast(Peers peers, ReceiveBuffer buffer, int root) {
 Task two_level_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   const Levels levels(peers, root);
   Task step;
-  if (levels.leads()) step = bcast(levels.leaders(), buffer, levels.root_host());
+  if (levels.leads()) step = bcast_into(levels.leaders(), buffer, levels.root_host(), &buffer);
   co_await step;
   step = bcast(levels.host(), buffer, levels.leader());
   co_await step;
@@ -95,21 +111,26 @@ Task hierarchical_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   return fills_chain ? host_chain_bcast(peers, buffer, root) : two_level_bcast(peers, buffer, root);
 }
 
-}  // namespace
-
-Task bcast(Peers peers, ReceiveBuffer buffer, int root) {
-  if (peers.is_inter()) return inter::bcast(peers, buffer, root);
+Task bcast_into(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
   if (peers.size() == 1) return {};
   // An empty broadcast releases the ranks from a barrier, so it has to be a real message.
   const Algorithm algorithm = peers.choose(Family::bcast, buffer.bytes);
   if (algorithm == Algorithm::board) {
     return peers.rank() == root ? post_to_board(peers, buffer)
-                                : read_from_board(peers, buffer, root);
+                                : read_from_board(peers, buffer, root, filled);
   }
   if (algorithm == Algorithm::hierarchical) return hierarchical_bcast(peers, buffer, root);
-  if (algorithm == Algorithm::tree || buffer.bytes == 0) return tree_bcast(peers, buffer, root);
+  if (algorithm == Algorithm::tree || buffer.bytes == 0)
+    return tree_bcast(peers, buffer, root, filled);
   if (algorithm == Algorithm::chain) return chain_bcast(peers, buffer, root);
   return split_bcast(peers, buffer, root);
+}
+
+}  // namespace
+
+Task bcast(Peers peers, ReceiveBuffer buffer, int root) {
+  if (peers.is_inter()) return inter::bcast(peers, buffer, root);
+  return bcast_into(peers, buffer, root, nullptr);
 }
 
 }  // namespace tutti::collective

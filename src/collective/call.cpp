@@ -7,7 +7,8 @@ namespace tutti::collective {
 CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
     : Execution(channel, kind, form,
                 form == Form::persistent ? channel.next_persistent_tag()
-                                         : channel.next_nonblocking_tag()) {
+                                         : channel.next_nonblocking_tag()),
+      barriers_(channel.endpoint().barriers()) {
   if (form == Form::persistent) {
     set_persistent();
   } else if (is_single_operation(kind) && channel.last_nonblocking_has_lane()) {
@@ -35,10 +36,18 @@ void CollectiveRequest::explain(message::Standstill& standstill) const {
 void CollectiveRequest::launch() {
   task_ = begin_task(Peers(*this));
   begin();
+  if (kind() == Kind::barrier) {
+    barrier_ = &barriers_.start(channel().local().context, tag(), runs_++, *this);
+    await_being_seen();
+  }
   channel().endpoint().progress().count_reactive(1);
   if (!task_.await_ready()) return;
   conclude();
   channel().endpoint().progress().keep_moving();
+}
+
+void CollectiveRequest::on_seen() {
+  if (barrier_ != nullptr) barriers_.finish(*std::exchange(barrier_, nullptr));
 }
 
 void CollectiveRequest::suspend(std::coroutine_handle<> frame, Condition* condition) {

@@ -32,6 +32,8 @@ class CollectiveRequest : public message::Request, Execution, message::Activity 
     kept_[kept_count_++] = &object;
   }
 
+  ~CollectiveRequest() override { on_seen(); }
+
   std::string failure() const override { return failure_; }
   void cancel() override;
   void explain(message::Standstill& standstill) const override;
@@ -43,6 +45,7 @@ class CollectiveRequest : public message::Request, Execution, message::Activity 
 
  private:
   void launch() override;
+  void on_seen() final;
   void suspend(std::coroutine_handle<> frame, Condition* condition) override;
   void wake() override;
   bool advance() override;
@@ -54,6 +57,9 @@ class CollectiveRequest : public message::Request, Execution, message::Activity 
   std::array<Ref<const Object>, 3> kept_;
   std::size_t kept_count_ = 0;
   std::string failure_;
+  message::BarrierOrder& barriers_;
+  message::BarrierOrder::Barrier* barrier_ = nullptr;  ///< Until the program has seen it complete.
+  unsigned runs_ = 0;
 };
 
 template <class Body>

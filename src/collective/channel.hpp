@@ -12,9 +12,7 @@
 
 namespace tutti::collective {
 
-/// A communicator's context id is a multiple of this. It uses that id for point-to-point messages,
-/// and its Channel uses the next ones.
-inline constexpr ContextId contexts_per_communicator = 4;
+using message::contexts_per_communicator;
 
 /// Remembers the layouts of the last few groups, as most communicators repeat another's group.
 class RecentLayouts {

@@ -12,8 +12,9 @@ Task send_to_root(Peers peers, SendBuffer in, int root) {
   co_await batch;
 }
 
-Task receive_from_all(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int own_rank) {
-  Batch batch(peers);
+Task receive_from_all(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int own_rank,
+                      Sizes sizes) {
+  Batch batch(peers, sizes);
   for (int rank = 0; rank < peers.size(); ++rank) {
     if (rank != own_rank) batch.receive(rank, out[rank]);
   }
@@ -26,8 +27,18 @@ Task tree_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, i
                  Count block_bytes) {
   const BinomialTree tree(peers.rank(), peers.size(), root);
   const Scratch packed(peers.pool(), tree.reach() * block_bytes);
+  int distance = 1;
+  if (tree.is_root() && tree.reach() > 1 && (!in || in->bytes != block_bytes)) {
+    // Nothing shows that the root's size is the others', but its first child sends just one block.
+    Batch first(peers, peers.sizes());
+    first.receive(tree.child(1), out[tree.child(1)]);
+    co_await first;
+    block_bytes -= first.missing_bytes();
+    distance = 2;
+  }
+  const int first_packed = distance;
   Batch batch(peers);
-  for (int distance = 1; distance < tree.reach(); distance *= 2) {
+  for (; distance < tree.reach(); distance *= 2) {
     batch.receive(tree.child(distance),
                   ReceiveBuffer::raw(packed.data() + distance * block_bytes,
                                      tree.child_reach(distance) * block_bytes));
@@ -36,8 +47,9 @@ Task tree_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, i
     peers.copy(*in, tree.is_root() ? out[root] : ReceiveBuffer::raw(packed.data(), block_bytes));
   co_await batch;
   if (tree.is_root()) {
-    for (int place = 1; place < peers.size(); ++place) {
-      datatype::unpack(packed.data() + place * block_bytes, out[tree.rank_at(place)]);
+    for (int place = first_packed; place < peers.size(); ++place) {
+      datatype::unpack(packed.data() + place * block_bytes,
+                       out[tree.rank_at(place)].window(0, block_bytes));
     }
   } else {
     batch.send(tree.parent(), SendBuffer::raw(packed.data(), packed.size()));
@@ -52,7 +64,8 @@ Task hierarchical_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlock
   const HostBlocks own_host(peers.pool(), levels.layout(), block_bytes, levels.leads() ? 1 : 0);
   const HostBlocks all_hosts(peers.pool(), levels.layout(), block_bytes,
                              is_root ? levels.layout().hosts() : 0);
-  const SendBuffer own = in ? *in : SendBuffer(out[root]);
+  if (is_root && in) peers.copy(*in, out[root]);
+  const SendBuffer own = is_root ? SendBuffer(out[root]) : in.value_or(SendBuffer{});
   Task step = gather(levels.host(), own, own_host.cut<ReceiveBlocks>(block_bytes), levels.leader());
   co_await step;
   if (!levels.leads()) co_return;
@@ -68,10 +81,11 @@ Task hierarchical_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlock
 // Only the root knows the sizes, so nothing but direct messages can be agreed on.
 Task gatherv(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root) {
   if (root == no_process) return {};
-  if (root == root_is_here) return receive_from_all(peers.remote(), {}, std::move(out), undefined);
+  if (root == root_is_here)
+    return receive_from_all(peers.remote(), {}, std::move(out), undefined, Sizes::at_most);
   if (peers.is_inter()) return send_to_root(peers.remote(), in.value_or(SendBuffer{}), root);
   if (peers.rank() != root) return send_to_root(peers, in.value_or(SendBuffer{}), root);
-  return receive_from_all(peers, in, std::move(out), root);
+  return receive_from_all(peers, in, std::move(out), root, peers.sizes());
 }
 
 Task gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root) {

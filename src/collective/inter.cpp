@@ -33,30 +33,32 @@ Task barrier(Peers peers) {
 }
 
 Task bcast(Peers peers, ReceiveBuffer buffer, int root) {
-  Batch batch(peers.remote());
+  Batch batch(peers.remote(), Sizes::at_most);
   if (root == root_is_here) batch.send(leader, buffer);
   if (root >= 0 && peers.rank() == leader) batch.receive(root, buffer);
   co_await batch;
   if (root < 0) co_return;
-  Task spread = collective::bcast(peers.local(), buffer, leader);
+  Task spread = collective::bcast(peers.local(),
+                                  buffer.window(0, buffer.bytes - batch.missing_bytes()), leader);
   co_await spread;
 }
 
 Task allgather(Peers peers, SendBuffer in, ReceiveBlocks out) {
   const int senders = peers.remote().size();
   const Scratch packed(peers.pool(), out.total_bytes(senders));
-  Batch batch(peers.remote());
+  const bool leading = peers.rank() == leader;
+  Batch batch(peers.remote(), Sizes::at_most);
   batch.send(leader, in);
-  std::byte* block = packed.data();
-  for (int rank = 0; peers.rank() == leader && rank < senders; block += out[rank++].bytes) {
-    batch.receive(rank, ReceiveBuffer::raw(block, out[rank].bytes));
-  }
+  for (int rank = 0; leading && rank < senders; ++rank) batch.receive(rank, out[rank]);
   co_await batch;
+  std::byte* block = packed.data();
+  for (int rank = 0; leading && rank < senders; block += out[rank++].bytes)
+    datatype::pack(out[rank], block);
   Task spread =
       collective::bcast(peers.local(), ReceiveBuffer::raw(packed.data(), packed.size()), leader);
   co_await spread;
-  block = packed.data();
-  for (int rank = 0; rank < senders; block += out[rank++].bytes) datatype::unpack(block, out[rank]);
+  for (int rank = 0; !leading && rank < senders; block += out[rank++].bytes)
+    datatype::unpack(block, out[rank]);
 }
 
 Task reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer, int root) {

@@ -5,7 +5,7 @@ namespace tutti::collective {
 Task neighbor_alltoall(Peers peers, Neighbours neighbours, SendBlocks in, ReceiveBlocks out) {
   // A dimension's first receive is from the left, so its first send has to go to the right.
   const int swap = neighbours.cartesian ? 1 : 0;
-  Batch batch(peers);
+  Batch batch(peers, Sizes::at_most);
   for (int index = 0; std::cmp_less(index, neighbours.destinations.size()); ++index) {
     const int to = neighbours.destinations[static_cast<std::size_t>(index ^ swap)];
     if (to != no_process) batch.send(to, in[index ^ swap]);

@@ -18,6 +18,7 @@
 // - MPI_IN_PLACE is an empty optional, or for reductions an `in` that equals `out`.
 // - On an intercommunicator they have the standard's meaning, and `root` may be `root_is_here` or
 //   `no_process`.
+// - A block may be shorter than its receive buffer; see Sizes.
 // - Memory that an argument points to must last until the operation completes.
 
 namespace tutti::collective {

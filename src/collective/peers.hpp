@@ -11,6 +11,10 @@ class Operation;
 
 namespace tutti::collective {
 
+/// Of messages, against their receive buffers. The standard wants them equal, but other libraries
+/// deliver a block that is too short, and programs rely on that.
+enum class Sizes : bool { exact, at_most };
+
 /// An algorithm's view of the ranks that it works with.
 class Peers {
  public:
@@ -54,10 +58,14 @@ class Peers {
 
   bool has_board() const { return side_->seat != nullptr && execution_->may_use_board(); }
 
-  /// Copies a rank's block for itself, and notes an error if the sizes differ.
+  /// How to receive into the operation's own buffers. A step inside another algorithm has buffers
+  /// that hold several blocks, which a short message would shift.
+  Sizes sizes() const { return confined_ ? Sizes::exact : Sizes::at_most; }
+
+  /// Copies a rank's block for itself, and notes an error if it does not fit.
   void copy(const SendBuffer& from, const ReceiveBuffer& to) const {
-    if (from.bytes == to.bytes) [[likely]] {
-      datatype::copy(from, to);
+    if (from.bytes <= to.bytes) [[likely]] {
+      datatype::copy(from, to.window(0, from.bytes));
     } else {
       note_wrong_size(rank(), from.bytes, to.bytes);
     }
@@ -84,7 +92,7 @@ class Peers {
 ///     co_await batch;
 class Batch final : message::Listener {
  public:
-  explicit Batch(Peers peers) : peers_(peers) {}
+  explicit Batch(Peers peers, Sizes sizes = Sizes::exact) : peers_(peers), sizes_(sizes) {}
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
   ~Batch() {
@@ -94,12 +102,15 @@ class Batch final : message::Listener {
   }
 
   void send(int to, const SendBuffer& data);
-  /// Notes an error if the message is not of the buffer's size.
+  /// Notes an error if the message's size is not as the batch's Sizes demand.
   void receive(int from, const ReceiveBuffer& buffer);
   void exchange(int to, const SendBuffer& data, int from, const ReceiveBuffer& buffer) {
     send(to, data);
     receive(from, buffer);
   }
+
+  /// The room that the awaited messages have left in their buffers, with Sizes::at_most.
+  Count missing_bytes() const { return missing_bytes_; }
 
   /// Awaiting goes through this, as GCC 12 may copy the operand of `co_await`.
   struct Awaiter {
@@ -109,7 +120,7 @@ class Batch final : message::Listener {
       batch.peers_.execution().suspend(frame, nullptr);
     }
     void await_resume() const {
-      if (batch.missing_bytes_ != 0) batch.note_missing_bytes();
+      if (batch.missing_bytes_ != 0 && batch.sizes_ == Sizes::exact) batch.note_missing_bytes();
     }
     Batch& batch;
   };
@@ -128,6 +139,7 @@ class Batch final : message::Listener {
   int pending_ = 0;
   int pending_receives_ = 0;
   bool awaited_ = false;
+  Sizes sizes_;
 };
 
 }  // namespace tutti::collective

@@ -6,8 +6,8 @@
 namespace tutti::collective {
 namespace {
 
-Task receive_from_root(Peers peers, ReceiveBuffer out, int root) {
-  Batch batch(peers);
+Task receive_from_root(Peers peers, ReceiveBuffer out, int root, Sizes sizes) {
+  Batch batch(peers, sizes);
   batch.receive(root, out);
   co_await batch;
 }
@@ -26,7 +26,7 @@ Task tree_scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, 
                   Count block_bytes) {
   const BinomialTree tree(peers.rank(), peers.size(), root);
   const Scratch packed(peers.pool(), tree.reach() * block_bytes);
-  Batch batch(peers);
+  Batch batch(peers, peers.sizes());
   if (tree.is_root()) {
     for (int place = 1; place < peers.size(); ++place) {
       datatype::pack(in[tree.rank_at(place)], packed.data() + place * block_bytes);
@@ -34,6 +34,7 @@ Task tree_scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, 
   } else {
     batch.receive(tree.parent(), ReceiveBuffer::raw(packed.data(), packed.size()));
     co_await batch;
+    block_bytes -= batch.missing_bytes() / tree.reach();
   }
   for (int distance = tree.farthest_child(); distance > 0; distance /= 2) {
     batch.send(tree.child(distance), SendBuffer::raw(packed.data() + distance * block_bytes,
@@ -72,8 +73,8 @@ Task scatterv(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int 
   if (root == no_process) return {};
   if (root == root_is_here) return send_to_all(peers.remote(), std::move(in), {}, undefined);
   const ReceiveBuffer block = out.value_or(ReceiveBuffer{});
-  if (peers.is_inter()) return receive_from_root(peers.remote(), block, root);
-  if (peers.rank() != root) return receive_from_root(peers, block, root);
+  if (peers.is_inter()) return receive_from_root(peers.remote(), block, root, Sizes::at_most);
+  if (peers.rank() != root) return receive_from_root(peers, block, root, peers.sizes());
   return send_to_all(peers, std::move(in), out, root);
 }
 

@@ -99,6 +99,7 @@ class Completion {
   [[gnu::always_inline]] runtime::ErrorCode finish(std::size_t index, Request& request,
                                                    StatusOut<Abi> status) {
     runtime::ErrorCode code = 0;
+    request.note_seen();
     if (call_.inspection() != nullptr) [[unlikely]] {
       call_.inspection()->on_finished(request, !std::is_const_v<Slot>);
     }

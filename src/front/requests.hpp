@@ -115,8 +115,8 @@ void waitany(Entry<Abi>& call, std::span<Slot> handles, int& index, StatusOut<Ab
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
   call.endpoint().progress().keep_moving();
-  call.endpoint().progress().wait_until([&] { return completion.any_done(found); },
-                                        completion.explanation(false));
+  call.endpoint().progress().wait_for_any([&] { return completion.any_done(found); },
+                                          completion.explanation(false));
   completion.finish_any(found, status, index);
 }
 
@@ -138,8 +138,8 @@ void waitsome(Entry<Abi>& call, std::span<Slot> handles, int& count, std::span<i
   Completion completion(call, handles);
   typename Completion<Abi, Slot>::Survey found{};
   poll_for(call, handles.size());
-  call.endpoint().progress().wait_until([&] { return completion.any_done(found); },
-                                        completion.explanation(false));
+  call.endpoint().progress().wait_for_any([&] { return completion.any_done(found); },
+                                          completion.explanation(false));
   completion.finish_some(found, count, indices, statuses);
 }
 

@@ -1,4 +1,4 @@
 tutti_layer(message
-  SOURCES buffered_sends.cpp endpoint.cpp exchange.cpp matcher.cpp partitioned.cpp payload.cpp peer.cpp
-          progress.cpp receiver.cpp request.cpp sender.cpp
+  SOURCES barrier_order.cpp buffered_sends.cpp deferral.cpp endpoint.cpp exchange.cpp matcher.cpp
+          partitioned.cpp payload.cpp peer.cpp progress.cpp receiver.cpp request.cpp sender.cpp
   USES shm datatype)

@@ -51,8 +51,9 @@ Endpoint::Endpoint(const platform::Platform& platform, Settings settings)
     : platform_(platform),
       settings_(std::move(settings)),
       peers_(platform_, settings_),
+      barriers_(pool_, platform_.clock),
       sender_(peers_, pool_, settings_, platform_.waiting),
-      receiver_(peers_, sender_, pool_),
+      receiver_(peers_, sender_, barriers_, pool_),
       progress_(platform_, peers_, sender_, receiver_) {}
 
 Ref<Request> Endpoint::send_or_start(const Route& route, const SendBuffer& data,
@@ -79,6 +80,9 @@ void Endpoint::launch(SendRequest& send) {
 bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                             SendOptions options) {
   progress_.expect(peer.presence);
+  if (barriers_.owes_markers(peer) && is_point_to_point(envelope.context)) [[unlikely]] {
+    send_markers(peer);
+  }
   if (sender_.short_of_credit(peer, data.bytes)) [[unlikely]] {
     // A rank that only sends has not seen the credit that came back.
     progress_.catch_up(peer);
@@ -86,6 +90,15 @@ bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuff
   return options.mode == SendMode::standard &&
          (sender_.try_send_tiny(peer, envelope, data, options.label) ||
           sender_.try_send_whole(peer, envelope, data, options.label));
+}
+
+void Endpoint::send_markers(Peer& peer) {
+  barriers_.send_markers(peer, [&](const Envelope& name) {
+    if (sender_.try_send_whole(peer, name, {}, marker_label)) return;
+    const Ref<SendRequest> marker = pool_.create<SendRequest>(
+        *this, Route{peer.id, name}, SendBuffer{}, SendOptions{.label = marker_label});
+    sender_.start(*marker, peer);
+  });
 }
 
 void Endpoint::send_and_wait(const Route& route, const SendBuffer& data, SendMode mode) {
@@ -141,7 +154,7 @@ std::optional<Probed> Endpoint::try_probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return Probed{Status::from_no_process(), {}};
   HeldMessage* held = nullptr;
   if (!progress_.test([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; },
-                      awaiting_message(route))) {
+                      awaiting_message(route), &route.envelope)) {
     return {};
   }
   return claim_probed(*held, kind);
@@ -151,8 +164,14 @@ Probed Endpoint::probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return {Status::from_no_process(), {}};
   expect(route.peer);
   HeldMessage* held = nullptr;
-  progress_.wait_until([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; },
-                       awaiting_message(route));
+  const auto is_found = [&] {
+    do {
+      held = receiver_.probe(route.envelope, kind);
+    } while (held == nullptr && receiver_.is_deferring() &&
+             receiver_.release_wanted(&route.envelope));
+    return held != nullptr;
+  };
+  progress_.wait_until(is_found, awaiting_message(route));
   return claim_probed(*held, kind);
 }
 
@@ -171,6 +190,7 @@ void Endpoint::expect(ProcessId process) {
 }
 
 void Endpoint::flush() {
+  receiver_.release_deferred();
   while (progress_.poll()) {
   }
   progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); },

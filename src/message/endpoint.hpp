@@ -52,6 +52,7 @@ class Endpoint {
   Pool& pool() { return pool_; }
   PeerTable& peers() { return peers_; }
   Progress& progress() { return progress_; }
+  BarrierOrder& barriers() { return barriers_; }
   bool has_backlog() const { return sender_.has_backlog(); }
 
   [[gnu::always_inline]] void send(const Route& route, const SendBuffer& data,
@@ -151,7 +152,8 @@ class Endpoint {
   [[gnu::always_inline]] bool try_send_tiny(const Route& route, const SendBuffer& data,
                                             std::uint8_t label) {
     Peer* peer = peers_.find_quickly(route.peer);
-    return peer != nullptr && sender_.try_send_tiny(*peer, route.envelope, data, label);
+    return peer != nullptr && !barriers_.owes_markers(*peer) &&
+           sender_.try_send_tiny(*peer, route.envelope, data, label);
   }
 
   static bool is_whole_match(const platform::Packet& packet, const Envelope& wanted,
@@ -188,6 +190,7 @@ class Endpoint {
   Status receive_and_wait(const Route& route, const ReceiveBuffer& buffer);
   bool send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                     SendOptions options);
+  void send_markers(Peer& peer);
   void launch(SendRequest& send);
   void launch(ReceiveRequest& receive);
   void expect(ProcessId process);
@@ -197,6 +200,7 @@ class Endpoint {
   const Settings settings_;
   Pool pool_;
   PeerTable peers_;
+  BarrierOrder barriers_;
   Sender sender_;
   Receiver receiver_;
   Progress progress_;

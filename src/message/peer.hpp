@@ -30,8 +30,9 @@ struct Peer : ListHook<> {
   platform::Presence* presence = nullptr;  ///< Null if the peer is behind the link.
   Count credit = 0;                        ///< What may still be sent unasked.
   Count tiny_limit = -1;  ///< The largest message for the inline path; negative to close it.
-  Count owed = 0;         ///< The peer's credit that has been freed but not returned.
-  Count repayment = 0;    ///< How much of that is returned at once.
+  std::uint64_t barriers_marked = 0;  ///< See BarrierOrder.
+  Count owed = 0;                     ///< The peer's credit that has been freed but not returned.
+  Count repayment = 0;                ///< How much of that is returned at once.
   shm::RingReader inbound;
   shm::CrateStock crates;
 

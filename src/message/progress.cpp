@@ -38,6 +38,7 @@ bool Progress::poll_sources(bool with_link) {
 void Progress::poll_except(const Peer* spared) {
   // With several threads, none spares a ring, and another may poll while a callback runs.
   if (spared != nullptr) watched_ = spared;
+  if (receiver_.is_deferring()) receiver_.release_deferred();
   poll();
   if (spared != nullptr) watched_ = nullptr;
   // No packet may come to tell the serving thread of these.
@@ -150,6 +151,12 @@ void Progress::sleep(platform::Patience& patience) {
 }
 
 void Progress::idle(platform::Patience& patience) {
+  if (receiver_.is_deferring() && receiver_.release_wanted(nullptr)) [[unlikely]] {
+    ++moves_;
+    patience = {};
+    notify_threads();
+    return;
+  }
   if (patience.armed_value != 0) {
     sleep(patience);
     return;

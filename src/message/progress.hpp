@@ -84,10 +84,12 @@ class Progress {
   void step(platform::Patience& patience);
 
   /// For the calls that return at once: polls unless `ready()`, and gives way if it was in vain.
+  /// `probed` is the envelope that a probe asks for.
   template <class Ready, class Explain = Unexplained>
-  bool test(Ready ready, Explain explain = {}) {
+  bool test(Ready ready, Explain explain = {}, const Envelope* probed = nullptr) {
     if (!ready()) {
-      if (!poll() && give_way()) poll();
+      const bool needs_no_help = receiver_.is_deferring() && receiver_.pass_over(probed);
+      if (!poll() && !needs_no_help && give_way()) poll();
       if (!ready()) {
         if (is_polling_questioned_) [[unlikely]] {
           report_polling(Explained(ready, explain));
@@ -97,6 +99,15 @@ class Progress {
     }
     flush_link();
     return true;
+  }
+
+  /// As `wait_until`, for a wait that a barrier may end as well as a message that it defers.
+  template <class Ready, class Explain>
+  void wait_for_any(Ready ready, Explain explain) {
+    bool is_over = false;
+    do {
+      wait_until([&] { return (is_over = ready()) || receiver_.defers_wanted(); }, explain);
+    } while (!is_over && !test(ready, explain));
   }
 
   /// Waits for the next packet on the peer's ring, and leaves it there. Null if other work had to

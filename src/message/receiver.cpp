@@ -45,14 +45,21 @@ HeldMessage* find_withdrawn(EnvelopeNode* oldest, const Peer& peer, std::uint64_
 
 }  // namespace
 
-Receiver::Receiver(PeerTable& peers, Sender& sender, Pool& pool)
-    : peers_(peers), sender_(sender), pool_(pool), held_(pool) {}
+Receiver::Receiver(PeerTable& peers, Sender& sender, BarrierOrder& barriers, Pool& pool)
+    : peers_(peers),
+      sender_(sender),
+      pool_(pool),
+      held_(pool),
+      barriers_(barriers),
+      deferred_(pool) {}
 
 Receiver::~Receiver() {
-  while (!held_.empty()) {
-    auto& held = static_cast<HeldMessage&>(held_.oldest());
-    take(held);
-    discard(held);
+  for (HeldMessages* messages : {&held_, &deferred_}) {
+    while (!messages->empty()) {
+      auto& held = static_cast<HeldMessage&>(messages->oldest());
+      messages->remove(held);
+      discard(held);
+    }
   }
   while (!posted_.empty()) {
     for (EnvelopeNode* node : posted_.heads()) cancel(static_cast<ReceiveRequest&>(*node));
@@ -60,7 +67,10 @@ Receiver::~Receiver() {
 }
 
 void Receiver::start(ReceiveRequest& receive) {
-  if (HeldMessage* held = probe(receive.key, Probe::match)) {
+  if (is_deferring_) [[unlikely]] {
+    release_deferred_for(receive);
+  }
+  if (HeldMessage* held = find_held(receive.key, Probe::match)) {
     take(*held);
     start_matched(receive, *held);
     return;
@@ -111,26 +121,34 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
 
 Receiver::Outcome Receiver::on_envelope(const Envelope& envelope, const Announcement& message,
                                         const SendBuffer& piece, bool may_hold) {
-  if (PostedNode* posted = posted_.find(envelope)) {
-    if (message.ticket != shm::Ticket::none &&
-        !message.peer->inbound.gate().punch(message.ticket)) {
-      if (!message.offered) repay(*message.peer, message.bytes);
-      return Outcome::handled;
-    }
-    posted_.remove(*posted);
-    match(static_cast<ReceiveRequest&>(*posted), envelope, message, piece);
+  const bool is_deferred = is_deferring_ && must_defer(envelope, *message.peer);
+  if (PostedNode* posted = is_deferred ? nullptr : posted_.find(envelope)) {
+    deliver(*posted, envelope, message, piece);
     return Outcome::handled;
   }
   if (!may_hold) return Outcome::left;
   if (envelope.context == note_context) [[unlikely]] {
     on_note(message, piece);
-    return Outcome::held;
+  } else if (message.label == marker_label) [[unlikely]] {
+    on_marker(envelope, message);
+  } else {
+    hold(is_deferred ? deferred_ : held_, envelope, message, piece);
   }
-  hold(envelope, message, piece);
   return Outcome::held;
 }
 
-void Receiver::hold(const Envelope& envelope, const Announcement& message,
+/// The receive stays posted if the sender has cancelled the message.
+void Receiver::deliver(PostedNode& posted, const Envelope& envelope, const Announcement& message,
+                       const SendBuffer& arrived) {
+  if (message.ticket != shm::Ticket::none && !message.peer->inbound.gate().punch(message.ticket)) {
+    if (!message.offered) repay(*message.peer, message.bytes);
+    return;
+  }
+  posted_.remove(posted);
+  match(static_cast<ReceiveRequest&>(posted), envelope, message, arrived);
+}
+
+void Receiver::hold(HeldMessages& place, const Envelope& envelope, const Announcement& message,
                     const SendBuffer& piece) {
   auto* held = new (pool_.allocate(HeldMessage::size_for(message))) HeldMessage;
   held->key = envelope;
@@ -138,7 +156,7 @@ void Receiver::hold(const Envelope& envelope, const Announcement& message,
   held->arrived = piece.bytes;
   datatype::pack(piece, held->payload());
   if (!message.offered && piece.bytes < message.bytes) message.peer->holding = held;
-  held_.add(*held);
+  place.add(*held);
   ++ever_held_;
   if (watcher_ != nullptr) watcher_->on_held(envelope, message.bytes);
 }
@@ -167,8 +185,11 @@ void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
 // matched, and the sender gets the usual reply instead.
 void Receiver::on_withdraw(Peer& peer, const Envelope& envelope,
                            const platform::Transfer& transfer) {
-  HeldMessage* held =
-      find_withdrawn(static_cast<HeldMessage*>(held_.find(envelope)), peer, transfer.send);
+  if (HeldMessage* deferred = find_withdrawn(deferred_.find(envelope), peer, transfer.send)) {
+    deferred_.remove(*deferred);
+    held_.add(*deferred);
+  }
+  HeldMessage* held = find_withdrawn(held_.find(envelope), peer, transfer.send);
   if (held == nullptr && transfer.receive == 0) return;
   if (held != nullptr) drop_cancelled(*held);
   sender_.send_control(peer, PacketKind::withdrawn, transfer);
@@ -313,8 +334,10 @@ Count Receiver::posted_receives() const {
 
 Count Receiver::held_bytes() {
   Count bytes = 0;
-  for (const HeldNode& held : held_.arrivals())
-    bytes += static_cast<const HeldMessage&>(held).arrived;
+  for_each_held([&](const HeldMessage& held) {
+    bytes += held.arrived;
+    return true;
+  });
   return bytes;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "message/barrier_order.hpp"
 #include "message/census.hpp"
 #include "message/matcher.hpp"
 #include "message/sender.hpp"
@@ -57,14 +58,14 @@ class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
 /// The receiving half of the protocols.
 class Receiver {
  public:
-  Receiver(PeerTable& peers, Sender& sender, Pool& pool);
+  Receiver(PeerTable& peers, Sender& sender, BarrierOrder& barriers, Pool& pool);
   Receiver(const Receiver&) = delete;
   Receiver& operator=(const Receiver&) = delete;
   ~Receiver();
 
   /// Whether a blocking receive may take the next matching packet straight from its ring.
   bool nothing_precedes(const Envelope& wanted) {
-    return posted_.empty() && held_.find(wanted) == nullptr;
+    return posted_.empty() && !is_deferring_ && held_.find(wanted) == nullptr;
   }
 
   /// Frees the sender's credit for a message that was sent unasked.
@@ -84,9 +85,10 @@ class Receiver {
   /// The earliest held message that matches and is not cancelled, or null. After Probe::match it
   /// cannot be cancelled any more, and the caller must `take` it.
   HeldMessage* probe(const Envelope& wanted, Probe kind) {
-    auto* held = static_cast<HeldMessage*>(held_.find(wanted));
-    if (held == nullptr || held->message.ticket == shm::Ticket::none) return held;
-    return skip_cancelled(held, wanted, kind);
+    if (is_deferring_) [[unlikely]] {
+      release_deferred();
+    }
+    return find_held(wanted, kind);
   }
   /// Hides a held message from every other receive.
   void take(HeldMessage& held) { held_.remove(held); }
@@ -97,18 +99,36 @@ class Receiver {
   Outcome on_packet(Peer& peer, const platform::Packet& packet, const std::byte* payload,
                     bool may_hold);
 
+  // A deferred message is wanted if it matches a posted receive, or `probed` where that is not
+  // null.
+
+  /// While this is false, the four functions after it have nothing to do.
+  bool is_deferring() const { return is_deferring_; }
+  bool defers_wanted() { return is_deferring_ && wanted_deferred(nullptr) != nullptr; }
+  /// Precedes a poll that may return empty-handed. True if enough of them would release a wanted
+  /// message, with no help from other ranks.
+  bool pass_over(const Envelope* probed);
+  /// For a call that would block otherwise. True if there was such a message.
+  bool release_wanted(const Envelope* probed);
+  /// Lets those be matched that no barrier hides any more.
+  void release_deferred();
+
   /// One for each envelope that is asked for.
   std::vector<Route> posted_routes() const;
   /// In the order of their arrival, until `visit` returns false.
   template <class Visit>
   void for_each_held(Visit visit) {
-    for (const HeldNode& held : held_.arrivals()) {
-      if (!visit(static_cast<const HeldMessage&>(held))) return;
+    for (HeldMessages* messages : {&held_, &deferred_}) {
+      for (const HeldNode& held : messages->arrivals()) {
+        if (!visit(static_cast<const HeldMessage&>(held))) return;
+      }
     }
   }
 
   Count posted_receives() const;
-  Count held_messages() { return static_cast<Count>(held_.arrivals().count()); }
+  Count held_messages() {
+    return static_cast<Count>(held_.arrivals().count() + deferred_.arrivals().count());
+  }
   Count held_bytes();
   Count ever_held() const { return ever_held_; }
   void set_watcher(HoldWatcher* watcher) { watcher_ = watcher; }
@@ -122,9 +142,21 @@ class Receiver {
   bool idle() const { return arriving_ == 0; }
 
  private:
+  HeldMessage* find_held(const Envelope& wanted, Probe kind) {
+    auto* held = static_cast<HeldMessage*>(held_.find(wanted));
+    if (held == nullptr || held->message.ticket == shm::Ticket::none) return held;
+    return skip_cancelled(held, wanted, kind);
+  }
   Outcome on_envelope(const Envelope& envelope, const Announcement& message,
                       const SendBuffer& piece, bool may_hold);
-  void hold(const Envelope& envelope, const Announcement& message, const SendBuffer& piece);
+  void deliver(PostedNode& posted, const Envelope& envelope, const Announcement& message,
+               const SendBuffer& arrived);
+  void hold(HeldMessages& place, const Envelope& envelope, const Announcement& message,
+            const SendBuffer& piece);
+  void on_marker(const Envelope& name, const Announcement& message);
+  bool must_defer(const Envelope& envelope, const Peer& peer);
+  void release_deferred_for(const ReceiveRequest& receive);
+  const HeldMessage* wanted_deferred(const Envelope* probed);
   [[gnu::cold]] void on_note(const Announcement& message, const SendBuffer& piece);
   void on_next(Peer& peer, Count position, const SendBuffer& piece);
   void on_withdraw(Peer& peer, const Envelope& envelope, const platform::Transfer& transfer);
@@ -143,12 +175,16 @@ class Receiver {
   Sender& sender_;
   Pool& pool_;
   PostedReceives posted_;
+  bool is_deferring_ = false;
+  bool may_want_deferred_ = false;  ///< False if no posted receive matches a deferred message.
   HeldMessages held_;
   Count arriving_ = 0;
   Count completed_ = 0;
   Count ever_held_ = 0;
   HoldWatcher* watcher_ = nullptr;
   NoteReader* note_reader_ = nullptr;
+  BarrierOrder& barriers_;
+  HeldMessages deferred_;
 };
 
 }  // namespace tutti::message

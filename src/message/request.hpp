@@ -10,6 +10,13 @@
 
 namespace tutti::message {
 
+/// A communicator's context id is a multiple of this. It uses that id for point-to-point messages,
+/// and the next ones for collectives.
+inline constexpr ContextId contexts_per_communicator = 4;
+constexpr bool is_point_to_point(ContextId context) {
+  return context % contexts_per_communicator == 0;
+}
+
 /// Where a message goes to or comes from.
 struct Route {
   /// The other process. Its `rank` is `no_process` for MPI_PROC_NULL, or `any_source`.
@@ -72,6 +79,13 @@ class Request : public Object {
   void start();
   /// Follows the wait or test that reported a persistent request as done.
   void deactivate() { active_ = false; }
+  /// The program learns that the request is done.
+  void note_seen() {
+    if (awaits_being_seen_) [[unlikely]] {
+      awaits_being_seen_ = false;
+      on_seen();
+    }
+  }
   /// Tries to stop the operation, which must still be completed. Throws for a collective.
   virtual void cancel() {}
 
@@ -101,6 +115,9 @@ class Request : public Object {
  protected:
   /// Calls `begin` or `complete_at_once`, unless it throws.
   virtual void launch() = 0;
+  /// Has the next `note_seen` call `on_seen`.
+  void await_being_seen() { awaits_being_seen_ = true; }
+  virtual void on_seen() {}
 
  private:
   Status status_;
@@ -109,6 +126,7 @@ class Request : public Object {
   bool running_ = false;
   bool active_ = false;
   bool persistent_ = false;
+  bool awaits_being_seen_ = false;
 };
 
 /// Makes `Derived` a kind of `Base` that is created by Pool::create and returns to its pool.

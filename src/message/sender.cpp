@@ -4,6 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "message/barrier_order.hpp"
+
 namespace tutti::message {
 
 using platform::Outlet;
@@ -57,7 +59,8 @@ void Sender::start(SendRequest& send, Peer& peer) {
   // A synchronous message in pieces could be overtaken by its own withdrawal.
   send.eager_ = bytes <= eager_limit_ && peer.credit >= charge_for(bytes) &&
                 (send.options_.mode == SendMode::standard || bytes <= piece_size(peer, bytes));
-  send.eager_ |= send.route_.envelope.context == note_context;
+  send.eager_ |=
+      send.route_.envelope.context == note_context || send.options_.label == marker_label;
   if (send.eager_) peer.credit -= charge_for(bytes);
   send.peer_ = &peer;
   send.sent_ = send.granted_ = send.taken_ = 0;

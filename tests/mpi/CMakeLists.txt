@@ -36,6 +36,7 @@ mpi_program(huge_message 2)
 mpi_program(lifetimes 1 2 5)
 mpi_program(partitioned 1 3)
 mpi_program(generalized_requests 1)
+mpi_program(sparse_exchanges 2 5)
 
 # Datatypes and operations.
 mpi_program(datatype_constructors 1 2)
@@ -49,6 +50,7 @@ mpi_program(symmetric_collectives 1 2 3 5 8)
 mpi_program(reducing_collectives 1 2 3 5 8)
 mpi_program(neighborhood_collectives 1 2 3 8)
 mpi_program(concurrent_collectives 1 2 3 8)
+mpi_program(short_blocks 1 3 12)
 
 # Groups, communicators and what hangs on them.
 mpi_program(groups 5)
@@ -140,17 +142,24 @@ foreach(program send_modes datatype_transfers rooted_collectives symmetric_colle
            $<TARGET_FILE:mpi_${program}> : -n 1 $<TARGET_FILE:mpi_${program}>)
 endforeach()
 
+# On two hosts.
+foreach(program sparse_exchanges short_blocks)
+  mpi_test(${program}.hosts ${TUTTI_BIN_DIR}/mpiexec --host a,b --launcher fork --interface lo -n 6
+           $<TARGET_FILE:mpi_${program}>)
+endforeach()
+
 # The same programs on a simulated machine: three hosts, with random delays.
 function(mpi_simulate program variant ranks per_node)
   mpi_test(${program}.${variant} ${TUTTI_BIN_DIR}/tutti sim -n ${ranks} --platform torus:3
            --per-node ${per_node} --seed 1 --compute off $<TARGET_FILE:mpi_${program}> ${ARGN})
 endfunction()
 foreach(program send_modes matching completion lifetimes datatype_transfers
-                predefined_operations attributes error_handlers bad_arguments partitioned sessions)
+                predefined_operations attributes error_handlers bad_arguments partitioned sessions
+                sparse_exchanges)
   mpi_simulate(${program} simulated 3 1)
 endforeach()
 foreach(program user_operations rooted_collectives symmetric_collectives reducing_collectives
-                neighborhood_collectives concurrent_collectives)
+                neighborhood_collectives concurrent_collectives short_blocks)
   mpi_simulate(${program} simulated 5 2)
 endforeach()
 mpi_simulate(flow_control simulated 3 1 a_flooded_receiver_holds_a_bounded_payload)

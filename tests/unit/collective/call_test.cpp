@@ -244,10 +244,10 @@ TEST(Intercommunicators, ReduceTheOtherGroupsData) {
   });
 }
 
-TEST(Misuse, AWrongSizeIsAnErrorAndLaterCallsStillWork) {
+TEST(Misuse, OnlyTooLittleRoomIsAnErrorAndLaterCallsStillWork) {
   for_seeds(2, [](World& world) {
     for (const auto& [words, error] :
-         {std::pair{3, ErrorClass::truncate}, {9, ErrorClass::count}}) {
+         {std::pair{3, ErrorClass::truncate}, {9, ErrorClass::success}}) {
       Words data(world, world.rank == 0 ? 7 : words, false);
       const Ref<CollectiveRequest> request = start(
           world.channel, Kind::bcast, [&](Peers peers) { return bcast(peers, data.all(), 0); });
