@@ -9,6 +9,12 @@ set(TUTTI_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them; turns 
 include(cmake/Compiler.cmake)
 include(cmake/Layers.cmake)
 
+include(CheckIncludeFile)
+check_include_file(valgrind/memcheck.h TUTTI_HAS_VALGRIND)
+if(NOT TUTTI_HAS_VALGRIND)
+  message(WARNING "Valgrind's headers are missing, so it will report false errors in MPI programs")
+endif()
+
 enable_testing()
 
 foreach(layer base platform diagnosis shm datatype op group machine placement message

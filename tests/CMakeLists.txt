@@ -21,6 +21,12 @@ foreach(suite ${suites})
   add_subdirectory(${folder})
 endforeach()
 
+# What the tests with the labels `unit` and `mpi` need.
+if(TUTTI_SANITIZE)
+  add_custom_target(address_tests)
+  add_dependencies(address_tests tutti unit_tests mpi_tests rma_tests io_tests abi_tests)
+endif()
+
 # What the tests with the label `threads` need.
 add_custom_target(thread_tests)
 add_dependencies(thread_tests tutti unit_threads io_access io_threads jobs_child jobs_threads

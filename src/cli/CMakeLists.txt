@@ -30,7 +30,7 @@ target_compile_options(tutti_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 
 add_executable(tutti main.cpp)
 target_link_libraries(tutti PRIVATE tutti_cli)
-add_dependencies(tutti tutti-loader tutti_team tutti-simulation)
+add_dependencies(tutti tutti-preload tutti_team tutti-simulation)
 # Loading libstdc++.so would add a millisecond to every launch.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
                     LINKER:--as-needed)

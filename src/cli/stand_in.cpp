@@ -1,5 +1,6 @@
 #include "cli/stand_in.hpp"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -15,12 +16,57 @@
 namespace tutti::cli {
 namespace {
 
-constexpr std::string_view auditor_name = "libtutti-loader.so";
+constexpr const char* preloaded_name = "/libtutti-preload.so";
+constexpr const char* auditor_name = "/libtutti-loader.so";
+
+std::string list_in(const Environment& environment, const std::string& variable) {
+  const char* list = environment.find(variable);
+  return list != nullptr ? list : "";
+}
+
+/// Leaves out empty parts, which in a search path would mean the working directory.
+void set_list(Environment& environment, const std::string& variable,
+              const std::vector<std::string>& parts) {
+  std::string list;
+  for (const std::string& part : parts) {
+    if (!part.empty()) list.append(list.empty() ? "" : ":").append(part);
+  }
+  environment.unset(variable);
+  if (!list.empty()) environment.set(variable, list);
+}
+
+/// Removes the entry with this ending from one of the loader's lists, and returns it.
+std::string remove_from(Environment& environment, const std::string& variable,
+                        const std::string& ending) {
+  const std::string list = list_in(environment, variable);
+  const std::size_t found = (list + ':').find(ending + ':');
+  if (found == std::string::npos) return {};
+  const std::size_t start = list.find_last_of(": ", found) + 1;
+  const std::size_t end = found + ending.size();
+  set_list(
+      environment, variable,
+      {list.substr(0, start > 0 ? start - 1 : 0), list.substr(std::min(end + 1, list.size()))});
+  return list.substr(start, end - start);
+}
+
+/// By a name that the loader's lists can hold.
+std::string stand_in_folder() {
+  std::string folder = installation_prefix() + "/lib/tutti/stand-in";
+  if (access((folder + preloaded_name).c_str(), R_OK) != 0) {
+    refuse("{}{} is missing; to run without it, see --stand-in", folder, preloaded_name);
+  }
+  if (folder.find_first_of(" :;$") == std::string::npos) return folder;
+  static const host::Descriptor held = host::checked_descriptor(
+      open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), "open " + folder);
+  return fmt::format("/proc/{}/fd/{}", getpid(), held.get());
+}
 
 /// What the loader says when it binds every symbol of the file, and then stops.
 std::string trace_loading(const std::string& path) {
   Environment environment = Environment::inherited();
-  arrange_stand_in(environment, true);
+  // No constructor runs in a trace, so only the auditor can replace libraries there.
+  arrange_stand_in(environment, false);
+  environment.set("LD_AUDIT", fmt::format("{}/..{}", stand_in_folder(), auditor_name));
   environment.set("LC_ALL", "C");
   const std::vector<std::string> words{"ldd", "-r", "--", path};
   const std::vector<std::string> assignments = environment.assignments();
@@ -47,31 +93,28 @@ std::string trace_loading(const std::string& path) {
 
 /// Of the library in a line of the trace, if it is one of Tutti's.
 std::string abi_in(std::string_view line) {
-  const std::string folder = installation_prefix() + "/lib/";
-  const auto has = [&](const char* rest) { return line.find(folder + rest) != std::string::npos; };
-  return has("tutti/mpich/")     ? "MPICH's"
-         : has("tutti/openmpi/") ? "Open MPI's"
-         : has("libmpi_abi.so")  ? "the standard one"
-                                 : "";
+  const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
+  return !has("/stand-in/libmpi") ? ""
+         : has(".so.12 ")         ? "MPICH's"
+         : has(".so.40 ")         ? "Open MPI's"
+                                  : "the standard one";
 }
 
 }  // namespace
 
 void arrange_stand_in(Environment& environment, bool wanted) {
-  const std::string own = fmt::format("{}/lib/tutti/{}", installation_prefix(), auditor_name);
+  // A launcher above this one may be of another install.
+  const std::string outer = remove_from(environment, "LD_PRELOAD", preloaded_name);
+  if (!outer.empty())
+    remove_from(environment, "LD_LIBRARY_PATH", outer.substr(0, outer.rfind('/')));
+  if (!wanted) remove_from(environment, "LD_AUDIT", auditor_name);
   // A launcher that has been copied alone has no libraries to offer.
-  wanted &= access((installation_prefix() + "/lib").c_str(), F_OK) == 0;
-  if (wanted && (own.find(':') != std::string::npos || access(own.c_str(), R_OK) != 0)) {
-    refuse("{} is missing, or has a colon in its path; to run without it, see --stand-in", own);
-  }
-  std::string list = wanted ? own : "";
-  const char* inherited = environment.find("LD_AUDIT");
-  for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
-    const std::string_view other = host::take_field(rest, ':');
-    if (!other.ends_with(auditor_name)) list.append(list.empty() ? "" : ":").append(other);
-  }
-  environment.unset("LD_AUDIT");
-  if (!list.empty()) environment.set("LD_AUDIT", list);
+  if (!wanted || access((installation_prefix() + "/lib").c_str(), F_OK) != 0) return;
+  const std::string folder = stand_in_folder();
+  // Last, so that it displaces no sanitizer or allocator.
+  set_list(environment, "LD_PRELOAD",
+           {list_in(environment, "LD_PRELOAD"), folder + preloaded_name});
+  set_list(environment, "LD_LIBRARY_PATH", {folder, list_in(environment, "LD_LIBRARY_PATH")});
 }
 
 Needs find_needs(const std::string& program) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/memcheck.hpp"
 #include "host/bootstrap/join.hpp"
 #include "host/clock.hpp"
 #include "host/fabric/network.hpp"
@@ -24,6 +25,8 @@ struct HostPlatform::Parts {
         memory(std::uint64_t{bootstrap->job().self.job} << 32 |
                static_cast<std::uint32_t>(~bootstrap->job().self.rank)),
         other_jobs(*bootstrap, clock, waiting, settings, network) {
+    // It would not see what a sender writes into this process.
+    if (is_under_memcheck()) platform.process_memory = nullptr;
     if (bootstrap->job().host_count > 1) join_network(settings);
   }
 

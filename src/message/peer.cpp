@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/memcheck.hpp"
 
 namespace tutti::message {
 namespace {
@@ -81,6 +82,8 @@ void PeerTable::connect(Peer& peer) {
   peer.outbound = shm::RingWriter(memory_.ring(node_rank_, node_rank));
   peer.inbound = shm::RingReader(memory_.ring(node_rank, node_rank_));
   peer.crates = memory_.crates(node_rank_, node_rank);
+  // It would take a reply for as uninitialised as the padding of the message before.
+  if (is_under_memcheck()) peer.crates.stop_sending();
   peer.max_bulk_bytes = peer.outbound.max_bulk_bytes();
   peer.tiny_limit = std::min(platform::Packet::inline_capacity, settings_.eager_limit);
   neighbours_.push_back(&peer);

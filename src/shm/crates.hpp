@@ -35,7 +35,9 @@ class CrateStock {
     }
   }
 
-  bool can_carry(Count bytes) const { return count_ > 0 && bytes <= crate_bytes; }
+  bool can_carry(Count bytes) const { return count_ > 0 && bytes <= largest_payload_; }
+  /// From now on the rank only reads crates.
+  void stop_sending() { largest_payload_ = 0; }
   /// The one that came last, which is the likeliest to be in the cache.
   Crate take() { return held_[--count_]; }
 
@@ -53,7 +55,8 @@ class CrateStock {
  private:
   std::array<std::byte*, 2> homes_{};
   std::array<Crate, 2 * most_per_rank> held_{};
-  std::size_t count_ = 0;
+  std::uint32_t count_ = 0;
+  std::int32_t largest_payload_ = crate_bytes;
 };
 
 }  // namespace tutti::shm

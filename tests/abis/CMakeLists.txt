@@ -1,9 +1,13 @@
 # Programs that were built with Debian's MPICH and Open MPI, on Tutti.
+if(TUTTI_SANITIZE)
+  include(sanitized.cmake)
+  return()
+endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
-foreach(class Mpich Openmpi)
-  string(TOLOWER abis.${class} name)
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v test_abis.${class}
+foreach(class abis.Mpich abis.Openmpi loading.Own loading.Mpich loading.Openmpi)
+  string(TOLOWER ${class} name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v test_${class}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=unused ABI_DIR=${PROJECT_BINARY_DIR}/src/abi
                   PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)

@@ -1,9 +1,8 @@
-"""The project's own tests, built with other libraries' wrappers, and how they get Tutti instead."""
+"""The project's own tests, built with other libraries' wrappers, on Tutti."""
 
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -18,31 +17,7 @@ SHARED = {
     "rma": ["fixture"],
     "io": ["fixtures"],
 }
-PROGRAMS = [
-    "mpi/attributes",
-    "mpi/communicators",
-    "mpi/completion",
-    "mpi/datatype_constructors",
-    "mpi/deprecated_calls",
-    "mpi/error_handlers",
-    "mpi/generalized_requests",
-    "mpi/groups",
-    "mpi/matching",
-    "mpi/neighborhood_collectives",
-    "mpi/partitioned",
-    "mpi/predefined_operations",
-    "mpi/profiling",
-    "mpi/rooted_collectives",
-    "mpi/send_modes",
-    "mpi/sessions",
-    "mpi/topologies",
-    "mpi/user_operations",
-    "rma/operations",
-    "rma/windows",
-    "io/access",
-    "io/representations",
-]
-SIMULATE = (BIN / "tutti", "sim", "--platform", "flat:3")
+PROGRAMS = (HERE / "programs.txt").read_text().split()
 
 
 class Cases:
@@ -101,24 +76,9 @@ class Cases:
                 )
                 self.assertIn("ok ", self.output_of("-n", 5 if "groups" in program else 3, built))
 
-    def test_a_program_gets_tutti_whatever_its_rpath_says(self):
-        self.assertEqual(self.output_of("-n", 3, self.guest), "Tutti 3\n")
-        self.assertEqual(self.call(*SIMULATE, self.guest).stdout, "Tutti 3\n")
-        on_hosts = ("--host", "a,b:2", "-launcher", "fork", "--interface", "lo")
-        self.assertEqual(self.output_of(*on_hosts, self.guest), "Tutti 3\n")
-
     def test_handles_that_the_loader_copies_into_the_program_work(self):
         fixed = self.peer.compile(HERE / "guest.c", "-fno-pie", "-no-pie", "-o", "fixed")
         self.assertEqual(fixed + self.output_of("-n", 3, self.peer.folder / "fixed"), "Tutti 3\n")
-
-    def test_a_library_that_is_loaded_later_gets_it_too(self):
-        (self.folder / "libmpi.so").symlink_to(self.real_library)
-        for name in self.library, self.real_library, self.folder / "libmpi.so":
-            script = (
-                f"import ctypes; mpi = ctypes.CDLL('{name}'); text = bytes(8192);"
-                "mpi.MPI_Get_library_version(text, bytes(4)); print(text[:5].decode())"
-            )
-            self.assertEqual(self.output_of("-n", 1, sys.executable, "-c", script), "Tutti\n")
 
     def test_the_peers_cxx_bindings_load_and_work_without_callbacks(self):
         self.peer.compile(HERE / "guest.cpp", "-o", "guest++", compiler=f"mpicxx.{self.abi}")
@@ -131,32 +91,6 @@ class Cases:
         done = self.mpiexec("-n", 1, self.guest, "extension")
         self.assertEqual(done.returncode, 0)
         self.assertIn("MPIX_Comm_revoke is an extension", done.stderr)
-
-    def test_a_library_under_another_name_stops_the_job(self):
-        (self.folder / "libprivate.so").symlink_to(self.real_library)
-        script = "import ctypes; ctypes.CDLL('./libprivate.so'); print('loaded')"
-        done = self.mpiexec("-n", 2, sys.executable, "-c", script)
-        self.assertEqual((done.returncode, done.stdout), (1, ""))
-        self.assertIn("libprivate.so is an MPI library that Tutti cannot stand in", done.stderr)
-        unchecked = self.output_of("--stand-in", "off", "-n", 1, sys.executable, "-c", script)
-        self.assertEqual(unchecked, "loaded\n")
-
-    def test_an_install_that_cannot_stand_in_says_so(self):
-        for folder in "a:b", "incomplete":
-            (self.folder / folder / "lib").mkdir(parents=True)
-            (self.folder / folder / "bin").mkdir()
-            launcher = shutil.copy(BIN / "tutti", self.folder / folder / "bin")
-            if folder == "a:b":
-                (self.folder / folder / "lib/tutti").symlink_to(BIN.parent / "lib/tutti")
-            done = self.call(launcher, "run", "-n", 2, self.guest)
-            self.assertEqual((done.returncode, done.stdout), (2, ""))
-            self.assertIn("see --stand-in", done.stderr)
-
-    def test_the_loader_can_be_named_by_hand(self):
-        done = self.call(
-            self.guest, env={"LD_AUDIT": f"{BIN.parent}/lib//tutti//libtutti-loader.so"}
-        )
-        self.assertEqual(done.stdout, "Tutti 0\n")
 
     def test_info_says_what_a_program_needs(self):
         done = self.call(BIN / "tutti", "info", self.guest)

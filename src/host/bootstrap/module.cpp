@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 #include <csignal>
+#include <cstdlib>
 
 #include "base/error.hpp"
 
@@ -18,8 +19,13 @@ std::string library_folder() {
   std::array<char, PATH_MAX> folder{};
   dlinfo(library, RTLD_DI_ORIGIN, folder.data());
   dlclose(library);
+  // The loader may have come by a link, as those in tutti/stand-in are.
+  const std::string_view name = symbol.dli_fname;
+  const std::string found = fmt::format("{}/{}", folder.data(), name.substr(name.rfind('/') + 1));
+  if (realpath(found.c_str(), folder.data()) == nullptr) return {};
   // The libraries of the other ABIs lie in tutti/ABI.
-  const std::string_view own = folder.data();
+  const std::string_view file = folder.data();
+  const std::string_view own = file.substr(0, file.rfind('/'));
   const std::string_view above = own.substr(0, own.rfind('/'));
   const bool is_aside = own.ends_with("/tutti/mpich") || own.ends_with("/tutti/openmpi");
   return std::string(is_aside ? above.substr(0, above.rfind('/')) : own);

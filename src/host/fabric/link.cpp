@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/memcheck.hpp"
 #include "host/fabric/link_state.hpp"
 
 namespace tutti::host::fabric {
@@ -161,6 +162,7 @@ FabricLink::Frame* FabricLink::take_frame(Remote& to) {
 int FabricLink::start_send(Frame& frame, Purpose purpose) {
   Remote& to = *frame.to;
   frame.header = {to.mark, self_.job, self_.rank, static_cast<std::uint32_t>(to.sent), purpose};
+  mark_initialised(frame.wire(frame.size()).data(), frame.size());
   const int error = port_.send(to.address.value_or(FI_ADDR_NOTAVAIL), frame.wire(frame.size()),
                                frame_memory_, frame);
   if (error == 0) ++to.sent;
@@ -314,6 +316,7 @@ void FabricLink::on_completion(const Completion& completion, bool sets_aside) {
 }
 
 void FabricLink::on_frame(Frame& frame, std::size_t bytes, bool sets_aside) {
+  mark_initialised(frame.wire(bytes).data(), bytes);
   const Frame::Header& header = frame.header;
   if (bytes < sizeof header || header.mark != mark_ || bytes != frame.size()) return;
   Remote& from = remote({header.job, header.rank});
@@ -361,7 +364,7 @@ void FabricLink::on_signal(Remote& from, Purpose purpose) {
 
 std::uint64_t FabricLink::await_delivery(ProcessId from, std::span<std::byte> buffer,
                                          std::uint64_t receive) {
-  if (buffer.size() < smallest_delivery) return 0;
+  if (buffer.size() < smallest_delivery || is_under_memcheck()) return 0;
   return deliveries_.await({.peer = from,
                             .request = receive,
                             .data = buffer,

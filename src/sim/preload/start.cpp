@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "host/bootstrap/wire.hpp"
 #include "sim/preload/member.hpp"
@@ -79,6 +80,8 @@ void exit_aside(int status, void* /*unused*/) {
 }
 
 [[gnu::constructor]] void start(int /*count*/, char** /*words*/, char** environment) {
+  static constinit bool has_started = false;
+  if (std::exchange(has_started, true)) return;
   stage_path = value_in(environment, stage_variable);
   // The first job's ranks are their seats.
   const char* rank_text = value_in(environment, seat_variable);
@@ -127,6 +130,11 @@ void exit_aside(int status, void* /*unused*/) {
 bool is_in_simulation() { return obstacle == nullptr; }
 
 int open_stage_file() { return stage_path == nullptr ? -1 : open(stage_path, O_RDWR | O_CLOEXEC); }
+
+/// For the library that stands in for other MPIs, whose constructor the loader runs first.
+TUTTI_EXPORT void tutti_simulation_start(int count, char** words, char** environment) {
+  start(count, words, environment);
+}
 
 TUTTI_EXPORT Guest* tutti_simulation_guest(std::uint64_t signature, const char** reason) {
   is_found = true;

@@ -1,0 +1,173 @@
+// An rpath beats LD_LIBRARY_PATH, and a preloaded library of the same name beats an rpath. So a
+// process that has got another MPI is executed again with just the stand-ins that it needs. If that
+// is not enough, as for a library that is linked by its path, it gets the auditor.
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+
+#include "preload.h"
+
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#endif
+
+/// Before a variable's name, for the value that the program is to see.
+#define SAVED "TUTTI_SAVED_"
+/// Names the program that those are for. Valgrind starts another in between.
+#define RESTARTED "TUTTI_RESTARTED"
+
+/// The kernel takes an eighth of this for one variable.
+enum { room_for_variables = 1 << 20 };
+
+/// The environment of the next start.
+typedef struct {
+  char** entries;
+  char* end;  ///< Of the letters of the new entries.
+  const char* limit;
+} Draft;
+
+static void put(Draft* draft, const char* text) {
+  while (*text != '\0' && draft->end < draft->limit) *draft->end++ = *text++;
+}
+
+/// Starts to give a variable a new value, and saves the old one, which it returns.
+static const char* redefine(Draft* draft, const char* saved_name) {
+  const char* name = after(saved_name, SAVED);
+  const char* old = value_of(draft->entries, name);
+  if (old == NULL) old = "";
+  *entry_of(draft->entries, saved_name) = ++draft->end;
+  put(draft, saved_name);
+  put(draft, "=");
+  put(draft, old);
+  *entry_of(draft->entries, name) = ++draft->end;
+  put(draft, name);
+  put(draft, "=");
+  return old;
+}
+
+static void remove_entry(char** entry) {
+  for (; *entry != NULL; ++entry) entry[0] = entry[1];
+}
+
+/// Undoes `redefine`, and returns whether there was one.
+static bool restore(char** environment, const char* saved_name) {
+  const char* value = value_of(environment, saved_name);
+  if (value == NULL) return false;
+  char* original = (char*)after(*entry_of(environment, saved_name), SAVED);
+  remove_entry(entry_of(environment, saved_name));
+  char** entry = entry_of(environment, after(saved_name, SAVED));
+  if (*value == '\0') remove_entry(entry);
+  if (*value != '\0' && *entry != NULL) *entry = original;
+  return true;
+}
+
+/// The loader splits its list at spaces and colons, and searches for a bare name by itself.
+static void put_library(Draft* draft, const char* path) {
+  const char* name = path;
+  for (const char* letter = path; *letter != '\0'; ++letter) {
+    if (*letter == ' ' || *letter == ':') name = file_name_of(path);
+  }
+  put(draft, name);
+  put(draft, ":");
+}
+
+/// AddressSanitizer's library, which insists on being the first, if it is not.
+static const char* find_late_sanitizer(void) {
+  bool is_first = true;
+  for (const struct link_map* map = _r_debug.r_map->l_next; map != NULL; map = map->l_next) {
+    const char* name = file_name_of(map->l_name);
+    if (after(name, "libasan.so") != NULL || after(name, "libclang_rt.asan") != NULL) {
+      return is_first ? NULL : map->l_name;
+    }
+    if (name != map->l_name) is_first = false;  // The vDSO has no folder.
+  }
+  return NULL;
+}
+
+static const struct link_map* find_last_replaceable(void) {
+  const struct link_map* last = NULL;
+  Text stand_in;
+  for (const struct link_map* map = _r_debug.r_map; map != NULL; map = map->l_next) {
+    const Object object = loaded_object(map);
+    if (kind_of(&object, map->l_name, &stand_in) == replaceable) last = map;
+  }
+  return last;
+}
+
+/// A profiling tool that is linked ahead of the MPI library has to stay there.
+static void put_stand_ins(Draft* draft, const struct link_map* last) {
+  Text stand_in;
+  Text alias;
+  for (const struct link_map* map = _r_debug.r_map->l_next; map != last->l_next;
+       map = map->l_next) {
+    const Object object = loaded_object(map);
+    const Kind kind = kind_of(&object, map->l_name, &stand_in);
+    if (kind == own || kind == replaceable) {
+      put_library(draft, stand_in.letters);
+      if (find_alias(stand_in.letters, &alias)) put_library(draft, alias.letters);
+    } else if (imports_any(&object, "PMPI_") || imports_any(&object, "pmpi_")) {
+      put_library(draft, map->l_name);
+    }
+  }
+}
+
+static Draft copy_of(char** environment) {
+  size_t count = 0;
+  while (environment[count] != NULL) ++count;
+  const size_t places = count + 6;  // For two variables, their old values, RESTARTED and the null.
+  char** entries = map_memory(places * sizeof(char*) + room_for_variables + 5, -1);
+  if (entries == NULL) stop("", " cannot be given Tutti's libraries: out of memory\n");
+  for (size_t index = 0; index < count; ++index) entries[index] = environment[index];
+  char* letters = (char*)(entries + places);
+  return (Draft){entries, letters, letters + room_for_variables - 1};
+}
+
+static const char* started_file(void) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives addresses as numbers.
+  return (const char*)getauxval(AT_EXECFN);
+}
+
+static _Noreturn void execute(char** words, Draft* draft) {
+  Text own_file;
+  const long length = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe",
+                                  (long)own_file.letters, text_bytes - 1);
+  cut(&own_file, length > 0 ? (size_t)length : 0);
+  // The name that it was started by, unless that is a script's.
+  const char* file = started_file();
+  if (getauxval(AT_BASE) != 0 && length > 0 && !are_same_file(file, own_file.letters)) {
+    file = own_file.letters;
+  }
+  *entry_of(draft->entries, RESTARTED) = ++draft->end;
+  put(draft, RESTARTED "=");
+  put(draft, file);
+#ifdef VALGRIND_CLO_CHANGE
+  // It would let go of the program otherwise.
+  VALGRIND_CLO_CHANGE("--trace-children=yes");
+#endif
+  SYSTEM_CALL(SYS_execve, (long)file, (long)words, (long)draft->entries);
+  stop(file, " cannot be started again with Tutti's libraries\n");
+}
+
+void restart_if_needed(char** words, char** environment) {
+  const char* restarted = value_of(environment, RESTARTED);
+  if (restarted != NULL && !are_same_file(restarted, started_file())) return;
+  remove_entry(entry_of(environment, RESTARTED));
+  const bool is_restarted = restore(environment, SAVED "LD_PRELOAD");
+  if (restore(environment, SAVED "LD_AUDIT")) return;
+  const struct link_map* last = find_last_replaceable();
+  const char* sanitizer = find_late_sanitizer();
+  if (last == NULL && (sanitizer == NULL || is_restarted)) return;
+  Draft draft = copy_of(environment);
+  const char* preloaded = redefine(&draft, SAVED "LD_PRELOAD");
+  if (sanitizer != NULL) put_library(&draft, sanitizer);
+  put(&draft, preloaded);
+  put(&draft, ":");
+  if (last != NULL && !is_restarted) put_stand_ins(&draft, last);
+  if (last != NULL && is_restarted) {
+    const char* auditors = redefine(&draft, SAVED "LD_AUDIT");
+    put(&draft, stand_in_folder.letters);
+    put(&draft, "../libtutti-loader.so:");
+    put(&draft, auditors);
+  }
+  execute(words, &draft);
+}
