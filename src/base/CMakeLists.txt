@@ -8,3 +8,7 @@ target_include_directories(tutti_base SYSTEM PUBLIC
                            $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(tutti_base PUBLIC "FMT_STATIC_THOUSANDS_SEPARATOR=','"
                            TUTTI_VERSION="${PROJECT_VERSION}")
+
+target_sources(tutti_base PRIVATE aligned_alloc.cpp)
+target_link_options(tutti_base INTERFACE LINKER:--wrap=aligned_alloc
+                    LINKER:--undefined=__wrap_aligned_alloc)

@@ -92,6 +92,13 @@ class Own(Starting, LoadingTest):
         for place in ("-n", 2, "--smallest-single-copy", "128KiB"), on_hosts:
             self.assert_prints("", MPIEXEC, *place, *VALGRIND[:3], program, hung=120)
 
+    def test_an_allocator_need_not_have_aligned_alloc(self):
+        source = "#include <stdlib.h>\nvoid* aligned_alloc(size_t a, size_t n) { abort(); }"
+        allocator = {"LD_PRELOAD": str(self.library("liballocator.so", source, compiler="cc"))}
+        program = self.build("transfers", HERE / "transfers.c")
+        for launcher in RUN[:1], SIMULATE:
+            self.assert_prints("", *launcher, "-n", 2, program, env=allocator)
+
     def test_a_program_without_mpi_runs_as_it_does_alone(self):
         self.assert_prints("", MPIEXEC, "-n", 1, *VALGRIND, "true")
         self.assert_prints("", MPIEXEC, "-n", 1, "sh", "-c", 'test -z "$LD_AUDIT"')

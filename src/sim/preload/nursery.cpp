@@ -4,8 +4,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <bit>
 #include <cerrno>
@@ -46,11 +44,6 @@ int premap(dl_phdr_info* object, std::size_t /*size*/, void* state) {
   return 0;
 }
 
-/// A sanitizer's replacement of `_exit` is not ready this early.
-[[noreturn]] void exit_at_once(int status) {
-  while (true) syscall(SYS_exit_group, status);
-}
-
 }  // namespace
 
 // Only the very process that the scheduler started may stand in for all ranks, and only while
@@ -72,7 +65,7 @@ int fork_ranks(Stage stage) {
     const pid_t child = fork();
     if (child < 0) {
       stage.header().fork_error = errno;
-      exit_at_once(1);
+      _exit(1);
     }
     stage.seat(rank).process = child == 0 ? getpid() : child;
     if (child == 0) return rank;
@@ -81,7 +74,7 @@ int fork_ranks(Stage stage) {
       open("/dev/null", O_RDONLY);
     }
   }
-  exit_at_once(0);
+  _exit(0);
 }
 
 }  // namespace tutti::sim

@@ -22,6 +22,12 @@
 
 // Null unless the program is linked with an MPI library.
 extern "C" [[gnu::weak]] int PMPI_Initialized(int* flag);
+// Null unless it has that sanitizer.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __asan_init();
+extern "C" [[gnu::weak]] void __lsan_init();
+extern "C" [[gnu::weak]] void __tsan_init();
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 
 namespace tutti::sim {
 namespace {
@@ -82,6 +88,10 @@ void exit_aside(int status, void* /*unused*/) {
 [[gnu::constructor]] void start(int /*count*/, char** /*words*/, char** environment) {
   static constinit bool has_started = false;
   if (std::exchange(has_started, true)) return;
+  // Their replacements of the C library's functions do not work before this.
+  for (void (*start_sanitizer)() : {__asan_init, __lsan_init, __tsan_init}) {
+    if (start_sanitizer != nullptr) start_sanitizer();
+  }
   stage_path = value_in(environment, stage_variable);
   // The first job's ranks are their seats.
   const char* rank_text = value_in(environment, seat_variable);
