@@ -1,6 +1,7 @@
 #include "sim/scheduler/heap.hpp"
 
 #include <malloc.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,7 +23,11 @@ Count offset_in(const void* address, Count page_bytes) {
   return std::bit_cast<std::intptr_t>(address) % page_bytes;
 }
 
-void fault_in(const std::stop_token& stop, std::byte* first, const std::byte* end) {
+void fault_in(const std::stop_token& stop, int cpu, std::byte* first, const std::byte* end) {
+  // The thread moves itself. If it has ended, pthread_setaffinity_np would move the caller instead.
+  std::array<cpu_set_t, 8> cpus{};
+  CPU_SET_S(cpu, sizeof cpus, cpus.data());
+  sched_setaffinity(0, sizeof cpus, cpus.data());
   constexpr std::ptrdiff_t huge_page = 2 * mebibyte;
   for (; end - first >= huge_page && !stop.stop_requested(); first += huge_page) {
     madvise(first, huge_page, MADV_POPULATE_WRITE);
@@ -60,10 +65,7 @@ void Heap::follow_growth() {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   try {
-    faulting_ = std::jthread(fault_in, first, end_);
-    std::array<cpu_set_t, 8> cpus{};
-    CPU_SET_S(spare_cpu_, sizeof cpus, cpus.data());
-    pthread_setaffinity_np(faulting_.native_handle(), sizeof cpus, cpus.data());
+    faulting_ = std::jthread(fault_in, spare_cpu_, first, end_);
   } catch (const std::system_error&) {
     // The pages are then faulted in as they are used.
   }
