@@ -1,7 +1,7 @@
 // A 3-D halo exchange, timed on a grid that keeps the ranks' numbers and on one that may reorder
 // them. Only `reorder` differs. Try it on a simulated torus:
 //
-//     tutti sim -n 512 --platform torus:4x4x4 --per-node 8 --compute off ./halo
+//     tutti sim -n 512 --platform torus:4x4x4 --per-node 8 --compute off --reorder ./halo
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -24,8 +24,7 @@ static void check_faces(MPI_Comm grid) {
   }
 }
 
-/// In seconds, on the slowest rank.
-static double time_exchanges(bool reorder) {
+static MPI_Comm make_grid(bool reorder) {
   int size;
   int shape[axes] = {0};
   const int periodic[axes] = {true, true, true};
@@ -33,8 +32,12 @@ static double time_exchanges(bool reorder) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   MPI_Dims_create(size, axes, shape);
   MPI_Cart_create(MPI_COMM_WORLD, axes, shape, periodic, reorder, &grid);
+  return grid;
+}
 
-  // From here on, only the rank in the grid says which part of the data is this one's.
+/// In seconds, on the slowest rank.
+static double time_exchanges(MPI_Comm grid) {
+  // Only the rank in the grid says which part of the data is this one's.
   int rank;
   MPI_Comm_rank(grid, &rank);
   for (int face = 0; face < faces; ++face) {
@@ -49,20 +52,26 @@ static double time_exchanges(bool reorder) {
   double seconds = MPI_Wtime() - start;
   MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, grid);
   check_faces(grid);
-  MPI_Comm_free(&grid);
   return seconds;
 }
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  const double kept = time_exchanges(false);
-  const double placed = time_exchanges(true);
+  MPI_Comm kept_grid = make_grid(false);
+  const double kept = time_exchanges(kept_grid);
+  MPI_Comm placed_grid = make_grid(true);
+  const double placed = time_exchanges(placed_grid);
+  int likeness;
+  MPI_Comm_compare(kept_grid, placed_grid, &likeness);
   int rank;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) {
     printf("halo: %.3f ms in order, %.3f ms reordered: %.2f of the time\n", 1e3 * kept,
            1e3 * placed, placed / kept);
+    if (likeness == MPI_CONGRUENT) puts("halo: no rank has moved; was --reorder given?");
   }
+  MPI_Comm_free(&kept_grid);
+  MPI_Comm_free(&placed_grid);
   MPI_Finalize();
   return 0;
 }

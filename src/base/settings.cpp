@@ -98,9 +98,12 @@ Settings Settings::from_environment(const FindVariable& find) {
 }
 
 void Settings::override_by(const FindVariable& find) {
+  const auto is_set = [](const char* value) { return value != nullptr && *value != '\0'; };
+  // Placement is all that a machine is named for.
+  if (is_set(find("TUTTI_MACHINE"))) reorder = true;
   for (const SettingInfo& setting : table) {
     const char* value = find(setting.variable().c_str());
-    if (value != nullptr && *value != '\0') set(setting.name, value);
+    if (is_set(value)) set(setting.name, value);
   }
 }
 

@@ -38,12 +38,12 @@
           "How long a waiting rank yields before it sleeps.")                                      \
   SETTING(text, algorithms, "",                                                                    \
           "Forces collective algorithms, as in allreduce=doubling,bcast=chain.")                  \
-  SETTING(flag, reorder, "on",                                                                     \
+  SETTING(flag, reorder, "off",                                                                    \
           "Renumber the ranks of a topology to fit the machine, where the program allows it. "     \
-          "It must be the same on all ranks.")                                                     \
+          "The default is on if the machine is given. It must be the same on all ranks.")          \
   SETTING(text, machine, "",                                                                       \
           "The network between the hosts of a real run, as in torus:8x8x8, for placing ranks. "    \
-          "Without it the network counts as flat.")                                                \
+          "It turns reordering on. Without it the network counts as flat.")                        \
   SETTING(text, interface, "",                                                                     \
           "The network interface between hosts, by name (ib0) or by subnet (10.1.0.0/16). "        \
           "Several, with commas between them, are tried in order.")                                \
@@ -87,6 +87,11 @@ struct SettingInfo {
 };
 
 std::span<const SettingInfo> setting_table();
+
+/// Ends the report of a fault in a job whose ranks were reordered, which few programs expect.
+inline constexpr const char* reordering_advice =
+    "\n  A topology has reordered the ranks. If the program goes on with their old numbers,"
+    "\n  run it with --reorder off (TUTTI_REORDER=off).";
 
 /// Works like getenv.
 using FindVariable = std::function<const char*(const char*)>;

@@ -77,6 +77,23 @@ void Inspector::record_start(const Operation& operation) {
   } else if (operation.to && leads_anywhere(operation.to)) {
     recorder_->on_send(operation.to->peer, operation.to->envelope, bytes_in(operation.sent));
   }
+  if (!operation.communicator) return;
+  if (const std::optional<ContextId> topology = operation.communicator->kept_topology()) {
+    record_topology_traffic(operation, *topology);
+  }
+}
+
+void Inspector::record_topology_traffic(const Operation& operation, ContextId topology) {
+  if (operation.to && leads_anywhere(operation.to)) {
+    recorder_->on_topology_traffic(topology, operation.to->peer, bytes_in(operation.sent));
+  }
+  if (!operation.is_among_neighbours) return;
+  const comm::Communicator& communicator = *operation.communicator;
+  auto block = operation.sent.begin();
+  for (const int rank : communicator.neighbours().destinations) {
+    if (rank == no_process) continue;
+    recorder_->on_topology_traffic(topology, communicator.group().at(rank), (block++)->bytes());
+  }
 }
 
 void Inspector::guard_buffers(Operation& operation, bool outlasts_call) {
@@ -144,8 +161,24 @@ void Inspector::conclude(Operation& operation, const message::Status& status, co
   recorder_->on_receive(route.peer, route.envelope, status.bytes, operation.serial);
 }
 
-void Inspector::on_one_sided(ProcessId target, Count bytes, bool is_get) {
-  if (recorder_ != nullptr) recorder_->on_one_sided(target, bytes, is_get);
+void Inspector::on_one_sided(const comm::Communicator& members, int target, Count bytes,
+                             bool is_get) {
+  if (recorder_ == nullptr) return;
+  const ProcessId peer = members.group().at(target);
+  recorder_->on_one_sided(peer, bytes, is_get);
+  if (const std::optional<ContextId> topology = members.kept_topology()) {
+    recorder_->on_topology_traffic(*topology, peer, bytes);
+  }
+}
+
+// A program that goes on with its old ranks may get wrong data with no fault that could be found.
+std::optional<std::string> Inspector::on_reordered(const comm::Communicator& made,
+                                                   const Origin& call) {
+  if (!reporter_.suspect_reordering() || made.rank() != 0) return std::nullopt;
+  return fmt::format(
+      "check: warning: {}{} has reordered the ranks; if the program goes on with their old "
+      "numbers, run it with --reorder off",
+      call.call(), reporter_.at(call.site));
 }
 
 // A deadlock that nobody would report is worse than a fault that goes unseen.

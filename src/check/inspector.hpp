@@ -35,7 +35,7 @@ class Inspector {
   void guard_partition(Operation& send, int partition) const;
   /// When the program learns that it is complete, in `call`.
   void conclude(Operation& operation, const message::Status& status, const Origin& call);
-  void on_one_sided(ProcessId target, Count bytes, bool is_get);
+  void on_one_sided(const comm::Communicator& members, int target, Count bytes, bool is_get);
 
   /// How a standard send to `peer` is to go, so that no program gets away with relying on buffers.
   message::SendMode standard_mode(ProcessId peer) const;
@@ -54,6 +54,8 @@ class Inspector {
   Collectives& collectives() { return checks_->collectives; }
   Messages& messages() { return checks_->messages; }
   Leaks& leaks() { return checks_->leaks; }
+  /// Follows the `call` that made a reordered communicator. Returns a warning, on one of its ranks.
+  std::optional<std::string> on_reordered(const comm::Communicator& made, const Origin& call);
   /// Ends the job if the program has not completed a request.
   void check_all_completed() const;
   /// This rank has accessed a window, and no fence has followed.
@@ -72,6 +74,7 @@ class Inspector {
   };
 
   void record_start(const Operation& operation);
+  void record_topology_traffic(const Operation& operation, ContextId topology);
   void guard_buffers(Operation& operation, bool outlasts_call);
   void check_unchanged(const Operation& send, const Origin& call) const;
   void let_polled_sends_go();

@@ -20,8 +20,9 @@ struct Operation {
   std::optional<message::Route> to;
   std::optional<message::Route> from;
   bool is_collective = false;
-  std::vector<Region> sent;      ///< One, if there is a `to`.
-  std::vector<Region> received;  ///< One, if there is a `from`.
+  bool is_among_neighbours = false;  ///< Then `sent` has a region for each that is a process.
+  std::vector<Region> sent;          ///< One, if there is a `to`.
+  std::vector<Region> received;      ///< One, if there is a `from`.
   bool overwrites_sent = false;
   int partitions = 0;  ///< Of a partitioned send.
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/settings.hpp"
+
 namespace tutti::check {
 
 std::string Reporter::at(platform::Site site) const {
@@ -24,6 +26,7 @@ void Reporter::end_job(std::string_view fault, std::initializer_list<Party> part
     text += fmt::format("\n  rank {:<{}}  ", party.rank, rank_width);
     text += place.empty() ? party.deed : fmt::format("{:{}}    {}", party.deed, deed_width, place);
   }
+  if (suspects_reordering_) text += reordering_advice;
   // Names come from the program, and must not steer the terminal.
   std::ranges::replace_if(
       text, [](unsigned char letter) { return (letter < ' ' && letter != '\n') || letter == 0x7f; },

@@ -3,6 +3,7 @@
 #include <array>
 #include <initializer_list>
 #include <string>
+#include <utility>
 
 #include "platform/bootstrap.hpp"
 #include "platform/sites.hpp"
@@ -43,9 +44,13 @@ class Reporter {
 
   [[noreturn]] void end_job(std::string_view fault, std::initializer_list<Party> parties) const;
 
+  /// From now on, reports name reordering as a possible cause. False if they did already.
+  bool suspect_reordering() { return !std::exchange(suspects_reordering_, true); }
+
  private:
   platform::Bootstrap& bootstrap_;
   platform::Sites& sites_;
+  bool suspects_reordering_ = false;
 };
 
 }  // namespace tutti::check

@@ -30,14 +30,8 @@ std::vector<placement::Slot> slots_of(const Communicator& parent) {
   return slots;
 }
 
-/// A network that is not known, or too small for the hosts, counts as flat.
 machine::Shape network_of(const Communicator& parent, std::span<const placement::Slot> slots) {
-  const int hosts = std::ranges::max(slots, {}, &placement::Slot::host).host + 1;
-  if (const std::string& network = platform_of(parent).bootstrap.job().network; !network.empty()) {
-    machine::Shape shape = machine::Shape::restore(network);
-    if (shape.host_count() >= hosts) return shape;
-  }
-  return {machine::Shape::Kind::flat, {hosts}};
+  return placement::network_for(platform_of(parent).bootstrap.job().network, slots);
 }
 
 Order order_of(std::span<const int> ranks, std::span<const int> shape) {
@@ -59,12 +53,15 @@ Task broadcast(Peers peers, Words* words) {
 
 }  // namespace
 
-bool may_reorder(const Communicator& parent) {
+bool can_place(const Communicator& parent) {
   const platform::Bootstrap& bootstrap = platform_of(parent).bootstrap;
   // Of two ranks or fewer, any order is as good as the other.
-  return parent.factory().services().endpoint.settings().reorder && parent.size() > 2 &&
-         !parent.spans_jobs() &&
+  return parent.size() > 2 && !parent.spans_jobs() &&
          (bootstrap.job().host_count > 1 || bootstrap.seat_of(parent.factory().self()));
+}
+
+bool may_reorder(const Communicator& parent) {
+  return parent.factory().services().endpoint.settings().reorder && can_place(parent);
 }
 
 Order find_order(const Communicator& parent, const placement::Grid& grid) {
@@ -94,7 +91,9 @@ Order share_order(Communicator& parent, collective::Kind kind, const std::functi
     words.clear();
   }
   run(parent.channel(), kind, [&](Peers peers) { return broadcast(peers, &words); });
-  return words.empty() ? Order() : group::Selection(std::move(words));
+  if (words.empty()) return std::nullopt;
+  parent.factory().reordering().has_happened = true;
+  return group::Selection(std::move(words));
 }
 
 Ref<const group::Group> arrange(const Communicator& parent, int places, Order order) {
@@ -103,6 +102,23 @@ Ref<const group::Group> arrange(const Communicator& parent, int places, Order or
   if (places == 0) return group::Group::empty();
   const group::Range first_ranks{0, places - 1};
   return include_ranges(parent.group(), std::span(&first_ranks, 1));
+}
+
+Ref<Communicator> derive_arranged(Communicator& parent, collective::Kind kind, int places,
+                                  bool reorder, const std::function<Order()>& find,
+                                  const DescribeTopology& describe) {
+  Order order = reorder && may_reorder(parent) ? share_order(parent, kind, find) : Order();
+  const bool is_reordered = order.has_value();
+  Membership membership{arrange(parent, places, std::move(order))};
+  membership.rank = membership.local->rank_of(parent.factory().self());
+  const ContextId context = agree_on_context(parent, kind);
+  Ref<Communicator> child;
+  if (membership.rank != undefined) {
+    child = derive(parent, context, std::move(membership));
+    child->set_reordered(is_reordered);
+  }
+  if (reorder) log_if_kept(parent, context, child.get(), describe);
+  return child;
 }
 
 }  // namespace tutti::comm

@@ -5,6 +5,7 @@
 
 #include "collective/kind.hpp"
 #include "comm/communicator.hpp"
+#include "comm/kept_topology.hpp"
 #include "placement/graph.hpp"
 #include "placement/grid.hpp"
 
@@ -16,8 +17,12 @@ namespace tutti::comm {
 /// The parent's ranks in their new order, or nothing if the first ones keep their numbers.
 using Order = std::optional<group::Selection>;
 
-/// False if the setting forbids it, or no process is known to be nearer than another. It is the
-/// same on all ranks, and takes no search.
+// These two are the same on all ranks, and take no search.
+
+/// False if no process is known to be nearer than another.
+bool can_place(const Communicator& parent);
+/// Whether the user also lets constructors reorder. Many programs allow it and go on with their old
+/// ranks, since other libraries never do.
 bool may_reorder(const Communicator& parent);
 
 // These search, and are local.
@@ -29,5 +34,11 @@ Order share_order(Communicator& parent, collective::Kind kind, const std::functi
 
 /// The processes that take the `places` of a topology, in the order of their new ranks.
 Ref<const group::Group> arrange(const Communicator& parent, int places, Order order);
+
+/// Collective: the communicator of a topology that every rank knows all of, as yet without that.
+/// Null on spare processes. `reorder` is the program's argument.
+Ref<Communicator> derive_arranged(Communicator& parent, collective::Kind kind, int places,
+                                  bool reorder, const std::function<Order()>& find,
+                                  const DescribeTopology& describe);
 
 }  // namespace tutti::comm

@@ -38,6 +38,12 @@ Order order_for(const Communicator& parent, Grid grid) {
   return find_order(parent, shape);
 }
 
+platform::TopologyPart part_of(Grid grid, int size) {
+  return {.vertices = size,
+          .lengths = {grid.lengths.begin(), grid.lengths.end()},
+          .periods = {grid.periods.begin(), grid.periods.end()}};
+}
+
 /// Adds the processes that differ from rank `corner` only along `axes`, in row-major order.
 void add_subgrid(group::Builder& builder, const group::Group& grid, std::span<const Axis> axes,
                  int corner) {
@@ -136,13 +142,10 @@ const Cartesian& cartesian_of(const Communicator& communicator) {
 }
 
 Ref<Communicator> create_cartesian(Communicator& parent, Grid grid, bool reorder) {
-  constexpr auto kind = collective::Kind::cart_create;
   const int size = checked_size(parent, grid);
-  Order order;
-  if (reorder && may_reorder(parent)) {
-    order = share_order(parent, kind, [&] { return order_for(parent, grid); });
-  }
-  Ref<Communicator> child = derive_subset(parent, kind, *arrange(parent, size, std::move(order)));
+  Ref<Communicator> child = derive_arranged(
+      parent, collective::Kind::cart_create, size, reorder, [&] { return order_for(parent, grid); },
+      [&] { return part_of(grid, size); });
   if (!child) return {};
   std::vector<Axis> axes(grid.lengths.size());
   for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -156,7 +159,7 @@ int map_cartesian(const Communicator& communicator, Grid grid) {
   // The standard wants positive lengths, but programs ask where they would be on an empty grid.
   if (!grid.lengths.empty() && std::ranges::min(grid.lengths) == 0) return undefined;
   const int size = checked_size(communicator, grid);
-  Order order = may_reorder(communicator) ? order_for(communicator, grid) : Order();
+  Order order = can_place(communicator) ? order_for(communicator, grid) : Order();
   return arrange(communicator, size, std::move(order))->rank_of(communicator.factory().self());
 }
 

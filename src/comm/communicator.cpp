@@ -5,6 +5,7 @@
 
 #include "comm/jobs/ports.hpp"
 #include "comm/lineage.hpp"
+#include "platform/topology_log.hpp"
 
 namespace tutti::comm {
 
@@ -67,6 +68,9 @@ void Communicator::open(ContextId context) {
   context_ = context;
   channel_.emplace(factory_.services(), context, membership_.local, membership_.rank,
                    membership_.remote);
+  if (kept_topology_) {
+    factory_.services().endpoint.platform().topology_log->note({context, *kept_topology_, {}});
+  }
 }
 
 collective::Neighbours Communicator::neighbours() const {

@@ -110,6 +110,13 @@ class Communicator final : public ErrorOwner {
   /// For the neighbourhood collectives. Fails with ErrorClass::topology if there is no topology.
   collective::Neighbours neighbours() const;
 
+  /// Whether its constructor gave ranks other numbers than they have in the parent.
+  bool is_reordered() const { return is_reordered_; }
+  void set_reordered(bool is_reordered) { is_reordered_ = is_reordered; }
+  /// The one that it is, or was made from, if that was logged; see platform/topology_log.hpp.
+  std::optional<ContextId> kept_topology() const { return kept_topology_; }
+  void set_kept_topology(std::optional<ContextId> topology) { kept_topology_ = topology; }
+
  private:
   ProcessId peer_at(int rank) const {
     return rank >= 0 ? peer_group_->at(rank) : ProcessId{.rank = rank};
@@ -133,6 +140,8 @@ class Communicator final : public ErrorOwner {
   std::unique_ptr<message::BufferedSends> send_buffer_;
   Ties ties_;
   Ref<Object> companion_;
+  std::optional<ContextId> kept_topology_;
+  bool is_reordered_ = false;
 };
 
 /// In the same order on all of them. A new group, as a reference to the user's would keep its

@@ -41,6 +41,7 @@ Ref<Communicator> derive(const Communicator& parent, ContextId context, Membersh
   auto child =
       make_ref<Communicator>(parent.factory(), std::move(membership), &parent.error_handler());
   child->set_lineage(parent.lineage());
+  child->set_kept_topology(parent.kept_topology());
   child->open(context);
   return child;
 }

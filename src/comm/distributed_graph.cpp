@@ -121,6 +121,15 @@ Ref<DistributedGraph> read_notices(std::vector<Notice>& notices, bool weighted) 
   return make_ref<DistributedGraph>(std::move(sources), std::move(destinations), weighted);
 }
 
+platform::TopologyPart part_of(const DistributedGraph& own, const Communicator& parent) {
+  platform::TopologyPart part{.vertices = parent.size()};
+  for (const placement::Graph::Edge& edge : outgoing_edges(own, parent.rank())) {
+    part.neighbours.push_back(edge.to);
+    part.weights.push_back(edge.weight);
+  }
+  return part;
+}
+
 Ref<Communicator> derive_with(Communicator& parent, const DistributedGraph& own, const Info* info,
                               bool reorder) {
   const Relocated placed =
@@ -128,6 +137,8 @@ Ref<Communicator> derive_with(Communicator& parent, const DistributedGraph& own,
   const ContextId context = agree_on_context(parent, Kind::dist_graph_create);
   Ref<Communicator> child = derive(parent, context, placed.membership);
   child->set_topology(placed.graph);
+  child->set_reordered(placed.is_reordered);
+  if (reorder) log_if_kept(parent, context, child.get(), [&] { return part_of(own, parent); });
   child->hints().update(info);
   return child;
 }

@@ -13,6 +13,7 @@ Ref<Communicator> pending_copy(const Communicator& parent, const Info* info) {
       make_ref<Communicator>(parent.factory(), parent.membership(), &parent.error_handler());
   copy->set_lineage(parent.lineage());
   copy->set_topology(parent.topology());
+  copy->set_kept_topology(parent.kept_topology());
   copy->hints().update(info);
   return copy;
 }

@@ -52,6 +52,13 @@ class Factory {
   /// An id that no rank of the job has had or will get.
   ContextId mint_context();
 
+  /// What this process's topology constructors have done where the program allowed reordering.
+  struct Reordering {
+    bool has_happened = false;  ///< It stays so, as its harm may outlast the communicator.
+    int logged_topologies = 0;
+  };
+  Reordering& reordering() { return reordering_; }
+
  private:
   ContextId context_of(int rank, std::uint64_t serial) const;
 
@@ -61,6 +68,7 @@ class Factory {
   std::uint64_t salt_;
   std::uint64_t next_serial_ = 1;  ///< Rank 0's serial 0 is MPI_COMM_WORLD.
   std::unique_ptr<Ports> ports_;
+  Reordering reordering_;
 };
 
 /// An id that the members of a group can each work out alone, for the collective in which they make

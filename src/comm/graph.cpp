@@ -1,7 +1,6 @@
 #include "comm/graph.hpp"
 
 #include "comm/arrangement.hpp"
-#include "comm/derivation.hpp"
 
 namespace tutti::comm {
 namespace {
@@ -29,6 +28,15 @@ Order order_for(const Communicator& parent, GraphShape shape) {
   }
   const auto nodes = static_cast<int>(shape.index.size());
   return find_order(parent, placement::Graph::of(nodes, std::move(edges)));
+}
+
+platform::TopologyPart part_of(GraphShape shape, int node) {
+  platform::TopologyPart part{.vertices = static_cast<int>(shape.index.size())};
+  if (node >= part.vertices) return part;
+  part.neighbours.assign(shape.edges.begin() + (node == 0 ? 0 : shape.index[node - 1]),
+                         shape.edges.begin() + shape.index[node]);
+  part.weights.assign(part.neighbours.size(), 1);
+  return part;
 }
 
 }  // namespace
@@ -72,20 +80,17 @@ const Graph& graph_of(const Communicator& communicator) {
 }
 
 Ref<Communicator> create_graph(Communicator& parent, GraphShape shape, bool reorder) {
-  constexpr auto kind = collective::Kind::graph_create;
   const int size = checked_size(parent, shape);
-  Order order;
-  if (reorder && may_reorder(parent)) {
-    order = share_order(parent, kind, [&] { return order_for(parent, shape); });
-  }
-  Ref<Communicator> child = derive_subset(parent, kind, *arrange(parent, size, std::move(order)));
+  Ref<Communicator> child = derive_arranged(
+      parent, collective::Kind::graph_create, size, reorder,
+      [&] { return order_for(parent, shape); }, [&] { return part_of(shape, parent.rank()); });
   if (child) child->set_topology(make_ref<Graph>(shape, child->rank()));
   return child;
 }
 
 int map_graph(const Communicator& communicator, GraphShape shape) {
   const int size = checked_size(communicator, shape);
-  Order order = may_reorder(communicator) ? order_for(communicator, shape) : Order();
+  Order order = can_place(communicator) ? order_for(communicator, shape) : Order();
   return arrange(communicator, size, std::move(order))->rank_of(communicator.factory().self());
 }
 

@@ -14,17 +14,6 @@ using collective::Task;
 using Edges = std::vector<placement::Graph::Edge>;
 using Ends = DistributedGraph::Ends;
 
-/// Every edge is some rank's outgoing one, so together these are the whole graph.
-Edges outgoing_edges(const DistributedGraph& graph, int rank) {
-  const Ends& ends = graph.destinations();
-  Edges edges;
-  for (std::size_t index = 0; index < ends.ranks.size(); ++index) {
-    if (ends.ranks[index] == no_process) continue;
-    edges.push_back({rank, ends.ranks[index], graph.weighted() ? ends.weights[index] : 1});
-  }
-  return edges;
-}
-
 /// Up a binomial tree, so that rank 0 hears from log p others and not from all.
 Task collect(Peers peers, Edges* edges) {
   collective::Batch batch(peers);
@@ -81,6 +70,16 @@ Task hand_over(Peers peers, const DistributedGraph* own, int to, int from, Parce
 
 }  // namespace
 
+Edges outgoing_edges(const DistributedGraph& graph, int rank) {
+  const Ends& ends = graph.destinations();
+  Edges edges;
+  for (std::size_t index = 0; index < ends.ranks.size(); ++index) {
+    if (ends.ranks[index] == no_process) continue;
+    edges.push_back({rank, ends.ranks[index], graph.weighted() ? ends.weights[index] : 1});
+  }
+  return edges;
+}
+
 Relocated relocate(Communicator& parent, const DistributedGraph& own) {
   constexpr Kind kind = Kind::dist_graph_create;
   Edges edges = outgoing_edges(own, parent.rank());
@@ -97,7 +96,8 @@ Relocated relocate(Communicator& parent, const DistributedGraph& own) {
       [&](Peers peers) { return hand_over(peers, &own, successor, new_rank, &parcel); });
   return {{arrange(parent, parent.size(), std::move(order)), new_rank},
           make_ref<DistributedGraph>(std::move(parcel.sources), std::move(parcel.destinations),
-                                     parcel.weighted)};
+                                     parcel.weighted),
+          true};
 }
 
 }  // namespace tutti::comm

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/settings.hpp"
 #include "diagnosis/stuck.hpp"
 #include "diagnosis/wording.hpp"
 
@@ -174,6 +175,11 @@ std::string advise_on_sends(const Testimonies& testimonies, bool is_certain) {
   return {};
 }
 
+std::string advise_on_reordering(const Testimonies& testimonies) {
+  const auto has_reordered = [](const auto& entry) { return entry.second.has_reordered; };
+  return std::ranges::any_of(testimonies, has_reordered) ? reordering_advice : "";
+}
+
 }  // namespace
 
 std::string describe_deadlock(const Testimonies& stuck, int job_size) {
@@ -183,10 +189,12 @@ std::string describe_deadlock(const Testimonies& stuck, int job_size) {
           : fmt::format("deadlock: {} of {} ranks can never continue", stuck.size(), job_size);
   if (std::ranges::any_of(stuck, [](const auto& entry) { return has_mismatch(entry.second); })) {
     return headline + draw(stuck, job_size) +
-           "\n  All ranks of a communicator must make the same collective calls in the same order.";
+           "\n  All ranks of a communicator must make the same collective calls in the same "
+           "order." +
+           advise_on_reordering(stuck);
   }
   return headline + draw(stuck, job_size) + describe_cycle(find_cycle(stuck)) +
-         advise_on_sends(stuck, true);
+         advise_on_sends(stuck, true) + advise_on_reordering(stuck);
 }
 
 std::string describe_job(Testimonies testimonies, int job_size) {
@@ -197,7 +205,8 @@ std::string describe_job(Testimonies testimonies, int job_size) {
     if (testimony.stray && testimony.stray->operation.empty())
       testimony.stray->misfit = Stray::Misfit::several;
   }
-  return draw(testimonies, job_size) + advise_on_sends(testimonies, false);
+  return draw(testimonies, job_size) + advise_on_sends(testimonies, false) +
+         advise_on_reordering(testimonies);
 }
 
 }  // namespace tutti::diagnosis

@@ -103,18 +103,19 @@ struct Testimony {
   /// Packets that it has sent to the question's suspects over the link, less those it got.
   Count balance = 0;
 
-  bool may_wake = false;    ///< Whatever it waits for, as when it has a thread that runs.
-  bool finalizing = false;  ///< The program can start nothing until all ranks are.
-  bool reactive = false;    ///< It has joint operations that are not waited for.
-  bool meets_jobs = false;  ///< It may hear from other jobs.
-  bool is_checked = false;  ///< Standard sends are not buffered.
+  bool may_wake = false;       ///< Whatever it waits for, as when it has a thread that runs.
+  bool finalizing = false;     ///< The program can start nothing until all ranks are.
+  bool reactive = false;       ///< It has joint operations that are not waited for.
+  bool meets_jobs = false;     ///< It may hear from other jobs.
+  bool is_checked = false;     ///< Standard sends are not buffered.
+  bool has_reordered = false;  ///< A topology has, at any time.
   std::vector<Wait> waits;
   std::optional<Stray> stray;
 
   static auto fields(auto& self) {
     return std::tie(self.rank, self.state, self.question, self.job, self.epoch, self.balance,
                     self.may_wake, self.finalizing, self.reactive, self.meets_jobs, self.is_checked,
-                    self.waits, self.stray);
+                    self.has_reordered, self.waits, self.stray);
   }
 };
 

@@ -95,8 +95,9 @@ void Inspection::on_ready(const Request& send, int partition) const {
     inspector().guard_partition(*operation, partition);
 }
 
-void Inspection::on_one_sided(const Group& members, int target, Count bytes, bool is_get) const {
-  if (target != no_process) inspector().on_one_sided(members.at(target), bytes, is_get);
+void Inspection::on_one_sided(const Communicator& members, int target, Count bytes,
+                              bool is_get) const {
+  if (target != no_process) inspector().on_one_sided(members, target, bytes, is_get);
 }
 
 void Inspection::on_start(const Request& request) const {
@@ -126,6 +127,10 @@ void Inspection::on_made(const Request& request) {
 void Inspection::on_made(const Communicator& communicator) {
   if (!inspector().is_checking() || &communicator == rank_.parent().get()) return;
   inspector().leaks().on_made(communicator, check::Leaks::Kind::communicator, {call_, site_});
+  if (!communicator.is_reordered()) return;
+  if (const auto warning = inspector().on_reordered(communicator, {call_, site_})) {
+    rank_.surroundings().warn(*warning);
+  }
 }
 
 void Inspection::on_made(const Datatype& type) {

@@ -76,7 +76,7 @@ class Inspection {
   void on_exchange(const Call& call, Form form, collective::Kind kind, Side sent, Side received,
                    std::optional<int> root, Communicator& comm);
   void on_reduction(Form form, collective::Kind kind, Reduction reduction, Communicator& comm);
-  void on_one_sided(const Group& members, int target, Count bytes, bool is_get) const;
+  void on_one_sided(const Communicator& members, int target, Count bytes, bool is_get) const;
   void on_start(const Request& request) const;
 
   /// Follows a blocking receive.

@@ -211,6 +211,7 @@ void Inspection::on_exchange(const Call& call, Form form, Kind kind, Side sent, 
   }
   check::Operation& operation = open_operation(comm);
   const bool has_neighbours = kind >= Kind::neighbor_allgather;
+  operation.is_among_neighbours = has_neighbours;
   operation.sent = has_neighbours ? regions_in_use(terms.sent) : reader.in().regions();
   operation.received = has_neighbours ? regions_in_use(terms.expected) : reader.out().regions();
   launch_collective(terms, comm);

@@ -92,7 +92,7 @@ Ref<Request> request_get(const datatype::ReceiveBuffer& origin, const rma::Place
 [[gnu::always_inline]] inline void inspect_access(const Call& call, const rma::Place& target,
                                                   const Window& win, bool is_get = false) {
   if (call.inspection() != nullptr) [[unlikely]] {
-    call.inspection()->on_one_sided(win.group(), target.rank, target.bytes(), is_get);
+    call.inspection()->on_one_sided(win.communicator(), target.rank, target.bytes(), is_get);
   }
 }
 

@@ -80,6 +80,15 @@ Indices choose(int vertices, const machine::Shape& network, std::span<const Slot
 
 }  // namespace
 
+machine::Shape network_for(std::string_view shorthand, std::span<const Slot> slots) {
+  const int hosts = std::ranges::max(slots, {}, &Slot::host).host + 1;
+  if (!shorthand.empty()) {
+    machine::Shape shape = machine::Shape::restore(shorthand);
+    if (shape.host_count() >= hosts) return shape;
+  }
+  return {machine::Shape::Kind::flat, {hosts}};
+}
+
 std::vector<int> choose_slots(const Grid& grid, const machine::Shape& network,
                               std::span<const Slot> slots) {
   const Grid squeezed = grid.squeezed();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "machine/shape.hpp"
@@ -18,6 +19,9 @@ struct Slot {
   int socket = 0;
   int cache = 0;
 };
+
+/// The network of a shorthand. One that is not given, or too small for the hosts, counts as flat.
+machine::Shape network_for(std::string_view shorthand, std::span<const Slot> slots);
 
 /// The slot of each vertex, as an index into `slots`, of which there are enough. Vertices take
 /// slots that are alike in ascending order, so where nothing is gained, vertex n gets slot n.

@@ -15,6 +15,7 @@ class Judge;
 class OtherJobs;
 class SharedRegions;
 class Sites;
+class TopologyLog;
 
 /// All that a rank needs from outside. The parts outlive the rank.
 struct Platform {
@@ -29,6 +30,7 @@ struct Platform {
   SharedRegions* regions = nullptr;         ///< Null if processes can share no more memory.
   OtherJobs* other_jobs = nullptr;          ///< Null if the job cannot meet any.
   Judge* judge = nullptr;                   ///< Null if no wait is ever questioned.
+  TopologyLog* topology_log = nullptr;      ///< Null if nobody asks what reordering would save.
   Sites* sites = nullptr;                   ///< The rank adds it from its surroundings.
 };
 

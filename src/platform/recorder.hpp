@@ -4,13 +4,14 @@
 
 #include "platform/packet.hpp"
 #include "platform/sites.hpp"
+#include "platform/topology_log.hpp"
 
 namespace tutti::platform {
 
 /// Takes down what a rank does, for --report and --trace. It is told of what the program asks for,
 /// and not of the messages inside a collective. Several threads may be in calls, but only one at a
 /// time is in these functions.
-class Recorder {
+class Recorder : public TopologyLog {
  public:
   /// Bracket a thread's outermost MPI call, from the end of MPI_Init on. `call` is a literal.
   virtual void enter(const char* call, Site site) = 0;
@@ -28,6 +29,8 @@ class Recorder {
   virtual void on_collective(Count bytes) = 0;
   /// A put or an update starts, or if `is_get` a read.
   virtual void on_one_sided(ProcessId target, Count bytes, bool is_get) = 0;
+  /// Also follows those, and each block of a neighbourhood collective, on a kept topology.
+  virtual void on_topology_traffic(ContextId topology, ProcessId peer, Count bytes) = 0;
 
  protected:
   ~Recorder() = default;

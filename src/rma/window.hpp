@@ -28,6 +28,7 @@ class Window final : public comm::ErrorOwner {
   int size() const { return size_; }
   /// Whether this rank has made an access that only another fence can complete.
   bool awaits_fence() const { return epoch_ == Epoch::fence; }
+  const comm::Communicator& communicator() const { return *comm_; }
   const group::Group& group() const { return comm_->group(); }
   Flavour flavour() const { return flavour_; }
   const Extent& own() const { return own_; }

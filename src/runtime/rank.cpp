@@ -33,10 +33,11 @@ void Rank::start_engine() {
   if (!has_joined()) platform_ = &surroundings_.join(settings);
   platform::Platform platform = *platform_;
   platform.sites = &surroundings_.sites();
+  platform::Recorder* recorder = surroundings_.recorder();
+  if (platform.topology_log == nullptr) platform.topology_log = recorder;
   Engine& engine = engine_.emplace(platform, std::move(settings));
   engine.endpoint.progress().set_witness(witness_);
   if (tools_) tools_->events().update_watcher();
-  platform::Recorder* recorder = surroundings_.recorder();
   if (recorder == nullptr && !engine.endpoint.settings().check) return;
   inspector_ = std::make_unique<check::Inspector>(
       engine.services, surroundings_.sites(), recorder,

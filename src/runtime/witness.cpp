@@ -87,7 +87,8 @@ diagnosis::Testimony Witness::outline(State state) const {
           .finalizing = finalizing_ && threads_.size() == 1,
           .reactive = rank_.endpoint().progress().is_reactive(),
           .meets_jobs = rank_.factory().has_ports(),
-          .is_checked = rank_.endpoint().settings().check};
+          .is_checked = rank_.endpoint().settings().check,
+          .has_reordered = rank_.factory().reordering().has_happened};
 }
 
 bool Witness::tell(diagnosis::Testimony testimony, const std::list<Thread>& threads) {

@@ -2,7 +2,7 @@
 tutti_layer(sim
             SOURCES network/model.cpp network/network.cpp network/sharing.cpp network/survey.cpp
                     scheduler/deputies.cpp scheduler/endings.cpp scheduler/heap.cpp scheduler/post.cpp
-                    scheduler/questions.cpp scheduler/scheduler.cpp
+                    scheduler/questions.cpp scheduler/scheduler.cpp scheduler/topology_tally.cpp
             USES machine collective host)
 find_package(tsl-robin-map REQUIRED)
 target_link_libraries(tutti_sim PUBLIC tsl::robin_map)

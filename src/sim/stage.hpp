@@ -17,6 +17,7 @@
 #include "platform/clock.hpp"
 #include "platform/judge.hpp"
 #include "platform/packet.hpp"
+#include "platform/topology_log.hpp"
 
 // The memory that the scheduler shares with all ranks of a simulation. One rank has the turn at a
 // time, so all of them use the same desk and boxes, which stay in the cache and cost none of them a
@@ -43,7 +44,7 @@ inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
 /// Holds the seat of a spawned process.
 inline constexpr const char* seat_variable = "TUTTI_SEAT";
 /// Changes with the layout, and with the Guest interface.
-inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0005;
+inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0006;
 
 /// The job by which a rank and its deputy know each other. Real ones count rounds, from 1.
 inline constexpr JobId deputy_job = 0;
@@ -79,6 +80,7 @@ struct Header {
   int used_hosts;
   bool measures_computation;
   bool has_deputies;
+  bool logs_topologies;  ///< The user will see what reordering would save.
   int cpu;           ///< Where everything runs: a hand-over between cores costs several times more.
   Nanoseconds date;  ///< What the calendar clock reads at time zero.
   std::uint64_t output_device, output_inode;  ///< Of the ranks' standard output, unless redirected.
@@ -216,6 +218,8 @@ class Stage {
   Desk& desk() const { return front_->desk; }
   Slate& question() const { return front_->question; }
   Slate& testimony() const { return front_->testimony; }
+  /// Of the rank that has the turn.
+  platform::TopologyNotes& topology_notes() const { return front_->topology_notes; }
   Letter& outbox(Count offset) const { return letter_at(front_->outbox, offset); }
   Letter& inbox(Count offset) const { return letter_at(front_->inbox, offset); }
   Seat& seat(int rank) const { return reinterpret_cast<Seat*>(front_ + 1)[rank]; }
@@ -254,6 +258,7 @@ class Stage {
     alignas(cache_line) Box outbox;
     Box inbox;
     Slate question, testimony;
+    platform::TopologyNotes topology_notes;
   };
 
   static Letter& letter_at(Box& box, Count offset) {

@@ -3,7 +3,7 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 # Without optimisation every call keeps its own line.
 add_executable(faults_scenes buffers.c collectives.c forms.c leftovers.c messages.c scenes.c
-                             threads.c windows.c)
+                             threads.c topologies.c windows.c)
 target_compile_definitions(faults_scenes PRIVATE _GNU_SOURCE)
 target_compile_options(faults_scenes PRIVATE -O0 -g)
 target_link_libraries(faults_scenes PRIVATE mpi_abi pthread)

@@ -62,7 +62,7 @@ mpi_program(topologies 1 8)
 mpi_program(reordering)
 execute_process(COMMAND taskset -c 0,1 nproc OUTPUT_VARIABLE first_cpus ERROR_QUIET)
 if(first_cpus EQUAL 2)
-  mpi_test(reordering taskset -c 0,1 ${TUTTI_BIN_DIR}/mpiexec -n 16 --bind-to socket
+  mpi_test(reordering taskset -c 0,1 ${TUTTI_BIN_DIR}/mpiexec -n 16 --bind-to socket --reorder
            $<TARGET_FILE:mpi_reordering>)
   set_property(TEST mpi.reordering PROPERTY ENVIRONMENT "HWLOC_SYNTHETIC=package:2 pu:1")
 endif()
@@ -148,9 +148,9 @@ foreach(program sparse_exchanges short_blocks)
            $<TARGET_FILE:mpi_${program}>)
 endforeach()
 
-# The same programs on a simulated machine: three hosts, with random delays.
+# The same programs on a simulated machine: three hosts, with random delays and reordered ranks.
 function(mpi_simulate program variant ranks per_node)
-  mpi_test(${program}.${variant} ${TUTTI_BIN_DIR}/tutti sim -n ${ranks} --platform torus:3
+  mpi_test(${program}.${variant} ${TUTTI_BIN_DIR}/tutti sim -n ${ranks} --platform torus:3 --reorder
            --per-node ${per_node} --seed 1 --compute off $<TARGET_FILE:mpi_${program}> ${ARGN})
 endfunction()
 foreach(program send_modes matching completion lifetimes datatype_transfers

@@ -37,7 +37,7 @@ static void write_controls(void) {
   CHECK_DONE(MPI_T_cvar_write(limit, &(MPI_Count){eager_limit}));
   CHECK_DONE(MPI_T_cvar_write(control("TUTTI_ALGORITHMS"), "bcast=chain"));
   CHECK_EQUAL(MPI_T_cvar_write(control("TUTTI_REORDER"), &(int){2}), MPI_T_ERR_INVALID);
-  CHECK_DONE(MPI_T_cvar_write(control("TUTTI_REORDER"), &(int){0}));
+  CHECK_DONE(MPI_T_cvar_write(control("TUTTI_REORDER"), &(int){1}));
   choose_a_profile();
   MPI_T_cvar_handle stale = limit;
   CHECK_DONE(MPI_T_cvar_handle_free(&limit));
@@ -52,7 +52,7 @@ static void check_controls(void) {
   MPI_T_cvar_read(control("TUTTI_EAGER_LIMIT"), &limit);
   MPI_T_cvar_read(control("TUTTI_ALGORITHMS"), text);
   MPI_T_cvar_read(control("TUTTI_REORDER"), &flag);
-  CHECK(limit == eager_limit && flag == 0);
+  CHECK(limit == eager_limit && flag == 1);
   CHECK_TEXT(text, "bcast=chain");
   MPI_Count piece;
   MPI_T_cvar_read(control("TUTTI_SMALLEST_PIECE"), &piece);

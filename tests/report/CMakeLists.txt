@@ -10,7 +10,7 @@ add_library(report_tool MODULE tool.c)
 target_compile_options(report_tool PRIVATE -fvisibility=default)
 target_link_libraries(report_tool PRIVATE mpi_abi)
 
-foreach(module recording endings files page)
+foreach(module recording endings files page reordering)
   add_test(NAME report.${module} COMMAND Python3::Interpreter -B -m unittest test_${module}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=$<TARGET_FILE:report_scenes>

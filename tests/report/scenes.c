@@ -171,13 +171,68 @@ static void poll_for_ever(void) {
   for (int found = 0; !found;) MPI_Iprobe(1, 98, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
+/// A ring that may be reordered. By `count`, it is a grid, a graph or a distributed graph.
+static MPI_Comm make_ring(void) {
+  MPI_Comm made;
+  if (count == 1) {
+    MPI_Graph_create(MPI_COMM_WORLD, 4, (int[]){2, 4, 6, 8}, (int[]){3, 1, 0, 2, 1, 3, 2, 0}, 1,
+                     &made);
+  } else if (count == 2) {
+    const int neighbours[] = {previous, next};
+    const int weights[] = {1, 1};
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, neighbours, weights, 2, neighbours, weights,
+                                   MPI_INFO_NULL, 1, &made);
+  } else {
+    MPI_Cart_create(MPI_COMM_WORLD, 1, &size, (int[]){1}, 1, &made);
+  }
+  return made;
+}
+
+static void pass_on(MPI_Comm comm) {
+  int own;
+  MPI_Comm_rank(comm, &own);
+  MPI_Sendrecv(out, ring_bytes, MPI_BYTE, (own + 1) % size, 0, in, ring_bytes, MPI_BYTE,
+               (own + size - 1) % size, 0, comm, MPI_STATUS_IGNORE);
+}
+
+/// Reordering would move the first two exchanges, and none of the others.
+static void topology(void) {
+  MPI_Comm made = make_ring();
+  MPI_Comm copy;
+  MPI_Comm fixed;
+  MPI_Comm_dup(made, &copy);
+  pass_on(copy);
+  MPI_Neighbor_alltoall(out, 100, MPI_BYTE, in, 100, MPI_BYTE, made);
+  MPI_Bcast(in, 5000, MPI_BYTE, 0, made);
+  pass_on(MPI_COMM_WORLD);
+  MPI_Cart_create(MPI_COMM_WORLD, 1, &size, (int[]){1}, 0, &fixed);
+  pass_on(fixed);
+  MPI_Comm_free(&fixed);
+  MPI_Comm_free(&copy);
+  MPI_Comm_free(&made);
+}
+
+static void topology_window(void) {
+  MPI_Comm made = make_ring();
+  MPI_Win window;
+  MPI_Win_create(in, sizeof in, 1, MPI_INFO_NULL, made, &window);
+  MPI_Win_fence(0, window);
+  MPI_Put(out, 10, MPI_BYTE, next, 0, 10, MPI_BYTE, window);
+  MPI_Win_fence(0, window);
+  MPI_Win_free(&window);
+  MPI_Comm_free(&made);
+}
+
 static const struct {
   const char* name;
   void (*play)(void);
-} scenes[] = {{"ring", ring},         {"late", late_rank},      {"incast", incast},
-              {"forms", forms},       {"one-sided", one_sided}, {"threads", threads},
-              {"spawn", spawn},       {"child", child},         {"abort", abort_job},
-              {"killed", get_killed}, {"deadlock", deadlock},   {"poll", poll_for_ever}};
+} scenes[] = {{"ring", ring},           {"late", late_rank},
+              {"incast", incast},       {"forms", forms},
+              {"one-sided", one_sided}, {"threads", threads},
+              {"spawn", spawn},         {"child", child},
+              {"abort", abort_job},     {"killed", get_killed},
+              {"deadlock", deadlock},   {"poll", poll_for_ever},
+              {"topology", topology},   {"topology-window", topology_window}};
 
 int main(int argc, char** argv) {
   const char* name = argc > 1 ? argv[1] : "";

@@ -1,5 +1,6 @@
-"""Reordering on platforms of several zones, by the simulated time of a halo exchange."""
+"""Reordering, mostly on platforms of several zones, by the simulated time of a halo exchange."""
 
+import json
 import re
 
 from launching import BIN
@@ -19,8 +20,17 @@ class PlacementTest(SimulationTest):
         platform = self.folder / "site.xml"
         zone = f'<zone id="site" routing="Full">{"".join(parts)}</zone>'
         platform.write_text(f'<platform version="4.1">{zone}</platform>')
-        line = self.output_of("-n", ranks, "--platform", platform, "--compute", "off", HALO)
+        flags = ("--platform", platform, "--compute", "off", "--reorder")
+        line = self.output_of("-n", ranks, *flags, HALO)
         return [float(time) for time in re.findall(r"([\d.]+) ms", line)]
+
+    def test_the_estimate_of_the_gain_changes_no_time(self) -> None:
+        flags = ("--platform", "torus:2x2x2", "--per-node", 8, "--compute", "off", "--seed", 5)
+        line = self.output_of(*flags, HALO)
+        self.assertEqual(self.output_of(*flags, "--summary", "s.json", HALO), line)
+        # Ten steps of 32 KiB faces on one of the two grids. In tiles, half of the faces go one hop.
+        gain = json.loads((self.folder / "s.json").read_text())["reordering"]
+        self.assertEqual(gain["reordered"], 10 * 64 * 3 * 32768)
 
     def test_a_torus_is_placed_alike_beside_any_number_of_idle_clusters(self):
         torus = cluster("torus", 27, 8, 'topology="TORUS" topo_parameters="3,3,3"')

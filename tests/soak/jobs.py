@@ -33,8 +33,9 @@ class Job:
         launch = (build / "bin/tutti", "sim" if self.place == "simulated" else "run")
         program = build / "tests/soak/soak_program"
         arguments = (self.seed, self.steps, self.rounds, self.dawdles)
-        checking = ("--check",) if self.checked else ()
-        words = (*launch, "-n", self.ranks, *self.flags, *checking, program, *arguments)
+        # --check warns of reordering, and a job must be silent.
+        mode = "--check" if self.checked else "--reorder"
+        words = (*launch, "-n", self.ranks, *self.flags, mode, program, *arguments)
         return [str(word) for word in words]
 
     def __str__(self) -> str:

@@ -39,7 +39,7 @@ constexpr std::array flags{
 std::string help() {
   std::string text =
       "Usage: tutti map (--grid SIDES | --ranks N) --machine MACHINE [FLAGS]\n\n"
-      "Places a Cartesian grid on a machine, as MPI_Cart_create does when it may reorder.\n\n";
+      "Places a Cartesian grid on a machine, as MPI_Cart_create does under --reorder.\n\n";
   for (const Flag& flag : flags) {
     std::string left = fmt::format("{} {}", flag.name, flag.value_name ? flag.value_name : "");
     for (const std::string& line : CLI::detail::split(flag.description, '\n')) {

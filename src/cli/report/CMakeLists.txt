@@ -9,9 +9,9 @@ add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${parts} VERBATIM
 
 tutti_layer(cli_report
             SOURCES arrows.cpp clocks.cpp findings.cpp outputs.cpp overview.cpp profile.cpp
-                    recording.cpp request.cpp result_file.cpp sheet_reader.cpp
+                    recording.cpp reordering.cpp request.cpp result_file.cpp sheet_reader.cpp
                     page.cpp trace.cpp wording.cpp
-            USES host_recording)
+            USES host_recording placement)
 target_sources(tutti_cli_report PRIVATE ${embedded})
 target_include_directories(tutti_cli_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tutti_cli_report PRIVATE nlohmann_json::nlohmann_json)

@@ -152,6 +152,7 @@ class PageWriter {
     if (name == "summary") sink_.put(escape_html(summary()));
     if (name == "notices") put_notices();
     if (name == "findings") put_findings();
+    if (name == "reordering") put_reordering();
     if (name == "data") put_data();
   }
 
@@ -191,6 +192,17 @@ class PageWriter {
                             escape_html(finding.share), escape_html(finding.title),
                             escape_html(finding.explanation)));
     }
+  }
+
+  void put_reordering() {
+    const std::optional<ReorderingGain>& gain = profile_.job.reordering;
+    if (!gain) return;
+    sink_.put(fmt::format(
+        R"(<div class="notice" id="reordering"><b>--reorder would save {} of the traffic on )"
+        "the program's topologies:</b> {}. That is what it sent there in messages, one-sided calls "
+        "and neighbourhood collectives. The program allows reordering, but the flag is safe only "
+        "if it then goes by its ranks in the new communicator.</div>",
+        escape_html(gain->share()), escape_html(gain->amounts())));
   }
 
   void put_data() {

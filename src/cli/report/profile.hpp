@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cli/report/arrows.hpp"
+#include "cli/report/reordering.hpp"
 
 namespace tutti::cli::report {
 
@@ -21,6 +22,7 @@ struct JobFacts {
   std::string failure;                  ///< What the user was told, if anything.
   std::optional<std::string> platform;  ///< Of a simulation.
   std::vector<LinkUse> links;           ///< The busiest of a simulation's, in that order.
+  std::optional<ReorderingGain> reordering;
 };
 
 /// The calls from one site, or of one function, over all ranks.

@@ -96,6 +96,7 @@ struct RankRecord {
   std::vector<SiteUse> sites;
   int peer_shift = 0;
   std::vector<PeerUse> peers;
+  platform::TopologyRecord topologies;
   int bucket_shift = 0;
   std::vector<Nanoseconds> buckets;  ///< For each, a time for every kind of call.
 
@@ -110,8 +111,8 @@ struct RankRecord {
 
   static auto fields(auto& self) {
     return std::tie(self.rank, self.begin, self.end, self.is_finished, self.sites, self.peer_shift,
-                    self.peers, self.bucket_shift, self.buckets, self.calls, self.sends,
-                    self.receives, self.dropped_events, self.calls_before_gap);
+                    self.peers, self.topologies, self.bucket_shift, self.buckets, self.calls,
+                    self.sends, self.receives, self.dropped_events, self.calls_before_gap);
   }
 };
 

@@ -58,6 +58,15 @@ void spend_the_rest(CallKind kind, Nanoseconds from, RankRecord& rank) {
   }
 }
 
+platform::TopologyRecord read_topologies(const host::recording::KeptTopologies& kept) {
+  platform::TopologyRecord record{kept.notes.read(), {}, bounded(kept.untallied_bytes)};
+  for (const auto& [topology, peer, bytes] :
+       used(std::span<const platform::TopologyTraffic>(kept.traffic), kept.traffic_count)) {
+    record.traffic.push_back({topology, peer, bounded(bytes)});
+  }
+  return record;
+}
+
 /// Gives each message of the log to the call that it was part of.
 class LogReader {
  public:
@@ -131,6 +140,7 @@ void SheetReader::read(int rank_number, const Sheet& sheet) {
 
   read_sites(sheet, rank);
   read_traffic(sheet, rank);
+  rank.topologies = read_topologies(sheet.topologies);
   const std::vector<Call> unfinished = open_calls(sheet, last, rank);
   read_buckets(sheet, last, rank);
   if (!unfinished.empty()) {

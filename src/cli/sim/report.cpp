@@ -20,6 +20,13 @@ std::string format_bytes(Count bytes) {
 
 double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
+nlohmann::ordered_json gain_json(const report::ReorderingGain& gain) {
+  constexpr std::array measures{"bytes_times_hops", "bytes_between_hosts", "bytes_between_sockets"};
+  return {{"measure", measures.at(static_cast<std::size_t>(gain.measure))},
+          {"kept", static_cast<Count>(gain.kept)},
+          {"reordered", static_cast<Count>(gain.reordered)}};
+}
+
 }  // namespace
 
 std::string format_seconds(double seconds) {
@@ -37,7 +44,8 @@ std::string describe_failure(const sim::Outcome& outcome) {
   return diagnostic(outcome.failure + outcome.picture);
 }
 
-std::string describe_result(const sim::Outcome& outcome, const SimPlan& plan, double real_seconds) {
+std::string describe_result(const sim::Outcome& outcome, const SimPlan& plan, double real_seconds,
+                            const std::optional<report::ReorderingGain>& gain) {
   const double seconds = sim::to_seconds(outcome.time);
   const double mean = outcome.computing_seconds + outcome.waiting_seconds;
   std::string text =
@@ -59,11 +67,17 @@ std::string describe_result(const sim::Outcome& outcome, const SimPlan& plan, do
         fmt::format("  {:10} {}: {}, {:.1f}% of its capacity\n", index == 0 ? "busiest" : "",
                     link.name, format_bytes(link.bytes), 100 * share(link.busy_seconds, seconds));
   }
+  if (gain) {
+    text += fmt::format(
+        "  --reorder  would save {} of the traffic on the program's topologies:\n             {}\n",
+        gain->share(), gain->amounts());
+  }
   return text;
 }
 
 std::string summary_json(const sim::Outcome& outcome, const SimPlan& plan,
-                         const SimOptions& options, std::uint64_t seed, double real_seconds) {
+                         const SimOptions& options, std::uint64_t seed, double real_seconds,
+                         const std::optional<report::ReorderingGain>& gain) {
   using Json = nlohmann::ordered_json;
   const double seconds = sim::to_seconds(outcome.time);
   Json links = Json::array();
@@ -92,6 +106,7 @@ std::string summary_json(const sim::Outcome& outcome, const SimPlan& plan,
                      {"messages", outcome.messages},
                      {"bytes", outcome.bytes},
                      {"busiest_links", links},
+                     {"reordering", gain ? gain_json(*gain) : Json()},
                      {"deadlock", deadlock}};
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

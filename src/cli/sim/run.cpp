@@ -24,13 +24,15 @@ double seconds_since(Time start) {
 }
 
 /// Returns the run's status.
-int write_report(const SimRun& run, const sim::Outcome& outcome, const sim::Network& network) {
+int write_report(const SimRun& run, const sim::Outcome& outcome, const sim::Network& network,
+                 const std::optional<report::ReorderingGain>& gain) {
   report::Recording& recording = *run.plan.recording;
   if (outcome.status == 0 && !run.is_last) {
     recording.discard();
     return 0;
   }
   Reporter::Ending ending{outcome.status, outcome.failure + outcome.picture};
+  ending.reordering = gain;
   for (const sim::LinkLoad& link : network.busiest_links(links_on_page)) {
     ending.links.push_back({link.name, link.bytes, link.busy_seconds});
   }
@@ -45,6 +47,8 @@ int write_report(const SimRun& run, const sim::Outcome& outcome, const sim::Netw
 int schedule(const SimRun& run, const StageFile& stage_file, const sigset_t& signal_mask,
              bool shows_result) {
   const Time start = Clock::now();
+  stage_file.stage().header().logs_topologies =
+      shows_result || run.summary || run.options.run.report.page;
   sim::Noise noise{.seed = run.seed};
   noise.jitter = run.options.jitter.value_or(noise.jitter);
   sim::Network network(*run.plan.machine, run.plan.model, noise);
@@ -56,12 +60,20 @@ int schedule(const SimRun& run, const StageFile& stage_file, const sigset_t& sig
                   .run();
   }
   const double real_seconds = seconds_since(start);
-  std::string text = describe_failure(outcome);
-  if (shows_result && outcome.status == 0) text += describe_result(outcome, run.plan, real_seconds);
-  host::write_all(STDERR_FILENO, text);
-  const int status = run.plan.recording ? write_report(run, outcome, network) : outcome.status;
+  host::write_all(STDERR_FILENO, describe_failure(outcome));
+  // Of many seeds, only the one that ends the search is shown.
+  const std::optional<report::ReorderingGain> gain =
+      run.is_last || outcome.status != 0
+          ? find_reordering_gain(outcome.topologies, stage_file.stage().names())
+          : std::nullopt;
+  if (shows_result && outcome.status == 0) {
+    host::write_all(STDERR_FILENO, describe_result(outcome, run.plan, real_seconds, gain));
+  }
+  const int status =
+      run.plan.recording ? write_report(run, outcome, network, gain) : outcome.status;
   if (run.summary) {
-    run.summary->replace_with(summary_json(outcome, run.plan, run.options, run.seed, real_seconds));
+    run.summary->replace_with(
+        summary_json(outcome, run.plan, run.options, run.seed, real_seconds, gain));
   }
   return status;
 }

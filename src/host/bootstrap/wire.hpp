@@ -16,7 +16,7 @@
 namespace tutti::host::wire {
 
 /// Raise it with any change to this file. It leads every packet, in all versions.
-inline constexpr std::uint32_t version = 6;
+inline constexpr std::uint32_t version = 7;
 
 /// Names the launcher's socket, in the abstract namespace.
 inline constexpr const char* job_variable = "TUTTI_JOB";

@@ -11,6 +11,7 @@
 #include "base/types.hpp"
 #include "host/recording/call_kind.hpp"
 #include "platform/clock.hpp"
+#include "platform/topology_log.hpp"
 
 // The memory in which the ranks of a host take down what they do: a cover, and a sheet for each
 // rank. The launcher owns it, so a rank that is killed has lost nothing. It is backed only where it
@@ -23,7 +24,7 @@ using platform::Nanoseconds;
 /// Holds the path of the memory's file.
 inline constexpr const char* path_variable = "TUTTI_RECORDING";
 /// Changes with the layout.
-inline constexpr std::uint64_t signature = 0x7475'7474'6972'0001;
+inline constexpr std::uint64_t signature = 0x7475'7474'6972'0002;
 
 /// The most threads of a rank whose calls are on the timeline at once.
 inline constexpr int most_lanes = 64;
@@ -150,6 +151,14 @@ struct Heading {
   std::array<Lane, most_lanes> lanes;
 };
 
+/// As in platform::TopologyRecord.
+struct KeptTopologies {
+  Count traffic_count;
+  Count untallied_bytes;
+  std::array<platform::TopologyTraffic, platform::TopologyTraffic::most> traffic;
+  platform::TopologyNotes notes;
+};
+
 /// A view of one rank's part.
 struct Sheet {
   static constexpr Count alignment = 64 * kibibyte;  ///< The largest page.
@@ -157,6 +166,7 @@ struct Sheet {
   Sheet(std::byte* start, const Budget& limits)
       : budget(limits),
         heading(take<Heading>(start, 1)[0]),
+        topologies(take<KeptTopologies>(start, 1)[0]),
         sites(take<SiteTally>(start, most_sites)),
         text(take<char>(start, text_bytes)),
         peers(take<PeerTally>(start, budget.peers)),
@@ -164,11 +174,11 @@ struct Sheet {
         events(take<Event>(start, budget.events)) {}
 
   static Count bytes_for(const Budget& budget) {
-    return round_up(Count{sizeof(Heading) + most_sites * sizeof(SiteTally)} + text_bytes +
-                        budget.peers * Count{sizeof(PeerTally)} +
-                        budget.buckets * Count{sizeof(Bucket)} +
-                        budget.events * Count{sizeof(Event)},
-                    alignment);
+    return round_up(
+        Count{sizeof(Heading) + sizeof(KeptTopologies) + most_sites * sizeof(SiteTally)} +
+            text_bytes + budget.peers * Count{sizeof(PeerTally)} +
+            budget.buckets * Count{sizeof(Bucket)} + budget.events * Count{sizeof(Event)},
+        alignment);
   }
   static Count offset_of(int rank, const Budget& budget) {
     return alignment + rank * bytes_for(budget);
@@ -176,6 +186,7 @@ struct Sheet {
 
   Budget budget;
   Heading& heading;
+  KeptTopologies& topologies;
   std::span<SiteTally> sites;
   std::span<char> text;
   std::span<PeerTally> peers;

@@ -168,6 +168,15 @@ void SheetRecorder::on_one_sided(ProcessId target, Count bytes, bool is_get) {
   own_call().bytes += bytes;
 }
 
+void SheetRecorder::on_topology_traffic(ContextId topology, ProcessId peer, Count bytes) {
+  if (peer.job == job_ && bytes > 0) writer_.count_topology_traffic(topology, peer.rank, bytes);
+}
+
+// Traffic comes with its topology, so the communicators that are made from one need no note.
+void SheetRecorder::note(const platform::TopologyNote& note) {
+  if (note.part) writer_.add_note(note);
+}
+
 void SheetRecorder::count_traffic(ProcessId peer, bool is_read, Count bytes) {
   if (peer.job == job_) {
     writer_.count_peer(peer.rank, is_read, bytes);

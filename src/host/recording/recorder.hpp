@@ -21,6 +21,8 @@ class SheetRecorder final : public platform::Recorder {
                   std::uint64_t order) override;
   void on_collective(Count bytes) override;
   void on_one_sided(ProcessId target, Count bytes, bool is_get) override;
+  void on_topology_traffic(ContextId topology, ProcessId peer, Count bytes) override;
+  void note(const platform::TopologyNote& note) override;
 
  private:
   struct SiteKey {

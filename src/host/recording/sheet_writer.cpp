@@ -102,6 +102,19 @@ void SheetWriter::count_peer(int rank, bool is_read, Count bytes) {
   }
 }
 
+void SheetWriter::count_topology_traffic(ContextId topology, int rank, Count bytes) const {
+  KeptTopologies& kept = sheet_.topologies;
+  const auto entries = std::span(kept.traffic).first(kept.traffic_count);
+  if (auto* entry = platform::TopologyTraffic::find(entries, topology, rank)) {
+    entry->bytes += bytes;
+  } else if (entries.size() < kept.traffic.size()) {
+    kept.traffic[entries.size()] = {topology, rank, bytes};
+    publish(kept.traffic_count);
+  } else {
+    kept.untallied_bytes += bytes;
+  }
+}
+
 void SheetWriter::halve_peers() {
   Count count = 0;
   peers_.clear();

@@ -23,6 +23,8 @@ class SheetWriter {
   void spend(CallKind kind, Nanoseconds now);
   void count_size(SizeKind kind, Count bytes) const;
   void count_peer(int rank, bool is_read, Count bytes);
+  void add_note(const platform::TopologyNote& note) const { sheet_.topologies.notes.add(note); }
+  void count_topology_traffic(ContextId topology, int rank, Count bytes) const;
 
   void log(const Event& event);
   /// Null if this program has logged none.

@@ -140,6 +140,21 @@ class StageJudge final : public platform::Judge {
   Guest& guest_;
 };
 
+/// The scheduler reads the notes when it next empties the outbox, so they cost no turn.
+class StageTopologyLog final : public platform::TopologyLog {
+ public:
+  explicit StageTopologyLog(Guest& guest) : guest_(guest) {}
+
+  void note(const platform::TopologyNote& note) override {
+    guest_.hold_desk();
+    guest_.stage().topology_notes().add(note);
+    guest_.release_desk();
+  }
+
+ private:
+  Guest& guest_;
+};
+
 /// For the library's own use, which must take no time.
 class SeatClock final : public platform::Clock {
  public:
@@ -160,13 +175,17 @@ struct SimulatedPlatform::Parts {
         clock(guest.stage().seat(guest.rank())),
         waiting(guest),
         judge(guest),
+        topology_log(guest),
         link(guest),
-        other_jobs(guest, link, settings.names_folder) {}
+        other_jobs(guest, link, settings.names_folder) {
+    if (guest.stage().header().logs_topologies) platform.topology_log = &topology_log;
+  }
 
   SeatBootstrap bootstrap;
   SeatClock clock;
   TurnWaiting waiting;
   StageJudge judge;
+  StageTopologyLog topology_log;
   host::ThreadMutex mutex;
   MailLink link;
   host::ScotchPartitioner partitioner;

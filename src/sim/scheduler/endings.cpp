@@ -154,6 +154,7 @@ void Scheduler::sum_up() {
   outcome_.messages = post_.messages();
   outcome_.bytes = post_.bytes();
   outcome_.busiest_links = network_.busiest_links(links_reported);
+  outcome_.topologies = post_.topologies().take_records();
 }
 
 }  // namespace tutti::sim

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/topology_log.hpp"
 #include "sim/network/network.hpp"
 
 namespace tutti::sim {
@@ -28,6 +29,7 @@ struct Outcome {
   Count messages = 0;
   Count bytes = 0;
   std::vector<LinkLoad> busiest_links;
+  std::vector<platform::TopologyRecord> topologies;  ///< By seat.
 };
 
 }  // namespace tutti::sim

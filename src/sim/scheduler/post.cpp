@@ -100,6 +100,7 @@ void Post::clear_inbox(int rank) {
 
 void Post::collect(int rank) {
   Desk& desk = stage_.desk();
+  topologies_.hear(rank, stage_.topology_notes());
   for (Count offset = 0; offset < desk.outbox_end;) {
     const Letter& letter = stage_.outbox(offset);
     offset += letter.size();
@@ -107,6 +108,7 @@ void Post::collect(int rank) {
         letter.peer % seats_ >= std::ssize(mailboxes_)) {
       fail(ErrorClass::intern, "rank {} has overwritten the simulator's memory", rank);
     }
+    topologies_.count(rank, letter.peer, letter.packet);
     send(rank, letter);
   }
   desk.outbox_end = 0;

@@ -5,6 +5,7 @@
 
 #include "sim/network/network.hpp"
 #include "sim/scheduler/heap.hpp"
+#include "sim/scheduler/topology_tally.hpp"
 
 namespace tutti::sim {
 
@@ -66,6 +67,7 @@ class Post {
 
   Count messages() const { return messages_; }
   Count bytes() const { return bytes_; }
+  TopologyTally& topologies() { return topologies_; }
 
  private:
   /// A letter's copy, which follows it in memory.
@@ -119,6 +121,7 @@ class Post {
   std::unordered_map<int, std::vector<Parcel*>> early_;
   std::vector<Network::Token> ended_;
   Count deputy_parcels_ = 0;
+  TopologyTally topologies_;
   Count messages_ = 0;
   Count bytes_ = 0;
 };

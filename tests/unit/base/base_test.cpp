@@ -191,6 +191,20 @@ TEST(Settings, ReadSizesAndFlagsInTheUsualSpellings) {
   }
 }
 
+TEST(Settings, ReorderOnlyIfAskedToOrGivenAMachine) {
+  const auto reorders = [](const std::map<std::string, std::string>& variables) {
+    const auto find = [&](const char* name) {
+      return variables.contains(name) ? variables.at(name).c_str() : nullptr;
+    };
+    return Settings::from_environment(find).reorder;
+  };
+  EXPECT_FALSE(reorders({}));
+  EXPECT_FALSE(reorders({{"TUTTI_MACHINE", ""}}));
+  EXPECT_TRUE(reorders({{"TUTTI_REORDER", "on"}}));
+  EXPECT_TRUE(reorders({{"TUTTI_MACHINE", "torus:4x4"}, {"TUTTI_REORDER", ""}}));
+  EXPECT_FALSE(reorders({{"TUTTI_MACHINE", "torus:4x4"}, {"TUTTI_REORDER", "off"}}));
+}
+
 TEST(Settings, NameTheVariableWhoseValueIsBad) {
   Settings settings;
   for (const char* text : {"", "-1", "1.5M", "K", "4T", "9999999999G", "99999999999999999999"}) {

@@ -217,10 +217,15 @@ void expect_connected(Communicator& communicator) {
   EXPECT_EQ(heard, listed(neighbours.sources));
 }
 
+void with_reordering(rig::Job job, const Body& body) {
+  job.settings.reorder = true;
+  on_rig(job, body);
+}
+
 TEST(Reordering, GivesEachHostATileOfAGrid) {
   // The larger group is too large for a table.
   for (const int side : {4, 18}) {
-    on_rig({.ranks = side * side + 4, .ranks_per_node = 4}, [&](Member& member) {
+    with_reordering({.ranks = side * side + 4, .ranks_per_node = 4}, [&](Member& member) {
       const Ranks lengths{side, side};
       const Ranks periods{0, 0};
       const Ref<Communicator> grid = create_cartesian(*member.world, {lengths, periods}, true);
@@ -237,7 +242,7 @@ TEST(Reordering, GivesEachHostATileOfAGrid) {
 }
 
 TEST(Reordering, MayLeaveOutTheFirstRanksOfPartOfAJob) {
-  on_rig({.ranks = 8, .hosts = {2, 0, 1, 2, 1, 0, 1, 1}}, [](Member& member) {
+  with_reordering({.ranks = 8, .hosts = {2, 0, 1, 2, 1, 0, 1, 1}}, [](Member& member) {
     const Ref<Communicator> part = split(*member.world, member.rank == 1 ? undefined : 0, 0);
     if (!part) return;
     const Ref<Communicator> grid = create_cartesian(*part, {Ranks{2, 2}, Ranks{1, 0}}, true);
@@ -246,7 +251,7 @@ TEST(Reordering, MayLeaveOutTheFirstRanksOfPartOfAJob) {
   });
 }
 
-TEST(Reordering, NeedsTheFlagAndTheSetting) {
+TEST(Reordering, NeedsTheFlagAndTheSettingExceptInAMapCall) {
   for (const bool allowed : {false, true}) {
     rig::Job job{.ranks = 16, .ranks_per_node = 4};
     job.settings.reorder = allowed;
@@ -254,14 +259,17 @@ TEST(Reordering, NeedsTheFlagAndTheSetting) {
       const Ranks lengths{4, 4};
       const Ranks periods{0, 0};
       EXPECT_EQ(create_cartesian(*member.world, {lengths, periods}, !allowed)->rank(), member.rank);
-      if (allowed) return;
-      EXPECT_EQ(map_cartesian(*member.world, {lengths, periods}), member.rank);
+      EXPECT_FALSE(member.factory.reordering().has_happened);
+      // A host's four ranks get a tile of 2x2, whose last cell is five after its first.
+      const int place = map_cartesian(*member.world, {lengths, periods});
+      const int corner = place - Ranks{0, 1, 4, 5}[member.rank % 4];
+      EXPECT_EQ(std::ranges::count(Ranks{0, 2, 8, 10}, corner), 1) << place;
     });
   }
 }
 
 TEST(Reordering, PutsTheCliquesOfAGraphOnOneHostEach) {
-  on_rig({.ranks = 9, .ranks_per_node = 3}, [](Member& member) {
+  with_reordering({.ranks = 9, .ranks_per_node = 3}, [](Member& member) {
     Ranks index;
     Ranks edges;
     for (int node = 0; node < 9; ++node) {
@@ -287,7 +295,7 @@ void expect_heavy_edges_kept(const Member& member, Communicator& made) {
 
 TEST(Reordering, FollowsTheWeightsOfADistributedGraphAndMovesItsEdges) {
   for (const std::uint64_t seed : {1, 2, 3}) {
-    on_rig({.ranks = 10, .ranks_per_node = 2, .seed = seed}, [](Member& member) {
+    with_reordering({.ranks = 10, .ranks_per_node = 2, .seed = seed}, [](Member& member) {
       const int vertex = member.rank;
       const Ranks to{(vertex + 5) % 10, (vertex + 1) % 10};
       const Ranks to_weights{100 + vertex, 1};
