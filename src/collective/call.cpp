@@ -34,6 +34,7 @@ void CollectiveRequest::explain(message::Standstill& standstill) const {
 }
 
 void CollectiveRequest::launch() {
+  if (start_listener_) start_listener_->on_start(*this);
   task_ = begin_task(Peers(*this));
   begin();
   if (kind() == Kind::barrier) {

@@ -23,6 +23,12 @@ void run(Channel& channel, Kind kind, const Body& body) {
   execution.throw_noted_error();
 }
 
+/// Is told before each start of a persistent collective.
+class StartListener : public Object {
+ public:
+  virtual void on_start(message::Request& request) = 0;
+};
+
 /// A nonblocking or persistent collective. Its owner must keep the channel alive.
 class CollectiveRequest : public message::Request, Execution, message::Activity {
  public:
@@ -33,6 +39,7 @@ class CollectiveRequest : public message::Request, Execution, message::Activity 
   }
 
   ~CollectiveRequest() override { on_seen(); }
+  void set_start_listener(StartListener& listener) { start_listener_ = &listener; }
 
   std::string failure() const override { return failure_; }
   void cancel() override;
@@ -56,6 +63,7 @@ class CollectiveRequest : public message::Request, Execution, message::Activity 
   Condition* condition_ = nullptr;
   std::array<Ref<const Object>, 3> kept_;
   std::size_t kept_count_ = 0;
+  Ref<StartListener> start_listener_;
   std::string failure_;
   message::BarrierOrder& barriers_;
   message::BarrierOrder::Barrier* barrier_ = nullptr;  ///< Until the program has seen it complete.

@@ -12,6 +12,7 @@ from pathlib import Path
 LIBRARY = os.environ["LIBRARY"]
 HEADER = Path(os.environ["HEADER"])
 WARNINGS = ["-Wall", "-Wextra", "-Wundef", "-pedantic", "-Werror"]
+PRIVATE_CALLS = {"MPIR_Stage_request", "MPIR_Is_checked", "MPIR_Call_site", "MPIR_Describe_site"}
 
 
 def output(*command: str) -> str:
@@ -32,11 +33,11 @@ class Library(unittest.TestCase):
     def test_exactly_the_declared_functions_are_exported(self) -> None:
         declared = set(re.findall(r"^\w+ (P?MPI_\w+)\(", HEADER.read_text(), re.MULTILINE))
         self.assertIn("PMPI_Allreduce_init_c", declared)
-        self.assertEqual(set(exported()), declared | variables())
+        self.assertEqual(set(exported()), declared | variables() | PRIVATE_CALLS)
 
     def test_each_function_is_a_weak_alias_of_its_profiling_twin(self) -> None:
         symbols = exported()
-        names = {name.removeprefix("P") for name in symbols} - variables()
+        names = {name.removeprefix("P") for name in symbols} - variables() - PRIVATE_CALLS
         self.assertIn("MPI_Send", names)
         for name in names:
             address, letter = symbols[f"P{name}"]
