@@ -22,7 +22,7 @@ function(add_fortran_library target abi c_library)
   set(entry_points ${CMAKE_CURRENT_BINARY_DIR}/${abi}/entry_points.cpp)
   generate_fortran(${abi} ${entry_points})
   add_library(${target} SHARED ${entry_points} arguments.cpp attributes.cpp callbacks.cpp calls.cpp
-                               descriptor.cpp requests.cpp sentinels.cpp ${ARGN})
+                               program_symbols.cpp sentinels.cpp ${ARGN})
   compile_in_batches(${target})
   # They only pass arguments on, and compile faster so.
   set_source_files_properties(${entry_points} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
@@ -78,6 +78,10 @@ add_custom_command(
   DEPENDS ${modules}.f90 ${TUTTI_INCLUDE_DIR}/mpif.h
   VERBATIM)
 
-add_fortran_library(tutti_fortran standard mpi_abi sections.cpp abi/plain_callbacks.cpp
+add_fortran_library(tutti_fortran standard mpi_abi blocks.cpp copies.cpp descriptor.cpp
+                    section_type.cpp sections.cpp type_map.cpp abi/plain_callbacks.cpp
                     abi/separate_blocks.cpp ${modules}.o)
+execute_process(COMMAND ${TUTTI_GFORTRAN} -dumpversion OUTPUT_VARIABLE gfortran_version)
+string(REGEX MATCH "^[0-9]+" gfortran_version "${gfortran_version}")
+target_compile_definitions(tutti_fortran PRIVATE TUTTI_GFORTRAN_VERSION=${gfortran_version})
 set_target_properties(tutti_fortran PROPERTIES SOVERSION 1)

@@ -2,6 +2,11 @@
 
 #include <mpi.h>
 
+#include <array>
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+
 // What differs between the ABIs, beyond mpi.h. Each defines these in its file in abi/.
 
 namespace tutti::fortran {
@@ -9,13 +14,35 @@ namespace tutti::fortran {
 /// Any Fortran procedure.
 using Procedure = void();
 
-/// A variable whose address stands for one of C's special arguments. See sentinels.cpp.
-struct Sentinel {
-  constexpr Sentinel(void* variable) : address(variable), later_address(variable) {}
-  bool operator==(const void* other) const { return other == address || other == later_address; }
+/// Has a bit for each value of `slot_of` that some copy of a sentinel has. Most arguments miss it,
+/// and are compared with nothing.
+extern std::bitset<4096> sentinel_slots;
+inline std::size_t slot_of(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) / sizeof(int) % sentinel_slots.size();
+}
+inline bool may_be_sentinel(const void* address) { return sentinel_slots[slot_of(address)]; }
 
-  void* address;
-  void* later_address;
+/// A variable whose address stands for one of C's special arguments. A process has a copy for each
+/// spelling of its common block; see sentinels.cpp.
+struct Sentinel {
+  /// `variable` is this library's copy, `offset` bytes into the block of that lower-case name.
+  constexpr Sentinel(void* variable, const char* block_name, std::size_t offset = 0)
+      : copies{variable}, block(block_name), offset_in_block(offset) {}
+
+  bool operator==(const void* other) const {
+    for (std::size_t index = 0; index < count; ++index) {
+      if (copies[index] == other) return true;
+    }
+    return false;
+  }
+  /// The program's copy, if it has one.
+  void* address() const { return copies[count > 1 ? 1 : 0]; }
+
+  /// Each of the four spellings may have an exported copy, and one that the program hides.
+  std::array<void*, 1 + 2 * 4> copies;
+  std::size_t count = 1;
+  const char* block;
+  std::size_t offset_in_block;
 };
 
 struct Sentinels {

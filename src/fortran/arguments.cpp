@@ -8,6 +8,7 @@ namespace tutti::fortran {
 // NOLINTBEGIN(performance-no-int-to-ptr): some of C's sentinels are small numbers.
 
 void* to_address(void* buffer) {
+  if (!may_be_sentinel(buffer)) return buffer;
   if (buffer == sentinels.bottom) return MPI_BOTTOM;
   if (buffer == sentinels.in_place) return MPI_IN_PLACE;
   return buffer == sentinels.buffer_automatic ? MPI_BUFFER_AUTOMATIC : buffer;
@@ -25,14 +26,19 @@ int* to_error_codes(int* codes) {
 MPI_Status* to_status(int* status) {
   static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(int) &&
                 alignof(MPI_Status) == alignof(int));
-  if (status == sentinels.status_ignore) return MPI_STATUS_IGNORE;
-  if (status == sentinels.statuses_ignore) return MPI_STATUSES_IGNORE;
+  // The usual program has one copy of its own.
+  if (status == sentinels.status_ignore.copies[1]) return MPI_STATUS_IGNORE;
+  if (status == sentinels.statuses_ignore.copies[1]) return MPI_STATUSES_IGNORE;
+  if (may_be_sentinel(status)) {
+    if (status == sentinels.status_ignore) return MPI_STATUS_IGNORE;
+    if (status == sentinels.statuses_ignore) return MPI_STATUSES_IGNORE;
+  }
   return reinterpret_cast<MPI_Status*>(status);
 }
 
 DetachedSpace::~DetachedSpace() {
   if (target_ == nullptr) return;
-  *target_ = address_ == MPI_BUFFER_AUTOMATIC ? sentinels.buffer_automatic.address : address_;
+  *target_ = address_ == MPI_BUFFER_AUTOMATIC ? sentinels.buffer_automatic.address() : address_;
 }
 
 // NOLINTEND(performance-no-int-to-ptr)

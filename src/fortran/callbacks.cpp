@@ -1,5 +1,7 @@
 #include "fortran/callbacks.hpp"
 
+#include <algorithm>
+#include <array>
 #include <type_traits>
 
 #include "fortran/handles.hpp"
@@ -8,8 +10,16 @@
 namespace tutti::fortran {
 
 // A program that is not position-independent has an address of its own for each of these names.
-[[gnu::visibility("default")]] void null_conversion() asm("mpi_conversion_fn_null_");
-[[gnu::visibility("default")]] void null_large_conversion() asm("mpi_conversion_fn_null_c_");
+#pragma GCC visibility push(default)
+void null_conversion_1() asm("mpi_conversion_fn_null_");
+void null_conversion_2() asm("mpi_conversion_fn_null");
+void null_conversion_3() asm("mpi_conversion_fn_null__");
+void null_conversion_4() asm("MPI_CONVERSION_FN_NULL");
+void null_conversion_5() asm("mpi_conversion_fn_null_c_");
+void null_conversion_6() asm("mpi_conversion_fn_null_c");
+void null_conversion_7() asm("mpi_conversion_fn_null_c__");
+void null_conversion_8() asm("MPI_CONVERSION_FN_NULL_C");
+#pragma GCC visibility pop
 
 namespace {
 
@@ -68,7 +78,10 @@ int extent_in_file(MPI_Datatype type, MPI_Aint* extent, void* state) {
 }
 
 bool converts(Procedure* conversion) {
-  return conversion != null_conversion && conversion != null_large_conversion;
+  const std::array nulls{null_conversion_1, null_conversion_2, null_conversion_3,
+                         null_conversion_4, null_conversion_5, null_conversion_6,
+                         null_conversion_7, null_conversion_8};
+  return std::ranges::find(nulls, conversion) == nulls.end();
 }
 
 }  // namespace
@@ -110,6 +123,6 @@ extern "C" void refuse_conversion(void*, int*, void*, void*, void*, void*, int* 
   *ierror = MPI_ERR_CONVERSION;
 }
 TUTTI_FORTRAN_NAMES(refuse_conversion, mpi_conversion_fn_null, MPI_CONVERSION_FN_NULL);
-TUTTI_GFORTRAN_NAMES(refuse_conversion, mpi_conversion_fn_null_c);
+TUTTI_FORTRAN_NAMES(refuse_conversion, mpi_conversion_fn_null_c, MPI_CONVERSION_FN_NULL_C);
 
 }  // namespace tutti::fortran

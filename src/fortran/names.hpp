@@ -11,9 +11,6 @@
   TUTTI_ALIAS(function, name);              \
   TUTTI_ALIAS(function, prefix name)
 
-/// GNU Fortran's spelling.
-#define TUTTI_GFORTRAN_NAMES(function, lower) TUTTI_TWINS(#function, #lower "_", "p")
-
 /// Every compiler's spelling.
 #define TUTTI_FORTRAN_NAMES(function, lower, upper) \
   TUTTI_TWINS(#function, #lower, "p");              \

@@ -1,79 +1,23 @@
 #include "fortran/sections.hpp"
 
-#include <algorithm>
-#include <vector>
+#include <string_view>
+
+#include "fortran/section_type.hpp"
 
 namespace tutti::fortran {
 namespace {
 
-/// The bytes that some items of a datatype touch, and the distance between two of them.
-struct Footprint {
-  MPI_Count begin = 0;
-  MPI_Count end = 0;
-  MPI_Count extent = 0;
-};
-
-/// Empty for arguments that move no data, or that the C function will refuse.
-Footprint footprint_of(MPI_Count count, MPI_Datatype type) {
-  MPI_Count lower_bound = 0;
-  MPI_Count extent = 0;
-  if (count <= 0 || type == MPI_DATATYPE_NULL ||
-      PMPI_Type_get_extent_c(type, &lower_bound, &extent) != MPI_SUCCESS) {
-    return {};
-  }
-  MPI_Count begin = 0;
-  MPI_Count length = 0;
-  PMPI_Type_get_true_extent_c(type, &begin, &length);
-  MPI_Count last = 0;
-  if (__builtin_mul_overflow(count - 1, extent, &last)) return {};
-  return {begin + std::min<MPI_Count>(last, 0), begin + length + std::max<MPI_Count>(last, 0),
-          extent};
-}
-
-/// Whether every item lies within one run of the section.
-bool items_fit_runs(const Section& section, MPI_Count count, const Footprint& items) {
-  return items.extent > 0 && section.run % items.extent == 0 && items.end <= count * items.extent;
-}
-
-/// The first `count` items of the section: as many whole turns of each loop as there is room for,
-/// from the outermost, and then a part of a run.
-MPI_Datatype layout_of(const Section& section, MPI_Count count, MPI_Datatype item,
-                       MPI_Count extent) {
-  // One turn of each loop, and its number of items.
-  std::vector<MPI_Datatype> turns(static_cast<std::size_t>(section.depth));
-  std::vector<MPI_Count> items{section.run / extent};
-  PMPI_Type_contiguous_c(items[0], item, turns.data());
-  for (std::size_t level = 1; level < turns.size(); ++level) {
-    const Section::Loop& inner = section.loops[level - 1];
-    PMPI_Type_create_hvector_c(inner.count, 1, inner.stride, turns[level - 1], &turns[level]);
-    items.push_back(items.back() * inner.count);
-  }
-
-  std::vector<MPI_Datatype> parts;
-  std::vector<MPI_Count> places;
-  MPI_Count place = 0;
-  for (std::size_t level = turns.size(); level-- > 0;) {
-    const MPI_Count whole = count / items[level];
-    const MPI_Count stride = section.loops[level].stride;
-    if (whole > 0) {
-      PMPI_Type_create_hvector_c(whole, 1, stride, turns[level], &parts.emplace_back());
-      places.push_back(place);
-    }
-    place += whole * stride;
-    count %= items[level];
-    PMPI_Type_free(&turns[level]);
-  }
-  if (count > 0) {
-    PMPI_Type_contiguous_c(count, item, &parts.emplace_back());
-    places.push_back(place);
-  }
-
-  MPI_Datatype layout = MPI_DATATYPE_NULL;
-  const std::vector<MPI_Count> ones(parts.size(), 1);
-  PMPI_Type_create_struct_c(std::ssize(parts), ones.data(), places.data(), parts.data(), &layout);
-  for (MPI_Datatype& part : parts) PMPI_Type_free(&part);
-  PMPI_Type_commit(&layout);
-  return layout;
+/// An array of an extended type has the same descriptor as a pointer to a component of derived
+/// type: the declared size, and a larger span. Only the call's datatype and count can tell whether
+/// an element is the one or the other.
+std::optional<std::ptrdiff_t> element_size_of(const Descriptor& buffer, const Footprint& used) {
+  const std::ptrdiff_t declared = buffer.declared_size();
+  const std::ptrdiff_t span = buffer.step();
+  if (buffer.type != Descriptor::Type::derived || span == declared) return declared;
+  const std::ptrdiff_t bytes = Section(buffer, declared).bytes();
+  if (used.empty() || used.extent == span || used.end > bytes) return span;
+  if (used.extent == declared || used.end == bytes || used.end % span != 0) return declared;
+  return std::nullopt;
 }
 
 /// A code of class MPI_ERR_BUFFER that carries `text`.
@@ -87,54 +31,90 @@ int add_buffer_error(const char* text) {
 }  // namespace
 
 Sections::~Sections() {
+  if (datatype_count_ > 0 || copies_) conclude();
+}
+
+[[gnu::noinline]] void Sections::conclude() {
   for (int index = 0; index < datatype_count_; ++index) {
     MPI_Datatype layout = Datatype::to_c(datatypes_[index]);
     PMPI_Type_free(&layout);
   }
-  if (copies_.empty() || failed()) return;
+  std::unique_ptr<Copies> copies(copies_);
+  if (!copies || failed()) return;
   if (use_ == Use::until_return) {
-    copies_.copy_out();
+    copies->store();
   } else if (Request::to_c(*request_) != MPI_REQUEST_NULL) {
-    copies_.entrust_to(*request_, use_ == Use::until_completion);
+    Copies::entrust(std::move(copies), Request::to_c(*request_));
   }
 }
 
-void* Sections::copy(const Descriptor& buffer, bool written) {
-  const Section section(buffer);
-  if (section.is_contiguous()) return section.first;
-  if (use_ != Use::indefinitely) return copies_.add(section, written);
-  fault_ = Fault::not_contiguous;
+bool Sections::is_direct(const Descriptor& buffer) const {
+  return buffer.is_contiguous() && (use_ == Use::until_return || !buffer.is_temporary());
+}
+
+void* Sections::refuse(Fault fault) {
+  fault_ = fault;
   return nullptr;
 }
 
-template <class Count>
-void* Sections::describe_items(const Descriptor& buffer, bool written, Count*& count,
-                               int*& datatype) {
-  const Section section(buffer);
-  if (section.is_contiguous()) return section.first;
-  const MPI_Datatype item = Datatype::to_c(*datatype);
-  const Footprint items = footprint_of(*count, item);
-  if (items.begin == items.end) return section.first;
-  if (items.begin < 0 || items.end > section.bytes()) {
-    fault_ = Fault::too_small;
-    return nullptr;
+std::optional<Section> Sections::section_for(const Descriptor& buffer, const Footprint& used) {
+  const std::optional<std::ptrdiff_t> element_size = element_size_of(buffer, used);
+  if (element_size) {
+    const Section section(buffer, *element_size);
+    if (used.begin >= 0 && used.end <= section.bytes()) return section;
   }
-  if (!items_fit_runs(section, *count, items)) return copy(buffer, written);
+  refuse(element_size ? Fault::too_small : Fault::unclear_elements);
+  return std::nullopt;
+}
+
+void* Sections::copy(const Descriptor& buffer, bool written, const Blocks& blocks) {
+  const Footprint used = footprint_of(blocks);
+  if (used.empty() && use_ == Use::indefinitely) return buffer.first;
+  const bool is_temporary = use_ != Use::until_return && buffer.is_temporary();
+  // What is read once can be saved, but nothing says where the temporary came from.
+  if (is_temporary && (use_ != Use::until_completion || (written && !used.empty()))) {
+    return refuse(Fault::temporary);
+  }
+  const std::optional<Section> section = section_for(buffer, used);
+  if (!section) return nullptr;
+  if (section->is_contiguous() && !is_temporary) return buffer.first;
+  if (use_ == Use::indefinitely) return refuse(Fault::not_contiguous);
+  if (!copies_) copies_ = new Copies;
+  return copies_->add(*section, written ? pieces_of(blocks) : Pieces());
+}
+
+template <class Count>
+void* Sections::describe_items(const Descriptor& buffer, bool written, bool may_split,
+                               Count*& count, int*& datatype) {
+  const Blocks blocks = items(*count, *datatype);
+  const Footprint used = footprint_of(blocks);
+  if (used.empty()) return buffer.first;
+  const std::optional<Section> section = section_for(buffer, used);
+  if (!section) return nullptr;
+  const MPI_Datatype layout = section->is_contiguous()
+                                  ? MPI_DATATYPE_NULL
+                                  : section_type(*section, blocks[0], used, may_split);
+  if (layout == MPI_DATATYPE_NULL) return copy(buffer, written, blocks);
 
   static constinit Count one = 1;
   datatype = &datatypes_[datatype_count_++];
-  *datatype = Datatype::to_fortran(layout_of(section, *count, item, items.extent));
+  *datatype = Datatype::to_fortran(layout);
   count = &one;
-  return section.first;
+  return buffer.first;
 }
 
-void* Sections::describe(const Descriptor& buffer, bool written, int*& count, int*& datatype) {
-  return describe_items(buffer, written, count, datatype);
-}
-
-void* Sections::describe(const Descriptor& buffer, bool written, MPI_Count*& count,
+void* Sections::describe(const Descriptor& buffer, bool written, bool may_split, int*& count,
                          int*& datatype) {
-  return describe_items(buffer, written, count, datatype);
+  return describe_items(buffer, written, may_split, count, datatype);
+}
+
+void* Sections::describe(const Descriptor& buffer, bool written, bool may_split, MPI_Count*& count,
+                         int*& datatype) {
+  return describe_items(buffer, written, may_split, count, datatype);
+}
+
+void* Sections::first_element(const Descriptor& buffer) {
+  return buffer.is_temporary() ? refuse(Fault::temporary) : buffer.first;
 }
 
 int Sections::error_code() const {
@@ -143,9 +123,34 @@ int Sections::error_code() const {
         add_buffer_error("the count and the datatype reach outside the array section");
     return code;
   }
+  if (fault_ == Fault::temporary) {
+    static const int code = add_buffer_error(
+        "the compiler has passed a temporary array, as it does for a(:)%x, and this call would go "
+        "on using it; pass the whole array with a datatype, or a pointer that is a dummy argument");
+    return code;
+  }
+  if (fault_ == Fault::unclear_elements) {
+    static const int code = add_buffer_error(
+        "the array may be of an extended type or a component of one; use a datatype whose extent "
+        "is that of one element");
+    return code;
+  }
   static const int code = add_buffer_error(
       "the array section is not contiguous, and this call would go on using a copy of it");
   return code;
+}
+
+bool is_native(int file) {
+  MPI_Offset displacement = 0;
+  MPI_Datatype types[2]{};
+  char representation[MPI_MAX_DATAREP_STRING]{};
+  if (File::to_c(file) == MPI_FILE_NULL ||
+      PMPI_File_get_view(File::to_c(file), &displacement, &types[0], &types[1], representation) !=
+          MPI_SUCCESS) {
+    return false;
+  }
+  for (const MPI_Datatype type : types) free_if_derived(type);
+  return representation == std::string_view("native");
 }
 
 }  // namespace tutti::fortran

@@ -42,7 +42,6 @@ contains
     end do
   end subroutine
 
-  ! No datatype describes these, so they are copied, at each start.
   subroutine items_across_gaps
     type(MPI_Datatype) :: alternate
     type(MPI_Request) :: request
@@ -108,7 +107,8 @@ contains
     call MPI_Error_class(code, class)
     call MPI_Error_string(code, text, length)
     call check(class == MPI_ERR_BUFFER .and. index(text, 'outside') > 0, 'too small')
-    call MPI_Get(to(4, :, 4), 1, MPI_2INTEGER, 0, start, 1, MPI_2INTEGER, win, code)
+    call MPI_Accumulate(to(4, :, 4), 1, MPI_2INTEGER, 0, start, 1, MPI_2INTEGER, &
+                        MPI_MAXLOC, win, code)
     call MPI_Error_string(code, text, length)
     call check(index(text, 'not contiguous') > 0, 'no copy without a request')
     call MPI_Win_free(win)

@@ -37,6 +37,36 @@ class Case(unittest.TestCase):
         for ranks in sizes:
             self.succeed(TUTTI, "run", "-n", str(ranks), "./program")
 
+    def expect_sentinels_to_work_in_any_spelling(self, compiler, bindings):
+        """One program has an object for each binding and spelling."""
+        names = []
+        for binding in bindings:
+            for flag in ("-funderscoring", "-fno-underscoring", "-fsecond-underscore", "-ff2c"):
+                names.append(name := f"part{len(names)}")
+                flags = [
+                    flag,
+                    "-fallow-argument-mismatch",
+                    f"-DBINDING={binding}",
+                    f"-DNAME={name}",
+                ]
+                self.succeed(compiler, "-c", *flags, HERE / "sentinels.F90", "-o", f"{name}.o")
+        calls = "".join(f"void {name}(void); {name}();" for name in names)
+        (self.folder / "main.c").write_text(
+            "void MPI_INIT(int*), MPI_FINALIZE(int*);"
+            f"int main(void) {{ int e; MPI_INIT(&e); {calls} MPI_FINALIZE(&e); }}"
+        )
+        for flags in (["-pie"], ["-no-pie"]):
+            self.build(compiler, "main.c", *(f"{name}.o" for name in names), *flags)
+            self.run_on(2)
+
+    def expect_every_spelling_of_each_block(self, library):
+        rows = self.succeed("nm", "-D", "--defined-only", library).splitlines()
+        variables = {name for _, letter, name in map(str.split, rows) if letter in "BD"}
+        blocks = {name.lower().rstrip("_") for name in variables if not name.startswith("__")}
+        self.assertGreaterEqual(len(blocks), 6)
+        for name in blocks:
+            self.assertLessEqual({name, f"{name}_", f"{name}__", name.upper()}, variables)
+
     def expect_sentinels_to_work_in_two_libraries(self, compiler):
         (self.folder / "total.f90").write_text("""integer function total() bind(c)
             use mpi
@@ -73,6 +103,20 @@ class Own(Case):
     def test_array_sections(self):
         self.build(BUILD / "bin" / "mpifort", "sections.f90", "-O1")
         self.run_on(1, 3)
+
+    def test_only_what_is_received_changes(self):
+        self.build(BUILD / "bin" / "mpifort", "received.f90", "requests_in_c.c")
+        self.run_on(1, 3)
+        self.succeed(TUTTI, "run", "-n", "2", "--check", "./program")
+
+    def test_components(self):
+        self.build(BUILD / "bin" / "mpifort", "components.f90", "-O1")
+        self.run_on(1)
+        self.succeed(TUTTI, "run", "-n", "1", "--check", "./program")
+
+    def test_spellings(self):
+        self.expect_sentinels_to_work_in_any_spelling(BUILD / "bin" / "mpifort", [1, 2, 3])
+        self.expect_every_spelling_of_each_block(BUILD / "lib" / "libtutti_fortran.so")
 
     def test_the_example(self):
         self.build(BUILD / "bin" / "mpifort", "../../examples/life.f90")
@@ -149,6 +193,10 @@ class Foreign:
     def test_the_module_mpi(self):
         self.build(self.compiler, "use_mpi.f90")
         self.run_on(3)
+
+    def test_spellings(self):
+        self.expect_sentinels_to_work_in_any_spelling(self.compiler, [1, 2])
+        self.expect_every_spelling_of_each_block(self.library)
 
     def test_an_extension_is_refused_aloud(self):
         text = """include 'mpif.h'

@@ -33,11 +33,14 @@ contains
     integer(2) :: short = 0
     real(4) :: row(3) = 0
     complex(4) :: pairs(2) = 0
-    integer :: found(3)
+    character(len=5) :: word = '', words(2) = ''
+    integer :: found(5)
     call MPI_Sizeof(short, found(1), ierror)
     call MPI_Sizeof(row, found(2), ierror)
     call MPI_Sizeof(pairs, found(3), ierror)
-    call check(all(found == [2, 4, 8]), 'sizeof')
+    call MPI_Sizeof(word, found(4), ierror)
+    call MPI_Sizeof(words, found(5), ierror)
+    call check(all(found == [2, 4, 8, 1, 1]), 'sizeof')
   end subroutine
 
   subroutine windows

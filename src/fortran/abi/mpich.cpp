@@ -20,23 +20,23 @@ struct CharacterBlock {
   char argv_null;
 };
 
-TUTTI_COMMON_BLOCK(FirstBlock first_block, "mpipriv1_");
-TUTTI_COMMON_BLOCK(SecondBlock second_block, "mpipriv2_");
-TUTTI_COMMON_BLOCK(CharacterBlock character_block, "mpiprivc_");
-TUTTI_COMMON_BLOCK(int unweighted, "mpifcmb5_");
-TUTTI_COMMON_BLOCK(int weights_empty, "mpifcmb9_");
-TUTTI_COMMON_BLOCK(int buffer_automatic, "mpifcmba_");
+TUTTI_COMMON_BLOCK(FirstBlock, mpipriv1, "MPIPRIV1");
+TUTTI_COMMON_BLOCK(SecondBlock, mpipriv2, "MPIPRIV2");
+TUTTI_COMMON_BLOCK(CharacterBlock, mpiprivc, "MPIPRIVC");
+TUTTI_COMMON_BLOCK(int, mpifcmb5, "MPIFCMB5");
+TUTTI_COMMON_BLOCK(int, mpifcmb9, "MPIFCMB9");
+TUTTI_COMMON_BLOCK(int, mpifcmba, "MPIFCMBA");
 
-constinit Sentinels sentinels{.bottom = &first_block.bottom,
-                              .in_place = &first_block.in_place,
-                              .buffer_automatic = &buffer_automatic,
-                              .unweighted = &unweighted,
-                              .weights_empty = &weights_empty,
-                              .errcodes_ignore = &second_block.errcodes_ignore,
-                              .argv_null = &character_block.argv_null,
-                              .argvs_null = &character_block.argvs_null,
-                              .status_ignore = &first_block.status_ignore,
-                              .statuses_ignore = &second_block.statuses_ignore};
+constinit Sentinels sentinels{.bottom = TUTTI_MEMBER(mpipriv1, bottom),
+                              .in_place = TUTTI_MEMBER(mpipriv1, in_place),
+                              .buffer_automatic = TUTTI_WHOLE(mpifcmba),
+                              .unweighted = TUTTI_WHOLE(mpifcmb5),
+                              .weights_empty = TUTTI_WHOLE(mpifcmb9),
+                              .errcodes_ignore = TUTTI_MEMBER(mpipriv2, errcodes_ignore),
+                              .argv_null = TUTTI_MEMBER(mpiprivc, argv_null),
+                              .argvs_null = TUTTI_MEMBER(mpiprivc, argvs_null),
+                              .status_ignore = TUTTI_MEMBER(mpipriv1, status_ignore),
+                              .statuses_ignore = TUTTI_MEMBER(mpipriv2, statuses_ignore)};
 
 const int predefined_key_shift = 1;
 

@@ -63,12 +63,12 @@ class Binding:
         )
 
     def arguments(self, function: Function, f08: bool, is_callback: bool = False) -> list[Argument]:
-        chosen = self.table["callback_parameters" if is_callback else "parameters"]
+        chosen = self.table["callback_parameters"] if is_callback else {}
         arguments = []
         for parameter in (p for p in function.parameters if p.declared):
             c_type = (function.large and parameter.kind.large) or parameter.kind.c or ""
-            keys = [chosen.get(f"{function.name}.{parameter.name}"), chosen.get(parameter.name)]
-            keys += [parameter.kind.name, "procedure" if "_function" in c_type else c_type]
+            keys = [chosen.get(parameter.name), parameter.kind.name]
+            keys.append("procedure" if "_function" in c_type else c_type)
             form = next((self.forms[key] for key in keys if key in self.forms), None)
             if form is None:
                 raise TableError(f"{function.name}: Fortran has no form for {parameter.name}")

@@ -6,7 +6,7 @@ destructors store the outputs. mpi_f08 shares the function, unless it passes a b
 
 from collections.abc import Iterator, Sequence
 
-from ..model import Function, Mode
+from ..model import Function, Mode, TableError
 from .binding import Argument, Binding
 
 OPENING = """\
@@ -16,7 +16,6 @@ OPENING = """\
 #include "fortran/callbacks.hpp"
 #include "fortran/calls.hpp"
 #include "fortran/names.hpp"
-#include "fortran/requests.hpp"
 #include "fortran/sections.hpp"
 
 namespace tutti::fortran {
@@ -27,6 +26,7 @@ CLOSING = """\
 }  // namespace tutti::fortran
 """
 ERROR_OWNERS = {"Comm", "File", "Session", "Win"}
+BLOCK_FINDERS = {"data": "equal_blocks", "blocks": "varying_blocks", "typed_blocks": "typed_blocks"}
 
 
 def source(binding: Binding, unsupported: Sequence[str], with_f08: bool) -> str:
@@ -82,7 +82,7 @@ def f08_entry(binding: Binding, function: Function) -> Iterator[str]:
         yield from definition(binding, function, target, arguments)
     else:
         target = symbol(function.name)
-    yield f"TUTTI_GFORTRAN_NAMES({target}, {name.lower()});"
+    yield spellings(target, name)
 
 
 def parameters(function: Function, arguments: Sequence[Argument], descriptors: bool) -> list[str]:
@@ -169,8 +169,36 @@ def section_use(binding: Binding, function: Function) -> str:
 
 
 def section_address(binding: Binding, function: Function, buffer: Argument) -> str:
-    parameter = buffer.parameter
-    given = f"*{buffer.name}, {str(parameter.mode is not Mode.IN).lower()}"
-    if parameter.kind.name == "data" and binding.is_in(function, "described"):
-        return f"sections.describe({given}, {', '.join(parameter.parts)})"
-    return f"sections.copy({given})"
+    """The blocks of a buffer are worked out only if C cannot take it as it is."""
+    name = buffer.name
+    if binding.is_in(function, "lasting_element"):
+        is_kept = buffer.parameter.mode is Mode.OUT or buffer.name == "location"
+        return f"sections.first_element(*{name})" if is_kept else f"{name}->first"
+    written = entry_for(binding, "written", function, buffer)
+    written = written or str(buffer.parameter.mode is not Mode.IN).lower()
+    if buffer.parameter.kind.name == "data" and binding.is_in(function, "described"):
+        parts = ", ".join(buffer.parameter.parts)
+        indirect = f"describe(*{name}, {written}, {may_split(function)}, {parts})"
+    else:
+        indirect = f"copy(*{name}, {written}, {blocks_of(binding, function, buffer)})"
+    return f"sections.is_direct(*{name}) ? {name}->first : sections.{indirect}"
+
+
+def entry_for(binding: Binding, table: str, function: Function, buffer: Argument) -> str:
+    return str(binding.table[table].get(function.front, {}).get(buffer.name, ""))
+
+
+def may_split(function: Function) -> str:
+    """Whether the call moves bytes, and makes nothing of the numbers in them."""
+    names = {parameter.name for parameter in function.parameters}
+    return "is_native(*fh)" if "fh" in names else str("op" not in names).lower()
+
+
+def blocks_of(binding: Binding, function: Function, buffer: Argument) -> str:
+    if blocks := entry_for(binding, "blocks", function, buffer):
+        return blocks
+    kind = buffer.parameter.kind.name
+    if kind not in BLOCK_FINDERS:
+        raise TableError(f"{function.name}: [blocks] has no entry for {buffer.name}")
+    peers = entry_for(binding, "peers", function, buffer) or "one_if(true)"
+    return f"{BLOCK_FINDERS[kind]}({peers}, {', '.join(buffer.parameter.parts)})"
