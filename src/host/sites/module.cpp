@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
-#include <cstdlib>
 #include <cstring>
 
 namespace tutti::host {
@@ -33,23 +32,28 @@ Dwarf_Word number_in(Dwarf_Die* entry, unsigned name) {
   return number;
 }
 
+/// Whether `scope` or an entry in it has code at `address`. If so, steps out of each inlined call
+/// there for as long as `found` is in a team's header. dwarf_getscopes would miss a lambda, whose
+/// entry lies inside that of a function with other addresses.
+bool leave_scope(Dwarf_Die* scope, Dwarf_Files* files, Dwarf_Addr address, SourceLine& found) {
+  bool has_address = false;
+  Dwarf_Die child{};
+  for (int end = dwarf_child(scope, &child); end == 0 && !has_address;
+       end = dwarf_siblingof(&child, &child)) {
+    has_address = leave_scope(&child, files, address, found);
+  }
+  if (dwarf_haspc(scope, address) <= 0) return has_address;
+  if (dwarf_tag(scope) == DW_TAG_inlined_subroutine && is_team_header(found.source)) {
+    found.source = dwarf_filesrc(files, number_in(scope, DW_AT_call_file), nullptr, nullptr);
+    found.line = static_cast<int>(number_in(scope, DW_AT_call_line));
+  }
+  return true;
+}
+
 /// Moves on to the line that a team's template was inlined at.
 void leave_team_headers(Dwarf_Die* unit, Dwarf_Addr address, SourceLine& found) {
   Dwarf_Files* files = nullptr;
-  Dwarf_Die* innermost = nullptr;
-  Dwarf_Die* scopes = nullptr;
-  if (dwarf_getsrcfiles(unit, &files, nullptr) != 0 ||
-      dwarf_getscopes(unit, address, &innermost) <= 0)
-    return;
-  const int depth = dwarf_getscopes_die(innermost, &scopes);
-  for (int index = 0; index < depth && is_team_header(found.source); ++index) {
-    if (dwarf_tag(&scopes[index]) != DW_TAG_inlined_subroutine) continue;
-    found.source =
-        dwarf_filesrc(files, number_in(&scopes[index], DW_AT_call_file), nullptr, nullptr);
-    found.line = static_cast<int>(number_in(&scopes[index], DW_AT_call_line));
-  }
-  std::free(scopes);
-  std::free(innermost);
+  if (dwarf_getsrcfiles(unit, &files, nullptr) == 0) leave_scope(unit, files, address, found);
 }
 
 const char* find_function(LinesModule::File* file, std::uint64_t address, std::uint64_t* offset) {
