@@ -118,6 +118,10 @@ JNIEXPORT jint JNI_OnLoad(JavaVM* /*machine*/, void* /*reserved*/) {
   return JNI_VERSION_10;
 }
 
+jboolean Java_tutti_Native_isChecked(JNIEnv* env, jclass /*type*/) {
+  return guarded(env, [] { return detail::is_job_checked(); }) ? JNI_TRUE : JNI_FALSE;
+}
+
 jlong Java_tutti_Native_world(JNIEnv* env, jclass /*type*/) {
   return guarded(env, [] {
     const Visit visit;
@@ -167,7 +171,7 @@ jlong Java_tutti_Native_submit(JNIEnv* env, jclass /*type*/, jlong team, jboolea
                                jint source_offset, jint source_length, jintArray send_counts,
                                jobject destination, jboolean destination_is_direct,
                                jint destination_offset, jint destination_length,
-                               jintArray receive_counts, jstring fault) {
+                               jintArray receive_counts, jstring fault, jstring line) {
   return guarded(env, [&] {
     const Visit visit;
     const Team role = open_team(team);
@@ -179,6 +183,7 @@ jlong Java_tutti_Native_submit(JNIEnv* env, jclass /*type*/, jlong team, jboolea
                         .send_counts = Counts(ints_of(env, send_counts)).take(),
                         .receive_counts = Counts(ints_of(env, receive_counts)).take(),
                         .fault = text_of(env, fault)};
+    if (line != nullptr) submission->set_line(text_of(env, line));
     submission->describe(
         env, static_cast<Type>(type), static_cast<detail::Builtin>(op),
         {source, source_is_direct == JNI_TRUE, source_offset, source_length},

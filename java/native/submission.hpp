@@ -12,6 +12,11 @@ class Submission final : public detail::Ticket {
   /// `call` has its kind, root, form and counts already.
   void describe(JNIEnv* env, Type type, detail::Builtin builtin, const Region& source,
                 const Region& destination);
+  /// Under --check, where the program has made the call.
+  void set_line(std::string line) {
+    line_ = std::move(line);
+    call.line = line_.c_str();
+  }
   /// After the operation has succeeded. `array` is null if the destination is none.
   void deliver(JNIEnv* env, jobject array, jint offset) const;
   /// After a split.
@@ -25,6 +30,7 @@ class Submission final : public detail::Ticket {
   std::unique_ptr<std::byte[]> source_copy_;
   std::unique_ptr<std::byte[]> destination_copy_;
   detail::Seat new_seat_;
+  std::string line_;
 };
 
 }  // namespace tutti::java

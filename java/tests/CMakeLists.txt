@@ -29,5 +29,11 @@ java_test(1 ${java} tutti.Main)
 java_test(2 ${run} 2 ${java} tutti.Main)
 java_test(5 ${run} 5 ${java} tutti.Main)
 java_test(simulated ${TUTTI_BIN_DIR}/tutti sim --platform flat:2 -n 2 ${java} tutti.Main)
+foreach(form blocking async)
+  java_test(checked_${form} ${run} 2 --check ${java} tutti.Disagreement ${form})
+  set_property(TEST teams.java.checked_${form} PROPERTY PASS_REGULAR_EXPRESSION
+               "role 0  calls barrier +Disagreement.java:[0-9]+\n  role 1  calls allreduce of 1 x \
+int32 with sum +Disagreement.java:[0-9]+")
+endforeach()
 java_test(kmeans ${run} 3 ${java} KMeans)
 java_test(benchmark ${run} 2 ${java} Teams 1)

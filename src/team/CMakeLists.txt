@@ -9,9 +9,9 @@ foreach(header ${headers})
   configure_file(${PROJECT_SOURCE_DIR}/include/${header} ${TUTTI_INCLUDE_DIR}/${header} COPYONLY)
 endforeach()
 
-tutti_layer(team SOURCES agreement.cpp calls.cpp division.cpp engine.cpp environment.cpp faults.cpp
-                         membership.cpp movement.cpp operation.cpp queue.cpp reduction.cpp
-                         roster.cpp team.cpp)
+tutti_layer(team SOURCES agreement.cpp calls.cpp checker.cpp comparison.cpp division.cpp engine.cpp
+                         environment.cpp faults.cpp membership.cpp movement.cpp operation.cpp
+                         queue.cpp reduction.cpp roster.cpp team.cpp)
 target_include_directories(tutti_team PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tutti_team PUBLIC mpi_abi Threads::Threads)
 add_dependencies(tutti_team mpi_header)

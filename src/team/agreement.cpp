@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "team/shape.hpp"
 #include "team/text.hpp"
 
 namespace tutti::detail {
@@ -33,8 +34,7 @@ std::int64_t code_of(const Element& element) {
 
 /// What must be equal at all roles, besides the count.
 std::int64_t signature_of(const Call& call) {
-  const int form = !call.varying ? 0 : call.receiver == nullptr ? 1 : 2;
-  return kind_field.pack(static_cast<int>(call.kind)) | form_field.pack(form) |
+  return kind_field.pack(static_cast<int>(call.kind)) | form_field.pack(form_of(call)) |
          type_field.pack(code_of(call.element)) |
          operator_field.pack(static_cast<int>(call.op.builtin)) | root_field.pack(call.root);
 }
@@ -68,8 +68,7 @@ void Agreement::add(const Call& call, int role, const std::string& fault) {
   }
   raise(highest_call, signature_of(call));
   raise(lowest_call, -signature_of(call));
-  const bool learns_count = call.kind == Kind::bcast && call.receiver && role != call.root;
-  if (learns_count) return;
+  if (learns_count(call, role)) return;
   const Count count = call.varying ? 0 : call.count;
   raise(most, count);
   raise(fewest, -count);

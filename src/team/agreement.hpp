@@ -7,6 +7,12 @@
 
 namespace tutti::detail {
 
+inline bool needs_agreement(const Call& call, Checks checks) {
+  const bool root_has_the_count = call.kind == Kind::bcast && call.receiver != nullptr;
+  return root_has_the_count || checks == Checks::all ||
+         (checks == Checks::usual && !call.infallible);
+}
+
 /// Compares the arguments of all roles in one small allreduce, before any data moves. A role with a
 /// wrong root or a short source cannot take part in the real call, so only this can tell the
 /// others.

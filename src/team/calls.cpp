@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <tutti/team/finish.hpp>
 
+#include "team/checker.hpp"
 #include "team/engine.hpp"
 #include "team/environment.hpp"
 #include "team/text.hpp"
@@ -13,10 +14,6 @@ namespace {
 
 /// How long another thread gets to make an absent role's call, before a wait is reported.
 constexpr std::chrono::seconds grace_period{2};
-
-std::string absence_of(int role, const Ticket& ticket) {
-  return text(ticket.call.name, ", which role ", role, " of this place has not called");
-}
 
 /// For a wait that may never end, as this thread may be the one to make the call that it lacks.
 /// `explain` turns what is absent into a message. Returns whether it printed that.
@@ -71,8 +68,9 @@ class Scope {
 
 thread_local Scope* innermost_scope = nullptr;
 
-void require_team(const Seat& seat, const Call& call) {
+void admit(const Seat& seat, Call& call) {
   if (seat.team == nullptr) throw TeamError(text(call.name, ": this is no team"));
+  if (seat.team->is_checked && call.line == nullptr) call.site = call_site();
 }
 
 std::string summary_of(const std::vector<std::exception_ptr>& errors) {
@@ -86,7 +84,7 @@ std::string summary_of(const std::vector<std::exception_ptr>& errors) {
 // A blocking MPI call matches no nonblocking one. If any place has several roles, it may need the
 // asynchronous form where others do not, so such a team makes nonblocking calls only.
 void run(const Seat& seat, Call& call) {
-  require_team(seat, call);
+  admit(seat, call);
   if (seat.direct == MPI_COMM_NULL) {
     const auto ticket = std::make_shared<Ticket>();
     ticket->call = std::move(call);
@@ -102,7 +100,7 @@ void run(const Seat& seat, Call& call) {
 }
 
 void start(const Seat& seat, const std::shared_ptr<Ticket>& ticket) {
-  require_team(seat, ticket->call);
+  admit(seat, ticket->call);
   ticket->in_scope = innermost_scope != nullptr;
   Engine::instance().submit(seat, ticket);
   if (ticket->in_scope) innermost_scope->add(ticket);

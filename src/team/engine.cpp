@@ -1,8 +1,10 @@
 #include "team/engine.hpp"
 
 #include <algorithm>
+#include <cstdio>
 
 #include "team/environment.hpp"
+#include "team/text.hpp"
 
 namespace tutti::detail {
 
@@ -86,8 +88,35 @@ void Engine::poll() {
   while (!driving_ && drive(lock, false)) continue;
 }
 
+std::string absence_of(int role, const Ticket& ticket) {
+  return text(ticket.call.name, ", which role ", role, " of this place has not called");
+}
+
+// With other threads about, nothing is certain. But no other report can see a wait outside MPI.
+void Engine::warn_of_long_absence(Lock& lock, const Ticket& ticket) {
+  constexpr std::chrono::seconds patience{10};
+  std::optional<std::chrono::steady_clock::time_point> end;
+  while (!ticket.done && !has_warned_) {
+    const int role = queue_of(ticket.team)->absent_role(ticket, false);
+    if (role < 0) return;
+    if (!driving_ && drive(lock, true)) continue;
+    if (!end) end = std::chrono::steady_clock::now() + patience;
+    if (std::chrono::steady_clock::now() < *end) {
+      changed_.wait_until(lock, *end);
+    } else {
+      has_warned_ = true;
+      std::fprintf(
+          stderr, "tutti: %s\n",
+          text("a thread has waited ", patience.count(), " s for ", absence_of(role, ticket),
+               ". If this thread is to call it, start it through async() before any wait")
+              .c_str());
+    }
+  }
+}
+
 void Engine::wait_for(const Ticket& ticket) {
   Lock lock(mutex_);
+  warn_of_long_absence(lock, ticket);
   wait_until(lock, [&] { return ticket.done.load(); });
 }
 

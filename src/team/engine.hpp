@@ -10,6 +10,9 @@
 
 namespace tutti::detail {
 
+/// As in "bcast, which role 1 of this place has not called".
+std::string absence_of(int role, const Ticket& ticket);
+
 /// Moves on the operations of all the teams of a process, whichever one a thread waits for, as
 /// other places may wait for them in another order. One waiting thread at a time drives: it sleeps
 /// in MPI_Waitany. The others sleep until something has changed.
@@ -53,6 +56,8 @@ class Engine {
   using Lock = std::unique_lock<std::mutex>;
 
   void wait_until(Lock& lock, const std::function<bool()>& holds);
+  /// Waits while a role of this place has yet to make the call.
+  void warn_of_long_absence(Lock& lock, const Ticket& ticket);
   bool drive(Lock& lock, bool may_sleep);
   void announce_change();
   bool has_calls_to_make() const;
@@ -62,6 +67,7 @@ class Engine {
   std::condition_variable changed_;
   std::list<Queue> queues_;  ///< Those that are not empty.
   bool driving_ = false;
+  bool has_warned_ = false;
   MPI_Request doorbell_ = MPI_REQUEST_NULL;  ///< Wakes the driver. Null once it was rung.
 };
 

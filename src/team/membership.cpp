@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "team/checker.hpp"
+
 namespace tutti::detail {
 
 Layout::Layout(std::vector<int>& places) : size_(static_cast<int>(places.size())) {
@@ -23,7 +25,7 @@ Layout::Layout(std::vector<int>& places) : size_(static_cast<int>(places.size())
 }
 
 Membership::Membership(MPI_Comm places, Layout team_layout)
-    : comm(places), layout(std::move(team_layout)) {
+    : comm(places), is_checked(detail::is_checked(places)), layout(std::move(team_layout)) {
   check(MPI_Comm_set_name(comm, "tutti::Team"));
   check(MPI_Comm_rank(comm, &rank));
   roles = layout.is_direct() ? std::vector{rank} : layout.roles_at(rank);
@@ -41,6 +43,7 @@ Seat seat_in(const std::shared_ptr<Membership>& team, int slot) {
   Seat seat;
   seat.team = team;
   seat.direct = team->layout.is_direct() ? team->comm : MPI_COMM_NULL;
+  seat.unchecked = team->is_checked ? MPI_COMM_NULL : seat.direct;
   seat.checks = &team->checks[slot];
   seat.size = team->layout.size();
   seat.role = team->roles[slot];

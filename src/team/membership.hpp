@@ -39,6 +39,7 @@ struct Membership {
   ~Membership();
 
   MPI_Comm comm;
+  bool is_checked;  ///< By --check.
   int rank = 0;
   Layout layout;
   std::vector<int> roles;  ///< Of this place, by slot.

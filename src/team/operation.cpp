@@ -15,11 +15,34 @@ void Operation::go_on(Step step, bool last) {
   made_last_call_ = last;
 }
 
-bool Operation::needs_agreement() const {
-  const Call& call = *calls_[0];
-  const bool root_has_the_count = call.kind == Kind::bcast && call.receiver != nullptr;
-  return root_has_the_count || checks_ == Checks::all ||
-         (checks_ == Checks::usual && !call.infallible);
+void Operation::check_calls() {
+  comparison_ = std::make_unique<Comparison>(wire_, calls_, checks_);
+  comparison_->exchange_terms();
+  go_on(&Operation::look_for_difference);
+}
+
+void Operation::look_for_difference() {
+  if (!comparison_->calls_differ()) {
+    comparison_.reset();
+    return compare_arguments();
+  }
+  comparison_->choose_roles();
+  go_on(&Operation::describe_difference);
+}
+
+// A program may count on the exception that it gets without --check.
+void Operation::describe_difference() {
+  comparison_->exchange_descriptions();
+  go_on(comparison_->all_seek_agreement() ? &Operation::compare_arguments
+                                          : &Operation::report_difference);
+}
+
+// The barrier holds the other places until the job has ended.
+void Operation::report_difference() {
+  if (comparison_->reports())
+    end_job(text("check: ", comparison_->cause(), comparison_->details()));
+  wire_(MPI_Barrier, MPI_Ibarrier);
+  go_on(&Operation::report_difference);
 }
 
 void Operation::compare_arguments() {
@@ -27,7 +50,7 @@ void Operation::compare_arguments() {
   for (std::size_t slot = 0; slot < calls_.size(); ++slot) {
     agreement_.add(*calls_[slot], role(slot), fault_in(*calls_[slot], role(slot), layout.size()));
   }
-  if (needs_agreement()) {
+  if (needs_agreement(*calls_[0], checks_)) {
     agreement_.exchange(wire_);
     return go_on(&Operation::judge);
   }
@@ -43,13 +66,17 @@ void Operation::judge() {
     return go_on(&Operation::refuse, true);
   }
   if (!agreement_.holds()) refuse();
+  if (comparison_) return report_difference();
   const Call& call = *calls_[0];
   const bool wants_counts = call.varying && (call.receiver != nullptr || checks_ != Checks::none);
   if (wants_counts && !knows_counts_) return announce_counts();
   move_data();
 }
 
-void Operation::refuse() { throw TeamError(text(calls_[0]->name, ": ", agreement_.objection())); }
+void Operation::refuse() {
+  const std::string details = comparison_ && !agreement_.has_fault() ? comparison_->details() : "";
+  throw TeamError(text(calls_[0]->name, ": ", agreement_.objection(), details));
+}
 
 // The counts of a `v` form travel by the same pattern as its data, as blocks of one element.
 void Operation::announce_counts() {

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "team/agreement.hpp"
+#include "team/comparison.hpp"
 #include "team/division.hpp"
 #include "team/reduction.hpp"
 
@@ -13,7 +14,11 @@ namespace tutti::detail {
 /// MPI call. All places take the same steps, as they choose them by what they have agreed on.
 class Operation {
  public:
-  Operation(Wire wire, Calls calls, Checks checks) : wire_(wire), calls_(calls), checks_(checks) {}
+  Operation(Wire wire, Calls calls, Checks checks)
+      : wire_(wire),
+        calls_(calls),
+        checks_(checks),
+        next_(wire.team.is_checked ? &Operation::check_calls : &Operation::compare_arguments) {}
 
   /// Takes the next step, once the last one's MPI call is complete.
   void advance() { (this->*std::exchange(next_, nullptr))(); }
@@ -25,6 +30,10 @@ class Operation {
  private:
   using Step = void (Operation::*)();
 
+  void check_calls();
+  void look_for_difference();
+  void describe_difference();
+  void report_difference();
   void compare_arguments();
   void judge();
   void refuse();
@@ -36,7 +45,6 @@ class Operation {
   void deliver_teams();
 
   void go_on(Step step, bool last = false);
-  bool needs_agreement() const;
   int role(std::size_t slot) const { return wire_.team.roles[slot]; }
 
   Wire wire_;
@@ -44,7 +52,8 @@ class Operation {
   Checks checks_;
   bool made_last_call_ = false;
   bool knows_counts_ = false;
-  Step next_ = &Operation::compare_arguments;
+  Step next_;
+  std::unique_ptr<Comparison> comparison_;  ///< Under --check, unless it has found the calls alike.
   Agreement agreement_;
   std::vector<std::vector<Count>> announced_;  ///< By slot.
   std::variant<std::monostate, InnerMovement, Movement, Reduction, Collection, Division> stage_;

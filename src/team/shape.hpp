@@ -34,6 +34,16 @@ inline bool receives(const Call& call, int role) {
   }
 }
 
+/// Whether its destination takes the length of the root's source.
+inline bool learns_count(const Call& call, int role) {
+  return call.kind == Kind::bcast && call.receiver != nullptr && role != call.root;
+}
+
+/// Tells the plain form from the `v` forms with and without counts to expect.
+inline int form_of(const Call& call) {
+  return !call.varying ? 0 : call.receiver == nullptr ? 1 : 2;
+}
+
 inline Count sent_to(const Call& call, int role) {
   return call.varying && divides_source(call.kind) ? call.send_counts[role] : call.count;
 }

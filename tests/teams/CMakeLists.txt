@@ -34,6 +34,7 @@ function(absent_role_test ending message)
   set_property(TEST teams.cpp.${ending} PROPERTY PASS_REGULAR_EXPRESSION "${message}")
 endfunction()
 absent_role_test(late_finish "finish waits for barrier, which role 1 .* threw: bad input")
+absent_role_test(late_call "a thread has waited 10 s for barrier, which role 1 ")
 # These end only if the process has one thread, and a sanitizer may start its own.
 if(NOT TUTTI_SANITIZE)
   absent_role_test(stuck_call "the only thread waits for barrier, which role 1 ")
@@ -41,8 +42,17 @@ if(NOT TUTTI_SANITIZE)
   absent_role_test(stuck_finish "finish waits for barrier, which role 1 .* threw: bad input")
 endif()
 
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# Optimised, so that the templates are inlined.
+add_executable(team_disagreements disagreements.cpp)
+target_compile_options(team_disagreements PRIVATE -O1 -g)
+target_link_libraries(team_disagreements PRIVATE tutti_team)
+team_test(checked ${CMAKE_COMMAND} -E env TUTTI_BIN=${TUTTI_BIN_DIR}
+          PROGRAM=$<TARGET_FILE:team_disagreements> ${Python3_EXECUTABLE} -B
+          ${CMAKE_CURRENT_SOURCE_DIR}/test_checking.py)
+team_test(cpp.checked ${run} 3 --check ${program} checked)
+
 if(NOT TUTTI_SANITIZE)
-  find_package(Python3 REQUIRED COMPONENTS Interpreter)
   team_test(compiling ${CMAKE_COMMAND} -E env TUTTI_BIN=${TUTTI_BIN_DIR} ${Python3_EXECUTABLE} -B
             ${CMAKE_CURRENT_SOURCE_DIR}/test_compiling.py)
 endif()

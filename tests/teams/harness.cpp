@@ -45,12 +45,13 @@ void leave_a_role_out(std::string_view how) {
   if (how == "stuck_call") roles[0].barrier();
   if (how == "stuck_future") tutti::finish([&] { void(roles[0].async().bcast(value, 0)); });
   std::jthread rescuer;
-  if (how == "late_finish") {
+  if (how.starts_with("late")) {
     rescuer = std::jthread([&] {
-      std::this_thread::sleep_for(std::chrono::seconds(4));
+      std::this_thread::sleep_for(std::chrono::seconds(how == "late_call" ? 12 : 4));
       roles[1].barrier();
     });
   }
+  if (how == "late_call") return roles[0].barrier();
   expect_refusal("bad input", [&] {
     tutti::finish([&] {
       roles[0].async().barrier().detach();
@@ -125,8 +126,8 @@ int main(int argc, char** argv) {
     test_without_threads();
     return MPI_Finalize();
   }
-  if (!mode.empty()) return end_badly(mode);
-  test_costs();
+  if (!mode.empty() && mode != "checked") return end_badly(mode);
+  if (mode.empty()) test_costs();
   test_exchanges();
   test_reductions();
   test_misuse();

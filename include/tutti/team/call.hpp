@@ -3,11 +3,13 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <exception>
 #include <memory>
 #include <string>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -38,6 +40,16 @@ enum class Family : std::uint8_t {
   roster
 };
 
+/// For --check. Null in a program that is compiled without RTTI.
+template <class T>
+constexpr const std::type_info* identity_of() {
+#ifdef __cpp_rtti
+  return &typeid(T);
+#else
+  return nullptr;
+#endif
+}
+
 struct Element {
   MPI_Datatype type = MPI_BYTE;
   Count size = 1;
@@ -45,6 +57,7 @@ struct Element {
   /// Strings and vectors travel as bytes. Then `family` and these describe what is in them.
   std::uint8_t depth = 0;
   std::uint32_t leaf_size = 0;
+  const std::type_info* structure = nullptr;  ///< Unless it is a number.
 };
 
 /// Before which operations the roles compare their arguments.
@@ -74,6 +87,7 @@ struct Operator {
   MPI_Op handle = MPI_OP_NULL;
   void (*combine)(void* callable, const void* left, void* right, Count count) = nullptr;
   void* callable = nullptr;
+  const std::type_info* functor = nullptr;  ///< Of any callable.
 };
 
 /// A destination that is made to measure. It is asked only if its role gets a result.
@@ -85,6 +99,9 @@ class Receiver {
  protected:
   ~Receiver() = default;
 };
+
+/// A place in the program's code, in the library's own terms.
+using Site = std::array<std::uint64_t, 2>;
 
 /// Lengths and counts are in elements.
 struct Call {
@@ -107,6 +124,9 @@ struct Call {
   Count destination_length = 0;
   Receiver* receiver = nullptr;  ///< Instead of a destination.
   std::string fault{};           ///< What the caller has already found wrong with its arguments.
+  /// Under --check, where the call was made. Another language gives a `line` instead.
+  Site site{};
+  const char* line = nullptr;
 };
 
 struct Membership;
@@ -125,6 +145,7 @@ struct Seat {
   void swap(Seat& other) noexcept {
     team.swap(other.team);
     std::swap(direct, other.direct);
+    std::swap(unchecked, other.unchecked);
     std::swap(checks, other.checks);
     std::swap(size, other.size);
     std::swap(role, other.role);
@@ -134,6 +155,7 @@ struct Seat {
   std::shared_ptr<Membership> team{};
   /// The team's communicator if every place has one role, whose rank is then its role.
   MPI_Comm direct = MPI_COMM_NULL;
+  MPI_Comm unchecked = MPI_COMM_NULL;     ///< The same, except under --check.
   std::atomic<Checks>* checks = nullptr;  ///< This role's, in `team`.
   int size = 0;
   int role = -1;
@@ -181,6 +203,8 @@ std::string fault_in_blocks(Count count, int roles, Count length);
 
 /// Initialises MPI unless the program has, and then also finalises it when the program succeeds.
 void start_mpi();
+/// Whether the job runs under --check.
+bool is_job_checked();
 /// Completes what was started, and finalises MPI.
 void stop_mpi();
 MPI_Datatype make_datatype(Count bytes);

@@ -52,7 +52,9 @@ concept Fillable = Plain<T> && std::is_default_constructible_v<T> && !std::is_sa
 
 template <Plain T>
 struct Codec<T> {
-  static Element element() { return {.family = family_of<T>, .leaf_size = sizeof(T)}; }
+  static Element element() {
+    return {.family = family_of<T>, .leaf_size = sizeof(T), .structure = structure_of<T>()};
+  }
   static void write(Bytes& bytes, const T& value) { append(bytes, &value, sizeof(T)); }
   static T read(Reader& reader) { return load<T>(reader.take(1, sizeof(T))); }
 };

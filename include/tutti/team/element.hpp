@@ -82,8 +82,20 @@ MPI_Datatype datatype_of() {
 }
 
 template <Plain T>
+constexpr const std::type_info* structure_of() {
+  if constexpr (Number<std::remove_cv_t<T>>) {
+    return nullptr;
+  } else {
+    return identity_of<T>();
+  }
+}
+
+template <Plain T>
 Element element_of() {
-  return {datatype_of<T>(), sizeof(T), family_of<T>};
+  return {.type = datatype_of<T>(),
+          .size = sizeof(T),
+          .family = family_of<T>,
+          .structure = structure_of<T>()};
 }
 
 /// Room for a value that need not have a default constructor.

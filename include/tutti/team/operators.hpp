@@ -146,15 +146,17 @@ template <class T, class Function>
 Operator operator_of(Function& function) {
   constexpr Builtin builtin = builtin_of<Function>;
   constexpr bool commutative = is_commutative<Function>;
+  constexpr const std::type_info* functor =
+      builtin == Builtin::custom ? identity_of<Function>() : nullptr;
   constexpr bool orders_booleans =
       std::is_same_v<T, bool> && (builtin == Builtin::min || builtin == Builtin::max);
   if constexpr (builtin != Builtin::custom && Number<T> && !orders_booleans) {
     return {builtin, true, handle_of(builtin)};
   } else if constexpr (std::is_empty_v<Function> && std::is_default_constructible_v<Function>) {
     static const MPI_Op handle = make_operation(combine_stateless<T, Function>, commutative);
-    return {builtin, commutative, handle};
+    return {.builtin = builtin, .commutative = commutative, .handle = handle, .functor = functor};
   } else {
-    return {builtin, commutative, MPI_OP_NULL, combine<T, Function>, &function};
+    return {builtin, commutative, MPI_OP_NULL, combine<T, Function>, &function, functor};
   }
 }
 

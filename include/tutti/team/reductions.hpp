@@ -108,7 +108,7 @@ class Reductions : public Exchanges<Form> {
   /// As cheap as the C call, where there is nothing to combine locally or to keep moving.
   template <class T, class Function>
   T allreduce_one(const T& value, Function& function) const {
-    const MPI_Comm comm = this->seat_.direct;
+    const MPI_Comm comm = this->seat_.unchecked;
     const MPI_Op op = operator_of<T>(function).handle;
     if (comm == MPI_COMM_NULL || op == MPI_OP_NULL ||
         this->seat_.checks->load(std::memory_order_relaxed) == Checks::all ||

@@ -9,6 +9,8 @@ import java.util.Arrays;
  * the cause in hand, so that all roles throw and none is left waiting.
  */
 final class Call {
+  private static final boolean CHECKED = Native.isChecked();
+
   private final Kind kind;
   private final int root;
   private ElementType type = ElementType.BYTE;
@@ -92,7 +94,7 @@ final class Call {
     return Native.submit(team, blocking, kind.ordinal(), root, varying, count, type.ordinal(),
         operator, source.data(), source.isDirect(), source.offset(), source.length(), sendCounts,
         destination.data(), destination.isDirect(), destination.offset(), destination.length(),
-        receiveCounts, fault);
+        receiveCounts, fault, CHECKED ? lineOfCaller() : null);
   }
 
   /** Waits. Returns the handle of the new team after a split, or else 0. */
@@ -119,6 +121,22 @@ final class Call {
       refuse(wrong.getMessage());
       return Region.NONE;
     }
+  }
+
+  /** As in "KMeans.java:41", for the innermost frame that is not of this library. */
+  private static String lineOfCaller() {
+    return StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE).walk(frames -> frames
+        .filter(frame -> !isOfLibrary(frame.getDeclaringClass()))
+        .map(frame -> frame.getFileName() == null || frame.getLineNumber() < 0
+            ? frame.getClassName() + "." + frame.getMethodName()
+            : frame.getFileName() + ":" + frame.getLineNumber())
+        .findFirst()
+        .orElse(""));
+  }
+
+  private static boolean isOfLibrary(Class<?> type) {
+    return type.getPackage() == Call.class.getPackage()
+        && type.getProtectionDomain() == Call.class.getProtectionDomain();
   }
 
   /** The native code names a count that is negative, or missing. */

@@ -36,6 +36,9 @@ final class Native {
     }
   }
 
+  /** Whether the job runs under --check. */
+  static native boolean isChecked();
+
   static native long world();
 
   static native long[] join(int[] places, long id);
@@ -51,7 +54,7 @@ final class Native {
   static native long submit(long team, boolean blocking, int kind, int root, boolean varying,
       int count, int type, int operator, Object source, boolean sourceIsDirect, int sourceOffset,
       int sourceLength, int[] sendCounts, Object destination, boolean destinationIsDirect,
-      int destinationOffset, int destinationLength, int[] receiveCounts, String fault);
+      int destinationOffset, int destinationLength, int[] receiveCounts, String fault, String line);
 
   /** A role of this place that has yet to make the same call, or -1. */
   static native int absentRole(long submitted);
