@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "host/bootstrap/foreign/membership.hpp"
 #include "host/bootstrap/module.hpp"
 #include "host/bootstrap/system.hpp"
 
@@ -31,7 +32,10 @@ class LaunchedJob final : public platform::Offspring {
     return words_.empty() ? "the launcher of the new job was killed" : words_;
   }
 
-  void adopt() override { send(launcher_.get(), "", 1, MSG_NOSIGNAL); }
+  void adopt() override {
+    send(launcher_.get(), "", 1, MSG_NOSIGNAL);
+    foreign::outlast(std::move(launcher_));
+  }
 
  private:
   Descriptor launcher_;

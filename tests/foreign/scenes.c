@@ -55,11 +55,33 @@ static void take_blocked_signal(void) {
   printf("signal %d\n", sigwaitinfo(&signals, NULL));
 }
 
+static void spawn_child(const char* status) {
+  MPI_Comm child;
+  char own[4096] = "";
+  if (readlink("/proc/self/exe", own, sizeof own - 1) < 0) exit(2);
+  MPI_Comm_spawn(own, (char*[]){"outlive", (char*)status, NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF,
+                 &child, MPI_ERRCODES_IGNORE);
+  if (strcmp(status, "disconnect_alone") != 0) MPI_Comm_disconnect(&child);
+}
+
+/// Stays until its parent would be gone.
+static void outlive_parent(const char* status) {
+  MPI_Comm parent;
+  MPI_Comm_get_parent(&parent);
+  MPI_Comm_disconnect(&parent);
+  MPI_Finalize();
+  usleep(300000);
+  fclose(fopen("result", "we"));
+  exit(atoi(status));
+}
+
 static void act(const char* scene, const char* argument) {
   if (strcmp(scene, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, atoi(argument));
   if (strcmp(scene, "exit") == 0) exit(atoi(argument));
   if (strcmp(scene, "kill") == 0) raise(SIGKILL);
   if (strcmp(scene, "fork") == 0) fork_and_exit();
+  if (strcmp(scene, "spawn") == 0) spawn_child(argument);
+  if (strcmp(scene, "outlive") == 0) outlive_parent(argument);
   if (strcmp(scene, "signal") == 0) take_blocked_signal();
   if (strcmp(scene, "system") == 0) printf("child %s\n", system(argument) == 0 ? "ran" : "failed");
   if (strcmp(scene, "await_file") == 0) {

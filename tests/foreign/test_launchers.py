@@ -58,6 +58,13 @@ class AnyLauncher:
             done = self.job("-n", 3, BUILD / f"tests/mpi/mpi_{program}")
             self.assertEqual(done.returncode, 0, done.stderr)
 
+    def test_a_parent_outlasts_the_job_that_it_has_spawned(self):
+        parent = ("-n", 1, "env", "TUTTI_INTERFACE=lo", "sh", "-c")
+        self.output_of(*parent, '"$0" spawn 0 && test -e result', SCENES)
+        self.assert_fails(self.job(*parent, '"$0" spawn 7', SCENES), "spawned job .* status 7")
+        done = self.job(*parent, '"$0" spawn disconnect_alone', SCENES)
+        self.assert_fails(done, "spawned job .* status 1")
+
     def test_two_programs_in_one_job(self):
         output = self.output_of("-n", 1, SCENES, "facts", ":", "-n", 2, SCENES, "facts")
         self.assertEqual(column(output, "app"), [0, 1, 1])

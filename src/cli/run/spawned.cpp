@@ -137,6 +137,8 @@ int launch_spawned_job(const std::function<int(const RunOptions&)>& run) {
       answer(ending + " before all of its processes had called MPI_Init");
     } else if (status != 0 && keeper) {
       host::wire::send(keeper, host::wire::Kind::abort, status, ending);
+    } else if (status != 0) {
+      answer(ending);
     }
     return status;
   } catch (const std::exception& error) {
