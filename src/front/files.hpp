@@ -95,7 +95,9 @@ inline void file_seek(Call& /*call*/, io::File& file, Offset offset, io::Whence 
 }
 
 inline Offset file_get_position(Call& /*call*/, const io::File& file) {
-  file.require_random_access("use any but the shared pointer of");
+  if (file.mode().has(io::Mode::sequential)) {
+    file.tolerate("a file that is open with MPI_MODE_SEQUENTIAL has only the shared pointer");
+  }
   return file.view().etypes_before(file.position());
 }
 

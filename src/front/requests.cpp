@@ -1,5 +1,7 @@
 #include "front/requests.hpp"
 
+#include "io/access.hpp"
+
 namespace tutti::front {
 
 void refuse_request(std::uintptr_t bits, std::uintptr_t row, std::size_t index) {
@@ -9,6 +11,7 @@ void refuse_request(std::uintptr_t bits, std::uintptr_t row, std::size_t index) 
 }
 
 runtime::ErrorCode conclude_unusual(Request& request, bool last) {
+  io::acknowledge_failure(request);
   const Ref generalized = dynamic_cast<GeneralizedRequest*>(&request);
   return generalized ? generalized->conclude(last) : runtime::code_of(request.status().error);
 }

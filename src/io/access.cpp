@@ -8,6 +8,8 @@
 namespace tutti::io {
 namespace {
 
+constexpr const char* nowhere_to_go = "the view's filetype is empty, so the data has nowhere to go";
+
 /// An access on this rank, between the user's terms and the file's. It keeps alive all it needs.
 class Transfer {
  public:
@@ -22,6 +24,8 @@ class Transfer {
   /// For an independent access.
   void prepare() {
     prepare_memory();
+    // Here MPICH writes the data at the displacement, and Open MPI drops it.
+    if (dropped_ > 0) fail(ErrorClass::type, "{}", nowhere_to_go);
     place(access_.pointer == Pointer::shared ? file_.shared_pointer().advance(memory_.bytes) : 0);
   }
 
@@ -29,6 +33,7 @@ class Transfer {
   Failure prepare_collectively() {
     Failure failure;
     failure.attempt([this] { prepare_memory(); });
+    if (dropped_ > 0) file_.tolerate(nowhere_to_go);
     const Count shared = access_.pointer == Pointer::shared
                              ? file_.shared_pointer().advance_in_order(failure ? 0 : memory_.bytes)
                              : 0;
@@ -38,9 +43,9 @@ class Transfer {
 
   /// Does all that is left, with no other rank.
   Count complete_alone() {
-    if (movement_.region.bytes() == 0) return 0;
-    std::optional<Storage::Lock> lock;
-    if (file_.is_atomic()) lock.emplace(file_.storage(), movement_.region, access_.direction);
+    if (movement_.region.bytes() == 0) return finish(0);
+    std::optional<Locks::Guard> lock;
+    if (file_.is_atomic()) lock.emplace(file_.locks(), movement_.region, access_.direction);
     const Count moved = move_directly(file_.storage(), file_.hints(), movement_);
     lock.reset();
     return finish(moved);
@@ -49,7 +54,8 @@ class Transfer {
   /// `moved` counts the file's bytes.
   Count finish(Count moved) const {
     const Conversion* conversion = view_->representation().conversion();
-    if (conversion == nullptr || moved == 0) return moved;
+    if (moved == 0) return dropped_;
+    if (conversion == nullptr) return moved;
     if (access_.direction == Direction::write) return type_->packed_size(access_.count);
     return conversion->decode(converted_.data(), moved, access_.address, *type_);
   }
@@ -69,7 +75,7 @@ class Transfer {
            bytes, view_->etype_bytes());
     }
     if (bytes > 0 && view_->is_empty() && access_.direction == Direction::write) {
-      fail(ErrorClass::type, "the view's filetype is empty, so the data has nowhere to go");
+      dropped_ = type_->packed_size(access_.count);
     }
     if (bytes == 0 || view_->is_empty()) return;
     const Conversion* conversion = view_->representation().conversion();
@@ -86,8 +92,14 @@ class Transfer {
 
   void place(Count shared_position) {
     Count position = shared_position;
-    if (access_.pointer == Pointer::none) position = view_->advanced(0, access_.offset);
+    if (access_.pointer == Pointer::none) {
+      // A rank without data often has no offset either.
+      if (memory_.bytes == 0 && access_.offset >= 0) return;
+      position = view_->advanced(0, access_.offset);
+    }
     if (access_.pointer == Pointer::own) position = file_.position();
+    if (access_.direction == Direction::read && view_->is_past_all_files(position, memory_.bytes))
+      return;
     movement_ = {access_.direction, view_->region(position, memory_.bytes), memory_};
     if (access_.pointer == Pointer::own) file_.set_position(position + memory_.bytes);
   }
@@ -100,6 +112,7 @@ class Transfer {
   Scratch converted_;
   ReceiveBuffer memory_;  ///< As the file will hold it.
   Movement movement_;
+  Count dropped_ = 0;  ///< The bytes of a write into an empty view, which count as written.
 };
 
 Task complete_together(Peers peers, std::unique_ptr<Transfer> transfer, Count* bytes) {
@@ -115,35 +128,81 @@ Kind kind_of(Direction direction) {
   return direction == Direction::read ? Kind::file_read : Kind::file_write;
 }
 
+/// The part of a request that leaves a write's failure with the file, until a call has reported it.
+class Nonblocking {
+ public:
+  Nonblocking(const Nonblocking&) = delete;
+  Nonblocking& operator=(const Nonblocking&) = delete;
+
+  void acknowledge() const { file_.pending_writes().forget(write_); }
+
+ protected:
+  /// The request keeps `file` alive.
+  explicit Nonblocking(File& file) : file_(file) {}
+  ~Nonblocking() = default;
+
+  void on_start(const message::Request& request, Direction direction) {
+    if (direction == Direction::write) write_ = file_.pending_writes().begin(request);
+  }
+  void on_end(const Failure& failure) const {
+    if (write_ != PendingWrites::none) file_.pending_writes().end(write_, failure);
+  }
+  File& file() const { return file_; }
+
+ private:
+  File& file_;
+  PendingWrites::Id write_ = PendingWrites::none;
+};
+
 class CollectiveAccess final
-    : public message::Pooled<CollectiveAccess, collective::CollectiveRequest> {
+    : public message::Pooled<CollectiveAccess, collective::CollectiveRequest>,
+      public Nonblocking,
+      message::Listener {
  public:
   CollectiveAccess(File& file, std::unique_ptr<Transfer> transfer)
       : Pooled(file.storage().pool(), file.members().channel(),
                kind_of(transfer->movement().direction), collective::Form::nonblocking),
+        Nonblocking(file),
         transfer_(std::move(transfer)) {
     set_owner(file);
+    set_listener(*this);
   }
+
+  /// The access goes on, as the other ranks count on it.
+  void cancel() override { file().tolerate("the request of a collective operation is cancelled"); }
 
  private:
   Task begin_task(Peers peers) override {
-    return complete_together(peers, std::move(transfer_), &outcome().bytes);
+    const Direction direction = transfer_->movement().direction;
+    Task task = complete_together(peers, std::move(transfer_), &outcome().bytes);
+    on_start(*this, direction);
+    return task;
+  }
+
+  void on_done(const message::Request& request) override {
+    Failure result;
+    if (status().error != ErrorClass::success) result.note({status().error, request.failure()});
+    on_end(result);
+    file().members().channel().endpoint().progress().notify_threads();
   }
 
   std::unique_ptr<Transfer> transfer_;
 };
 
 /// The outcome of an access that was carried out at once.
-class FinishedAccess final : public message::Pooled<FinishedAccess> {
+class FinishedAccess final : public message::Pooled<FinishedAccess>, public Nonblocking {
  public:
-  explicit FinishedAccess(File& file) : Pooled(file.storage().pool()) {
+  explicit FinishedAccess(File& file) : Pooled(file.storage().pool()), Nonblocking(file) {
     set_owner(file);
     complete_at_once();
   }
 
   void carry_out(Transfer& transfer) {
     failure_.attempt([&] { outcome().bytes = transfer.complete_alone(); });
-    if (failure_) outcome().error = failure_.error().error_class();
+    if (!failure_) return;
+    outcome().error = failure_.error().error_class();
+    on_start(*this, transfer.movement().direction);
+    on_end(failure_);
   }
   std::string failure() const override { return failure_ ? failure_.error().what() : ""; }
 
@@ -215,15 +274,23 @@ void begin_split_access(File& file, const Access& access) {
 }
 
 Count end_split_access(File& file, Direction direction) {
-  if (!file.split().request || file.split().direction != direction) {
+  if (!file.split().request) {
     fail(ErrorClass::io, "no split collective {} has been begun on '{}'",
          direction == Direction::read ? "read" : "write", file.storage().name());
+  }
+  if (file.split().direction != direction) {
+    file.tolerate("a split collective is ended by the call for the other direction");
   }
   const Ref<message::Request> request = std::exchange(file.split().request, {});
   file.members().channel().endpoint().wait(*request);
   const message::Status& status = request->status();
-  if (status.error != ErrorClass::success) throw Error(status.error, request->failure());
-  return status.bytes;
+  if (status.error == ErrorClass::success) return status.bytes;
+  acknowledge_failure(*request);
+  throw Error(status.error, request->failure());
+}
+
+void acknowledge_failure(const message::Request& request) {
+  if (const auto* access = dynamic_cast<const Nonblocking*>(&request)) access->acknowledge();
 }
 
 }  // namespace tutti::io

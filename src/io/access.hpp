@@ -30,4 +30,8 @@ Ref<message::Request> start_collective_access(File& file, const Access& access);
 void begin_split_access(File& file, const Access& access);
 Count end_split_access(File& file, Direction direction);
 
+/// The program has been told that a request, of any kind, has failed. Unless it is, the next sync
+/// or close reports the failure of a write.
+void acknowledge_failure(const message::Request& request);
+
 }  // namespace tutti::io

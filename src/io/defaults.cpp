@@ -3,8 +3,9 @@
 namespace tutti::io {
 
 // All hosts of a job store numbers alike, so "internal" need convert nothing.
-Defaults::Defaults(Ref<const comm::ErrorHandler> error_handler)
+Defaults::Defaults(Ref<const comm::ErrorHandler> error_handler, Checker checker)
     : ErrorOwner(comm::OwnerKind::file, std::move(error_handler)),
+      checker_(std::move(checker)),
       representations_{make_ref<Representation>("native"), make_ref<Representation>("internal"),
                        make_external32()} {}
 

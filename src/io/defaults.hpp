@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -12,7 +13,15 @@ namespace tutti::io {
 /// and the data representations.
 class Defaults final : public comm::ErrorOwner {
  public:
-  explicit Defaults(Ref<const comm::ErrorHandler> error_handler);
+  /// Hears of a call that breaks the standard in a way that MPICH and Open MPI both accept.
+  using Checker = std::function<void(std::string_view fault)>;
+
+  explicit Defaults(Ref<const comm::ErrorHandler> error_handler, Checker checker = {});
+
+  /// Returns, unless the job is checked.
+  void tolerate(std::string_view fault) const {
+    if (checker_) checker_(fault);
+  }
 
   /// Null if there is none of that name.
   const Representation* find(std::string_view name) const;
@@ -20,6 +29,7 @@ class Defaults final : public comm::ErrorOwner {
   void add(Ref<const Representation> representation);
 
  private:
+  Checker checker_;
   std::vector<Ref<const Representation>> representations_;
 };
 

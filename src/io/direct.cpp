@@ -7,6 +7,8 @@ namespace {
 
 /// A system call takes about as long as reading this much from the page cache.
 constexpr Count bytes_per_read = 4 * kibibyte;
+/// And a request to a server about as long as this much takes on the network.
+constexpr Count bytes_per_uncached_read = 128 * kibibyte;
 /// Mapping a page costs about one write, and making the mapping several.
 constexpr Count bytes_per_write = 2 * kibibyte;
 constexpr Count writes_per_mapping = 16;
@@ -18,8 +20,23 @@ bool needs_packing(const ReceiveBuffer& memory) {
          memory.layout->size() / memory.layout->pattern().runs() < shortest_listed_run;
 }
 
+Count write_runs_together(Storage& storage, const Movement& movement) {
+  Count done = 0;
+  storage.write_together([&](const auto& visit) {
+    movement.region.for_each_run([&](Offset offset, Count bytes) {
+      visit(offset, movement.memory.window(done, bytes).address, bytes);
+      done += bytes;
+    });
+  });
+  return done;
+}
+
 /// A system call for each run of the file.
 Count move_runs(Storage& storage, const Movement& movement) {
+  if (storage.is_uncached() && movement.direction == Direction::write &&
+      movement.region.ascending() && movement.memory.contiguous()) {
+    return write_runs_together(storage, movement);
+  }
   Count done = 0;
   bool at_end = false;
   movement.region.for_each_run([&](Offset offset, Count bytes) {
@@ -63,9 +80,10 @@ bool try_to_store(Storage& storage, const Movement& movement) {
   return mapping != nullptr;
 }
 
-bool sieving_pays(const Hints& hints, Count runs, Count stretch) {
+bool sieving_pays(const Storage& storage, const Hints& hints, Count runs, Count stretch) {
   if (runs == 1 || hints.sieve_reads == Hints::disable) return false;
-  return hints.sieve_reads == Hints::enable || stretch / runs <= bytes_per_read;
+  return hints.sieve_reads == Hints::enable ||
+         stretch / runs <= (storage.is_uncached() ? bytes_per_uncached_read : bytes_per_read);
 }
 
 /// `movement` fits the hints' window.
@@ -75,7 +93,7 @@ Count move_window(Storage& storage, const Hints& hints, const Movement& movement
     const Count runs = region.runs();
     const Count stretch = region.end() - region.start();
     if (movement.direction == Direction::read) {
-      if (sieving_pays(hints, runs, stretch)) return sieve(storage, movement);
+      if (sieving_pays(storage, hints, runs, stretch)) return sieve(storage, movement);
     } else if (mapping_pays(hints, runs, stretch) && try_to_store(storage, movement)) {
       return region.bytes();
     }

@@ -10,7 +10,6 @@ namespace {
 
 void check_mode(Mode mode) {
   const auto refuse = [](const char* reason) { fail(ErrorClass::amode, "amode {}", reason); };
-  if (mode.has(Mode::unknown)) refuse("has a bit that is no file mode");
   if (!std::has_single_bit(static_cast<unsigned>(
           mode.bits & (Mode::read_only | Mode::read_write | Mode::write_only)))) {
     refuse("must have just one of MPI_MODE_RDONLY, MPI_MODE_RDWR and MPI_MODE_WRONLY");
@@ -41,27 +40,34 @@ File::File(comm::Communicator& communicator, std::string_view name, Mode mode,
       view_(plain_view(defaults)) {
   members_.require_same(Kind::file_open, "amode", mode.bits, [&] {
     check_mode(mode);
+    if (mode.undefined_bits != 0) tolerate("amode has a bit that is no file mode");
     hints_.update_at_opening(info);
   });
   shared_pointer_.emplace(members_);
   open_everywhere();
 }
 
-// One rank goes first, so that a new file is made once, and all agree on where its end is.
+// One rank goes first, so that a new file is made once, and all agree on its end and its stripes.
 void File::open_everywhere() {
   const bool first = shared_pointer_->is_kept_here();
   platform::Opening opening{.reads = !mode_.has(Mode::write_only),
                             .writes = !mode_.has(Mode::read_only),
-                            .creates = first && mode_.has(Mode::create)};
+                            .creates = first && mode_.has(Mode::create),
+                            .was_created = !first && mode_.has(Mode::create),
+                            .striping = hints_.wanted_striping};
   opening.must_be_new = opening.creates && mode_.has(Mode::exclusive);
   opening.permissions = hints_.permissions.value_or(opening.permissions);
+  std::array<Count, 3> found{};
   const auto open_first = [&] {
     if (!first) return;
     storage_.open(opening);
-    if (mode_.has(Mode::append)) position_ = storage_.size();
-    shared_pointer_->set(position_);
+    const platform::Striping striping = storage_.striping();
+    found = {mode_.has(Mode::append) ? storage_.size() : 0, striping.unit, striping.factor};
+    shared_pointer_->set(found[0]);
   };
-  members_.together(Kind::file_open, open_first, {&position_, 1});
+  members_.together(Kind::file_open, open_first, found);
+  position_ = found[0];
+  hints_.set_striping({found[1], found[2]});
 
   Hints::Common common = hints_.common();
   const auto open_others = [&] {
@@ -72,25 +78,51 @@ void File::open_everywhere() {
   hints_.set_common(common);
 }
 
-void File::close() {
-  progress().wait_until([this] { return uses_ == 0; });
-  const Ref<message::Request> unended = std::exchange(split_.request, {});
-  Failure failure;
-  failure.attempt([&] {
-    members_.together(Kind::file_close, [&] {
-      storage_.close();
-      if (unended && unended->status().error != ErrorClass::success) {
-        throw Error(unended->status().error, unended->failure());
-      }
-    });
-  });
-  shared_pointer_.reset();
-  if (mode_.has(Mode::delete_on_close)) {
-    members_.together(Kind::file_close, [&] {
-      if (members_.rank() == 0) storage_.remove();
-    });
+void File::await_writes() {
+  if (pending_writes_.all_have_ended()) return;
+  progress().wait_until(
+      [this] { return pending_writes_.all_have_ended(); },
+      [this](message::Standstill& standstill) { pending_writes_.explain(standstill); });
+}
+
+void File::settle_writes(void (Storage::*step)()) {
+  await_writes();
+  Failure failure = pending_writes_.take_failures();
+  try {
+    (storage_.*step)();
+  } catch (const Error& error) {
+    failure.note(error);
   }
   failure.raise();
+}
+
+void File::close() {
+  await_writes();
+  progress().wait_until([this] { return uses_ == 0; });
+  split_ = {};
+  Failure failure;
+  failure.attempt(
+      [&] { members_.together(Kind::file_close, [&] { settle_writes(&Storage::close); }); });
+  shared_pointer_.reset();
+  locks_.reset();
+  if (mode_.has(Mode::delete_on_close)) {
+    members_.together(Kind::file_close, [&] { delete_on_close(); });
+    if (members_.rank() != 0) storage_.notice_removal();
+  }
+  failure.raise();
+}
+
+void File::delete_on_close() {
+  try {
+    if (members_.rank() == 0) storage_.remove();
+  } catch (const Error& error) {
+    // Of ranks that have each opened the file by themselves, only the first finds it.
+    if (error.error_class() != ErrorClass::no_such_file) throw;
+  }
+}
+
+void File::abandon() {
+  if (!std::exchange(abandoned_, true)) settle_writes(&Storage::close);
 }
 
 Ref<comm::Info> File::info() const {
@@ -126,6 +158,12 @@ Ref<const View> File::view_for(const ViewRequest& request, Offset displacement) 
     fail(ErrorClass::type, "filetype is {}, which is not committed",
          request.filetype.description());
   }
+  if (request.etype.size() > 0 && request.etype.true_lower_bound() < 0) {
+    tolerate("etype has a negative displacement");
+  }
+  if (request.filetype.size() > 0 && request.filetype.extent() < 0) {
+    tolerate("filetype has a negative extent");
+  }
   const Representation* representation = defaults_.find(request.representation);
   if (representation == nullptr) {
     fail(ErrorClass::unsupported_datarep, "datarep is '{}', which has not been registered",
@@ -151,32 +189,46 @@ void File::set_view(const ViewRequest& request, const comm::Info* info) {
 
 void File::set_atomic(bool atomic) {
   members_.require_same(Kind::file_set_atomicity, "flag", atomic ? 1 : 0, [] {});
+  if (atomic && !locks_) {
+    locks_ = std::make_unique<Locks>(members_, storage_, !mode_.has(Mode::read_only));
+  }
   atomic_ = atomic;
 }
 
 // A rank's data may have gone through any other, so each needs to know that all have succeeded.
 void File::sync() {
   members_.together(Kind::file_sync, [&] {
-    if (!mode_.has(Mode::read_only)) storage_.flush();
+    if (!mode_.has(Mode::read_only)) settle_writes(&Storage::flush);
   });
-  storage_.reconcile();
 }
 
-void File::set_size(Count size) { change_size(Kind::file_set_size, size, &Storage::resize); }
-
-void File::preallocate(Count size) { change_size(Kind::file_preallocate, size, &Storage::reserve); }
-
-void File::change_size(Kind kind, Count size, void (Storage::*change)(Count)) {
-  members_.require_same(kind, "size", size, [&] {
-    if (size < 0) fail(ErrorClass::arg, "size is {}, but must not be negative", size);
+void File::set_size(Count size) {
+  change_size(Kind::file_set_size, size, &Storage::resize, [&] {
     require(Direction::write);
     require_random_access("set the size of");
-    storage_.reconcile();
+  });
+}
+
+void File::preallocate(Count size) {
+  change_size(Kind::file_preallocate, size, &Storage::reserve, [&] {
+    if (size > 0) require(Direction::write);
+    if (mode_.has(Mode::read_only) || mode_.has(Mode::sequential)) {
+      tolerate(
+          "space is allocated for a file that is open with MPI_MODE_RDONLY or MPI_MODE_SEQUENTIAL");
+    }
+  });
+}
+
+void File::change_size(Kind kind, Count size, void (Storage::*change)(Count),
+                       const std::function<void()>& check) {
+  members_.require_same(kind, "size", size, [&] {
+    if (size < 0) fail(ErrorClass::arg, "size is {}, but must not be negative", size);
+    check();
+    await_writes();
   });
   members_.together(kind, [&] {
     if (members_.rank() == 0) (storage_.*change)(size);
   });
-  storage_.reconcile();
 }
 
 Count File::sought(Count current, Offset offset, Whence whence) {
@@ -200,7 +252,11 @@ void File::seek_shared(Offset offset, Whence whence) {
   if (bounds[2] != ~bounds[3]) refuse_difference("whence");
   members_.together(Kind::file_seek_shared, [&] {
     SharedPointer& pointer = *shared_pointer_;
-    if (pointer.is_kept_here()) pointer.set(sought(pointer.advance(0), offset, whence));
+    if (!pointer.is_kept_here()) return;
+    const Count position = sought(pointer.advance(0), offset, whence);
+    // Ranks add to the pointer before they can check it, so it must stay far from overflowing.
+    if (position > largest_file) refuse_distance();
+    pointer.set(position);
   });
 }
 

@@ -6,7 +6,9 @@
 #include "comm/error_owner.hpp"
 #include "io/defaults.hpp"
 #include "io/hints.hpp"
+#include "io/locks.hpp"
 #include "io/mode.hpp"
+#include "io/pending_writes.hpp"
 #include "io/shared_pointer.hpp"
 #include "io/storage.hpp"
 #include "io/view.hpp"
@@ -31,6 +33,9 @@ class File final : public comm::ErrorOwner {
        const Defaults& defaults);
   /// The file is closed even if this fails.
   void close();
+  /// For a file that is still open when MPI ends, on this rank alone. It sees the nonblocking
+  /// writes through, and fails if data was lost.
+  void abandon();
 
   Mode mode() const { return mode_; }
   const Members& members() const { return members_; }
@@ -44,6 +49,8 @@ class File final : public comm::ErrorOwner {
   void set_view(const ViewRequest& request, const comm::Info* info);
 
   bool is_atomic() const { return atomic_; }
+  /// Only in atomic mode.
+  Locks& locks() { return *locks_; }
   void set_atomic(bool atomic);
   void sync();
   void set_size(Count size);
@@ -59,6 +66,10 @@ class File final : public comm::ErrorOwner {
   /// `what` completes "cannot".
   void require_random_access(const char* what) const;
   void require(Direction direction) const;
+  /// See Defaults::tolerate.
+  void tolerate(std::string_view fault) const { defaults_.tolerate(fault); }
+
+  PendingWrites& pending_writes() { return pending_writes_; }
 
   /// The split collective that is under way.
   struct Split {
@@ -84,7 +95,13 @@ class File final : public comm::ErrorOwner {
  private:
   message::Progress& progress() const { return members_.channel().endpoint().progress(); }
   void open_everywhere();
-  void change_size(Kind kind, Count size, void (Storage::*change)(Count));
+  void await_writes();
+  /// Fails if a nonblocking write has failed unheard, or else if `step` does. It runs either way.
+  void settle_writes(void (Storage::*step)());
+  void delete_on_close();
+  /// `check` says whether this rank may.
+  void change_size(Kind kind, Count size, void (Storage::*change)(Count),
+                   const std::function<void()>& check);
   Count sought(Count current, Offset offset, Whence whence);
   Ref<const View> view_for(const ViewRequest& request, Offset displacement) const;
   /// Runs `step` on all ranks, and then takes the hints. True if the shared pointer has moved.
@@ -98,9 +115,12 @@ class File final : public comm::ErrorOwner {
   Ref<const View> view_;
   Count position_ = 0;
   std::optional<SharedPointer> shared_pointer_;
+  std::unique_ptr<Locks> locks_;  ///< From the first use of atomic mode on.
+  PendingWrites pending_writes_;
   Split split_;
   int uses_ = 0;
   bool atomic_ = false;
+  bool abandoned_ = false;
 };
 
 }  // namespace tutti::io

@@ -80,6 +80,7 @@ void Hints::update(const comm::Info* info) {
     if (number > 0) this->*key.value = std::min(number, largest_number);
   }
   aggregators = std::min<Count>(aggregators, ranks);
+  if (real_striping.unit > 0) stripe_bytes = real_striping.unit;
 
   const std::string_view buffering = text_of(*info, "collective_buffering");
   for (Count* choice : {&aggregate_reads, &aggregate_writes}) {
@@ -98,10 +99,18 @@ void Hints::update(const comm::Info* info) {
 void Hints::update_at_opening(const comm::Info* info) {
   if (info == nullptr) return;
   update(info);
+  const std::string_view factor = text_of(*info, "striping_factor");
+  wanted_striping = {stripe_bytes, factor == "-1" ? platform::Striping::all_servers
+                                                  : std::max<Count>(number_in(factor, 10), 0)};
   const Count mode = number_in(text_of(*info, "file_perm"), 8);
   if (mode >= 0 && mode <= 07777) permissions = static_cast<unsigned>(mode);
   const std::string_view kinds = text_of(*info, "mpi_assert_memory_alloc_kinds");
   if (is_host_memory(kinds)) asserted_memory_kinds = kinds;
+}
+
+void Hints::set_striping(const platform::Striping& real) {
+  real_striping = real;
+  if (real.unit > 0) stripe_bytes = real.unit;
 }
 
 Ref<comm::Info> Hints::to_info() const {
@@ -114,6 +123,7 @@ Ref<comm::Info> Hints::to_info() const {
   }
   const bool buffering = aggregate_reads != disable || aggregate_writes != disable;
   info->set("collective_buffering", buffering ? "true" : "false");
+  if (real_striping.factor > 0) info->set("striping_factor", std::to_string(real_striping.factor));
   if (permissions) info->set("file_perm", fmt::format("{:04o}", *permissions));
   if (!access_style.empty()) info->set("access_style", access_style);
   info->set("mpi_memory_alloc_kinds", "mpi,system");

@@ -21,6 +21,8 @@ struct Hints {
   void update(const comm::Info* info);
   /// Also takes what only MPI_File_open can set.
   void update_at_opening(const comm::Info* info);
+  /// The file's real stripes, if it has any, overrule the hints from now on.
+  void set_striping(const platform::Striping& real);
   Ref<comm::Info> to_info() const;
 
   platform::ReadingOrder reading_order() const;
@@ -42,6 +44,8 @@ struct Hints {
   Count sieve_reads = automatic;
   Count map_writes = automatic;
 
+  platform::Striping wanted_striping;  ///< For a new file.
+  platform::Striping real_striping;
   std::optional<unsigned> permissions;
   std::string access_style;
   std::string asserted_memory_kinds;

@@ -14,12 +14,12 @@ struct Mode {
     sequential = 64,
     unique_open = 128,
     write_only = 256,
-    unknown = 512,  ///< Stands for any bit that the ABI does not define.
   };
 
   bool has(Bit bit) const { return (bits & bit) != 0; }
 
   int bits = 0;
+  int undefined_bits = 0;  ///< Those that are no mode in the ABI, as the program gave them.
 };
 
 enum class Whence { set, current, end };

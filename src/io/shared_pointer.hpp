@@ -1,25 +1,16 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-
-#include "io/members.hpp"
-#include "shm/node_memory.hpp"
+#include "io/shared_counter.hpp"
 
 namespace tutti::io {
 
-/// The shared file pointer, as a position in the view. The last rank keeps it. If all members share
-/// a node and the keeper has a counter to spare, they use that, and otherwise they ask by message.
+/// The shared file pointer, as a position in the view.
 class SharedPointer {
  public:
-  /// Collective. Other ranks may use it once they have been through a collective with the keeper.
+  /// Collective.
   explicit SharedPointer(const Members& members);
-  SharedPointer(const SharedPointer&) = delete;
-  SharedPointer& operator=(const SharedPointer&) = delete;
-  /// No other rank uses it any more.
-  ~SharedPointer();
 
-  bool is_kept_here() const { return members_.rank() == keeper(); }
+  bool is_kept_here() const { return counter_.is_kept_here(); }
 
   /// Moves it on, and returns where it was.
   Count advance(Count bytes);
@@ -34,17 +25,8 @@ class SharedPointer {
   bool has_moved() const { return moved_; }
 
  private:
-  class Desk;
-
-  int keeper() const { return members_.size() - 1; }
-  bool try_to_borrow_counter();
-  Count ask_keeper(Count bytes) const;
-
   const Members& members_;
-  shm::Counters* counters_ = nullptr;  ///< The keeper's, if `cell_` is one of them.
-  std::atomic<Count> own_cell_ = 0;
-  std::atomic<Count>* cell_ = nullptr;  ///< Null if this rank has to ask.
-  std::unique_ptr<Desk> desk_;          ///< Null unless others have to ask this rank.
+  SharedCounter counter_;
   bool moved_ = false;
 };
 

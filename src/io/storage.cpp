@@ -4,8 +4,6 @@
 #include <array>
 #include <vector>
 
-#include "io/view.hpp"
-
 namespace tutti::io {
 namespace {
 
@@ -78,6 +76,10 @@ void Storage::remove() {
   attempt("delete", [&] { file_ ? file_->remove() : files().remove(path_); });
 }
 
+void Storage::notice_removal() {
+  attempt("delete", [&] { file_->notice_removal(); });
+}
+
 Count Storage::size() {
   return attempt("find the size of", [&] { return file_->size(); });
 }
@@ -94,8 +96,8 @@ void Storage::flush() {
   attempt("flush", [&] { file_->flush(); });
 }
 
-void Storage::reconcile() {
-  attempt("flush", [&] { file_->reconcile(); });
+platform::Striping Storage::striping() {
+  return attempt("find the stripes of", [&] { return file_->striping(); });
 }
 
 Count Storage::transfer(Direction direction, Offset offset, const ReceiveBuffer& memory) {
@@ -143,39 +145,29 @@ Count Storage::transfer_runs(Direction direction, Offset offset, std::span<Memor
   return offset - start;
 }
 
+void Storage::write_and_clear(std::vector<platform::Piece>& pieces) {
+  attempt("write", [&] { file_->try_to_write_together(pieces); });
+  for (platform::Piece& piece : pieces) {
+    if (piece.memory.bytes > 0) transfer_runs(Direction::write, piece.offset, {&piece.memory, 1});
+  }
+  pieces.clear();
+}
+
 std::unique_ptr<platform::Mapping> Storage::try_map(Offset start, Offset end, std::byte last) {
+  if (is_uncached()) return nullptr;
   // Unlike setting its size, this cannot cut off what another rank has just written.
   transfer(Direction::write, end - 1, ReceiveBuffer::raw(&last, 1));
   return attempt(
       "write", [&] { return file_->try_map(start, end - start); }, start);
 }
 
-Storage::Lock::Lock(Storage& storage, const Region& region, Direction direction)
-    : storage_(storage),
-      start_(region.ascending() ? region.start() : 0),
-      bytes_((region.ascending() ? region.end() : largest_file) - start_) {
-  // No packet announces that a lock is free, so this cannot sleep. Its holder is not waiting.
-  while (!try_to_take(direction)) storage_.endpoint_.progress().test([] { return false; });
+bool Storage::try_lock(Offset offset, Count bytes, bool exclusive) {
+  return attempt("lock, for atomic mode,",
+                 [&] { return file_->try_lock(offset, bytes, exclusive); });
 }
 
-bool Storage::Lock::try_to_take(Direction direction) {
-  if (std::exchange(storage_.locked_, true)) return false;
-  bool taken = false;
-  try {
-    taken = storage_.attempt("lock, for atomic mode,", [&] {
-      return storage_.file_->try_lock(start_, bytes_, direction == Direction::write);
-    });
-  } catch (...) {
-    storage_.locked_ = false;
-    throw;
-  }
-  storage_.locked_ = taken;
-  return taken;
-}
-
-Storage::Lock::~Lock() {
-  storage_.attempt("unlock", [&] { storage_.file_->unlock(start_, bytes_); });
-  storage_.locked_ = false;
+void Storage::unlock(Offset offset, Count bytes) {
+  attempt("unlock", [&] { file_->unlock(offset, bytes); });
 }
 
 }  // namespace tutti::io

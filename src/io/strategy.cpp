@@ -1,5 +1,6 @@
 #include "io/strategy.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -17,7 +18,8 @@ constexpr Count few_runs = 16;
 constexpr Count long_run_on_several_hosts = mebibyte;
 
 Count long_run(const Share& share) {
-  if (share.members.hosts() > 1) return long_run_on_several_hosts;
+  if (share.members.hosts() > 1)
+    return std::max(long_run_on_several_hosts, share.hints.stripe_bytes);
   return share.movement.direction == Direction::read ? long_run_to_read : long_run_to_write;
 }
 

@@ -20,37 +20,6 @@ namespace {
 using collective::Batch;
 using comm::bytes_of;
 
-constexpr Count no_round = std::numeric_limits<Count>::max();
-
-/// How a stretch of the file is dealt out.
-class Domains {
- public:
-  Domains(const Hints& hints, Stretch stretch) {
-    // Blocks start on stripes, or at least on pages, so that aggregators share none.
-    constexpr Count usual_unit = 64 * kibibyte;
-    const Count unit =
-        std::min(hints.stripe_bytes > 0 ? hints.stripe_bytes : usual_unit, hints.block_bytes);
-    start_ = stretch.start / unit * unit;
-    const Count share = divide_up(stretch.end - start_, hints.aggregators);
-    block_ = std::min(round_up(share, unit), hints.block_bytes / unit * unit);
-    domain_ = round_up(share, block_);
-  }
-
-  Count block_bytes() const { return block_; }
-  Count domain_of(Offset offset) const { return (offset - start_) / domain_; }
-  Offset end_of_domain(Offset offset) const { return start_ + (domain_of(offset) + 1) * domain_; }
-  Offset end_of_block(Offset offset) const { return offset - (offset - start_) % block_ + block_; }
-  /// The first round of a region that lies in one domain.
-  Count round_of(const Region& region) const {
-    return region.bytes() == 0 ? no_round : (region.start() - start_) % domain_ / block_;
-  }
-
- private:
-  Offset start_;
-  Count block_;
-  Count domain_;
-};
-
 struct Notice {
   Count next_round;  ///< Between these two ranks.
   Count outline_length;
@@ -213,6 +182,13 @@ class Exchange {
   void write_block() {
     coverage_.clear(used_.start, used_.end);
     for (const OutlinedRegion& outlined : regions_) coverage_.add(outlined.region());
+    if (share_.storage.is_uncached()) {
+      return share_.storage.write_together([&](const auto& visit) {
+        coverage_.for_each_run([&](Offset offset, Count bytes) {
+          visit(offset, image_of(offset, bytes).address, bytes);
+        });
+      });
+    }
     Count runs = 0;
     coverage_.for_each_run([&](Offset /*offset*/, Count /*bytes*/) { ++runs; });
     std::unique_ptr<platform::Mapping> mapping;
@@ -285,23 +261,11 @@ Task stop_at_end(Peers peers, Share* share, Stretch* stretch) {
   share->movement = share->movement.window(0, share->movement.region.before(size).bytes());
 }
 
-/// A rank must see its own writes in their order, though another host may carry out some of them.
-void reconcile(Share& share) {
-  if (share.members.hosts() > 1) share.failure.attempt([&] { share.storage.reconcile(); });
-}
-
 }  // namespace
 
 Task move_in_two_phases(Peers peers, Share* share, Stretch stretch) {
-  const bool writing = share->movement.direction == Direction::write;
   Task step;
-  if (share->members.hosts() > 1) {
-    reconcile(*share);
-    step = barrier(peers);
-    co_await step;
-  }
-  if (!writing) {
-    reconcile(*share);
+  if (share->movement.direction == Direction::read) {
     step = stop_at_end(peers, share, &stretch);
     co_await step;
   }
@@ -312,10 +276,8 @@ Task move_in_two_phases(Peers peers, Share* share, Stretch stretch) {
     step = run_rounds(peers, &exchange);
     co_await step;
   }
-  if (writing) reconcile(*share);
   step = share->members.share(peers, &share->failure, {});
   co_await step;
-  if (writing) reconcile(*share);
   if (!share->failure) share->moved = share->movement.region.bytes();
 }
 

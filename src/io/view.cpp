@@ -1,6 +1,7 @@
 #include "io/view.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 using datatype::Node;
 using datatype::Pattern;
+
+constexpr Offset last_offset = std::numeric_limits<Offset>::max();
 
 /// How the runs of a pattern follow each other. Offsets count from its first byte.
 struct Order {
@@ -61,10 +64,6 @@ class Survey {
 /// Returns whether the type's bytes ascend. The error class is the one that other libraries give.
 bool check_order(const Datatype& type, const char* name, bool writable) {
   if (type.size() == 0) return true;
-  if (type.true_lower_bound() < 0) {
-    fail(ErrorClass::io, "{} has the displacement {}, but must have none that is negative", name,
-         type.true_lower_bound());
-  }
   const Order order = Survey().of(type.pattern());
   if (!order.sorted) fail(ErrorClass::io, "the displacements of {} must not decrease", name);
   if (writable && !order.disjoint) {
@@ -73,11 +72,11 @@ bool check_order(const Datatype& type, const char* name, bool writable) {
   return order.disjoint;
 }
 
-[[noreturn]] void refuse_distance() {
+}  // namespace
+
+void refuse_distance() {
   fail(ErrorClass::arg, "the position lies beyond byte {}, the limit for a file", largest_file);
 }
-
-}  // namespace
 
 View::View(ViewArguments arguments, bool writable)
     : arguments_(std::move(arguments)),
@@ -85,16 +84,16 @@ View::View(ViewArguments arguments, bool writable)
       etype_bytes_(std::max<Count>(1, representation().size_of(1, *arguments_.etype))),
       tile_ascends_(check_order(*tile_, "filetype", writable)) {
   check_order(*arguments_.etype, "etype", writable);
-  if (arguments_.displacement < 0 || arguments_.displacement > largest_file) {
-    fail(ErrorClass::arg, "disp is {}, but must be from 0 to {}", arguments_.displacement,
-         largest_file);
+  if (!is_empty() && tile_->true_lower_bound() < 0) {
+    fail(ErrorClass::io, "filetype has the displacement {}, but must have none that is negative",
+         tile_->true_lower_bound());
+  }
+  if (arguments_.displacement < 0) {
+    fail(ErrorClass::arg, "disp is {}, but must not be negative", arguments_.displacement);
   }
   if (!is_whole_etypes(tile_->size())) {
     fail(ErrorClass::type, "filetype has {} bytes, which is no multiple of the {} of etype",
          tile_->size(), etype_bytes_);
-  }
-  if (!is_empty() && tile_->extent() < 0) {
-    fail(ErrorClass::type, "filetype has the extent {}, which is negative", tile_->extent());
   }
 }
 
@@ -102,8 +101,13 @@ Count View::advanced(Count position, Offset etypes) const {
   const __int128_t target = position + __int128_t{etypes} * etype_bytes_;
   if (target < 0)
     fail(ErrorClass::arg, "offset is {}, which leads before the view's start", etypes);
-  if (target > largest_file) refuse_distance();
+  if (target > last_offset) refuse_distance();
   return static_cast<Count>(target);
+}
+
+bool View::is_past_all_files(Count position, Count bytes) const {
+  const __int128_t start = __int128_t{arguments_.displacement} + position;
+  return start >= largest_file && start + bytes <= last_offset;
 }
 
 Region View::region(Count position, Count bytes) const {
@@ -111,6 +115,10 @@ Region View::region(Count position, Count bytes) const {
   if (position > largest_file || bytes > largest_file) refuse_distance();
   const Count first_tile = position / tile_->size();
   const Count last_tile = (position + bytes - 1) / tile_->size();
+  if (last_tile > 0 && tile_->extent() < 0) {
+    fail(ErrorClass::type, "the data goes past the first filetype, whose extent of {} is negative",
+         tile_->extent());
+  }
   const Offset displacement = arguments_.displacement;
   if (displacement + __int128_t{last_tile} * tile_->extent() + tile_->shape().true_upper >
       largest_file) {
@@ -128,8 +136,9 @@ Offset View::file_offset(Count position) const {
 }
 
 Count View::end_position(Count file_size) const {
+  if (is_empty() || file_size <= arguments_.displacement) return 0;
   const Offset reach = file_size - arguments_.displacement - tile_->true_lower_bound();
-  if (is_empty() || reach <= 0) return 0;
+  if (reach <= 0) return 0;
   const Count last_tile = tile_->extent() > 0 ? reach / tile_->extent() : 0;
   const Count passed =
       advanced(0, datatype::checked_product(last_tile, tile_->size() / etype_bytes_));

@@ -7,6 +7,7 @@ namespace tutti::io {
 
 /// No access goes beyond it, so the sum of two offsets never overflows.
 inline constexpr Offset largest_file = Offset{1} << 61;
+[[noreturn]] void refuse_distance();
 
 /// The arguments of MPI_File_set_view.
 struct ViewArguments {
@@ -34,6 +35,8 @@ class View final : public Object {
   bool is_whole_etypes(Count bytes) const { return bytes % etype_bytes_ == 0; }
   Count etype_bytes() const { return etype_bytes_; }
 
+  /// Whether so many bytes from `position` on lie wholly past the end of any file.
+  bool is_past_all_files(Count position, Count bytes) const;
   /// Fails if it would go beyond `largest_file`. The view is not empty unless `bytes` is 0.
   Region region(Count position, Count bytes) const;
   Offset file_offset(Count position) const;

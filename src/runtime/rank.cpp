@@ -19,6 +19,25 @@ namespace tutti::runtime {
 using comm::Communicator;
 using comm::ErrorHandler;
 
+namespace {
+
+/// Returns the first failure.
+std::optional<Error> abandon_files(Registry<io::File>& files) {
+  std::optional<Error> loss;
+  for (const Ref<Object>& file : files.table().held_objects()) {
+    try {
+      static_cast<io::File&>(*file).abandon();
+    } catch (const Error& error) {
+      if (!loss)
+        loss.emplace(error.error_class(),
+                     fmt::format("a file is still open, and {}", error.what()));
+    }
+  }
+  return loss;
+}
+
+}  // namespace
+
 Rank::Engine::Engine(const platform::Platform& platform, Settings settings)
     : endpoint(platform, std::move(settings)) {}
 
@@ -88,9 +107,11 @@ void Rank::prepare_to_deactivate() {
   endpoint().flush();
 }
 
-void Rank::deactivate() {
+std::optional<Error> Rank::deactivate() {
   TUTTI_ASSERT(users_ > 0);
+  std::optional<Error> loss;
   if (users_ == 1) {
+    loss = abandon_files(registry<io::File>());
     endpoint().flush();
     if (is_checking()) {
       inspector_->messages().check_all_received(inspector_->last_call());
@@ -100,9 +121,10 @@ void Rank::deactivate() {
     endpoint().take_leave();
   }
   // Another thread may have started a session meanwhile.
-  if (--users_ > 0) return;
+  if (--users_ > 0) return loss;
   platform_->bootstrap.set_active(false);
   unshared_ = false;
+  return loss;
 }
 
 void Rank::initialize_world(ThreadLevel level) {
@@ -145,10 +167,11 @@ void Rank::finalize_world() {
                   [](collective::Peers peers) { return collective::barrier(peers); });
   witness_.set_finalizing(false);
   parent_ = nullptr;
-  deactivate();
+  const std::optional<Error> loss = deactivate();
   world_stage_ = Stage::finalized;
   finalized_communicators_ = {registry<Communicator>().undefine(world_row),
                               registry<Communicator>().undefine(self_row)};
+  if (loss) throw Error(*loss);
 }
 
 void Rank::check_nothing_is_left() {
@@ -187,8 +210,15 @@ void Rank::delete_world_attributes() {
 
 io::Defaults& Rank::file_defaults() {
   if (!file_defaults_) {
+    const auto checker = [this](std::string_view fault) {
+      if (!is_checking()) return;
+      const check::Reporter reporter(platform_->bootstrap, surroundings_.sites());
+      const check::Origin origin = inspector_->last_call();
+      reporter.end_job(
+          fault, {{reporter.own_rank(), fmt::format("calls {}", origin.call()), origin.site}});
+    };
     file_defaults_ = make_ref<io::Defaults>(
-        predefined<ErrorHandler>(row_for(ErrorHandler::Kind::errors_return)));
+        predefined<ErrorHandler>(row_for(ErrorHandler::Kind::errors_return)), checker);
   }
   return *file_defaults_;
 }

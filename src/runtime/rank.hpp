@@ -44,7 +44,8 @@ class Rank {
   /// Precedes a user's barrier. The last user sees the sends of freed requests through, while their
   /// receivers are still there; another would wait for sends that are not its own.
   void prepare_to_deactivate();
-  void deactivate();
+  /// Returns what the last user's open files have lost, to be thrown once MPI has ended.
+  [[nodiscard]] std::optional<Error> deactivate();
 
   /// MPI_Init_thread and MPI_Finalize. Every level is provided as it is required.
   void initialize_world(ThreadLevel level);

@@ -35,7 +35,7 @@ void Session::finalize(Rank& rank) {
   send_buffer().detach();
   rank.prepare_to_deactivate();
   take_leave();
-  rank.deactivate();
+  if (const std::optional<Error> loss = rank.deactivate()) throw Error(*loss);
 }
 
 Ref<comm::Info> Session::describe() const {

@@ -8,10 +8,11 @@
 
 #include "fixtures.h"
 
-enum { block = 3, blocks = 2000, length = block * blocks };
+enum { block = 3, blocks = 2000, longest = block * blocks };
 
-static int own[length];
-static int everything[length * max_ranks];
+static int length;
+static int own[longest];
+static int everything[longest * max_ranks];
 
 /// The number of the file's element that is number `index` in this rank's interleaved view.
 static int place_of(int index) {
@@ -46,6 +47,7 @@ DEFINE_FORMS(read)
 TEST(every_form_makes_a_plain_file_and_stops_at_its_end) {
   MPI_File file = scratch_file((const char*[]){"cb_buffer_size", "4096", NULL});
   interleave(file, block, MPI_INT, "native");
+  length = block * scaled(blocks);
   const int total = length * world_size;
   for (int form = 0; form < form_count; ++form) {
     describe("form %d", form);
@@ -194,7 +196,7 @@ TEST(atomic_accesses_are_never_mixed) {
   int atomic;
   MPI_File_get_atomicity(file, &atomic);
   CHECK(atomic);
-  enum { count = 500 };
+  const int count = scaled(500);
   for (int turn = 0; turn < 10; ++turn) {
     for (int index = 0; index < count; ++index) own[index] = turn * max_ranks + world_rank;
     MPI_File_write_at(file, 0, own, count, MPI_INT, MPI_STATUS_IGNORE);

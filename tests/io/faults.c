@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "fixtures.h"
 
@@ -34,7 +33,6 @@ TEST(opening_fails_on_all_ranks_with_the_name_and_the_cause) {
   check_failure(try_open("absent", MPI_MODE_CREATE), MPI_ERR_AMODE, "just one of");
   CHECK_ERROR(try_open("absent", MPI_MODE_CREATE | MPI_MODE_RDONLY), MPI_ERR_AMODE);
   CHECK_ERROR(try_open("absent", create | MPI_MODE_SEQUENTIAL), MPI_ERR_AMODE);
-  CHECK_ERROR(try_open("absent", create | MPI_MODE_NOPUT), MPI_ERR_AMODE);
   check_failure(MPI_File_delete("absent", MPI_INFO_NULL), MPI_ERR_NO_SUCH_FILE, "'absent'");
 
   MPI_File file = scratch_file(NULL);
@@ -76,19 +74,71 @@ TEST(a_full_disk_fails_every_form) {
   CHECK_EQUAL(MPI_File_close(&file), MPI_SUCCESS);
 }
 
+enum { own_forms = 3, write_forms = 5 };
+
+/// Only the last rank has data in the first `own_forms`.
+static MPI_Request start_write(MPI_File file, int form) {
+  const int count = form >= own_forms || world_rank == world_size - 1 ? length : 0;
+  MPI_Request request;
+  if (form == 0) MPI_File_iwrite(file, data, count, MPI_INT, &request);
+  if (form == 1) MPI_File_iwrite_at(file, 5, data, count, MPI_INT, &request);
+  if (form == 2) MPI_File_iwrite_shared(file, data, count, MPI_INT, &request);
+  if (form == 3) MPI_File_iwrite_all(file, data, count, MPI_INT, &request);
+  if (form == 4) MPI_File_iwrite_at_all(file, 5, data, count, MPI_INT, &request);
+  return request;
+}
+
+static MPI_File full_disk(void) {
+  MPI_File file;
+  MPI_File_open(MPI_COMM_WORLD, "/dev/full", MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  interleave(file, 2, MPI_INT, "native");
+  return file;
+}
+
+TEST(the_next_sync_or_close_reports_a_write_whose_request_was_freed) {
+  for (int way = 0; way < 4 * write_forms; ++way) {
+    const int form = way / 4;
+    const bool atomic = way % 2;
+    const bool late = way / 2 % 2;
+    describe("form %d, atomic %d, freed late %d", form, atomic, late);
+    MPI_File file = full_disk();
+    MPI_File_set_atomicity(file, atomic);
+    MPI_Request request = start_write(file, form);
+    if (late) {
+      MPI_Request later = start_write(file, write_forms - 1);
+      CHECK_ERROR(MPI_Wait(&later, MPI_STATUS_IGNORE), MPI_ERR_NO_SPACE);
+    }
+    CHECK_EQUAL(MPI_Request_free(&request), MPI_SUCCESS);
+    check_failure(MPI_File_sync(file), MPI_ERR_NO_SPACE, "cannot write '/dev/full'");
+    CHECK_EQUAL(MPI_File_sync(file), MPI_SUCCESS);
+
+    request = start_write(file, form);
+    MPI_Request_free(&request);
+    check_failure(MPI_File_close(&file), MPI_ERR_NO_SPACE, "nonblocking write");
+    CHECK(file == MPI_FILE_NULL);
+  }
+}
+
+TEST(close_reports_a_split_write_that_was_never_ended) {
+  MPI_File file = full_disk();
+  MPI_File_write_all_begin(file, data, length, MPI_INT);
+  CHECK_ERROR(MPI_File_close(&file), MPI_ERR_NO_SPACE);
+}
+
 TEST(a_size_limit_is_an_error_and_not_a_signal) {
   struct rlimit before;
   getrlimit(RLIMIT_FSIZE, &before);
-  const rlim_t limit = sizeof data * world_size - 100;
+  const int count = scaled(length);
+  const rlim_t limit = sizeof(int) * count * world_size - 100;
   setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, before.rlim_max});
   MPI_File file = scratch_file(NULL);
   MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
   CHECK_ERROR(MPI_File_set_size(file, (MPI_Offset)limit + 1), MPI_ERR_NO_SPACE);
   CHECK_ERROR(MPI_File_preallocate(file, (MPI_Offset)limit + 1), MPI_ERR_NO_SPACE);
   interleave(file, 2, MPI_INT, "native");
-  check_failure(MPI_File_write_at_all(file, 0, data, length, MPI_INT, MPI_STATUS_IGNORE),
+  check_failure(MPI_File_write_at_all(file, 0, data, count, MPI_INT, MPI_STATUS_IGNORE),
                 MPI_ERR_NO_SPACE, "ulimit -f");
-  CHECK_ERROR(MPI_File_write_at(file, 0, data, length, MPI_INT, MPI_STATUS_IGNORE),
+  CHECK_ERROR(MPI_File_write_at(file, 0, data, count, MPI_INT, MPI_STATUS_IGNORE),
               MPI_ERR_NO_SPACE);
   MPI_File_close(&file);
   setrlimit(RLIMIT_FSIZE, &before);
@@ -147,14 +197,15 @@ TEST(new_files_inherit_the_handler_of_the_null_file) {
   CHECK(heard_of == MPI_FILE_NULL && heard_class == MPI_ERR_NO_SUCH_FILE);
 
   MPI_File file;
-  MPI_File_open(MPI_COMM_WORLD, file_name(),
-                MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+  MPI_File_open(MPI_COMM_WORLD, "/dev/full", MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
   MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
   MPI_File_call_errhandler(file, MPI_ERR_QUOTA);
   CHECK(heard_of == file && heard_class == MPI_ERR_QUOTA);
 
-  if (world_rank == 0) unlink(file_name());
+  MPI_Request request;
+  MPI_File_iwrite(file, data, 1, MPI_INT, &request);
+  MPI_Request_free(&request);
   MPI_File closed = file;
   MPI_File_close(&file);
-  CHECK(file == MPI_FILE_NULL && heard_of == closed && heard_class == MPI_ERR_NO_SUCH_FILE);
+  CHECK(file == MPI_FILE_NULL && heard_of == closed && heard_class == MPI_ERR_NO_SPACE);
 }

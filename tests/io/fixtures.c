@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 const char* file_name(void) {
@@ -30,6 +31,8 @@ MPI_File scratch_file(const char* const* hints) {
   MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
   return file;
 }
+
+int scaled(int usual) { return getenv("IO_TESTS_BRIEF") != NULL ? usual / 10 : usual; }
 
 void interleave(MPI_File file, int length, MPI_Datatype type, const char* representation) {
   MPI_Datatype tile;

@@ -10,6 +10,9 @@ const char* file_name(void);
 MPI_File scratch_file(const char* const* hints);
 MPI_Info info_of(const char* const* hints);
 
+/// `usual`, or a tenth of it if IO_TESTS_BRIEF is set, as it is in an emulated machine.
+int scaled(int usual);
+
 /// Shows each rank every `world_size`-th block of `length` elements.
 void interleave(MPI_File file, int length, MPI_Datatype type, const char* representation);
 

@@ -9,7 +9,7 @@
 
 #include "fixtures.h"
 
-enum { threads = 3, turns = 50, length = 600 };
+enum { threads = 3, most_turns = 50, length = 600 };
 
 typedef struct {
   MPI_File common;
@@ -20,7 +20,7 @@ typedef struct {
 static void* work_on_files(void* argument) {
   const Work* work = argument;
   int values[length];
-  for (int turn = 0; turn < turns; ++turn) {
+  for (int turn = 0; turn < scaled(most_turns); ++turn) {
     MPI_File_write_shared(work->common, &work->number, 1, MPI_INT, MPI_STATUS_IGNORE);
     for (int index = 0; index < length; ++index) values[index] = turn + work->number + index;
     MPI_Request request;
@@ -54,7 +54,8 @@ TEST(threads_share_one_file_and_have_one_each) {
     pthread_join(handles[thread], NULL);
     MPI_File_close(&work[thread].own);
   }
-  static int numbers[max_ranks * threads * turns];
+  static int numbers[max_ranks * threads * most_turns];
+  const int turns = scaled(most_turns);
   const int total = world_size * threads * turns;
   CHECK_EQUAL(read_plainly(numbers, sizeof numbers), total * sizeof(int));
   int counts[max_ranks * threads] = {0};
@@ -68,7 +69,7 @@ static void* reuse_own_part(void* argument) {
   const MPI_Offset start = (MPI_Offset)work->number * length;
   int values[length];
   int back[length];
-  for (int turn = 0; turn < turns; ++turn) {
+  for (int turn = 0; turn < scaled(most_turns); ++turn) {
     for (int index = 0; index < length; ++index) values[index] = turn * work->number + index;
     MPI_Request request;
     MPI_File_iwrite_at(work->common, start, values, length, MPI_INT, &request);
@@ -82,7 +83,7 @@ static void* reuse_own_part(void* argument) {
 
 TEST(threads_share_a_view_that_converts) {
   MPI_File file = scratch_file(NULL);
-  interleave(file, 3, MPI_INT, "external32");
+  interleave(file, length / scaled(200), MPI_INT, "external32");
   Work work[threads];
   pthread_t handles[threads];
   for (int thread = 0; thread < threads; ++thread) {

@@ -46,11 +46,11 @@ class FileEntry : public Entry<Abi> {
       given.value &= ~flag;
       bit *= 2;
     }
-    if (given.value != 0) mode.bits |= io::Mode::unknown;
+    mode.undefined_bits = given.value;
     return mode;
   }
   static void write_access_mode(int* target, io::Mode mode) {
-    *target = 0;
+    *target = mode.undefined_bits;
     for (int bit = 1; const int flag : Constants::modes) {
       if ((mode.bits & bit) != 0) *target |= flag;
       bit *= 2;

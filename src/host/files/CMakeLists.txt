@@ -1,1 +1,2 @@
-tutti_layer(host_files SOURCES posix_files.cpp USES platform)
+tutti_layer(host_files USES platform
+            SOURCES errors.cpp lustre.cpp nfs.cpp posix_file.cpp posix_files.cpp write_queue.cpp)

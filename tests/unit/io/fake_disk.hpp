@@ -24,13 +24,20 @@ class FakeDisk final : public platform::Files {
   Error fault{ErrorClass::no_space, "the disk is full"};
   bool cuts_short = false;  ///< Transfers move a random part of what they are asked to.
   bool maps = false;
+  bool uncached = false;
   bool fails_to_flush = false;
+  /// `local` locks hold nobody else up, as on a mount without locks that has one rank on each host.
+  enum class Locking { global, local, missing } locking = Locking::global;
+  platform::Striping striping;
+  platform::Striping wanted_striping;  ///< By the rank that created the file.
+  std::vector<std::pair<Offset, Count>> writes;
   /// Called before each transfer, to let other ranks run.
   std::function<void()> pause = [] {};
   Count transfers = 0;
 
   std::unique_ptr<platform::OpenFile> open(const std::string& /*path*/,
-                                           const platform::Opening& /*opening*/) override {
+                                           const platform::Opening& opening) override {
+    if (opening.creates) wanted_striping = opening.striping;
     return std::make_unique<Handle>(*this);
   }
   void remove(const std::string& /*path*/) override { bytes.clear(); }
@@ -55,8 +62,17 @@ class FakeDisk final : public platform::Files {
     Count write(Offset offset, std::span<const platform::MemoryRun> from) override {
       const Count length = disk.allowance(offset, from[0].bytes);
       reserve(offset + length);
+      disk.writes.emplace_back(offset, length);
       std::copy_n(from[0].address, length, disk.bytes.begin() + offset);
       return length;
+    }
+    /// Takes every other piece, last first.
+    void try_to_write_together(std::span<platform::Piece> pieces) override {
+      for (Count index = std::ssize(pieces) - 1; index >= 0; index -= 2) {
+        platform::Piece& piece = pieces[static_cast<std::size_t>(index)];
+        if (piece.offset + piece.memory.bytes > disk.bad_byte) continue;
+        if (write(piece.offset, {&piece.memory, 1}) == piece.memory.bytes) piece.memory.bytes = 0;
+      }
     }
     std::unique_ptr<platform::Mapping> try_map(Offset offset, Count length) override {
       if (!disk.maps || (offset <= disk.bad_byte && disk.bad_byte < offset + length)) return {};
@@ -70,9 +86,12 @@ class FakeDisk final : public platform::Files {
     void flush() override {
       if (std::exchange(disk.fails_to_flush, false)) throw Error(disk.fault);
     }
-    void reconcile() override {}
+    bool is_uncached() const override { return disk.uncached; }
+    platform::Striping striping() override { return disk.striping; }
     void expect(platform::ReadingOrder /*order*/) override {}
     bool try_lock(Offset offset, Count length, bool /*exclusive*/) override {
+      if (disk.locking == Locking::missing) fail(ErrorClass::unsupported_operation, "no locks");
+      if (disk.locking == Locking::local) return true;
       for (const auto& [start, end] : disk.locks_) {
         if (start < offset + length && offset < end) return false;
       }
@@ -82,6 +101,7 @@ class FakeDisk final : public platform::Files {
     void unlock(Offset offset, Count /*length*/) noexcept override { disk.locks_.erase(offset); }
     void close() override {}
     void remove() override { disk.bytes.clear(); }
+    void notice_removal() override {}
 
     FakeDisk& disk;
   };

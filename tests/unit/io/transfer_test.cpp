@@ -9,6 +9,7 @@
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
 #include "io/access.hpp"
+#include "io/domains.hpp"
 #include "rig/rig.hpp"
 #include "unit/base/refusal.hpp"
 #include "unit/io/fake_disk.hpp"
@@ -61,8 +62,8 @@ void with_file(const rig::Job& job, FakeDisk& disk, const HintValues& hints,
     const auto defaults = make_ref<Defaults>(handler);
     const auto info = make_ref<comm::Info>();
     for (const auto& [key, value] : hints) info->set(key, value);
-    const auto file =
-        make_ref<File>(*world, "ufs:data", Mode{Mode::read_write}, info.get(), *defaults);
+    const auto file = make_ref<File>(*world, "ufs:data", Mode{Mode::read_write | Mode::create},
+                                     info.get(), *defaults);
     body({*file, endpoint});
     file->close();
     endpoint.flush();
@@ -127,6 +128,7 @@ Count carry_out(const Member& self, Count form, const Access& what) {
   self.barrier();
   self.endpoint.wait(*request);
   if (request->status().error == ErrorClass::success) return request->status().bytes;
+  acknowledge_failure(*request);
   throw Error(request->status().error, request->failure());
 }
 
@@ -151,6 +153,7 @@ void run_random_job(std::uint64_t seed) {
   disk.bytes.assign(static_cast<std::size_t>(dice(0, 3000)), old_byte);
   disk.cuts_short = dice(0, 1) == 0;
   disk.maps = dice(0, 1) == 0;
+  disk.uncached = seed % 3 == 0;
   std::vector<Part> writes;
   std::vector<Part> reads;
   Bytes model = disk.bytes;
@@ -204,6 +207,65 @@ TEST(Transfer, OnlyFinelyInterleavedDataIsAggregated) {
   EXPECT_EQ(transfers(100'000, 20), 4 * 20);
 }
 
+TEST(Transfer, AggregatorsKeepToTheRealStripes) {
+  FakeDisk disk;
+  disk.striping = {.unit = 700, .factor = 3};
+  const HintValues hints{
+      {"striping_unit", "512"}, {"striping_factor", "8"}, {"cb_buffer_size", "800"}};
+  with_file(job_of(4, 1), disk, hints, [&](const Member& self) {
+    const auto later = make_ref<comm::Info>();
+    later->set("striping_unit", "100");
+    self.file.set_info(later.get());
+    const Ref<comm::Info> info = self.file.info();
+    EXPECT_EQ(info->find("striping_unit"), "700");
+    EXPECT_EQ(info->find("striping_factor"), "3");
+    self.interleave(10);
+    Bytes data(1400);
+    access_collectively(self.file, self.all_of(data, Direction::write));
+  });
+  EXPECT_EQ(disk.wanted_striping.unit, 512);
+  EXPECT_EQ(disk.wanted_striping.factor, 8);
+  EXPECT_EQ(disk.writes.size(), 8U);
+  for (const auto& [offset, bytes] : disk.writes) EXPECT_TRUE(offset % 700 == 0 && bytes == 700);
+}
+
+TEST(Transfer, NoTwoAggregatorsShareAStripe) {
+  Dice dice{std::mt19937_64(1)};
+  for (int turn = 0; turn < 2000; ++turn) {
+    Hints hints(8, 8);
+    hints.aggregators = dice(1, 8);
+    hints.block_bytes = dice(1, 300);
+    hints.set_striping({.unit = dice(1, 300)});
+    const Offset start = dice(0, 1000);
+    const Stretch stretch{start, start + dice(1, 3000)};
+    const Domains domains(hints, stretch);
+    ASSERT_LE(domains.block_bytes(), hints.block_bytes);
+    ASSERT_LT(domains.domain_of(stretch.end - 1), hints.aggregators);
+    for (Offset offset = start; offset < stretch.end; offset = domains.end_of_block(offset)) {
+      const Offset end = domains.end_of_block(offset);
+      ASSERT_EQ(domains.end_of_domain(offset) % hints.stripe_bytes, 0);
+      ASSERT_EQ(domains.domain_of(end - 1), domains.domain_of(offset));
+      ASSERT_LE(end - offset, domains.block_bytes());
+      ASSERT_TRUE(hints.block_bytes < hints.stripe_bytes || end % hints.stripe_bytes == 0);
+    }
+  }
+}
+
+TEST(Transfer, SyncWaitsForAWriteWhoseRequestIsGoneAndTellsAllRanks) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    FakeDisk disk;
+    disk.bad_byte = 100;
+    const HintValues hints{{"romio_cb_write", seed % 2 == 0 ? "enable" : "disable"}};
+    with_file(job_of(4, 2, seed), disk, hints, [&](const Member& self) {
+      self.interleave(8);
+      Bytes data(800);
+      start_collective_access(self.file, self.all_of(data, Direction::write));
+      EXPECT_REFUSED(self.file.sync(), no_space, "at byte 100: the disk is full");
+      self.file.sync();
+    });
+  }
+}
+
 TEST(Transfer, AFaultReachesEveryRankWhoseDataItAffects) {
   for (std::uint64_t seed = 1; seed <= 60; ++seed) {
     Dice dice{std::mt19937_64(seed)};
@@ -212,6 +274,7 @@ TEST(Transfer, AFaultReachesEveryRankWhoseDataItAffects) {
     disk.bad_byte = dice(0, 5 * 800 - 1);
     disk.fault = {ErrorClass::quota, "over the quota"};
     disk.maps = true;
+    disk.uncached = seed % 3 == 0;
     const Count form = dice(independent, split);
     const Direction direction = dice(0, 1) == 0 ? Direction::read : Direction::write;
     const std::string words = fmt::format("'ufs:data' at byte {}: over the quota", disk.bad_byte);
@@ -273,18 +336,20 @@ TEST(Transfer, AtomicAccessesAreNeverMixed) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     FakeDisk disk;
     disk.cuts_short = true;
-    with_file(job_of(4, 2, seed), disk, {{"romio_ds_read", "disable"}}, [&](const Member& self) {
-      const Ref<Datatype> tile = make_resized(*make_contiguous(5, *self.byte), 0, 9);
-      tile->commit();
-      self.set_view(0, *tile);
-      self.file.set_atomic(true);
-      for (const Count form : {independent, blocking, nonblocking, independent}) {
-        Bytes data(100, value_at(self.rank));
-        carry_out(self, form, self.all_of(data, Direction::write));
-        EXPECT_EQ(carry_out(self, form, self.all_of(data, Direction::read)), 100);
-        EXPECT_EQ(std::ranges::count(data, data[0]), 100);
-      }
-    });
+    disk.locking = static_cast<FakeDisk::Locking>(seed % 3);
+    with_file(job_of(4, seed % 2 == 0 ? 2 : 0, seed), disk, {{"romio_ds_read", "disable"}},
+              [&](const Member& self) {
+                const Ref<Datatype> tile = make_resized(*make_contiguous(5, *self.byte), 0, 9);
+                tile->commit();
+                self.set_view(0, *tile);
+                self.file.set_atomic(true);
+                for (const Count form : {independent, blocking, nonblocking, independent}) {
+                  Bytes data(100, value_at(self.rank));
+                  carry_out(self, form, self.all_of(data, Direction::write));
+                  EXPECT_EQ(carry_out(self, form, self.all_of(data, Direction::read)), 100);
+                  EXPECT_EQ(std::ranges::count(data, data[0]), 100);
+                }
+              });
   }
 }
 

@@ -85,7 +85,7 @@ TEST(View, RefusesTypesThatAreOutOfOrder) {
   EXPECT_REFUSED(view_of(blocks({0, 9, 5})), io, "must not decrease");
   EXPECT_REFUSED(view_of(blocks({0, 1, 9})), io, "overlap");
   EXPECT_REFUSED(view_of(datatype::make_vector(5, 2, 1, *integer)), io, "overlap");
-  EXPECT_REFUSED(view_of(datatype::make_resized(*integer, 0, -4)), type, "negative");
+  EXPECT_REFUSED(view_of(datatype::make_resized(*integer, 0, -4)).region(0, 8), type, "negative");
   EXPECT_REFUSED(view_of(integer, -8), arg, "disp is -8");
   EXPECT_REFUSED(view_of(datatype::make_resized(*integer, 0, Count{1} << 50)).region(1 << 30, 4),
                  arg, "limit");
