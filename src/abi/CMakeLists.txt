@@ -49,7 +49,9 @@ function(add_abi abi include_folder)
   add_custom_target(mpi_header_${abi} DEPENDS ${include_folder}/mpi.h)
 
   # Objects and not an archive, from which a linker would take only what something refers to.
-  add_library(tutti_abi_${abi} OBJECT ${sources} fortran_symbols.c ${generated}/handles.hpp)
+  add_library(tutti_abi_${abi} OBJECT ${sources} family.cpp fortran_symbols.c
+                                      ${generated}/handles.hpp)
+  target_compile_definitions(tutti_abi_${abi} PRIVATE TUTTI_ABI=${abi})
   add_dependencies(tutti_abi_${abi} mpi_header_${abi})
   target_include_directories(tutti_abi_${abi} PUBLIC ${include_folder} PRIVATE ${generated})
   target_link_libraries(tutti_abi_${abi} PUBLIC tutti_front)

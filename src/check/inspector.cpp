@@ -215,6 +215,12 @@ void Inspector::report_open_epoch() const {
         last_site_}});
 }
 
+void Inspector::report_breach(const Origin& call, std::string_view cause) const {
+  reporter_.end_job(
+      "the standard forbids a call that is accepted without --check",
+      {{reporter_.own_rank(), fmt::format("calls {}: {}", call.call(), cause), call.site}});
+}
+
 void Inspector::check_all_completed() const {
   const Party finalization{reporter_.own_rank(),
                            fmt::format("calls {} without completing it", last_call_), last_site_};

@@ -60,6 +60,8 @@ class Inspector {
   void check_all_completed() const;
   /// This rank has accessed a window, and no fence has followed.
   [[noreturn]] void report_open_epoch() const;
+  /// `call` has done what the standard forbids, and what is accepted in a job that is not checked.
+  [[noreturn]] void report_breach(const Origin& call, std::string_view cause) const;
   /// The call that this rank entered last.
   Origin last_call() const { return {last_call_, last_site_}; }
 

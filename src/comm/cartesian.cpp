@@ -77,8 +77,9 @@ Cartesian::Cartesian(std::vector<Axis> axes, int rank) : axes_(std::move(axes)),
 
 void Cartesian::get(std::span<int> lengths, std::span<int> periods,
                     std::span<int> coordinates) const {
-  check_room(std::min({lengths.size(), periods.size(), coordinates.size()}));
-  for (std::size_t index = 0; index < axes_.size(); ++index) {
+  const std::size_t count =
+      std::min({axes_.size(), lengths.size(), periods.size(), coordinates.size()});
+  for (std::size_t index = 0; index < count; ++index) {
     lengths[index] = axes_[index].length;
     periods[index] = axes_[index].periodic ? 1 : 0;
     coordinates[index] = axes_[index].coordinate;
@@ -89,8 +90,7 @@ void Cartesian::coordinates_of(int rank, std::span<int> coordinates) const {
   if (rank < 0 || rank >= size_) {
     fail(ErrorClass::rank, "rank is {}, but the grid has {} ranks", rank, size_);
   }
-  check_room(coordinates.size());
-  for (std::size_t index = 0; index < axes_.size(); ++index) {
+  for (std::size_t index = 0; index < std::min(axes_.size(), coordinates.size()); ++index) {
     coordinates[index] = rank / axes_[index].stride % axes_[index].length;
   }
 }
@@ -125,12 +125,6 @@ int Cartesian::rank_along(const Axis& axis, Count displacement) const {
   const Count coordinate = wrapped(target, axis.length);
   if (!axis.periodic && coordinate != target) return no_process;
   return rank_ + (static_cast<int>(coordinate) - axis.coordinate) * axis.stride;
-}
-
-void Cartesian::check_room(std::size_t room) const {
-  if (room < axes_.size()) {
-    fail(ErrorClass::arg, "maxdims is {}, but the grid has {} dimensions", room, dimensions());
-  }
 }
 
 const Cartesian& cartesian_of(const Communicator& communicator) {

@@ -30,8 +30,7 @@ class Cartesian final : public Topology {
   int dimensions() const { return static_cast<int>(axes_.size()); }
   std::span<const Axis> axes() const { return axes_; }
 
-  /// MPI_Cart_get and MPI_Cart_coords. The spans are `maxdims` long, and they fail if that is
-  /// short.
+  /// MPI_Cart_get and MPI_Cart_coords. They fill as much as the spans hold.
   void get(std::span<int> lengths, std::span<int> periods, std::span<int> coordinates) const;
   void coordinates_of(int rank, std::span<int> coordinates) const;
   /// Takes `dimensions()` coordinates, and wraps those of periodic axes.
@@ -41,7 +40,6 @@ class Cartesian final : public Topology {
 
  private:
   int rank_along(const Axis& axis, Count displacement) const;
-  void check_room(std::size_t room) const;
 
   std::vector<Axis> axes_;
   std::vector<int> neighbours_;

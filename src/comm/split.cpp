@@ -76,9 +76,6 @@ Ref<Communicator> split_for(Kind kind, Communicator& parent, int colour, int key
 }
 
 Ref<Communicator> split(Communicator& parent, int colour, int key) {
-  if (colour < 0 && colour != undefined) {
-    fail(ErrorClass::arg, "color is {}, but must be MPI_UNDEFINED or at least 0", colour);
-  }
   return split_for(Kind::comm_split, parent, colour, key);
 }
 

@@ -66,6 +66,13 @@ Count positive_entry(const char* name, const Integers& array, Count index) {
   return array[index];
 }
 
+Count size_entry(const char* name, const Integers& array, Count index, const Leniency& leniency) {
+  if (array[index] != 0) return positive_entry(name, array, index);
+  leniency.tolerate(Habit::empty_array, ErrorClass::arg, "{}[{}] is 0, but must be positive", name,
+                    index);
+  return 0;
+}
+
 Count entry_up_to(Count limit, const char* name, const Integers& array, Count index) {
   if (array[index] < 0 || array[index] > limit) {
     fail(ErrorClass::arg, "{}[{}] is {}, but must be from 0 to {}", name, index, array[index],
@@ -121,14 +128,22 @@ Selection deal(Count axis_size, Count length, Count processes, Count position) {
 }  // namespace
 
 Ref<Datatype> make_subarray(Integers sizes, Integers subsizes, Integers starts, int order,
-                            const Datatype& old, Flavour flavour, const ArrayConstants& constants) {
+                            const Datatype& old, Flavour flavour, const ArrayConstants& constants,
+                            const Leniency& leniency) {
   const Count dimensions = sizes.size();
   check_dimensions(dimensions);
   std::vector<Selection> axes;
   for (Count axis = 0; axis < dimensions; ++axis) {
-    const Count size = positive_entry("array_of_sizes", sizes, axis);
+    const Count size = size_entry("array_of_sizes", sizes, axis, leniency);
     const Count length = entry_up_to(size, "array_of_subsizes", subsizes, axis);
-    const Count start = entry_up_to(size - length, "array_of_starts", starts, axis);
+    const bool is_past_end = length == 0 && starts[axis] > size;
+    if (is_past_end) {
+      leniency.tolerate(Habit::empty_array, ErrorClass::arg,
+                        "array_of_starts[{}] is {}, but must be from 0 to {}", axis, starts[axis],
+                        size);
+    }
+    const Count start =
+        is_past_end ? 0 : entry_up_to(size - length, "array_of_starts", starts, axis);
     axes.push_back({.axis_size = size, .first = start, .length = length});
   }
   Builder builder(Combiner::subarray, flavour, 2 + 3 * dimensions);
@@ -143,17 +158,18 @@ Ref<Datatype> make_subarray(Integers sizes, Integers subsizes, Integers starts, 
 
 Ref<Datatype> make_darray(int size, int rank, Integers global_sizes, Integers distributions,
                           Integers arguments, Integers grid_sizes, int order, const Datatype& old,
-                          Flavour flavour, const ArrayConstants& constants) {
+                          Flavour flavour, const ArrayConstants& constants,
+                          const Leniency& leniency) {
   const Count dimensions = global_sizes.size();
   check_dimensions(dimensions);
   check_grid(size, rank, grid_sizes);
   std::vector<Selection> axes;
   Count ranks_per_step = size;  // The grid is in row-major order, whatever the array's.
   for (Count axis = 0; axis < dimensions; ++axis) {
-    const Count axis_size = positive_entry("array_of_gsizes", global_sizes, axis);
+    const Count axis_size = size_entry("array_of_gsizes", global_sizes, axis, leniency);
     const Count processes = grid_sizes[axis];
-    const Count length =
-        cycle_length(axis, axis_size, processes, distributions[axis], arguments, constants);
+    const Count length = cycle_length(axis, std::max(axis_size, Count{1}), processes,
+                                      distributions[axis], arguments, constants);
     ranks_per_step /= processes;
     axes.push_back(deal(axis_size, length, processes, rank / ranks_per_step % processes));
   }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "base/leniency.hpp"
 #include "datatype/basic.hpp"
 #include "datatype/datatype.hpp"
 
@@ -77,11 +78,11 @@ struct ArrayConstants {
 
 Ref<Datatype> make_subarray(Integers sizes, Integers subsizes, Integers starts, int order,
                             const Datatype& old, Flavour flavour = Flavour::ordinary,
-                            const ArrayConstants& constants = {});
+                            const ArrayConstants& constants = {}, const Leniency& leniency = {});
 Ref<Datatype> make_darray(int size, int rank, Integers global_sizes, Integers distributions,
                           Integers arguments, Integers grid_sizes, int order, const Datatype& old,
-                          Flavour flavour = Flavour::ordinary,
-                          const ArrayConstants& constants = {});
+                          Flavour flavour = Flavour::ordinary, const ArrayConstants& constants = {},
+                          const Leniency& leniency = {});
 
 // The next three make unnamed predefined types, already committed. The standard wants one handle
 // for equal arguments, so the caller keeps what they return.

@@ -90,7 +90,6 @@ Ref<Datatype> make_f90_complex(int precision, int range) {
 }
 
 Ref<Datatype> make_f90_integer(int range) {
-  if (range == undefined) fail(ErrorClass::arg, "r is MPI_UNDEFINED, but must be given");
   for (const auto& [largest_range, basic] : integer_kinds) {
     if (range > largest_range) continue;
     Builder builder(Combiner::f90_integer);

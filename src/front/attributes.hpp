@@ -25,6 +25,7 @@ void comm_delete_attr(Call& call, Communicator& comm, const Keyval& keyval);
 /// Every communicator has the predefined attributes.
 template <class Abi>
 FoundAttribute comm_get_attr(Entry<Abi>& call, const Communicator& comm, AnyKeyval keyval) {
+  call.check_early_query(comm, "comm");
   if (keyval.own != nullptr) {
     const std::optional<void*> value = comm.attributes().find(*keyval.own);
     return {value, value.has_value()};

@@ -3,6 +3,7 @@
 #include <new>
 #include <stdexcept>
 
+#include "check/inspector.hpp"
 #include "front/inspection.hpp"
 #include "runtime/error_handling.hpp"
 #include "runtime/session.hpp"
@@ -104,6 +105,9 @@ runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
     throw;
   } catch (const comm::CallbackError& error) {
     return raise(error.code(), error.what());
+  } catch (const Breach& breach) {
+    rank.inspector().report_breach({call, rank.surroundings().sites().caller().site},
+                                   breach.what());
   } catch (const Error& error) {
     return raise(code_for(rank, owner, error), error.what());
   } catch (const std::bad_alloc&) {
@@ -133,6 +137,16 @@ void refuse_handle(const runtime::KindInfo& kind, const char* name, std::uintptr
   fail(kind.error_class,
        "{} is {:#x}, which is not a valid {}: it was freed, never made, or is of another kind",
        name, bits, kind.noun);
+}
+
+Object& find_freed(const Leniency& leniency, const HandleTable& table,
+                   const runtime::KindInfo& kind, const char* name, Token token) {
+  const auto handle = static_cast<Handle>(token.bits);
+  Object* freed = handle == token.bits ? table.find(handle) : nullptr;
+  if (freed == nullptr) refuse_handle(kind, name, token.bits, token.row);
+  leniency.tolerate(Habit::freed_handle_of_living_object, kind.error_class,
+                    "{} is {:#x}, and that {} is freed already", name, handle, kind.noun);
+  return *freed;
 }
 
 void refuse_pending(const char* name, std::uintptr_t bits) {

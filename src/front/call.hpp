@@ -25,6 +25,9 @@ using runtime::Token;
                                                   const comm::ErrorOwner* owner);
 [[noreturn, gnu::cold]] void refuse_handle(const runtime::KindInfo& kind, const char* name,
                                            std::uintptr_t bits, std::uintptr_t row);
+/// The same, unless the user has freed the object and it lives on, as in a communicator.
+[[gnu::cold]] Object& find_freed(const Leniency& leniency, const HandleTable& table,
+                                 const runtime::KindInfo& kind, const char* name, Token token);
 [[noreturn, gnu::cold]] void refuse_pending(const char* name, std::uintptr_t bits);
 [[noreturn, gnu::cold]] void refuse_free(const runtime::KindInfo& kind, const char* name,
                                          const Object& object, bool predefined);
@@ -72,6 +75,7 @@ class Call {
 
   runtime::Rank& rank() const { return rank_; }
   message::Endpoint& endpoint() const { return rank_.endpoint(); }
+  const Leniency& leniency() const { return rank_.leniency(); }
   std::string_view name() const { return name_; }
   /// Whether this is the `_c` twin.
   bool is_large() const { return name().ends_with("_c"); }
@@ -91,7 +95,14 @@ class Call {
   [[gnu::always_inline]] T& object(Named<Token> handle) {
     const auto [bits, row] = handle.value;
     T* found = find<T>({bits, row});
-    if (found == nullptr) refuse_handle(runtime::kind_of<T>, handle.name, bits, row);
+    if constexpr (std::is_same_v<T, Group> || std::is_same_v<T, comm::ErrorHandler>) {
+      if (found == nullptr) {
+        found = &static_cast<T&>(find_freed(leniency(), rank_.registry<T>().table(),
+                                            runtime::kind_of<T>, handle.name, {bits, row}));
+      }
+    } else if (found == nullptr) {
+      refuse_handle(runtime::kind_of<T>, handle.name, bits, row);
+    }
     if (row >= runtime::Registry<T>::rows && holdings_.is_locked()) [[unlikely]] {
       holdings_.keep(*found);
     }
@@ -109,6 +120,12 @@ class Call {
   }
   /// The same, but fails unless it is an intercommunicator, or unless it is not.
   Communicator& sided(Named<Token> handle, bool inter);
+  /// For a query that the standard allows only once the MPI_Comm_idup of `comm` has completed.
+  void check_early_query(const Communicator& comm, const char* name) const {
+    if (!comm.is_pending()) return;
+    leniency().tolerate(Habit::querying_pending_communicator, ErrorClass::comm,
+                        "{} is a communicator whose MPI_Comm_idup has not completed", name);
+  }
   /// That first communicator, in a call that has no other ErrorOwner.
   const Communicator& communicator() const { return *static_cast<const Communicator*>(owner_); }
 
@@ -135,8 +152,10 @@ class Call {
   /// Takes the user's reference back. The object lives on while operations use it.
   template <class T>
   void free(const T& object, const char* name) {
-    if constexpr (std::is_same_v<T, comm::Keyval>) {
+    if constexpr (std::is_same_v<T, comm::Keyval> || std::is_same_v<T, Group> ||
+                  std::is_same_v<T, comm::ErrorHandler>) {
       // Libraries free a key in its delete callback, which runs once for each of its attributes.
+      // The other two have passed `find_freed`.
       if (!rank_.registry<T>().is_held(object)) return;
     }
     check_freeable(object, name);

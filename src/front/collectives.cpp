@@ -1,6 +1,7 @@
 #include "front/collectives.hpp"
 
 #include <optional>
+#include <vector>
 
 namespace tutti::front {
 namespace {
@@ -32,17 +33,30 @@ const Datatype* layout_of(const std::optional<Buffer>& block) {
 }
 
 /// One array may serve both sides, if the types or displacements keep the parts apart.
-void check_distinct_blocks(const SendBuffer& in, const ReceiveBuffer& out) {
-  if (in.bytes > 0 && out.bytes > 0 && in.layout == out.layout) {
-    check_distinct(in.address, out.address);
-  }
+[[gnu::always_inline]] inline bool are_aliases(const SendBuffer& in, const ReceiveBuffer& out) {
+  return in.address == out.address && in.address != nullptr && in.layout == out.layout &&
+         in.bytes > 0 && out.bytes > 0;
+}
+
+/// For a rank's block that starts where its place `slot` in the other buffer does.
+template <class Own, class Slot>
+[[gnu::always_inline]] inline void leave_in_place(const runtime::Rank& rank,
+                                                  std::optional<Own>& own, const Slot& slot,
+                                                  const Communicator& comm,
+                                                  Habit habit = Habit::aliased_buffers) {
+  check_alias(rank, slot.address, comm, habit);
+  // The algorithms deal with sizes that differ.
+  if (own->bytes == slot.bytes) own.reset();
 }
 
 Ref<Request> gather_into(Call& call, Form form, Kind kind, Gather algorithm, const Sent& sent,
                          CheckedBlocks<void> received, int root, Communicator& comm) {
   const Role role(comm, root);
-  const auto in = role.has_block ? own_block(call, sent, role.is_root) : SendBuffer{};
-  if (in && role.is_root && role.has_block) check_distinct_blocks(*in, received.blocks[root]);
+  auto in = role.has_block ? own_block(call, sent, role.is_root) : SendBuffer{};
+  if (in && role.is_root && role.has_block && are_aliases(*in, received.blocks[root]))
+      [[unlikely]] {
+    leave_in_place(call.rank(), in, received.blocks[root], comm);
+  }
   return perform(form, comm, kind, {layout_of(in), received.type},
                  [=, out = std::move(received.blocks)](Peers peers) {
                    return algorithm(peers, in, out, root);
@@ -53,8 +67,10 @@ Ref<Request> scatter_from(Call& call, Form form, Kind kind, Scatter algorithm,
                           CheckedBlocks<const void> sent, const Received& received, int root,
                           Communicator& comm) {
   const Role role(comm, root);
-  const auto out = role.has_block ? own_block(call, received, role.is_root) : ReceiveBuffer{};
-  if (out && role.is_root && role.has_block) check_distinct_blocks(sent.blocks[root], *out);
+  auto out = role.has_block ? own_block(call, received, role.is_root) : ReceiveBuffer{};
+  if (out && role.is_root && role.has_block && are_aliases(sent.blocks[root], *out)) [[unlikely]] {
+    leave_in_place(call.rank(), out, sent.blocks[root], comm);
+  }
   return perform(
       form, comm, kind, {sent.type, layout_of(out)},
       [=, in = std::move(sent.blocks)](Peers peers) { return algorithm(peers, in, out, root); });
@@ -67,10 +83,19 @@ auto root_blocks(Call& call, const Argument& argument, int root, const Communica
   return Role(comm, root).is_root ? checked_blocks(call, argument, comm.peer_count()) : Checked{};
 }
 
+template <class ReceivedArgument>
 Ref<Request> allgather_into(Call& call, Form form, Kind kind, const Sent& sent,
-                            CheckedBlocks<void> received, Communicator& comm) {
-  const auto in = own_block(call, sent, !comm.is_inter());
-  if (in && !comm.is_inter()) check_distinct_blocks(*in, received.blocks[comm.rank()]);
+                            const ReceivedArgument& argument, Communicator& comm) {
+  CheckedBlocks<void> received = checked_blocks(call, argument, comm.peer_count());
+  auto in = own_block(call, sent, !comm.is_inter());
+  if (in && !comm.is_inter() && are_aliases(*in, received.blocks[comm.rank()])) [[unlikely]] {
+    Habit habit = Habit::aliased_buffers;
+    if constexpr (std::is_same_v<ReceivedArgument, ReceivedBlocks>) {
+      if (sent.type.value.bits != argument.types.value.bits)
+        habit = Habit::aliased_blocks_described_apart;
+    }
+    leave_in_place(call.rank(), in, received.blocks[comm.rank()], comm, habit);
+  }
   return perform(form, comm, kind, {layout_of(in), received.type},
                  [=, out = std::move(received.blocks)](Peers peers) {
                    return collective::allgather(peers, in, out);
@@ -86,6 +111,35 @@ Ref<Request> exchange_blocks(Form form, Kind kind, Alltoall algorithm, std::opti
                  });
 }
 
+/// Sends from a copy. Working in place would need all ranks to do so, and all blocks to be aliases.
+template <Alltoall algorithm>
+Task exchange_from_copy(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+  const Scratch copy(peers.pool(), in->total_bytes(peers.size()));
+  std::vector<SendBuffer> blocks;
+  std::byte* next = copy.data();
+  for (int rank = 0; rank < peers.size(); ++rank) {
+    datatype::pack((*in)[rank], next);
+    blocks.push_back(SendBuffer::raw(next, (*in)[rank].bytes));
+    next += blocks.back().bytes;
+  }
+  in = in->is_uniform() ? SendBlocks::raw(copy.data(), blocks[0].bytes)
+                        : SendBlocks::listed(std::move(blocks));
+  Task exchange = algorithm(peers, std::move(in), std::move(out));
+  co_await exchange;
+}
+
+/// Whether any of the first `count` pairs of blocks are aliases. Fails unless that is tolerated.
+[[gnu::cold]] bool has_aliases(const runtime::Rank& rank, const SendBlocks& in,
+                               const ReceiveBlocks& out, int count, const Communicator& comm,
+                               Habit habit) {
+  for (int peer = 0; peer < count; ++peer) {
+    if (!are_aliases(in[peer], out[peer])) continue;
+    check_alias(rank, in[peer].address, comm, habit);
+    return true;
+  }
+  return false;
+}
+
 template <class SentArgument, class ReceivedArgument>
 Ref<Request> exchange(Call& call, Form form, Kind kind, Alltoall algorithm,
                       const SentArgument& sent, const ReceivedArgument& received,
@@ -96,7 +150,19 @@ Ref<Request> exchange(Call& call, Form form, Kind kind, Alltoall algorithm,
     return exchange_blocks(form, kind, algorithm, std::nullopt, nullptr, std::move(out), comm);
   }
   CheckedBlocks<const void> in = checked_blocks(call, sent, comm.peer_count());
-  check_distinct_blocks(in.blocks[0], out.blocks[0]);
+  if constexpr (std::is_same_v<SentArgument, Sent>) {
+    if (are_aliases(in.blocks[0], out.blocks[0])) [[unlikely]] {
+      check_alias(call.rank(), in.blocks[0].address, comm);
+      algorithm = exchange_from_copy<collective::alltoall>;
+    }
+  } else if (sent.address.value == received.address.value ||
+             are_aliases(in.blocks[0], out.blocks[0])) [[unlikely]] {
+    const Habit habit = sent.counts.is(received.counts) ? Habit::aliased_buffers
+                                                        : Habit::aliased_blocks_described_apart;
+    if (has_aliases(call.rank(), in.blocks, out.blocks, comm.peer_count(), comm, habit)) {
+      algorithm = exchange_from_copy<collective::alltoallv>;
+    }
+  }
   return exchange_blocks(form, kind, algorithm, std::move(in.blocks), in.type, std::move(out),
                          comm);
 }
@@ -134,15 +200,13 @@ Ref<Request> scatterv(Call& call, Form form, const SentBlocks& sent, const Recei
 Ref<Request> allgather(Call& call, Form form, const Sent& sent, const Received& received,
                        Communicator& comm) {
   inspect_exchange(call, form, Kind::allgather, sent, received, comm);
-  return allgather_into(call, form, Kind::allgather, sent,
-                        checked_blocks(call, received, comm.peer_count()), comm);
+  return allgather_into(call, form, Kind::allgather, sent, received, comm);
 }
 
 Ref<Request> allgatherv(Call& call, Form form, const Sent& sent, const ReceivedBlocks& received,
                         Communicator& comm) {
   inspect_exchange(call, form, Kind::allgatherv, sent, received, comm);
-  return allgather_into(call, form, Kind::allgatherv, sent,
-                        checked_blocks(call, received, comm.peer_count()), comm);
+  return allgather_into(call, form, Kind::allgatherv, sent, received, comm);
 }
 
 Ref<Request> alltoall(Call& call, Form form, const Sent& sent, const Received& received,

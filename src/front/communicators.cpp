@@ -13,7 +13,27 @@ Ref<const Group> in_session_of(const Communicator& comm, const Group& group) {
 
 }  // namespace
 
-Ref<const Group> comm_group(Call& /*call*/, const Communicator& comm) {
+int comm_remote_size(Call& call, const Communicator& comm) {
+  if (comm.is_inter()) return comm.peer_count();
+  call.leniency().tolerate(Habit::remote_size_of_intracommunicator, ErrorClass::comm,
+                           "comm is an intracommunicator, but must be an intercommunicator");
+  return call.leniency().abi() == AbiFamily::openmpi ? 0 : comm.size();
+}
+
+group::Comparison comm_compare(Call& call, const Communicator& first, const Communicator& second) {
+  call.check_early_query(first, "comm1");
+  call.check_early_query(second, "comm2");
+  return comm::compare(first, second);
+}
+
+int comm_get_name(Call& call, const Communicator* comm, std::span<char> name) {
+  if (comm == nullptr) return copy_text(runtime::kind_of<Communicator>.null_name, name);
+  call.check_early_query(*comm, "comm");
+  return copy_text(comm->name(), name);
+}
+
+Ref<const Group> comm_group(Call& call, const Communicator& comm) {
+  call.check_early_query(comm, "comm");
   return in_session_of(comm, comm.group());
 }
 

@@ -13,23 +13,18 @@ namespace tutti::front {
 inline int comm_size(Call& /*call*/, const Communicator& comm) { return comm.size(); }
 inline int comm_rank(Call& /*call*/, const Communicator& comm) { return comm.rank(); }
 inline bool comm_test_inter(Call& /*call*/, const Communicator& comm) { return comm.is_inter(); }
-inline int comm_remote_size(Call& /*call*/, const Communicator& comm) { return comm.peer_count(); }
+int comm_remote_size(Call& call, const Communicator& comm);
 
 Ref<const Group> comm_group(Call& call, const Communicator& comm);
 Ref<const Group> comm_remote_group(Call& call, const Communicator& comm);
 
-inline group::Comparison comm_compare(Call& /*call*/, const Communicator& first,
-                                      const Communicator& second) {
-  return comm::compare(first, second);
-}
+group::Comparison comm_compare(Call& call, const Communicator& first, const Communicator& second);
 
 inline void comm_set_name(Call& /*call*/, Communicator& comm, std::string_view name) {
   comm.set_name(object_name(name));
 }
 
-inline int comm_get_name(Call& /*call*/, const Communicator* comm, std::span<char> name) {
-  return copy_text(comm == nullptr ? runtime::kind_of<Communicator>.null_name : comm->name(), name);
-}
+int comm_get_name(Call& call, const Communicator* comm, std::span<char> name);
 
 inline void comm_set_info(Call& /*call*/, Communicator& comm, const comm::Info* info) {
   comm.hints().update(info);
@@ -65,6 +60,10 @@ inline Ref<Communicator> comm_create_group(Call& /*call*/, Communicator& comm, c
 }
 
 inline Ref<Communicator> comm_split(Call& call, Communicator& comm, int colour, int key) {
+  if (colour < 0 && colour != undefined) {
+    call.leniency().tolerate(Habit::negative_colour, ErrorClass::arg,
+                             "color is {}, but must be MPI_UNDEFINED or not negative", colour);
+  }
   call.begin_collective(collective::Kind::comm_split, comm);
   return comm::split(comm, colour, key);
 }

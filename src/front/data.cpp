@@ -1,5 +1,6 @@
 #include "front/data.hpp"
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -35,9 +36,22 @@ const Datatype& TypesArgument::at(const Call& call, Count index) const {
   return *type;
 }
 
-void refuse_uncommitted(const Datatype& type, const char* name) {
-  fail(ErrorClass::type, "{} is {}, which is not committed; call MPI_Type_commit first", name,
-       type.description());
+// A type is ready for use as soon as it is made, so only the rule is at stake.
+void check_uncommitted(const runtime::Rank& rank, const Datatype& type, const char* name,
+                       Count count) {
+  constexpr const char* refusal = "{} is {}, which is not committed; call MPI_Type_commit first";
+  const datatype::Contents& contents = type.contents();
+  std::optional<Habit> habit;
+  if (contents.combiner == datatype::Combiner::dup) {
+    habit = Habit::uncommitted_dup;
+  } else if (contents.combiner == datatype::Combiner::resized && contents.types[0]->committed() &&
+             (count != 0 || rank.leniency().abi() == AbiFamily::openmpi)) {
+    habit = Habit::uncommitted_resized;
+  } else if (count == 0) {
+    habit = Habit::uncommitted_without_data;
+  }
+  if (!habit) fail(ErrorClass::type, refusal, name, type.description());
+  rank.leniency().tolerate(*habit, ErrorClass::type, refusal, name, type.description());
 }
 
 void check_special_address(const void* address, const char* name, Count count,
@@ -88,7 +102,8 @@ CheckedBlocks<Void> checked_blocks(Call& call, const BlocksArgument<Void, Types>
     if constexpr (typed) {
       type = &argument.types.at(call, index);
       if (!type->committed()) {
-        refuse_uncommitted(*type, fmt::format("{}[{}]", argument.types.first.name, index).c_str());
+        const std::string name = fmt::format("{}[{}]", argument.types.first.name, index);
+        check_uncommitted(call.rank(), *type, name.c_str(), count);
       }
     } else {
       offset = checked_offset(offset, type->extent(), argument.displacements.name());

@@ -50,6 +50,7 @@ class NumbersArgument {
       : first_{array.value, array.name}, wide_(sizeof(T) == sizeof(Count)) {}
 
   const char* name() const { return first_.name; }
+  bool is(const NumbersArgument& other) const { return first_.value == other.first_.value; }
   datatype::Integers with_length(int length) const;
 
  private:
@@ -83,13 +84,18 @@ struct Packed {
   Named<Count> size;
 };
 
-[[noreturn, gnu::cold]] void refuse_uncommitted(const Datatype& type, const char* name);
+[[gnu::cold]] void check_uncommitted(const runtime::Rank& rank, const Datatype& type,
+                                     const char* name, Count count);
 [[gnu::cold]] void check_special_address(const void* address, const char* name, Count count,
                                          const Datatype& type);
 
-[[gnu::always_inline]] inline const Datatype& committed_type(Call& call, Named<Token> handle) {
+/// `count` matters only if it is 0.
+[[gnu::always_inline]] inline const Datatype& committed_type(Call& call, Named<Token> handle,
+                                                             Count count = 1) {
   const Datatype& type = call.object<Datatype>(handle);
-  if (!type.committed()) refuse_uncommitted(type, handle.name);
+  if (!type.committed()) [[unlikely]] {
+    check_uncommitted(call.rank(), type, handle.name, count);
+  }
   return type;
 }
 
@@ -113,7 +119,7 @@ template <class Void>
   if (handle.value.row == runtime::null_row && argument.count.value == 0) [[unlikely]] {
     handle.value.row = runtime::row_for(datatype::Basic::byte);
   }
-  const Datatype& type = committed_type(call, handle);
+  const Datatype& type = committed_type(call, handle, argument.count.value);
   const Count count = checked_count(argument.count, type);
   check_address(argument.address.value, argument.address.name, count, type);
   return {argument.address.value, count, type};

@@ -42,8 +42,11 @@ Ref<Datatype> type_dup(Call& call, const Datatype& old) {
 
 void type_free(Call& call, const Datatype& type) {
   if (type.predefined()) {
-    fail(ErrorClass::type, "datatype is {}, which is predefined and cannot be freed",
-         type.description());
+    constexpr const char* refusal = "datatype is {}, which is predefined and cannot be freed";
+    if (type.contents().combiner == Combiner::named)
+      fail(ErrorClass::type, refusal, type.description());
+    return call.leniency().tolerate(Habit::freeing_fortran_kind, ErrorClass::type, refusal,
+                                    type.description());
   }
   call.check_freeable(type, "datatype");
   const Ref<const Datatype> alive = &type;
@@ -65,6 +68,10 @@ Ref<Datatype> type_create_f90_complex(Call& call, int precision, int range) {
 }
 
 Ref<Datatype> type_create_f90_integer(Call& call, int range) {
+  if (range == undefined) {
+    call.leniency().tolerate(Habit::undefined_integer_range, ErrorClass::arg,
+                             "r is MPI_UNDEFINED, but must be given");
+  }
   return unnamed_type(call, Combiner::f90_integer, 0, range,
                       [=] { return datatype::make_f90_integer(range); });
 }

@@ -72,14 +72,15 @@ Ref<Datatype> type_create_struct(Entry<Abi>& call, Integers block_lengths, Integ
 inline Ref<Datatype> type_create_subarray(Call& call, Integers sizes, Integers subsizes,
                                           Integers starts, Order order, const Datatype& old) {
   return datatype::make_subarray(sizes, subsizes, starts, order.value, old, flavour_of(call),
-                                 order.constants);
+                                 order.constants, call.leniency());
 }
 
 inline Ref<Datatype> type_create_darray(Call& call, int size, int rank, Integers global_sizes,
                                         Integers distributions, Integers arguments,
                                         Integers grid_sizes, Order order, const Datatype& old) {
   return datatype::make_darray(size, rank, global_sizes, distributions, arguments, grid_sizes,
-                               order.value, old, flavour_of(call), order.constants);
+                               order.value, old, flavour_of(call), order.constants,
+                               call.leniency());
 }
 
 inline Ref<Datatype> type_create_resized(Call& call, const Datatype& old, Offset lower_bound,

@@ -49,7 +49,8 @@ class Entry : public Call, public Scalars<Abi> {
   }
   static Named<Token> defer_comm(Named<Comm> handle) { return token<Communicator>(handle); }
   Communicator* read_comm_or_null(Named<Comm> handle) {
-    return defer_comm(handle).value.row == runtime::null_row ? nullptr : &read_comm(handle);
+    return defer_comm(handle).value.row == runtime::null_row ? nullptr
+                                                             : &read_comm_or_pending(handle);
   }
   /// Also takes one whose MPI_Comm_idup is under way, as bindings set up each new handle at once.
   [[gnu::always_inline]] Communicator& read_comm_or_pending(Named<Comm> handle) {

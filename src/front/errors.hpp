@@ -43,12 +43,19 @@ inline void errhandler_free(Call& call, const ErrorHandler& handler) {
   if (handler.kind() == ErrorHandler::Kind::user) call.free(handler, "errhandler");
 }
 
+inline ErrorCode known_code(const Call& call, ErrorCode code) {
+  if (call.rank().error_codes().exists(code)) return code;
+  call.leniency().tolerate(Habit::unknown_error_code, ErrorClass::arg,
+                           "errorcode is {}, which is not an error code", code);
+  return runtime::code_of(ErrorClass::unknown);
+}
+
 inline ErrorCode error_class(Call& call, ErrorCode code) {
-  return call.rank().error_codes().class_of(code);
+  return call.rank().error_codes().class_of(known_code(call, code));
 }
 
 inline int error_string(Call& call, ErrorCode code, std::span<char> text) {
-  return copy_text(call.rank().error_codes().text_of(code), text);
+  return copy_text(call.rank().error_codes().text_of(known_code(call, code)), text);
 }
 
 inline ErrorCode add_error_class(Call& call) { return call.rank().error_codes().add_class(); }

@@ -10,9 +10,12 @@ Ref<Request> hand_over(const Ref<collective::CollectiveRequest>& request, const 
   return request;
 }
 
-void refuse_alias(const void* address) {
-  fail(ErrorClass::buffer, "sendbuf and recvbuf are both {}; pass MPI_IN_PLACE as sendbuf",
-       address);
+void check_alias(const runtime::Rank& rank, const void* address, const Communicator& comm,
+                 Habit habit) {
+  if (address == nullptr) return;
+  constexpr const char* refusal = "sendbuf and recvbuf are both {}; pass MPI_IN_PLACE as sendbuf";
+  if (comm.is_inter()) fail(ErrorClass::buffer, refusal, address);
+  rank.leniency().tolerate(habit, ErrorClass::buffer, refusal, address);
 }
 
 }  // namespace tutti::front

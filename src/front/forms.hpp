@@ -61,11 +61,9 @@ void inspect_exchange(Call& call, Form form, Kind kind, const SentArgument& sent
   }
 }
 
-[[noreturn, gnu::cold]] void refuse_alias(const void* address);
-
-/// Refuses one buffer for both sending and receiving, unless it is MPI_BOTTOM.
-inline void check_distinct(const void* sent, const void* received) {
-  if (sent == received && sent != nullptr) refuse_alias(sent);
-}
+/// For one buffer that is both sent and received. It returns for MPI_BOTTOM, and if the call may go
+/// on as if it had been given MPI_IN_PLACE.
+[[gnu::cold]] void check_alias(const runtime::Rank& rank, const void* address,
+                               const Communicator& comm, Habit habit = Habit::aliased_buffers);
 
 }  // namespace tutti::front

@@ -31,9 +31,14 @@ Count pack(Call& /*call*/, const Data<const void>& in, const Packed<void>& out, 
   return position + buffer.bytes;
 }
 
-Count unpack(Call& /*call*/, const Packed<const void>& in, Count position, const Data<void>& out,
+Count unpack(Call& call, const Packed<const void>& in, Count position, const Data<void>& out,
              const Communicator& /*comm*/) {
   const datatype::ReceiveBuffer buffer = out.buffer();
+  if (in.size.value == 0 && buffer.bytes > 0) {
+    call.leniency().tolerate(Habit::unpacking_from_nothing, ErrorClass::truncate,
+                             "insize is 0, but the data takes {} bytes", buffer.bytes);
+    return position;
+  }
   datatype::unpack(place_in(in, position, buffer.bytes), buffer);
   return position + buffer.bytes;
 }
@@ -52,11 +57,11 @@ Count unpack_external(Call& call, std::string_view representation, const Packed<
   return position + bytes;
 }
 
-Count pack_external_size(Call& /*call*/, std::string_view representation, Count count,
+Count pack_external_size(Call& call, std::string_view representation, Count count,
                          const Datatype& type) {
   if (representation != "external32") {
-    fail(ErrorClass::unsupported_datarep, "datarep is \"{}\", but must be \"external32\"",
-         representation);
+    call.leniency().tolerate(Habit::unknown_representation, ErrorClass::unsupported_datarep,
+                             "datarep is \"{}\", but must be \"external32\"", representation);
   }
   return datatype::external32_size(count, type);
 }

@@ -149,6 +149,11 @@ Ref<Communicator> comm_join(Call& call, int socket) {
 }
 
 void comm_disconnect(Call& call, Communicator& comm) {
+  if (call.rank().registry<Communicator>().is_predefined(comm)) {
+    call.leniency().tolerate(Habit::disconnecting_predefined, ErrorClass::comm,
+                             "comm is a predefined communicator, which cannot be freed");
+    return comm::disconnect(comm);
+  }
   call.check_freeable(comm, "comm");
   call.keep_and_report_to(&comm);
   // The callbacks may still communicate.

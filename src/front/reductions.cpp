@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "op/stand_in.hpp"
+
 namespace tutti::front {
 namespace {
 
@@ -31,19 +33,29 @@ Ref<Request> perform_reduction(Call& call, Form form, Kind kind, Algorithm algor
 
 }  // namespace
 
-void reduce_local(Call& /*call*/, const Data<const void>& in, const Data<void>& inout,
+const Datatype& stand_in_type(runtime::Rank& rank, const Operation& op, const Datatype& type) {
+  // Reducer has the words for a derived type, and for the operations that cannot reduce.
+  if (!type.predefined() || !op.commutative()) return op::Reducer(op, type).type();
+  const datatype::Basic basic =
+      op::stand_in_for(type.shape().basic, op, op::Use::reduction, rank.leniency());
+  return *rank.predefined<Datatype>(runtime::row_for(basic));
+}
+
+void reduce_local(Call& call, const Data<const void>& in, const Data<void>& inout,
                   const Operation& op) {
-  const op::Reducer reducer(op, in.type);
+  const op::Reducer reducer = reducer_for(call.rank(), op, in.type);
   if (in.count == 0) return;
   if (in.address == inout.address && in.address != nullptr) {
-    fail(ErrorClass::buffer, "inbuf and inoutbuf are both {}, but must not overlap", in.address);
+    call.leniency().tolerate(Habit::aliased_buffers, ErrorClass::buffer,
+                             "inbuf and inoutbuf are both {}, but must not overlap", in.address);
   }
   reducer.combine(in.address, inout.address, inout.address, in.count);
 }
 
-Ref<Request> reduce(Call& call, Form form, Named<const void*> sent, Named<void*> received,
-                    Named<Count> length, Named<Token> type, Named<Token> op, int root,
-                    Communicator& comm) {
+// Flattened, as GCC's budget for inlining runs out in this file.
+[[gnu::flatten]] Ref<Request> reduce(Call& call, Form form, Named<const void*> sent,
+                                     Named<void*> received, Named<Count> length, Named<Token> type,
+                                     Named<Token> op, int root, Communicator& comm) {
   const Role role(comm, root);
   const bool idle = root == no_process;
   const op::Reducer reducer = idle ? idle_reducer(call) : checked_reducer(call, type, op);
@@ -51,7 +63,7 @@ Ref<Request> reduce(Call& call, Form form, Named<const void*> sent, Named<void*>
   const void* in = role.has_block ? sent.value : nullptr;
   void* out = role.is_root ? received.value : nullptr;
   if (role.is_root && role.has_block) {
-    in = operand_of(sent, count, received, count, reducer.type(), comm);
+    in = operand_of(call, sent, count, received, count, reducer.type(), comm);
   } else if (role.is_root) {
     check_address(out, received.name, count, reducer.type());
   } else {
@@ -79,7 +91,8 @@ Ref<Request> reduce_scatter(Call& call, Form form, Named<const void*> sent, Name
     if (__builtin_add_overflow(total, counts.back(), &total)) refuse_total(lengths.name());
   }
   reducer.type().packed_size(total);
-  const void* in = operand_of(sent, total, received, given[comm.rank()], reducer.type(), comm);
+  const void* in =
+      operand_of(call, sent, total, received, given[comm.rank()], reducer.type(), comm);
   if (call.inspection() != nullptr) {
     call.inspection()->on_reduction(
         form, Kind::reduce_scatter,
@@ -100,7 +113,7 @@ Ref<Request> reduce_scatter_block(Call& call, Form form, Named<const void*> sent
   Count total = 0;
   if (__builtin_mul_overflow(count, comm.size(), &total)) refuse_total(length.name);
   reducer.type().packed_size(total);
-  const void* in = operand_of(sent, total, received, count, reducer.type(), comm);
+  const void* in = operand_of(call, sent, total, received, count, reducer.type(), comm);
   return perform_reduction(call, form, Kind::reduce_scatter_block, collective::reduce_scatter_block,
                            in, received.value, count, reducer, comm);
 }
@@ -109,7 +122,7 @@ Ref<Request> scan(Call& call, Form form, Named<const void*> sent, Named<void*> r
                   Named<Count> length, Named<Token> type, Named<Token> op, Communicator& comm) {
   const op::Reducer reducer = checked_reducer(call, type, op);
   const Count count = checked_count(length, reducer.type());
-  const void* in = operand_of(sent, count, received, count, reducer.type(), comm);
+  const void* in = operand_of(call, sent, count, received, count, reducer.type(), comm);
   return perform_reduction(call, form, Kind::scan, collective::scan, in, received.value, count,
                            reducer, comm);
 }
@@ -119,9 +132,9 @@ Ref<Request> exscan(Call& call, Form form, Named<const void*> sent, Named<void*>
   const op::Reducer reducer = checked_reducer(call, type, op);
   const Count count = checked_count(length, reducer.type());
   const Count result_count = comm.rank() == 0 ? 0 : count;
-  const void* in = operand_of(sent, count, received, result_count, reducer.type(), comm);
+  const void* in = operand_of(call, sent, count, received, result_count, reducer.type(), comm);
   // Rank 0 gets no result, but must not go on alone when the others refuse the same arguments.
-  if (count > 0 && !is_in_place(sent.value)) check_distinct(sent.value, received.value);
+  if (sent.value == received.value && count > 0) check_alias(call.rank(), sent.value, comm);
   return perform_reduction(call, form, Kind::exscan, collective::exscan, in, received.value, count,
                            reducer, comm);
 }

@@ -16,19 +16,28 @@ inline void op_free(Call& call, const Operation& op) { call.free(op, "op"); }
 void reduce_local(Call& call, const Data<const void>& in, const Data<void>& inout,
                   const Operation& op);
 
+/// For a predefined operation that has no kernel for `type`. Fails unless that is tolerated.
+[[gnu::cold]] const Datatype& stand_in_type(runtime::Rank& rank, const Operation& op,
+                                            const Datatype& type);
+
+[[gnu::always_inline]] inline op::Reducer reducer_for(runtime::Rank& rank, const Operation& op,
+                                                      const Datatype& type) {
+  return op::Reducer::with_stand_in<stand_in_type>(rank, op, type);
+}
+
 [[gnu::always_inline]] inline op::Reducer checked_reducer(Call& call, Named<Token> type,
                                                           Named<Token> op) {
   const Datatype& committed = committed_type(call, type);
-  return {call.object<Operation>(op), committed};
+  return reducer_for(call.rank(), call.object<Operation>(op), committed);
 }
 
 inline Kept kept_by(const op::Reducer& reducer) { return {&reducer.type(), &reducer.operation()}; }
 
 /// Checks the buffers of a rank that gives `in_count` elements and gets `out_count`, and returns
 /// where its operand is: for MPI_IN_PLACE that is `out`, as the core expects.
-[[gnu::always_inline]] inline const void* operand_of(Named<const void*> in, Count in_count,
-                                                     Named<void*> out, Count out_count,
-                                                     const Datatype& type,
+[[gnu::always_inline]] inline const void* operand_of(const Call& call, Named<const void*> in,
+                                                     Count in_count, Named<void*> out,
+                                                     Count out_count, const Datatype& type,
                                                      const Communicator& comm) {
   if (is_in_place(in.value) && !comm.is_inter()) {
     check_address(out.value, out.name, in_count, type);
@@ -36,8 +45,8 @@ inline Kept kept_by(const op::Reducer& reducer) { return {&reducer.type(), &redu
   }
   check_address(in.value, in.name, in_count, type);
   check_address(out.value, out.name, out_count, type);
-  if (in.value == out.value && out_count > 0) [[unlikely]] {
-    check_distinct(in.value, out.value);
+  if (in.value == out.value) [[unlikely]] {
+    check_alias(call.rank(), out_count > 0 ? in.value : nullptr, comm);
   }
   return in.value;
 }
@@ -48,7 +57,7 @@ inline Kept kept_by(const op::Reducer& reducer) { return {&reducer.type(), &redu
                                                      Communicator& comm) {
   const op::Reducer reducer = checked_reducer(call, type, op);
   const Count count = checked_count(length, reducer.type());
-  const void* in = operand_of(sent, count, received, count, reducer.type(), comm);
+  const void* in = operand_of(call, sent, count, received, count, reducer.type(), comm);
   if (call.inspection() != nullptr) [[unlikely]] {
     call.inspection()->on_reduction(
         form, Kind::allreduce, {in, received.value, count, &reducer.type(), &reducer.operation()},

@@ -3,6 +3,21 @@
 #include "io/access.hpp"
 
 namespace tutti::front {
+namespace {
+
+/// Stands in for the wait that the program has left out, if there is nothing to wait for or report.
+[[gnu::cold, gnu::noinline]] void deactivate_unawaited(const Call& call, Request& request) {
+  constexpr const char* refusal = "request is {:#x}, which is active; complete it first";
+  if (!request.done() || request.status().error != ErrorClass::success) {
+    fail(ErrorClass::request, refusal, request.handle());
+  }
+  call.leniency().tolerate(Habit::restart_without_wait, ErrorClass::request, refusal,
+                           request.handle());
+  if (call.inspection() != nullptr) call.inspection()->on_finished(request, true);
+  request.deactivate();
+}
+
+}  // namespace
 
 void refuse_request(std::uintptr_t bits, std::uintptr_t row, std::size_t index) {
   const std::string name =
@@ -43,25 +58,24 @@ void fail_request(const Request& request, std::size_t index) {
   fail(ErrorClass::in_status, "array_of_requests[{}] failed: {}", index, request.failure());
 }
 
-void check_startable(const Request& request) {
+void check_startable(const Call& call, Request& request) {
   if (!request.persistent()) {
     fail(ErrorClass::request, "request is {:#x}, which is not persistent", request.handle());
   }
-  if (request.active()) {
-    fail(ErrorClass::request, "request is {:#x}, which is active; complete it first",
-         request.handle());
-  }
+  if (request.active()) deactivate_unawaited(call, request);
 }
 
 void start(Call& call, Request& request) {
-  check_startable(request);
+  check_startable(call, request);
   if (call.inspection() != nullptr) call.inspection()->on_start(request);
   request.start();
 }
 
-void cancel(Call& /*call*/, Request& request) {
+void cancel(Call& call, Request& request) {
   if (!request.active()) {
-    fail(ErrorClass::request, "request is {:#x}, which has not been started", request.handle());
+    return call.leniency().tolerate(Habit::cancelling_inactive, ErrorClass::request,
+                                    "request is {:#x}, which has not been started",
+                                    request.handle());
   }
   Ref(&request)->cancel();
 }

@@ -10,7 +10,7 @@
 
 namespace tutti::front {
 
-void check_startable(const Request& request);
+void check_startable(const Call& call, Request& request);
 void start(Call& call, Request& request);
 void cancel(Call& call, Request& request);
 
@@ -32,7 +32,8 @@ void startall(Entry<Abi>& call, std::span<typename Abi::Request> handles) {
     call.report_to(request->owner());
     return *request;
   };
-  for (std::size_t index = 0; index < handles.size(); ++index) check_startable(request_at(index));
+  for (std::size_t index = 0; index < handles.size(); ++index)
+    check_startable(call, request_at(index));
   for (std::size_t index = 0; index < handles.size(); ++index) start(call, request_at(index));
 }
 

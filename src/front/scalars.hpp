@@ -85,9 +85,6 @@ struct Scalars {
   static std::span<int> read_amount_array(Named<int*> array, Count length) {
     return array_of(array, length);
   }
-  static int read_color(Named<int> color) {
-    return color.value == Abi::undefined ? undefined : not_negative(color, ErrorClass::arg);
-  }
 
   static int read_tag(Named<int> tag) { return not_negative(tag, ErrorClass::tag); }
   static int read_wanted_tag(Named<int> tag) {

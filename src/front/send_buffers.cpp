@@ -9,14 +9,25 @@ namespace {
 using message::BufferedSends;
 
 /// Uses the communicator's buffer, or else its session's, or else the process's.
-void send_buffered(runtime::Rank& rank, Communicator& comm, const message::Route& route,
-                   const message::SendBuffer& data) {
+void send_from_attached(runtime::Rank& rank, Communicator& comm, const message::Route& route,
+                        const message::SendBuffer& data) {
   if (comm.has_send_buffer() && comm.send_buffer().is_attached()) {
     comm.send_buffer().send(route, data, &comm);
   } else if (comm.lineage() != nullptr && comm.lineage()->send_buffer().is_attached()) {
     comm.lineage()->send_buffer().send(route, data, comm.lineage());
   } else {
     rank.buffered_sends().send(route, data);
+  }
+}
+
+void send_buffered(runtime::Rank& rank, Communicator& comm, const message::Route& route,
+                   const message::SendBuffer& data) {
+  try {
+    send_from_attached(rank, comm, route, data);
+  } catch (const Error& error) {
+    if (error.error_class() != ErrorClass::buffer) throw;
+    rank.leniency().tolerate(Habit::unbuffered_bsend, error);
+    rank.overflowing_sends().send(route, data);
   }
 }
 

@@ -35,7 +35,49 @@ std::vector<int> with_swapped(Ints ranks, int one, int other) {
   return swapped;
 }
 
+void check_room_for_axes(const Call& call, Habit habit, const comm::Cartesian& grid, Ints array) {
+  if (std::ssize(array) >= grid.dimensions()) return;
+  call.leniency().tolerate(habit, ErrorClass::arg, "maxdims is {}, but the grid has {} dimensions",
+                           array.size(), grid.dimensions());
+}
+
+/// Whether the lengths are all given, and make a part of `nodes` that divides it.
+bool is_smaller_grid(int nodes, Ints lengths) {
+  for (const int length : lengths) {
+    if (length <= 0 || nodes % length != 0) return false;
+    nodes /= length;
+  }
+  return nodes > 1;
+}
+
 }  // namespace
+
+void dims_create(Call& call, int nodes, std::span<int> lengths) {
+  if (!is_smaller_grid(nodes, lengths)) return comm::balance_dimensions(nodes, lengths);
+  call.leniency().tolerate(Habit::grid_with_fewer_ranks, ErrorClass::dims,
+                           "nnodes is {}, but dims makes fewer and has no zero to fill in", nodes);
+}
+
+bool is_empty_grid(const Call& call, Ints lengths) {
+  const auto least = std::ranges::min_element(lengths);
+  if (least == lengths.end() || *least != 0) return false;
+  call.leniency().tolerate(Habit::empty_grid, ErrorClass::dims,
+                           "dims[{}] is 0, but must be at least 1", least - lengths.begin());
+  return true;
+}
+
+void cart_get(Call& call, const Communicator& comm, std::span<int> lengths, std::span<int> periods,
+              std::span<int> coordinates) {
+  const comm::Cartesian& grid = comm::cartesian_of(comm);
+  check_room_for_axes(call, Habit::short_grid_arrays, grid, lengths);
+  grid.get(lengths, periods, coordinates);
+}
+
+void cart_coords(Call& call, const Communicator& comm, int rank, std::span<int> coordinates) {
+  const comm::Cartesian& grid = comm::cartesian_of(comm);
+  check_room_for_axes(call, Habit::short_coordinates, grid, coordinates);
+  grid.coordinates_of(rank, coordinates);
+}
 
 Ref<Communicator> graph_create(Call& call, Communicator& comm, Ints index, Named<const int*> edges,
                                bool reorder) {

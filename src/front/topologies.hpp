@@ -13,17 +13,20 @@ namespace tutti::front {
 
 using Ints = std::span<const int>;
 
-inline std::optional<comm::Topology::Kind> topo_test(Call& /*call*/, const Communicator& comm) {
+inline std::optional<comm::Topology::Kind> topo_test(Call& call, const Communicator& comm) {
+  call.check_early_query(comm, "comm");
   if (comm.topology() == nullptr) return std::nullopt;
   return comm.topology()->kind();
 }
 
-inline void dims_create(Call& /*call*/, int nodes, std::span<int> lengths) {
-  comm::balance_dimensions(nodes, lengths);
-}
+void dims_create(Call& call, int nodes, std::span<int> lengths);
+
+/// Whether the least length is 0. Fails unless that is tolerated.
+bool is_empty_grid(const Call& call, Ints lengths);
 
 inline Ref<Communicator> cart_create(Call& call, Communicator& comm, Ints lengths, Ints periods,
                                      bool reorder) {
+  if (is_empty_grid(call, lengths)) return nullptr;
   call.begin_collective(collective::Kind::cart_create, comm);
   return comm::create_cartesian(comm, {lengths, periods}, reorder);
 }
@@ -41,20 +44,15 @@ inline int cartdim_get(Call& /*call*/, const Communicator& comm) {
   return comm::cartesian_of(comm).dimensions();
 }
 
-inline void cart_get(Call& /*call*/, const Communicator& comm, std::span<int> lengths,
-                     std::span<int> periods, std::span<int> coordinates) {
-  comm::cartesian_of(comm).get(lengths, periods, coordinates);
-}
+void cart_get(Call& call, const Communicator& comm, std::span<int> lengths, std::span<int> periods,
+              std::span<int> coordinates);
 
 inline int cart_rank(Call& /*call*/, const Communicator& comm, Named<const int*> coordinates) {
   const comm::Cartesian& grid = comm::cartesian_of(comm);
   return grid.rank_at(array_of(coordinates, grid.dimensions()));
 }
 
-inline void cart_coords(Call& /*call*/, const Communicator& comm, int rank,
-                        std::span<int> coordinates) {
-  comm::cartesian_of(comm).coordinates_of(rank, coordinates);
-}
+void cart_coords(Call& call, const Communicator& comm, int rank, std::span<int> coordinates);
 
 inline comm::Cartesian::Shift cart_shift(Call& /*call*/, const Communicator& comm, int direction,
                                          int displacement) {

@@ -14,6 +14,7 @@
 #include <memory>
 #include <optional>
 
+#include "abi/family.hpp"
 #include "host/bootstrap/tuning_profile.hpp"
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
@@ -100,7 +101,7 @@ class Process final : public runtime::Surroundings {
   std::unique_ptr<sim::SimulatedPlatform> simulated_ =
       sim::SimulatedPlatform::is_wanted() ? std::make_unique<sim::SimulatedPlatform>() : nullptr;
   std::unique_ptr<host::recording::SheetRecorder> recorder_;
-  runtime::Rank rank_{*this};
+  runtime::Rank rank_{*this, abi::own_family};
 };
 
 /// The library's private copy of the unwinder fills a table when it first runs. Until then it

@@ -16,12 +16,23 @@ class Reducer {
   /// Fails with ErrorClass::op unless `operation` is the user's, or `type` is a dense array of a
   /// type that the standard allows for it. MPI_REPLACE and MPI_NO_OP allow none.
   Reducer(const Operation& operation, const datatype::Datatype& type)
-      : operation_(&operation),
-        type_(&type),
-        kernel_(type.array_length() > 0 ? operation.kernel(type.shape().basic) : nullptr) {
+      : Reducer(operation, type, find_kernel(operation, type)) {
     if (kernel_ == nullptr && operation.is_builtin()) [[unlikely]] {
       check_without_kernel(operation, type);
     }
+  }
+  /// The same, but a predefined operation that has no kernel for `type` is applied to the type that
+  /// `StandIn` returns for these arguments, which is one that the constructor accepts.
+  template <auto StandIn, class Context>
+  [[gnu::always_inline]] static Reducer with_stand_in(Context& context, const Operation& operation,
+                                                      const datatype::Datatype& type) {
+    const datatype::Datatype* used = &type;
+    Kernel kernel = find_kernel(operation, type);
+    if (kernel == nullptr && operation.is_builtin()) [[unlikely]] {
+      used = &StandIn(context, operation, type);
+      kernel = find_kernel(operation, *used);
+    }
+    return {operation, *used, kernel};
   }
 
   const Operation& operation() const { return *operation_; }
@@ -41,6 +52,13 @@ class Reducer {
   }
 
  private:
+  Reducer(const Operation& operation, const datatype::Datatype& type, Kernel kernel)
+      : operation_(&operation), type_(&type), kernel_(kernel) {}
+
+  [[gnu::always_inline]] static Kernel find_kernel(const Operation& operation,
+                                                   const datatype::Datatype& type) {
+    return type.array_length() > 0 ? operation.kernel(type.shape().basic) : nullptr;
+  }
   static void check_without_kernel(const Operation& operation, const datatype::Datatype& type);
   void combine_without_kernel(const void* left, const void* right, void* result, Count count) const;
 

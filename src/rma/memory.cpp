@@ -74,7 +74,7 @@ Extent Memory::mapped_part(int rank) const {
   return member_part(static_cast<std::size_t>(found - members_.begin()));
 }
 
-void Memory::attach(std::byte* base, Count size) {
+void Memory::attach(std::byte* base, Count size, const Leniency& leniency) {
   const Offset lower = address_of(base);
   Offset upper = 0;
   if (lower < 0 || __builtin_add_overflow(lower, size, &upper)) {
@@ -82,36 +82,42 @@ void Memory::attach(std::byte* base, Count size) {
          lower);
   }
   if (size == 0) {
-    attached_empty_.insert(lower);
+    attached_besides_.emplace(lower, upper);
     return;
   }
   const auto next = attached_.lower_bound(upper);
   if (next != attached_.begin() && std::prev(next)->second > lower) {
     const auto [start, end] = *std::prev(next);
-    fail(ErrorClass::rma_attach,
-         "the {} bytes at {:#x} overlap the {} bytes at {:#x} that are attached already", size,
-         lower, end - start, start);
+    leniency.tolerate(
+        Habit::loose_attachment, ErrorClass::rma_attach,
+        "the {} bytes at {:#x} overlap the {} bytes at {:#x} that are attached already", size,
+        lower, end - start, start);
+    attached_besides_.emplace(lower, upper);
+    return;
   }
   attached_.emplace_hint(next, lower, upper);
 }
 
-void Memory::detach(const std::byte* base) {
-  if (const auto empty = attached_empty_.find(address_of(base)); empty != attached_empty_.end()) {
-    attached_empty_.erase(empty);
+void Memory::detach(const std::byte* base, const Leniency& leniency) {
+  if (const auto other = attached_besides_.find(address_of(base));
+      other != attached_besides_.end()) {
+    attached_besides_.erase(other);
   } else if (attached_.erase(address_of(base)) == 0) {
-    fail(ErrorClass::rma_attach, "base is {:#x}, where no attached memory starts",
-         address_of(base));
+    leniency.tolerate(Habit::loose_attachment, ErrorClass::rma_attach,
+                      "base is {:#x}, where no attached memory starts", address_of(base));
   }
 }
 
 bool Memory::is_attached(Offset lower, Offset upper) const {
   auto block = attached_.upper_bound(lower);
-  if (block == attached_.begin()) return false;
-  for (--block; block != attached_.end() && block->first <= lower; ++block) {
+  if (block != attached_.begin()) --block;
+  for (; block != attached_.end() && block->first <= lower; ++block) {
     if (block->second >= upper) return true;
     lower = std::max(lower, block->second);
   }
-  return false;
+  return std::ranges::any_of(attached_besides_, [&](const auto& other) {
+    return other.first <= lower && upper <= other.second;
+  });
 }
 
 // One datatype may reach into several blocks, with gaps between them.

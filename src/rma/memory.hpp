@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -93,8 +92,8 @@ class Memory {
   /// As MPI_Win_shared_query: empty for a part that is not mapped here.
   Extent mapped_part(int rank) const;
 
-  void attach(std::byte* base, Count size);
-  void detach(const std::byte* base);
+  void attach(std::byte* base, Count size, const Leniency& leniency);
+  void detach(const std::byte* base, const Leniency& leniency);
 
   /// The memory that `count` elements at a displacement mean, or nothing if some lie outside the
   /// window. Without a type, `count` is in bytes.
@@ -144,7 +143,8 @@ class Memory {
   Header* headers_ = nullptr;
 
   std::map<Offset, Offset> attached_;  ///< From each start to its end.
-  std::multiset<Offset> attached_empty_;
+  /// The same for the blocks that are empty, or that overlapped one of those.
+  std::multimap<Offset, Offset> attached_besides_;
 };
 
 }  // namespace tutti::rma

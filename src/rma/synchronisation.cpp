@@ -327,10 +327,24 @@ void Window::unlock_all() {
   dispatcher_->report_fault();
 }
 
+void Window::release_forgotten_locks() {
+  if (epoch_ != Epoch::locks && epoch_ != Epoch::lock_all) return;
+  const char* all = epoch_ == Epoch::lock_all ? "_all" : "";
+  leniency_.tolerate(Habit::freeing_locked_window, ErrorClass::rma_sync,
+                     "the window is in an epoch of MPI_Win_lock{0}; call MPI_Win_unlock{0} first",
+                     all);
+  if (epoch_ == Epoch::lock_all) return unlock_all();
+  for (int rank = 0; rank < size_ && lock_count_ > 0; ++rank) {
+    if (access_to(rank).is_locked()) unlock(rank);
+  }
+}
+
 void Window::flush_slowly(int rank, Completion completion) {
   if (rank == no_process) return;
   if (epoch_ != Epoch::lock_all && !access_to(rank).is_locked()) {
-    fail(ErrorClass::rma_sync, "rank is {}, whose window this rank has not locked", rank);
+    constexpr const char* refusal = "rank is {}, whose window this rank has not locked";
+    if (epoch_ != Epoch::locks) fail(ErrorClass::rma_sync, refusal, rank);
+    return leniency_.tolerate(Habit::flush_without_lock, ErrorClass::rma_sync, refusal, rank);
   }
   if (memory_->find(rank) != nullptr) return finish_direct_operations(completion);
   dispatcher_->flush(dispatcher_->target(rank), completion);

@@ -61,7 +61,13 @@ void Window::put(const SendBuffer& from, const Place& to, Ticket* ticket) {
 void Window::get(const ReceiveBuffer& to, const Place& from, Ticket* ticket) {
   if (from.rank == no_process) return;
   const Count bytes = from.bytes();
-  check_fits("target", bytes, "origin", to.bytes);
+  if (bytes > to.bytes) [[unlikely]] {
+    if (to.bytes > 0) check_fits("target", bytes, "origin", to.bytes);
+    leniency_.tolerate(Habit::get_into_nothing, ErrorClass::truncate,
+                       "the target has {} bytes of data, but the origin has room for 0", bytes);
+    find_way(from, 0);
+    return;
+  }
   const Way way = find_way(from, bytes);
   if (way.segment != nullptr) {
     datatype::copy(way.memory, to.window(0, bytes));

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "datatype/constructors.hpp"
 #include "op/reducer.hpp"
+#include "op/stand_in.hpp"
 
 namespace tutti::rma {
 namespace {
@@ -17,34 +18,51 @@ Byte* advanced(Byte* address, Count bytes) {
   return address == nullptr ? nullptr : address + bytes;
 }
 
+bool computes(Builtin builtin) { return builtin != Builtin::replace && builtin != Builtin::no_op; }
+
+/// What to take the data for, if the standard does not allow the operation on it.
+[[gnu::cold, gnu::noinline]] Basic unusual_element(const op::Operation& operation, Builtin builtin,
+                                                   const Datatype& type, const char* type_name,
+                                                   const Leniency& leniency) {
+  if (type.basic())
+    return op::stand_in_for(type.shape().basic, operation, op::Use::accumulate, leniency);
+  constexpr const char* refusal = "{} is {}, but all of its data must have one predefined type";
+  if (computes(builtin)) fail(ErrorClass::type, refusal, type_name, type.description());
+  leniency.tolerate(Habit::replacing_mixed_types, ErrorClass::type, refusal, type_name,
+                    type.description());
+  return Basic::byte;
+}
+
 }  // namespace
 
-Recipe Recipe::of(const op::Operation& operation, const Datatype& type, const char* type_name) {
+Recipe Recipe::of(const op::Operation& operation, const Datatype& type, const char* type_name,
+                  const Leniency& leniency) {
   const std::optional<Builtin> builtin = operation.builtin();
   if (!builtin) {
     fail(ErrorClass::op, "op is a user operation, but one-sided calls take only predefined ones");
   }
-  const Recipe recipe{.operation = *builtin, .basic = type.shape().basic};
+  Recipe recipe{.operation = *builtin, .basic = type.shape().basic};
   if (type.size() == 0) return recipe;
-  if (!type.basic()) {
-    fail(ErrorClass::type, "{} is {}, but all of its data must have one predefined type", type_name,
-         type.description());
-  }
-  if (operation.kernel(recipe.basic) == nullptr && builtin != Builtin::replace &&
-      builtin != Builtin::no_op) {
-    fail(ErrorClass::op, "op is {}, which is not defined for {}", operation.name(),
-         datatype::info(recipe.basic).name);
+  if (!type.basic() || (operation.kernel(recipe.basic) == nullptr && computes(*builtin))) {
+    recipe.basic = unusual_element(operation, *builtin, type, type_name, leniency);
   }
   return recipe;
 }
 
-Recipe Recipe::of_comparison(const Datatype& type) {
+Recipe Recipe::of_comparison(const Datatype& type, const Leniency& leniency) {
   using enum datatype::Category;
   const datatype::Category category =
       type.predefined() && type.basic() ? datatype::info(type.shape().basic).category : other;
   if (category == floating || category == complex || category == pair || category == other) {
-    fail(ErrorClass::type, "datatype is {}, but must be a predefined integer, logical or byte type",
-         type.description());
+    constexpr const char* refusal =
+        "datatype is {}, but must be a predefined integer, logical or byte type";
+    if (!is_single_element(type) || type.size() != type.extent() ||
+        type.size() > datatype::size_of(datatype::Format::int128)) {
+      fail(ErrorClass::type, refusal, type.description());
+    }
+    const bool is_character = type.predefined() && type.basic() == Basic::character;
+    leniency.tolerate(is_character ? Habit::operation_on_characters : Habit::atomic_on_any_element,
+                      ErrorClass::type, refusal, type.description());
   }
   return {.basic = type.shape().basic, .compares = true};
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/leniency.hpp"
 #include "base/pool.hpp"
 #include "op/operation.hpp"
 #include "rma/layouts.hpp"
@@ -15,6 +16,11 @@ inline Offset address_of(const std::byte* byte) { return reinterpret_cast<std::i
 
 using datatype::Basic;
 
+/// Whether a type, which may be a derived one, is just one element of a named type.
+inline bool is_single_element(const Datatype& type) {
+  return type.array_length() == 1 && type.true_lower_bound() == 0;
+}
+
 /// What an accumulate does to each element, in a form that can be sent.
 struct Recipe {
   op::Builtin operation = op::Builtin::replace;
@@ -23,9 +29,10 @@ struct Recipe {
   bool compares = false;
 
   /// Fails unless `operation` is predefined, and `type` is made of one type that it accepts.
-  static Recipe of(const op::Operation& operation, const Datatype& type, const char* type_name);
+  static Recipe of(const op::Operation& operation, const Datatype& type, const char* type_name,
+                   const Leniency& leniency = {});
   /// Fails unless `type` is one that can be compared.
-  static Recipe of_comparison(const Datatype& type);
+  static Recipe of_comparison(const Datatype& type, const Leniency& leniency = {});
 
   bool only_reads() const { return operation == op::Builtin::no_op; }
   /// For so many bytes at the target.

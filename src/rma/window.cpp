@@ -7,12 +7,13 @@
 namespace tutti::rma {
 
 Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const comm::Info* info,
-               Ref<const comm::ErrorHandler> error_handler)
+               Ref<const comm::ErrorHandler> error_handler, Leniency leniency)
     : ErrorOwner(comm::OwnerKind::window, std::move(error_handler)),
       size_(parent.size()),
       endpoint_(parent.factory().services().endpoint),
       flavour_(flavour),
       opens_eagerly_(flavour == Flavour::shared),
+      leniency_(leniency),
       hints_(info) {
   comm_ = comm::derive(parent, agree_on_context(parent, collective::Kind::win_create),
                        parent.membership());
@@ -54,12 +55,12 @@ Extent Window::shared_query(int rank) {
 
 void Window::attach(void* base, Count size) {
   require_flavour(true);
-  memory_->attach(static_cast<std::byte*>(base), size);
+  memory_->attach(static_cast<std::byte*>(base), size, leniency_);
 }
 
 void Window::detach(const void* base) {
   require_flavour(true);
-  memory_->detach(static_cast<const std::byte*>(base));
+  memory_->detach(static_cast<const std::byte*>(base), leniency_);
 }
 
 void Window::require_flavour(bool dynamic) const {

@@ -18,7 +18,7 @@ class Window final : public comm::ErrorOwner {
  public:
   /// Collective over an intracommunicator. `own.base` counts only for a created window.
   Window(comm::Communicator& parent, Flavour flavour, Extent own, const comm::Info* info,
-         Ref<const comm::ErrorHandler> error_handler);
+         Ref<const comm::ErrorHandler> error_handler, Leniency leniency = {});
   /// Fails if an epoch is open.
   void check_closed() const;
   /// Collective. It ends all use of the window, even if it throws.
@@ -32,6 +32,7 @@ class Window final : public comm::ErrorOwner {
   const group::Group& group() const { return comm_->group(); }
   Flavour flavour() const { return flavour_; }
   const Extent& own() const { return own_; }
+  const Leniency& leniency() const { return leniency_; }
   Hints& hints() { return hints_; }
   comm::Attributes& attributes() { return attributes_; }
   std::string_view name() const { return name_; }
@@ -124,6 +125,8 @@ class Window final : public comm::ErrorOwner {
   void unlock(int rank);
   void lock_all(bool unchecked);
   void unlock_all();
+  /// For a window that is about to be freed. Fails if it has any, unless that is tolerated.
+  void release_forgotten_locks();
   [[gnu::always_inline]] void flush(int rank, Completion completion) {
     const Segment* segment = memory_->find_quickly(rank);
     if (segment == nullptr || (epoch_ != Epoch::lock_all && !segment->access.is_locked())) {
@@ -271,6 +274,7 @@ class Window final : public comm::ErrorOwner {
   std::vector<Ref<message::Request>> direct_completions_;
   Count served_completions_ = 0;  ///< What Service::completions has to reach.
 
+  Leniency leniency_;
   Hints hints_;
   comm::Attributes attributes_{comm::OwnerKind::window};
   Cells cells_;

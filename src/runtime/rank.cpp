@@ -41,7 +41,8 @@ std::optional<Error> abandon_files(Registry<io::File>& files) {
 Rank::Engine::Engine(const platform::Platform& platform, Settings settings)
     : endpoint(platform, std::move(settings)) {}
 
-Rank::Rank(Surroundings& surroundings) : surroundings_(surroundings) {}
+Rank::Rank(Surroundings& surroundings, AbiFamily abi)
+    : surroundings_(surroundings), leniency_(abi) {}
 
 Rank::~Rank() = default;
 
@@ -61,6 +62,7 @@ void Rank::start_engine() {
   inspector_ = std::make_unique<check::Inspector>(
       engine.services, surroundings_.sites(), recorder,
       [this](const void* address) { return surroundings_.is_mapped(address); });
+  leniency_ = Leniency(leniency_.abi(), is_checking());
   is_inspected_ = true;
 }
 
@@ -104,6 +106,7 @@ void Rank::prepare_to_deactivate() {
   witness_.set_finalizing(world_stage_ == Stage::finalizing);
   if (factory().has_ports()) factory().ports().shut();
   buffered_sends().detach();
+  engine_->overflowing_sends.detach();
   endpoint().flush();
 }
 
@@ -221,6 +224,12 @@ io::Defaults& Rank::file_defaults() {
         predefined<ErrorHandler>(row_for(ErrorHandler::Kind::errors_return)), checker);
   }
   return *file_defaults_;
+}
+
+message::BufferedSends& Rank::overflowing_sends() {
+  message::BufferedSends& sends = engine_->overflowing_sends;
+  if (!sends.is_attached()) sends.attach({.memory = {}, .automatic = true});
+  return sends;
 }
 
 Tools& Rank::make_tools() {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "base/leniency.hpp"
 #include "comm/communicator.hpp"
 #include "message/buffered_sends.hpp"
 #include "runtime/error_codes.hpp"
@@ -31,7 +32,7 @@ enum class ThreadLevel : std::uint8_t { single, funneled, serialized, multiple }
 /// All the MPI state of one process. It exists before MPI_Init and after MPI_Finalize too.
 class Rank {
  public:
-  explicit Rank(Surroundings& surroundings);
+  explicit Rank(Surroundings& surroundings, AbiFamily abi = AbiFamily::standard);
   Rank(const Rank&) = delete;
   Rank& operator=(const Rank&) = delete;
   ~Rank();
@@ -136,6 +137,7 @@ class Rank {
   /// The error handler of MPI_FILE_NULL, and the data representations.
   io::Defaults& file_defaults();
   ErrorCodes& error_codes() { return error_codes_; }
+  const Leniency& leniency() const { return leniency_; }
   UserMemory& user_memory() { return user_memory_; }
   /// A bit for each thing that the MPI_Abi_set calls have been told.
   unsigned& fortran_declarations() { return fortran_declarations_; }
@@ -161,6 +163,8 @@ class Rank {
   const platform::JobInfo& job() const { return platform_->bootstrap.job(); }
   message::Endpoint& endpoint() { return engine_->endpoint; }
   message::BufferedSends& buffered_sends() { return engine_->buffered_sends; }
+  /// An automatic buffer, for the messages that the program has left no room for.
+  message::BufferedSends& overflowing_sends();
   comm::Factory& factory() { return engine_->factory; }
 
  private:
@@ -174,6 +178,7 @@ class Rank {
     message::BufferedSends buffered_sends{endpoint};
     collective::Services services{endpoint};
     comm::Factory factory{services};
+    message::BufferedSends overflowing_sends{endpoint};
   };
 
   template <class T>
@@ -217,6 +222,7 @@ class Rank {
   ErrorCodes error_codes_;
   UserMemory user_memory_;
   std::unique_ptr<Tools> tools_;
+  Leniency leniency_;
   unsigned fortran_declarations_ = 0;
   std::optional<bool> environment_has_job_;
   std::array<int, Registry<comm::Keyval>::rows - 1> attribute_cells_{};

@@ -70,6 +70,7 @@ endif()
 # Errors.
 mpi_program(error_handlers 1 3)
 mpi_program(bad_arguments 1 3)
+mpi_program(habits 2 3)
 mpi_program(fatal_errors)
 function(mpi_fatal_test case words)
   mpi_test(fatal_errors.${case} ${CMAKE_COMMAND}

@@ -107,7 +107,7 @@ TEST(groups_and_communicators) {
   CHECK_ERROR(MPI_Group_range_incl(all, 1, (int[][3]){{0, 0, 0}}, &group), MPI_ERR_ARG);
   MPI_Group_free(&all);
   CHECK_ERROR(MPI_Comm_rank(world, NULL), MPI_ERR_ARG);
-  CHECK_ERROR(MPI_Comm_remote_size(world, result), MPI_ERR_COMM);
+  CHECK_ERROR(MPI_Comm_remote_group(world, &group), MPI_ERR_COMM);
   CHECK_ERROR(MPI_Intercomm_merge(world, false, &comm), MPI_ERR_COMM);
   CHECK_ERROR(MPI_Comm_set_attr(world, MPI_KEYVAL_INVALID, data), MPI_ERR_KEYVAL);
   CHECK_ERROR(MPI_Comm_set_attr(world, MPI_TAG_UB, data), MPI_ERR_KEYVAL);

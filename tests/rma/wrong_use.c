@@ -31,7 +31,7 @@ static void bad_arguments(const Window* window) {
               MPI_ERR_TYPE);
   CHECK_ERROR(MPI_Accumulate(data, 1, MPI_INT, 0, start, 1, MPI_FLOAT, MPI_SUM, win), MPI_ERR_TYPE);
   CHECK_ERROR(MPI_Accumulate(data, 1, MPI_INT, 0, start, 1, MPI_INT, MPI_NO_OP, win), MPI_ERR_OP);
-  CHECK_ERROR(MPI_Accumulate(data, 1, MPI_BYTE, 0, start, 1, MPI_BYTE, MPI_SUM, win), MPI_ERR_OP);
+  CHECK_ERROR(MPI_Accumulate(data, 1, MPI_WCHAR, 0, start, 1, MPI_WCHAR, MPI_SUM, win), MPI_ERR_OP);
   CHECK_ERROR(
       MPI_Get_accumulate(data, 0, MPI_BYTE, &old, 0, MPI_BYTE, 0, start, 0, MPI_BYTE, MPI_SUM, win),
       MPI_SUCCESS);

@@ -19,7 +19,8 @@ Ref<Window> make_window(Call& call, Communicator& comm, Flavour flavour, rma::Ex
   rank.registry<Window>().table().reserve();
   return make_ref<Window>(comm, flavour, own, info,
                           rank.predefined<comm::ErrorHandler>(
-                              runtime::row_for(comm::ErrorHandler::Kind::errors_are_fatal)));
+                              runtime::row_for(comm::ErrorHandler::Kind::errors_are_fatal)),
+                          rank.leniency());
 }
 
 /// Runs `operation`, which takes a Ticket or null, and returns the request of the form.
@@ -38,11 +39,9 @@ Ref<Request> perform(Form form, Window& win, Body operation) {
 
 /// Programs mix names such as MPI_LONG and MPI_INT64_T, and signed with unsigned, which is
 /// harmless.
-void check_same_elements(const Datatype& type, const char* name, const Recipe& recipe) {
-  if (type.size() == 0 || type.basic() == recipe.basic ||
-      recipe.operation == op::Builtin::replace || recipe.only_reads()) {
-    return;
-  }
+[[gnu::noinline]] void check_other_elements(const Datatype& type, const char* name,
+                                            const Recipe& recipe, const Leniency& leniency,
+                                            Habit as_bytes) {
   const auto is_real = [](const datatype::BasicInfo& info) {
     return info.format >= datatype::Format::float16;
   };
@@ -52,8 +51,20 @@ void check_same_elements(const Datatype& type, const char* name, const Recipe& r
       (given.format == wanted.format || (!is_real(given) && !is_real(wanted)))) {
     return;
   }
-  fail(ErrorClass::type, "{} is {}, but must be made of {} as target_datatype is", name,
-       type.description(), wanted.name);
+  constexpr const char* refusal = "{} is {}, but must be made of {} as target_datatype is";
+  if (type.basic() != datatype::Basic::byte)
+    fail(ErrorClass::type, refusal, name, type.description(), wanted.name);
+  leniency.tolerate(as_bytes, ErrorClass::type, refusal, name, type.description(), wanted.name);
+}
+
+[[gnu::always_inline]] inline void check_same_elements(const Datatype& type, const char* name,
+                                                       const Recipe& recipe,
+                                                       const Leniency& leniency, Habit as_bytes) {
+  if (type.size() == 0 || type.basic() == recipe.basic ||
+      recipe.operation == op::Builtin::replace || recipe.only_reads()) {
+    return;
+  }
+  check_other_elements(type, name, recipe, leniency, as_bytes);
 }
 
 void require_element(const void* address, const char* name) {
@@ -64,11 +75,11 @@ void require_element(const void* address, const char* name) {
 
 /// Any predefined operation suits no elements: bindings pass MPI_SUM on MPI_BYTE for an empty
 /// buffer.
-Recipe recipe_for(const Operation& operation, const Place& target) {
+Recipe recipe_for(const Operation& operation, const Place& target, const Window& win) {
   const std::optional<op::Builtin> builtin = operation.builtin();
   if (builtin && target.bytes() == 0)
     return {.operation = *builtin, .basic = datatype::Basic::byte};
-  return Recipe::of(operation, target.type, "target_datatype");
+  return Recipe::of(operation, target.type, "target_datatype", win.leniency());
 }
 
 }  // namespace
@@ -116,6 +127,7 @@ Ref<Window> win_create_dynamic(Call& call, const comm::Info* info, Communicator&
 
 void win_free(Call& call, Window& win) {
   call.keep_and_report_to(&win);
+  win.release_forgotten_locks();
   win.check_closed();
   if (call.endpoint().settings().check && win.awaits_fence()) {
     fail(ErrorClass::rma_sync,
@@ -168,11 +180,13 @@ Ref<Request> request_get(const ReceiveBuffer& origin, const Place& target, Windo
 
 Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const Place& target,
                                const Operation& operation, Window& win) {
-  const Recipe recipe = recipe_for(operation, target);
+  const Recipe recipe = recipe_for(operation, target, win);
   if (recipe.only_reads()) {
     fail(ErrorClass::op, "op is MPI_NO_OP, which only the calls that fetch accept");
   }
-  if (target.bytes() > 0) check_same_elements(origin.type, "origin_datatype", recipe);
+  if (target.bytes() > 0)
+    check_same_elements(origin.type, "origin_datatype", recipe, win.leniency(),
+                        Habit::accumulating_from_bytes);
   const rma::Update update(recipe, &operation);
   return perform(form, win, [&](Ticket* ticket) {
     win.accumulate(origin.buffer(), nullptr, target, update, ticket);
@@ -182,15 +196,19 @@ Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const 
 Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void>& origin,
                             const Data<void>& result, const Place& target,
                             const Operation& operation, Window& win) {
-  const Recipe recipe = recipe_for(operation, target);
+  const Recipe recipe = recipe_for(operation, target, win);
   inspect_access(call, target, win, recipe.only_reads());
   SendBuffer operand;
   if (!recipe.only_reads()) {
     const Data<const void> data = checked(call, origin);
-    if (target.bytes() > 0) check_same_elements(data.type, "origin_datatype", recipe);
+    if (target.bytes() > 0)
+      check_same_elements(data.type, "origin_datatype", recipe, win.leniency(),
+                          Habit::accumulating_from_bytes);
     operand = data.buffer();
   }
-  if (target.bytes() > 0) check_same_elements(result.type, "result_datatype", recipe);
+  if (target.bytes() > 0)
+    check_same_elements(result.type, "result_datatype", recipe, win.leniency(),
+                        Habit::fetching_into_bytes);
   const ReceiveBuffer fetched = result.buffer();
   const rma::Update update(recipe, &operation);
   return perform(form, win, [&](Ticket* ticket) {
@@ -201,10 +219,14 @@ Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void
 void fetch_and_op_slowly(const void* origin, void* result, const Place& target,
                          const Operation& operation, Window& win) {
   if (!target.type.predefined()) {
-    fail(ErrorClass::type, "datatype is {}, but must be predefined; use MPI_Get_accumulate",
-         target.type.description());
+    constexpr const char* refusal =
+        "datatype is {}, but must be predefined; use MPI_Get_accumulate";
+    if (!rma::is_single_element(target.type))
+      fail(ErrorClass::type, refusal, target.type.description());
+    win.leniency().tolerate(Habit::atomic_on_any_element, ErrorClass::type, refusal,
+                            target.type.description());
   }
-  const Recipe recipe = Recipe::of(operation, target.type, "datatype");
+  const Recipe recipe = Recipe::of(operation, target.type, "datatype", win.leniency());
   if (target.rank == no_process) return;
   if (!recipe.only_reads()) require_element(origin, "origin_addr");
   require_element(result, "result_addr");
@@ -215,7 +237,7 @@ void fetch_and_op_slowly(const void* origin, void* result, const Place& target,
 
 void compare_and_swap_slowly(const void* origin, const void* compare, void* result,
                              const Place& target, Window& win) {
-  const Recipe recipe = Recipe::of_comparison(target.type);
+  const Recipe recipe = Recipe::of_comparison(target.type, win.leniency());
   if (target.rank == no_process) return;
   require_element(origin, "origin_addr");
   require_element(compare, "compare_addr");

@@ -173,7 +173,7 @@ TEST(Split, KeepsStridedGroupsCompact) {
     const Ref<Communicator> thirds = split(*reversed, member.rank % 3, 0);
     ASSERT_NE(thirds->group().single_run(), nullptr);
     EXPECT_EQ(thirds->group().single_run()->stride, -3);
-    EXPECT_REFUSED(split(*member.world, -5, 0), arg, "color is -5");
+    EXPECT_EQ(split(*member.world, -5, 0)->size(), 12);
   });
 }
 

@@ -62,7 +62,8 @@ TEST(Cartesian, ShiftsWrapOrFallOffTheEdge) {
   EXPECT_REFUSED(grid->shift(2, 1), arg, "direction is 2");
   EXPECT_REFUSED(grid->rank_at(Ranks{4, 0}), arg, "coords[0] is 4");
   EXPECT_REFUSED(grid->coordinates_of(12, room), rank, "rank is 12");
-  EXPECT_REFUSED(grid->coordinates_of(0, room), arg, "maxdims is 1");
+  grid->coordinates_of(11, room);
+  EXPECT_EQ(room, Ranks{3});
 }
 
 TEST(Cartesian, HasASubgridForEveryChoiceOfDimensions) {
