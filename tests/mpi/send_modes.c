@@ -247,6 +247,7 @@ TEST(attaching_flushing_and_detaching_a_buffer) {
   free_buffer(space, attached_bytes);
 }
 
+#ifndef OPEN_MPI  // Its ABI accepts this; see habits.c.
 TEST(buffered_send_without_room_is_refused) {
   static char space[1000 + MPI_BSEND_OVERHEAD];
   unsigned char* message = new_message(buffered_bytes, 0);
@@ -259,3 +260,4 @@ TEST(buffered_send_without_room_is_refused) {
   MPI_Comm_free(&comm);
   free_buffer(message, buffered_bytes);
 }
+#endif

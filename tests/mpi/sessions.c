@@ -188,7 +188,9 @@ TEST(a_buffered_send_takes_the_nearest_buffer) {
   MPI_Bsend_init(data, long_bytes, MPI_BYTE, next_rank, 0, comm, &send);
   MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
   MPI_Session_attach_buffer(session, cramped, sizeof cramped);
+#ifndef OPEN_MPI  // Its ABI accepts this; see habits.c.
   CHECK_ERROR(MPI_Start(&send), MPI_ERR_BUFFER);
+#endif
   MPI_Comm_attach_buffer(comm, roomy, sizeof roomy);
   CHECK_ERROR(MPI_Comm_attach_buffer(comm, cramped, sizeof cramped), MPI_ERR_BUFFER);
   CHECK_ERROR(MPI_Start(&send), MPI_SUCCESS);
