@@ -197,6 +197,13 @@ void Endpoint::flush() {
                        [this](Standstill& standstill) { explain_sends(standstill); });
 }
 
+void Endpoint::abandon_unmatched() {
+  receiver_.set_finalizing(true);
+  progress_.wait_until([&] { return !sender_.has_backlog(); },
+                       [this](Standstill& standstill) { explain_sends(standstill); });
+  sender_.abandon_unmatched(platform().bootstrap.job().self.job);
+}
+
 std::vector<Route> Endpoint::unmatched_routes() {
   std::vector<Route> routes = receiver_.posted_routes();
   sender_.for_each_unmatched([&](const SendRequest& send) { routes.push_back(send.route_); });
@@ -229,6 +236,7 @@ Count Endpoint::measure(Figure figure) {
 }
 
 void Endpoint::take_leave() {
+  receiver_.set_finalizing(false);
   progress_.stop_serving();
   platform::Link* link = peers_.link();
   if (link == nullptr) return;

@@ -126,6 +126,8 @@ class Endpoint {
   /// arrived and every reply has left. MPI_Finalize calls it before its barrier, for freed
   /// requests, and again after it.
   void flush();
+  /// From here to `take_leave`, a message between two such ranks that is not matched is dropped.
+  void abandon_unmatched();
   /// Of the receives and then the sends that wait for their match.
   std::vector<Route> unmatched_routes();
   /// Adds the sends that wait for their receive.

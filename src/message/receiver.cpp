@@ -185,14 +185,26 @@ void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
 // matched, and the sender gets the usual reply instead.
 void Receiver::on_withdraw(Peer& peer, const Envelope& envelope,
                            const platform::Transfer& transfer) {
+  const bool is_abandoned = transfer.position != 0;
+  if (is_abandoned && !finalizing_) return abandoned_.push_back({&peer, envelope, transfer});
   if (HeldMessage* deferred = find_withdrawn(deferred_.find(envelope), peer, transfer.send)) {
     deferred_.remove(*deferred);
     held_.add(*deferred);
   }
   HeldMessage* held = find_withdrawn(held_.find(envelope), peer, transfer.send);
   if (held == nullptr && transfer.receive == 0) return;
+  if (is_abandoned && held->message.ticket != shm::Ticket::none) {
+    peer.inbound.gate().punch(held->message.ticket);
+  }
   if (held != nullptr) drop_cancelled(*held);
   sender_.send_control(peer, PacketKind::withdrawn, transfer);
+}
+
+void Receiver::set_finalizing(bool finalizing) {
+  finalizing_ = finalizing;
+  for (const auto& [peer, envelope, transfer] : std::exchange(abandoned_, {})) {
+    on_withdraw(*peer, envelope, transfer);
+  }
 }
 
 HeldMessage* Receiver::skip_cancelled(HeldMessage* held, const Envelope& wanted, Probe kind) {

@@ -140,8 +140,16 @@ class Receiver {
   bool expects_more() const { return !posted_.empty() || !idle(); }
   /// True when no matched message is still arriving.
   bool idle() const { return arriving_ == 0; }
+  /// While it is set the program posts no more receives, so abandoned messages can go.
+  void set_finalizing(bool finalizing);
 
  private:
+  struct Withdrawal {
+    Peer* peer;
+    Envelope envelope;
+    platform::Transfer transfer;
+  };
+
   HeldMessage* find_held(const Envelope& wanted, Probe kind) {
     auto* held = static_cast<HeldMessage*>(held_.find(wanted));
     if (held == nullptr || held->message.ticket == shm::Ticket::none) return held;
@@ -183,6 +191,8 @@ class Receiver {
   Count ever_held_ = 0;
   HoldWatcher* watcher_ = nullptr;
   NoteReader* note_reader_ = nullptr;
+  bool finalizing_ = false;
+  std::vector<Withdrawal> abandoned_;  ///< They wait for `finalizing_`.
   BarrierOrder& barriers_;
   HeldMessages deferred_;
 };

@@ -100,6 +100,18 @@ void Sender::withdraw(SendRequest& send) {
   finish(send);
 }
 
+void Sender::abandon_unmatched(JobId job) {
+  for (SendRequest& send : unmatched_) {
+    if (send.stage_ != SendRequest::Stage::unmatched || send.options_.label != 0 ||
+        send.peer_->id.job != job) {
+      continue;
+    }
+    send.stage_ = SendRequest::Stage::withdrawing;
+    send_control(*send.peer_, PacketKind::withdraw, {.position = 1, .send = name_of(send)},
+                 send.route_.envelope);
+  }
+}
+
 /// Gives the ticket as a packet holds it. Blocking sends and collectives cannot be cancelled.
 std::uint64_t Sender::issue_ticket(SendRequest& send) {
   if (send.peer_->has_ring() && !send.options_.attended && send.options_.label == 0) {

@@ -103,6 +103,8 @@ class Sender {
 
   void start(SendRequest& send, Peer& peer);
   void cancel(SendRequest& send);
+  /// Withdraws the program's unmatched messages to `job`, each once its receiver is finalizing.
+  void abandon_unmatched(JobId job);
   void send_control(Peer& peer, platform::PacketKind kind, const platform::Transfer& transfer,
                     const Envelope& envelope = {});
 

@@ -44,6 +44,7 @@ enum class PacketKind : std::uint8_t {
 struct Transfer {
   Count bytes;             ///< With an envelope, the size of the whole message.
   Count position;          ///< In `data`, the piece's offset. In `offer`, 1 if the sender waits.
+                           ///< In `withdraw`, 1 if it holds only once the receiver is finalizing.
   std::uint64_t send;      ///< Names the send request, if it wants a reply.
   std::uint64_t receive;   ///< Names the receive request. With an envelope, a shm::Ticket.
   std::uintptr_t address;  ///< The buffer or its key, if the other side may copy straight to it.

@@ -105,6 +105,8 @@ void Rank::prepare_to_deactivate() {
   if (is_checking()) check_nothing_is_left();
   witness_.set_finalizing(world_stage_ == Stage::finalizing);
   if (factory().has_ports()) factory().ports().shut();
+  // Other libraries let a job end with a message that is never received.
+  if (world_stage_ == Stage::finalizing && !is_checking()) endpoint().abandon_unmatched();
   buffered_sends().detach();
   engine_->overflowing_sends.detach();
   endpoint().flush();

@@ -20,6 +20,21 @@ SCENE(send_on_freed_communicator) {
   MPI_Comm_free(&copy);
 }
 
+/// More sends than a ring has tickets. Of each rank's, only the last is received, maybe late.
+SCENE(sends_left_behind) {
+  enum { sends = 200, count = 1 << 17 };
+  MPI_Request request = MPI_REQUEST_NULL;
+  out[count - 1] = 42;
+  for (int tag = 0; tag <= sends; ++tag) {
+    MPI_Issend(out, tag % 2 == 0 ? count : 1, MPI_INT, tag == 1 ? rank : other, tag, comm,
+               &request);
+    if (tag % 4 == 0) MPI_Request_free(&request);
+  }
+  if (option_is("slow", "yes")) be_slow();
+  MPI_Recv(in, count, MPI_INT, other, sends, comm, MPI_STATUS_IGNORE);
+  require(in[count - 1] == 42);
+}
+
 SCENE(unmapped_in_flight) {
   if (is_odd) {
     MPI_Recv(in, 1 << 14, MPI_INT, other, 7, comm, MPI_STATUS_IGNORE);

@@ -207,11 +207,13 @@ class FinalizeTest(FaultTest):
         rest = [finalizing(1), f"{lost} MPI_Finalize."]
         blocked = f"rank 0 waits in MPI_Ssend {TO.format(1)} {send('Ssend')}"
         buffered = f"rank 0 waits in MPI_Finalize for a send {TO.format(1)} {FINALIZE}"
+        lost_in_finalize = "transfer receive=none send=Bsend count=200000"
         cases = [
             Case("transfer receive=none send=Ssend", [ALL_STUCK, blocked, *rest]),
-            Case("transfer receive=none send=Bsend count=200000", [ALL_STUCK, buffered, *rest]),
+            Case(lost_in_finalize, [ALL_STUCK, buffered, *rest], flags=("--check",)),
         ]
         self.assert_reports(cases, EVERYWHERE)
+        self.assert_silent([Case(lost_in_finalize)], EVERYWHERE)
 
     def test_a_callback_that_waits(self):
         self.assert_reports([Case("callback_in_finalize callback=receives", RECEIVE_FIRST)])

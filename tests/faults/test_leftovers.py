@@ -78,5 +78,9 @@ class WaitingTest(FaultTest):
         ]
         self.assert_reports([Case("finalizing_among_pollers", report, ranks=4)], EVERYWHERE)
 
+    def test_only_sends_that_nobody_receives_are_dropped_at_the_end(self):
+        cases = [Case(f"sends_left_behind slow={slow}") for slow in ("no", "no/yes", "yes/no")]
+        self.assert_silent(cases, EVERYWHERE)
+
     def test_a_thread_that_a_signal_will_wake_is_no_deadlock(self):
         self.assert_silent([Case("threads_woken_by_a_signal")], REAL)
