@@ -27,7 +27,8 @@ if(TUTTI_SANITIZE)
   # Instrumented code is slow to optimise.
   set(CMAKE_C_FLAGS_RELEASE "-O1")
   set(CMAKE_CXX_FLAGS_RELEASE "-O1")
-  add_link_options(-fsanitize=${TUTTI_SANITIZE})
+  # The library is C++, also where the program is C.
+  add_link_options(-fsanitize=${TUTTI_SANITIZE} $<$<C_COMPILER_ID:Clang>:-fsanitize-link-c++-runtime>)
 endif()
 if(TUTTI_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   add_compile_definitions(TUTTI_ASSERTIONS)

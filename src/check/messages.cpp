@@ -86,7 +86,7 @@ void Messages::see_off() {
 
 void Messages::check_all_received(const Origin& finalization) {
   endpoint_.for_each_held([&](const message::HeldMessage& held) {
-    const ContextId use = held.key.context % collective::contexts_per_communicator;
+    const ContextId use = held.key.context % message::contexts_per_communicator;
     const auto kind = static_cast<collective::Kind>(held.message.label);
     if (use == 0 || use == message::partitioned_context) {
       if (held.message.note != message::no_note) report_unreceived(held, finalization);

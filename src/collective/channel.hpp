@@ -12,8 +12,6 @@
 
 namespace tutti::collective {
 
-using message::contexts_per_communicator;
-
 /// Remembers the layouts of the last few groups, as most communicators repeat another's group.
 class RecentLayouts {
  public:

@@ -77,7 +77,7 @@ ContextId Factory::mint_context() { return context_of(self_.rank, next_serial_++
 ContextId Factory::context_of(int rank, std::uint64_t serial) const {
   const std::uint64_t place =
       serial * static_cast<std::uint64_t>(job_size_) + static_cast<std::uint64_t>(rank);
-  return (salt_ + place) * collective::contexts_per_communicator;
+  return (salt_ + place) * message::contexts_per_communicator;
 }
 
 ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& members) {
@@ -88,7 +88,7 @@ ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& memb
       hash = mixed(hash, static_cast<std::uint64_t>(field));
     }
   }
-  return hash * collective::contexts_per_communicator;
+  return hash * message::contexts_per_communicator;
 }
 
 ContextId meeting_context(std::string_view tag, const group::Group& members) {

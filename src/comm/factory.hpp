@@ -46,7 +46,7 @@ class Factory {
   /// A short name for an id, equal on all ranks of the job, and in every run if the id was minted.
   unsigned number_of(ContextId context) const {
     constexpr unsigned numbers = 100'000;
-    return (context - context_of(0, 0)) / collective::contexts_per_communicator % numbers;
+    return (context - context_of(0, 0)) / message::contexts_per_communicator % numbers;
   }
 
   /// An id that no rank of the job has had or will get.

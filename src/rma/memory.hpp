@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memcheck.hpp"
 #include "comm/communicator.hpp"
 #include "platform/shared_regions.hpp"
 #include "rma/update.hpp"
@@ -92,6 +93,15 @@ class Memory {
   /// As MPI_Win_shared_query: empty for a part that is not mapped here.
   Extent mapped_part(int rank) const;
 
+  /// For a call after which the rank may read what others have stored. Memcheck would otherwise go
+  /// by the rank's own last store.
+  void admit_stores_of_others() const {
+    if (is_under_memcheck_) [[unlikely]] {
+      for (const Segment& segment : segments_)
+        mark_initialised(segment.base, static_cast<std::size_t>(segment.size));
+    }
+  }
+
   void attach(std::byte* base, Count size, const Leniency& leniency);
   void detach(const std::byte* base, const Leniency& leniency);
 
@@ -134,6 +144,8 @@ class Memory {
   Segment* own_ = nullptr;
   message::Endpoint& endpoint_;
   Flavour flavour_;
+  bool is_under_memcheck_ =
+      (flavour_ == Flavour::allocated || flavour_ == Flavour::shared) && is_under_memcheck();
 
   std::unique_ptr<Control> private_control_;
   std::unique_ptr<std::byte, Free> private_part_;

@@ -71,6 +71,7 @@ void Window::admit_operation(int rank, Access& access, Dispatcher::Target* targe
 
 void Window::sync() {
   keep_pace(2 * cost_of_look);
+  memory_->admit_stores_of_others();
   order_memory();
 }
 
@@ -81,6 +82,7 @@ void Window::fence(bool is_last) {
   order_memory();
   run(comm_->channel(), collective::Kind::barrier,
       [](collective::Peers peers) { return collective::barrier(peers); });
+  memory_->admit_stores_of_others();
   epoch_ = is_last ? Epoch::none : Epoch::after_fence;
   dispatcher_->report_fault();
 }
@@ -122,6 +124,7 @@ void Window::start(const group::Group& targets, bool unchecked) {
   check_no_epoch();
   epoch_targets_ = ranks_of(targets);
   epoch_ = Epoch::started;
+  memory_->admit_stores_of_others();
   for (const int rank : epoch_targets_) {
     Access& access = access_to(rank);
     access = {Hold::started, unchecked};
@@ -176,6 +179,7 @@ bool Window::exposure_is_over() {
   if (!direct_completions_.empty()) return false;
   if (service_ && service_->completions() < served_completions_) return false;
   exposed_ = false;
+  memory_->admit_stores_of_others();
   order_memory();
   return true;
 }
@@ -218,6 +222,7 @@ void Window::lock(LockType type, int rank, bool unchecked) {
   }
   epoch_ = Epoch::locks;
   ++lock_count_;
+  memory_->admit_stores_of_others();
   if (unchecked) {
     access = {Hold::unchecked, true};
     order_memory();
@@ -302,6 +307,7 @@ void Window::lock_all(bool unchecked) {
     dispatcher_->flush_all(Completion::remote);
   }
   order_memory();
+  memory_->admit_stores_of_others();
   epoch_ = Epoch::lock_all;
 }
 

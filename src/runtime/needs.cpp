@@ -108,7 +108,7 @@ Need Needs::of(const Want& want) {
 }
 
 const comm::Communicator* Needs::communicator_of(ContextId context) const {
-  const auto found = communicators_.find(context - context % collective::contexts_per_communicator);
+  const auto found = communicators_.find(context - context % message::contexts_per_communicator);
   return found != communicators_.end() ? found->second : nullptr;
 }
 

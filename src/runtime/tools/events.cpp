@@ -70,7 +70,7 @@ void Events::on_error(ErrorCode code) {
 }
 
 void Events::on_held(const Envelope& envelope, Count bytes) {
-  if (envelope.context % collective::contexts_per_communicator != 0) return;
+  if (!message::is_point_to_point(envelope.context)) return;
   raise(EventType::unexpected_message, std::max(usual_safety(), Safety::restricted),
         std::array<Count, 3>{envelope.source, envelope.tag, bytes});
 }

@@ -1,8 +1,8 @@
 #include "sim/scheduler/topology_tally.hpp"
 
-#include "collective/channel.hpp"
 #include "collective/kind.hpp"
 #include "message/partitioned.hpp"
+#include "message/request.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -36,7 +36,7 @@ void TopologyTally::count_if_kept(int from, int to, const platform::Packet& pack
   using platform::TopologyTraffic;
   const Count bytes = bytes_begun_by(packet);
   if (bytes == 0) return;
-  const ContextId use = packet.envelope.context % collective::contexts_per_communicator;
+  const ContextId use = packet.envelope.context % message::contexts_per_communicator;
   const bool is_collective = use != 0 && use != message::partitioned_context;
   if (is_collective && !is_among_neighbours(static_cast<collective::Kind>(packet.label))) return;
   const auto found = topologies_.find(packet.envelope.context - use);

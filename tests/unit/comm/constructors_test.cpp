@@ -60,7 +60,7 @@ TEST(Communicator, NoTwoRanksMintTheSameId) {
   });
   for (const ContextId context : minted) {
     EXPECT_EQ(minted.count(context), 1U);
-    EXPECT_EQ(context % collective::contexts_per_communicator, 0U);
+    EXPECT_EQ(context % message::contexts_per_communicator, 0U);
   }
 }
 

@@ -72,7 +72,7 @@ TEST(Rank, ManyLiveInOneProcess) {
 TEST(Rank, ActivationIsCountedAndCanHappenAgain) {
   run_ranks(2, [](Rank& rank, Fiber& fiber) {
     rank.activate(ThreadLevel::single);
-    rank.deactivate();
+    EXPECT_FALSE(rank.deactivate());
     EXPECT_FALSE(rank.is_active());
     rank.initialize_world(ThreadLevel::funneled);
     EXPECT_TRUE(rank.is_active_and_unshared());
@@ -80,7 +80,7 @@ TEST(Rank, ActivationIsCountedAndCanHappenAgain) {
     EXPECT_FALSE(rank.is_active_and_unshared());
     rank.finalize_world();
     EXPECT_TRUE(rank.is_active());
-    rank.deactivate();
+    EXPECT_FALSE(rank.deactivate());
     EXPECT_FALSE(rank.is_active());
     EXPECT_EQ(fiber.joins, 1);
   });
