@@ -34,7 +34,7 @@ foreach(ranks 1 2 5 8)
 endforeach()
 
 # Placement is to save at least a third of the time.
-add_test(NAME example.halo COMMAND tutti sim -n 512 --platform torus:4x4x4 --per-node 8
+add_test(NAME example.halo COMMAND tutti sim -n 512 --platform torus:4x4x4 --per-node 8 --reorder
                                    --compute off $<TARGET_FILE:halo>)
 set_tests_properties(example.halo PROPERTIES LABELS mpi TIMEOUT 120
                      PASS_REGULAR_EXPRESSION ": 0\\.([0-5].|6[0-6]) of the time")

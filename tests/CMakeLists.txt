@@ -21,7 +21,7 @@ foreach(suite ${suites})
   add_subdirectory(${folder})
 endforeach()
 
-# What the tests with the labels `unit` and `mpi` need.
+# What the tests of these five folders need.
 if(TUTTI_SANITIZE)
   add_custom_target(address_tests)
   add_dependencies(address_tests tutti unit_tests mpi_tests rma_tests io_tests abi_tests)

@@ -8,37 +8,88 @@
 
 #include <array>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <vector>
 
 #include "base/error.hpp"
-#include "host/bootstrap/foreign/membership.hpp"
 #include "host/bootstrap/module.hpp"
 #include "host/bootstrap/system.hpp"
+#include "host/bootstrap/wire.hpp"
 
 namespace tutti::host {
 namespace {
 
+/// Appends what a launcher says, which it does only of a failure. True once it has ended.
+bool hear(const Descriptor& launcher, std::string& words, int flags) {
+  std::array<char, 1024> block{};
+  ssize_t bytes = 0;
+  while ((bytes = TEMP_FAILURE_RETRY(recv(launcher.get(), block.data(), block.size(), flags))) >
+         0) {
+    words.append(block.data(), static_cast<std::size_t>(bytes));
+  }
+  return bytes == 0 || errno != EAGAIN;
+}
+
+/// Only Tutti's launcher waits for spawned jobs. Another, or a batch system, would end them with
+/// their parent, so there the parent waits as it exits. This is never destroyed.
+struct Children {
+  const LocalBootstrap& parent;
+  pid_t process = getpid();
+  std::vector<Descriptor> launchers;
+  std::string failure;  ///< The first.
+};
+constinit Children* children = nullptr;
+
+bool has_ended(const Descriptor& launcher, int flags) {
+  std::string words;
+  const bool is_over = hear(launcher, words, flags);
+  if (children->failure.empty()) children->failure = words;
+  return is_over;
+}
+
+void await_children(int status, void* /*unused*/) {
+  (void)std::fflush(nullptr);
+  for (const Descriptor& launcher : children->launchers) has_ended(launcher, 0);
+  if (children->failure.empty()) return;
+  write_all(STDERR_FILENO, fmt::format("tutti: {}\n", children->failure));
+  _exit(status != 0 ? status : 1);
+}
+
+[[gnu::destructor]] void await_children_last() {
+  // Those of a parent that has not finalised may be waiting for it, and learn of its failure.
+  if (children == nullptr || children->process != getpid() || children->parent.is_active()) return;
+  on_exit(await_children, nullptr);
+}
+
+void add_child(Descriptor launcher, const LocalBootstrap& parent) {
+  const char* job = std::getenv(wire::job_variable);
+  if (job != nullptr && *job != '\0') return;
+  if (children == nullptr) children = new Children{parent};
+  std::erase_if(children->launchers,
+                [](const Descriptor& earlier) { return has_ended(earlier, MSG_DONTWAIT); });
+  children->launchers.push_back(std::move(launcher));
+}
+
 class LaunchedJob final : public platform::Offspring {
  public:
-  explicit LaunchedJob(Descriptor launcher) : launcher_(std::move(launcher)) {}
+  LaunchedJob(Descriptor launcher, const LocalBootstrap& parent)
+      : launcher_(std::move(launcher)), parent_(parent) {}
 
   std::optional<std::string> failure() override {
-    std::array<char, 1024> block{};
-    ssize_t bytes = 0;
-    while ((bytes = recv(launcher_.get(), block.data(), block.size(), MSG_DONTWAIT)) > 0) {
-      words_.append(block.data(), static_cast<std::size_t>(bytes));
-    }
-    if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+    if (!hear(launcher_, words_, MSG_DONTWAIT)) return std::nullopt;
     return words_.empty() ? "the launcher of the new job was killed" : words_;
   }
 
   void adopt() override {
     send(launcher_.get(), "", 1, MSG_NOSIGNAL);
-    foreign::outlast(std::move(launcher_));
+    add_child(std::move(launcher_), parent_);
   }
 
  private:
   Descriptor launcher_;
+  const LocalBootstrap& parent_;
   std::string words_;
 };
 
@@ -60,7 +111,8 @@ void run_launcher(const Descriptor& socket) {
 
 }  // namespace
 
-std::unique_ptr<platform::Offspring> start_offspring(const SpawnRequest& request) {
+std::unique_ptr<platform::Offspring> start_offspring(const SpawnRequest& request,
+                                                     const LocalBootstrap& parent) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     fail_to("make a socket for the new job");
@@ -74,7 +126,7 @@ std::unique_ptr<platform::Offspring> start_offspring(const SpawnRequest& request
         TEMP_FAILURE_RETRY(send(own.get(), rest.data(), rest.size(), MSG_NOSIGNAL));
     rest.remove_prefix(sent > 0 ? static_cast<std::size_t>(sent) : rest.size());
   }
-  return std::make_unique<LaunchedJob>(std::move(own));
+  return std::make_unique<LaunchedJob>(std::move(own), parent);
 }
 
 }  // namespace tutti::host

@@ -39,7 +39,7 @@ platform::Link& RealOtherJobs::open_link(std::string_view peer_contact) {
 
 std::unique_ptr<platform::Offspring> RealOtherJobs::spawn(
     std::span<const platform::SpawnedProgram> programs, std::string_view port) {
-  return start_offspring(SpawnRequest::make(programs, port));
+  return start_offspring(SpawnRequest::make(programs, port), bootstrap_);
 }
 
 }  // namespace tutti::host

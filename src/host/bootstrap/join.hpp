@@ -21,6 +21,7 @@ class LocalBootstrap final : public platform::Bootstrap {
   ProcessId process_at(int node_rank) const override;
   std::span<std::byte> map_node_memory(std::size_t bytes) override { return memory_.map(bytes); }
   void set_active(bool active) override;
+  bool is_active() const { return active_; }
   [[noreturn]] void abort(int status, std::string_view message) override;
 
   /// The hardware thread on which this rank was started, or -1. It is free to leave it.

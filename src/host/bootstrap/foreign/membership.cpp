@@ -1,11 +1,9 @@
 #include "host/bootstrap/foreign/membership.hpp"
 
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -26,7 +24,6 @@ struct Membership {
   pid_t process = getpid();
   std::atomic<bool> active = true;
   std::atomic<bool> has_left = false;
-  std::vector<Descriptor> spawned_launchers;
 
   /// A forked child shares the connection, but does not speak for the rank.
   bool can_speak() const { return getpid() == process && !has_left; }
@@ -59,27 +56,9 @@ void end_job(int status, std::string_view message) {
   _exit(status);
 }
 
-/// Its launcher says nothing unless the job fails.
-std::string await_spawned_job(const Descriptor& launcher) {
-  std::string failure;
-  std::array<char, 1024> block{};
-  while (true) {
-    const ssize_t bytes = TEMP_FAILURE_RETRY(read(launcher.get(), block.data(), block.size()));
-    if (bytes <= 0) return failure;
-    failure.append(block.data(), static_cast<std::size_t>(bytes));
-  }
-}
-
 /// Slurm would let the other ranks wait for ever, and Hydra may count the job as a success.
 void judge_exit(int code, void* /*unused*/) {
-  if (!membership->active) {
-    (void)std::fflush(nullptr);
-    for (const Descriptor& launcher : membership->spawned_launchers) {
-      const std::string failure = await_spawned_job(launcher);
-      if (!failure.empty()) end_job_and_exit(1, failure);
-    }
-    return membership->client->finalize();
-  }
+  if (!membership->active) return membership->client->finalize();
   const int status = code & 0xff;
   end_job_and_exit(status == 0 ? 1 : status,
                    fmt::format("rank {} on {} exited with status {} without calling MPI_Finalize",
@@ -89,7 +68,7 @@ void judge_exit(int code, void* /*unused*/) {
 /// Runs after the program's exit handlers and destructors, any of which may finalise MPI.
 [[gnu::destructor]] void leave_job() {
   if (membership == nullptr || !membership->can_speak()) return;
-  if (membership->active || !membership->spawned_launchers.empty()) {
+  if (membership->active) {
     // A handler that is added this late runs last, when Fortran's units have been flushed too.
     on_exit(judge_exit, nullptr);
     return;
@@ -165,15 +144,6 @@ Admission enter_job(std::unique_ptr<Client> client) {
     end_job_and_exit(1, fmt::format("rank {} on {} cannot join its job: {}",
                                     membership->client->facts().rank, host_name(), error.what()));
   }
-}
-
-void outlast(Descriptor spawned_launcher) {
-  if (membership == nullptr) return;
-  std::erase_if(membership->spawned_launchers, [](const Descriptor& launcher) {
-    char letter = 0;
-    return recv(launcher.get(), &letter, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
-  });
-  membership->spawned_launchers.push_back(std::move(spawned_launcher));
 }
 
 }  // namespace tutti::host::foreign
