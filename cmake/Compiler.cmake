@@ -27,8 +27,11 @@ if(TUTTI_SANITIZE)
   # Instrumented code is slow to optimise.
   set(CMAKE_C_FLAGS_RELEASE "-O1")
   set(CMAKE_CXX_FLAGS_RELEASE "-O1")
-  # The library is C++, also where the program is C.
-  add_link_options(-fsanitize=${TUTTI_SANITIZE} $<$<C_COMPILER_ID:Clang>:-fsanitize-link-c++-runtime>)
+  add_link_options(-fsanitize=${TUTTI_SANITIZE})
+  if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+    # Its runtime is a part of the program, which may be C where the library is C++.
+    string(APPEND CMAKE_EXE_LINKER_FLAGS " -fsanitize-link-c++-runtime -lstdc++")
+  endif()
 endif()
 if(TUTTI_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   add_compile_definitions(TUTTI_ASSERTIONS)

@@ -17,6 +17,8 @@ namespace tutti::cli {
 namespace {
 
 constexpr const char* preloaded_name = "/libtutti-preload.so";
+/// Has that library keep itself in LD_PRELOAD.
+constexpr const char* preload_variable = "TUTTI_PRELOAD";
 constexpr const char* auditor_name = "/libtutti-loader.so";
 
 std::string list_in(const Environment& environment, const std::string& variable) {
@@ -107,10 +109,12 @@ void arrange_stand_in(Environment& environment, bool wanted) {
   const std::string outer = remove_from(environment, "LD_PRELOAD", preloaded_name);
   if (!outer.empty())
     remove_from(environment, "LD_LIBRARY_PATH", outer.substr(0, outer.rfind('/')));
+  environment.unset(preload_variable);
   if (!wanted) remove_from(environment, "LD_AUDIT", auditor_name);
   // A launcher that has been copied alone has no libraries to offer.
   if (!wanted || access((installation_prefix() + "/lib").c_str(), F_OK) != 0) return;
   const std::string folder = stand_in_folder();
+  environment.set(preload_variable, folder + preloaded_name);
   // Last, so that it displaces no sanitizer or allocator.
   set_list(environment, "LD_PRELOAD",
            {list_in(environment, "LD_PRELOAD"), folder + preloaded_name});

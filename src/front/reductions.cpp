@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "op/stand_in.hpp"
+#include "op/substitute_type.hpp"
 
 namespace tutti::front {
 namespace {
@@ -33,11 +33,11 @@ Ref<Request> perform_reduction(Call& call, Form form, Kind kind, Algorithm algor
 
 }  // namespace
 
-const Datatype& stand_in_type(runtime::Rank& rank, const Operation& op, const Datatype& type) {
+const Datatype& substitute_type(runtime::Rank& rank, const Operation& op, const Datatype& type) {
   // Reducer has the words for a derived type, and for the operations that cannot reduce.
   if (!type.predefined() || !op.commutative()) return op::Reducer(op, type).type();
   const datatype::Basic basic =
-      op::stand_in_for(type.shape().basic, op, op::Use::reduction, rank.leniency());
+      op::substitute_for(type.shape().basic, op, op::Use::reduction, rank.leniency());
   return *rank.predefined<Datatype>(runtime::row_for(basic));
 }
 

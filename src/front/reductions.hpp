@@ -17,12 +17,12 @@ void reduce_local(Call& call, const Data<const void>& in, const Data<void>& inou
                   const Operation& op);
 
 /// For a predefined operation that has no kernel for `type`. Fails unless that is tolerated.
-[[gnu::cold]] const Datatype& stand_in_type(runtime::Rank& rank, const Operation& op,
-                                            const Datatype& type);
+[[gnu::cold]] const Datatype& substitute_type(runtime::Rank& rank, const Operation& op,
+                                              const Datatype& type);
 
 [[gnu::always_inline]] inline op::Reducer reducer_for(runtime::Rank& rank, const Operation& op,
                                                       const Datatype& type) {
-  return op::Reducer::with_stand_in<stand_in_type>(rank, op, type);
+  return op::Reducer::with_substitute<substitute_type>(rank, op, type);
 }
 
 [[gnu::always_inline]] inline op::Reducer checked_reducer(Call& call, Named<Token> type,

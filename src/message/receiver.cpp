@@ -114,6 +114,7 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
       break;
     case PacketKind::written: account(receive_named(transfer.receive), transfer.bytes); break;
     case PacketKind::withdraw: on_withdraw(peer, packet.envelope, transfer); break;
+    case PacketKind::abandon: on_abandon(peer, packet.envelope, transfer); break;
     default: sender_.on_reply(peer, packet.kind, transfer);
   }
   return Outcome::handled;
@@ -185,25 +186,33 @@ void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
 // matched, and the sender gets the usual reply instead.
 void Receiver::on_withdraw(Peer& peer, const Envelope& envelope,
                            const platform::Transfer& transfer) {
-  const bool is_abandoned = transfer.position != 0;
-  if (is_abandoned && !finalizing_) return abandoned_.push_back({&peer, envelope, transfer});
   if (HeldMessage* deferred = find_withdrawn(deferred_.find(envelope), peer, transfer.send)) {
     deferred_.remove(*deferred);
     held_.add(*deferred);
   }
   HeldMessage* held = find_withdrawn(held_.find(envelope), peer, transfer.send);
   if (held == nullptr && transfer.receive == 0) return;
-  if (is_abandoned && held->message.ticket != shm::Ticket::none) {
-    peer.inbound.gate().punch(held->message.ticket);
-  }
   if (held != nullptr) drop_cancelled(*held);
+  sender_.send_control(peer, PacketKind::withdrawn, transfer);
+}
+
+void Receiver::on_abandon(Peer& peer, const Envelope& envelope,
+                          const platform::Transfer& transfer) {
+  if (!finalizing_) return abandoned_.push_back({&peer, envelope, transfer});
+  // A receive whose request was freed may be waiting for a deferred message.
+  barriers_.reveal(peer, envelope.context);
+  release_deferred();
+  HeldMessage* held = find_withdrawn(held_.find(envelope), peer, transfer.send);
+  if (held == nullptr) return;
+  if (held->message.ticket != shm::Ticket::none) peer.inbound.gate().punch(held->message.ticket);
+  drop_cancelled(*held);
   sender_.send_control(peer, PacketKind::withdrawn, transfer);
 }
 
 void Receiver::set_finalizing(bool finalizing) {
   finalizing_ = finalizing;
   for (const auto& [peer, envelope, transfer] : std::exchange(abandoned_, {})) {
-    on_withdraw(*peer, envelope, transfer);
+    on_abandon(*peer, envelope, transfer);
   }
 }
 

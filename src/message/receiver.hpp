@@ -168,6 +168,7 @@ class Receiver {
   [[gnu::cold]] void on_note(const Announcement& message, const SendBuffer& piece);
   void on_next(Peer& peer, Count position, const SendBuffer& piece);
   void on_withdraw(Peer& peer, const Envelope& envelope, const platform::Transfer& transfer);
+  void on_abandon(Peer& peer, const Envelope& envelope, const platform::Transfer& transfer);
   HeldMessage* skip_cancelled(HeldMessage* held, const Envelope& wanted, Probe kind);
   void drop_cancelled(HeldMessage& held);
   void match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,

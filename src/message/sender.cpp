@@ -107,8 +107,7 @@ void Sender::abandon_unmatched(JobId job) {
       continue;
     }
     send.stage_ = SendRequest::Stage::withdrawing;
-    send_control(*send.peer_, PacketKind::withdraw, {.position = 1, .send = name_of(send)},
-                 send.route_.envelope);
+    send_control(*send.peer_, PacketKind::abandon, {.send = name_of(send)}, send.route_.envelope);
   }
 }
 

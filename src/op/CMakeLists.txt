@@ -1,5 +1,5 @@
 tutti_layer(op USES datatype
-            SOURCES kernel.cpp operation.cpp reducer.cpp scalar_kernels.cpp stand_in.cpp)
+            SOURCES kernel.cpp operation.cpp reducer.cpp scalar_kernels.cpp substitute_type.cpp)
 
 # A fused multiply-add rounds once, so results would depend on the processor. GCC's own vectoriser
 # fuses complex products even when told not to.

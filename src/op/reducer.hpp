@@ -22,14 +22,15 @@ class Reducer {
     }
   }
   /// The same, but a predefined operation that has no kernel for `type` is applied to the type that
-  /// `StandIn` returns for these arguments, which is one that the constructor accepts.
-  template <auto StandIn, class Context>
-  [[gnu::always_inline]] static Reducer with_stand_in(Context& context, const Operation& operation,
-                                                      const datatype::Datatype& type) {
+  /// `Substitute` returns for these arguments, which is one that the constructor accepts.
+  template <auto Substitute, class Context>
+  [[gnu::always_inline]] static Reducer with_substitute(Context& context,
+                                                        const Operation& operation,
+                                                        const datatype::Datatype& type) {
     const datatype::Datatype* used = &type;
     Kernel kernel = find_kernel(operation, type);
     if (kernel == nullptr && operation.is_builtin()) [[unlikely]] {
-      used = &StandIn(context, operation, type);
+      used = &Substitute(context, operation, type);
       kernel = find_kernel(operation, *used);
     }
     return {operation, *used, kernel};

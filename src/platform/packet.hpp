@@ -36,6 +36,7 @@ enum class PacketKind : std::uint8_t {
   written,    ///< The sender wrote `bytes` straight into the receive buffer.
   taken,      ///< The message is matched, and the sender need not send `bytes` of it.
   withdraw,   ///< Cancel this offer, unless it is matched. With a ticket, it is cancelled.
+  abandon,    ///< As `withdraw`, but only once the receiver is finalizing.
   withdrawn,  ///< The offer is cancelled, or the ticket is free again.
   credit,     ///< The receiver no longer holds `bytes` of the sender's share.
 };
@@ -44,7 +45,6 @@ enum class PacketKind : std::uint8_t {
 struct Transfer {
   Count bytes;             ///< With an envelope, the size of the whole message.
   Count position;          ///< In `data`, the piece's offset. In `offer`, 1 if the sender waits.
-                           ///< In `withdraw`, 1 if it holds only once the receiver is finalizing.
   std::uint64_t send;      ///< Names the send request, if it wants a reply.
   std::uint64_t receive;   ///< Names the receive request. With an envelope, a shm::Ticket.
   std::uintptr_t address;  ///< The buffer or its key, if the other side may copy straight to it.

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "datatype/constructors.hpp"
 #include "op/reducer.hpp"
-#include "op/stand_in.hpp"
+#include "op/substitute_type.hpp"
 
 namespace tutti::rma {
 namespace {
@@ -25,7 +25,7 @@ bool computes(Builtin builtin) { return builtin != Builtin::replace && builtin !
                                                    const Datatype& type, const char* type_name,
                                                    const Leniency& leniency) {
   if (type.basic())
-    return op::stand_in_for(type.shape().basic, operation, op::Use::accumulate, leniency);
+    return op::substitute_for(type.shape().basic, operation, op::Use::accumulate, leniency);
   constexpr const char* refusal = "{} is {}, but all of its data must have one predefined type";
   if (computes(builtin)) fail(ErrorClass::type, refusal, type_name, type.description());
   leniency.tolerate(Habit::replacing_mixed_types, ErrorClass::type, refusal, type_name,

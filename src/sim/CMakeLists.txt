@@ -18,6 +18,9 @@ add_library(tutti-simulation MODULE
 target_include_directories(tutti-simulation PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 # Fortified headers define some of the functions that this library replaces.
 target_compile_options(tutti-simulation PRIVATE -fno-rtti -U_FORTIFY_SOURCE)
+# It runs before a sanitizer has started, and in programs that have none.
+target_compile_options(tutti-simulation PRIVATE -fno-sanitize=all)
+target_link_options(tutti-simulation PRIVATE -fno-sanitize=all)
 target_link_libraries(tutti-simulation PRIVATE ${CMAKE_DL_LIBS})
 # Its constructor runs before all others, so that it can fork the ranks from an untouched program.
 target_link_options(tutti-simulation PRIVATE LINKER:-z,initfirst LINKER:-z,now LINKER:--gc-sections

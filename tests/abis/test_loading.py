@@ -16,11 +16,12 @@ WRAPPER = ("sh", "-c", '"$@"', "wrapper")
 STATIC_TLS = '__thread char big[8192] __attribute__((tls_model("initial-exec")));'
 PLUGIN = """#include <mpi.h>
 #include <stdio.h>
-void greet(void) { char text[8192]; int n; MPI_Get_library_version(text, &n); printf("%.5s", text); }
+char text[8192];
+void greet(void) { int n; MPI_Get_library_version(text, &n); printf("%.5s", text); }
 """
-TOOL = """#include <mpi.h>
+TOOL = """#include <dlfcn.h>
 #include <stdio.h>
-int MPI_Finalize(void) { puts("tool"); return PMPI_Finalize(); }
+int MPI_Finalize(void) { puts("tool"); return ((int (*)())dlsym(RTLD_NEXT, "MPI_Finalize"))(); }
 """
 IN_PLACE = """subroutine add() bind(c)
   include 'mpif.h'
@@ -157,8 +158,33 @@ class Foreign(Starting):
     def test_a_wrapper_may_set_the_library_path_or_preload_the_peer(self):
         self.rpath = ()
         folder, library = self.real_library.parent, self.real_library
-        for change in f"LD_LIBRARY_PATH={folder}", f"LD_PRELOAD={library}:$LD_PRELOAD":
+        for change in f"LD_LIBRARY_PATH={folder}:$LD_LIBRARY_PATH", f"LD_PRELOAD={library}":
             self.assert_prints("Tutti 3\n", *RUN, "sh", "-c", f"{change} exec {self.guest()}")
+
+    def test_a_wrapper_may_overwrite_the_loaders_variables(self):
+        guest = self.guest()
+        changes = ("LD_PRELOAD=libjemalloc.so.2", "LD_LIBRARY_PATH=/nowhere")
+        script = "import os, sys; del os.environ['LD_PRELOAD']; "
+        for wrapper in (
+            ("env", *changes),
+            ("env", "-u", "LD_PRELOAD", "-u", "LD_LIBRARY_PATH"),
+            ("bash", "-c", f'{" ".join(changes)} "$0"'),
+            (sys.executable, "-c", script + "import subprocess; subprocess.run(sys.argv[1])"),
+            (
+                sys.executable,
+                "-c",
+                script + "os.posix_spawn(sys.argv[1], ['g'], os.environ); os.wait()",
+            ),
+        ):
+            self.assert_prints("Tutti 3\n", *RUN, *wrapper, guest)
+
+    def test_dlopen_may_name_a_plugin_by_its_callers_folder(self):
+        self.library("plugin.so", PLUGIN, *self.rpath)
+        call = '((void (*)())dlsym(dlopen("$ORIGIN/plugin.so", RTLD_NOW), "greet"))();'
+        host = self.build(
+            "host", source=f"#include <dlfcn.h>\nint main() {{{call}}}", compiler="cc"
+        )
+        self.assert_prints("Tutti", MPIEXEC, "-n", 1, host)
 
     def test_a_restart_leaves_no_trace_in_the_environment(self):
         source = '#include <unistd.h>\nint main() { execlp("env", "env", NULL); }'

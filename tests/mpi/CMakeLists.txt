@@ -37,6 +37,7 @@ mpi_program(lifetimes 1 2 5)
 mpi_program(partitioned 1 3)
 mpi_program(generalized_requests 1)
 mpi_program(sparse_exchanges 2 5)
+mpi_program(freed_at_the_end 2)
 
 # Datatypes and operations.
 mpi_program(datatype_constructors 1 2)

@@ -24,6 +24,11 @@ static int case_count;
 static bool any_case_named;
 static Denial single_copy_denial;
 
+/// For AddressSanitizer. Its usual quarantine of 256 MiB would hide whether memory is bounded, and
+/// makes every block cost fresh pages.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+const char* __asan_default_options(void) { return "quarantine_size_mb=4"; }
+
 // Constructors run in no promised order, so the list is kept sorted by line.
 void register_case(const char* name, void (*body)(void), int ranks, int line) {
   CHECK(case_count < max_cases);

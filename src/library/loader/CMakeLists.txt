@@ -9,6 +9,7 @@ foreach(library ../libmpi_abi.so.1 mpich/libmpi.so.12 mpich/libmpifort.so.12 ope
   file(CREATE_LINK ../${library} ${folder}/${name} SYMBOLIC)
 endforeach()
 
+# -O2 in every build, as `dlopen` depends on a tail call.
 function(build_bare target)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   target_compile_options(${target} PRIVATE -O2 -ffreestanding -fno-stack-protector -fno-sanitize=all
@@ -23,7 +24,7 @@ build_bare(tutti-loader)
 target_link_options(tutti-loader PRIVATE LINKER:--no-undefined)
 set_target_properties(tutti-loader PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti)
 
-add_library(tutti-preload MODULE dlopen.c object.c preload.c restart.c stand_ins.c)
+add_library(tutti-preload MODULE dlopen.c exec.c object.c preload.c restart.c stand_ins.c)
 build_bare(tutti-preload)
 target_link_libraries(tutti-preload PRIVATE ${CMAKE_DL_LIBS} c)
 target_link_options(tutti-preload PRIVATE LINKER:-z,initfirst LINKER:--as-needed)

@@ -12,8 +12,8 @@ static Text replacement;
 static const char* abi;
 
 /// The loader gives an auditor no path of its own, but calls its constructors as it does others'.
-__attribute__((constructor)) static void find_folder(int count, char** words, char** environment) {
-  (void)count, (void)words;
+__attribute__((constructor)) static void find_folder(int argc, char** argv, char** environment) {
+  (void)argc, (void)argv;
   const char* list = value_of(environment, "LD_AUDIT");
   for (; list != NULL && *list != '\0' && after(list, "libtutti-loader.so") == NULL; ++list) {
     append(&stand_in_folder, (const char[]){*list, '\0'});
@@ -56,6 +56,6 @@ EXPORTED char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) 
 EXPORTED unsigned la_objopen(struct link_map* map, Lmid_t lmid, uintptr_t* cookie) {
   (void)lmid, (void)cookie;
   const Object object = loaded_object(map);
-  admit(&object, map->l_name, &abi);
+  check_library(&object, map->l_name, &abi);
   return 0;
 }

@@ -39,11 +39,15 @@ static bool open_in_folder(Library* library) {
   return open_object(library->path.letters, &library->object);
 }
 
+static const char* after_origin(const char* path) {
+  const char* rest = after(path, "$ORIGIN");
+  return rest != NULL ? rest : after(path, "${ORIGIN}");
+}
+
 /// `list` is as in an rpath, which belongs to `owner` if that is not null.
 static bool open_in_list(Library* library, const char* list, const Library* owner) {
   for (; list != NULL; list = *list == ':' ? list + 1 : NULL) {
-    const char* rest = after(list, "$ORIGIN");
-    if (rest == NULL) rest = after(list, "${ORIGIN}");
+    const char* rest = after_origin(list);
     cut(&library->path, 0);
     if (rest != NULL && owner != NULL) {
       append(&library->path, owner->path.letters);
@@ -58,7 +62,7 @@ static bool open_in_list(Library* library, const char* list, const Library* owne
 }
 
 /// Where a loaded object looks. The loader's cache is left out, so a library that only the cache
-/// knows is noticed by `admit_loaded` afterwards.
+/// knows is noticed by `check_loaded` afterwards.
 static bool open_as_seen_by(Library* library, struct link_map* map, Folders* folders) {
   Dl_serinfo* list = &folders->list;
   if (dlinfo(map, RTLD_DI_SERINFOSIZE, list) != 0 || list->dls_size > sizeof *folders ||
@@ -73,15 +77,22 @@ static bool open_as_seen_by(Library* library, struct link_map* map, Folders* fol
 }
 
 static bool open_library(Library* library, const void* caller, Folders* folders) {
-  if (file_name_of(library->name) != library->name) {
+  const Library* parent = library->parent;
+  const char* behind_origin = after_origin(library->name);
+  if (behind_origin == NULL && file_name_of(library->name) != library->name) {
     assign(&library->path, library->name);
     return open_object(library->path.letters, &library->object);
   }
-  const Library* parent = library->parent;
   struct link_map* viewer = own_map;
   if (parent == NULL) {
     Dl_info place;
     dladdr1(caller, &place, (void**)&viewer, RTLD_DL_LINKMAP);
+    if (behind_origin != NULL) {
+      find_file_of(viewer, &library->path);
+      cut_file_name(&library->path);
+      append(&library->path, behind_origin);
+      return open_object(library->path.letters, &library->object);
+    }
   } else if (text_of(&parent->object, DT_RUNPATH) != NULL) {
     if (open_in_list(library, library_path, NULL) ||
         open_in_list(library, text_of(&parent->object, DT_RUNPATH), parent)) {
@@ -129,7 +140,7 @@ static void add(Search* search, const char* name, const Library* parent, const v
   }
   if (!(library->is_forced ? open_object(library->path.letters, &library->object) : is_found))
     return;
-  admit(&library->object, library->path.letters, &search->abi);
+  check_library(&library->object, library->path.letters, &search->abi);
   ++search->count;
 }
 
@@ -162,7 +173,7 @@ __attribute__((noinline)) static const char* prepare(const char* name, const voi
   Search* search = map_memory(sizeof *search, -1);
   if (search == NULL) return name;
   search->name = name;
-  search->abi = admit_loaded();
+  search->abi = check_loaded();
   add(search, name, NULL, caller);
   for (size_t index = 0; index < search->count; ++index) {
     add_dependencies(search, &search->libraries[index]);

@@ -99,12 +99,16 @@ static bool is_definition(const Object* object, uint32_t index, const char* name
 }
 
 // The table is four counts, a Bloom filter, the buckets, and a chain whose runs end in an odd word.
+static const uint32_t* buckets_of(const Object* object) {
+  return object->gnu_hash + 4 + object->gnu_hash[2] * (sizeof(ElfW(Addr)) / 4);
+}
+
 static bool is_in_gnu_hash(const Object* object, const char* name) {
   uint32_t hash = 5381;
   for (const char* letter = name; *letter != '\0'; ++letter) hash = hash * 33 + (uint8_t)*letter;
   const uint32_t bucket_count = object->gnu_hash[0];
   const uint32_t first_hashed = object->gnu_hash[1];
-  const uint32_t* buckets = object->gnu_hash + 4 + object->gnu_hash[2] * (sizeof(ElfW(Addr)) / 4);
+  const uint32_t* buckets = buckets_of(object);
   uint32_t index = bucket_count > 0 ? buckets[hash % bucket_count] : 0;
   if (index == 0) return false;
   for (; !is_definition(object, index, name); ++index) {
@@ -122,12 +126,25 @@ bool defines(const Object* object, const char* name) {
   return false;
 }
 
-bool imports_any(const Object* object, const char* prefix) {
-  // The second word counts all symbols in the old table, and the unhashed ones in GNU's.
-  const uint32_t* hash = object->gnu_hash != NULL ? object->gnu_hash : object->old_hash;
-  for (uint32_t index = 1; hash != NULL && index < hash[1]; ++index) {
+static uint32_t symbol_count(const Object* object) {
+  if (object->gnu_hash == NULL) return object->old_hash != NULL ? object->old_hash[1] : 0;
+  const uint32_t bucket_count = object->gnu_hash[0];
+  const uint32_t first_hashed = object->gnu_hash[1];
+  const uint32_t* buckets = buckets_of(object);
+  uint32_t last = 0;
+  for (uint32_t index = 0; index < bucket_count; ++index) {
+    if (buckets[index] > last) last = buckets[index];
+  }
+  if (last == 0) return first_hashed;
+  while ((buckets[bucket_count + last - first_hashed] & 1) == 0) ++last;
+  return last + 1;
+}
+
+bool defines_function(const Object* object, const char* prefix) {
+  for (uint32_t index = 1, count = symbol_count(object); index < count; ++index) {
     const ElfW(Sym)* symbol = &object->symbols[index];
-    if (symbol->st_shndx == SHN_UNDEF && after(object->names + symbol->st_name, prefix) != NULL) {
+    if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+        after(object->names + symbol->st_name, prefix) != NULL) {
       return true;
     }
   }

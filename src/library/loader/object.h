@@ -24,5 +24,5 @@ void close_object(const Object* object);
 const char* text_of(const Object* object, ElfW(Sxword) tag);
 /// Whether it exports the symbol itself.
 bool defines(const Object* object, const char* name);
-/// Whether it needs a symbol that starts so.
-bool imports_any(const Object* object, const char* prefix);
+/// Whether it exports a function whose name starts so.
+bool defines_function(const Object* object, const char* prefix);

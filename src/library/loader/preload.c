@@ -4,34 +4,43 @@
 
 #include "preload.h"
 
+#include <fcntl.h>
+
 /// Of the simulator's preloaded library.
-extern void tutti_simulation_start(int count, char** words, char** environment)
-    __attribute__((weak));
+extern void tutti_simulation_start(int argc, char** argv, char** environment) __attribute__((weak));
 
 struct link_map* own_map;
 const char* library_path;
 
-static void admit_all(const char** abi) {
+void find_file_of(const struct link_map* map, Text* path) {
+  assign(path, map->l_name);
+  if (path->length > 0) return;
+  const long length = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe",
+                                  (long)path->letters, text_bytes - 1);
+  cut(path, length > 0 ? (size_t)length : 0);
+}
+
+static void check_all(const char** abi) {
   for (const struct link_map* map = _r_debug.r_map; map != NULL; map = map->l_next) {
     const Object object = loaded_object(map);
-    admit(&object, map->l_name, abi);
+    check_library(&object, map->l_name, abi);
   }
 }
 
-static int admit_under_lock(struct dl_phdr_info* first, size_t size, void* abi) {
+static int check_under_lock(struct dl_phdr_info* first, size_t size, void* abi) {
   (void)first, (void)size;
-  admit_all(abi);
+  check_all(abi);
   return 1;
 }
 
-const char* admit_loaded(void) {
+const char* check_loaded(void) {
   const char* abi = NULL;
-  dl_iterate_phdr(admit_under_lock, (void*)&abi);
+  dl_iterate_phdr(check_under_lock, (void*)&abi);
   return abi;
 }
 
 // It runs before all other constructors, so a restart repeats nothing.
-__attribute__((constructor)) static void start(int count, char** words, char** environment) {
+__attribute__((constructor)) static void start(int argc, char** argv, char** environment) {
   struct link_map* map = _r_debug.r_map;
   while (map != NULL && map->l_ld != _DYNAMIC) map = map->l_next;
   if (map == NULL) return;
@@ -39,13 +48,13 @@ __attribute__((constructor)) static void start(int count, char** words, char** e
   cut_file_name(&stand_in_folder);
   library_path = value_of(environment, "LD_LIBRARY_PATH");
   own_map = map;
-  restart_if_needed(words, environment);
-  admit_all(&(const char*){NULL});
+  restart_if_needed(argv, environment);
+  check_all(&(const char*){NULL});
   // That one has to come first too, and the loader grants it to only one library.
-  if (tutti_simulation_start != NULL) tutti_simulation_start(count, words, environment);
+  if (tutti_simulation_start != NULL) tutti_simulation_start(argc, argv, environment);
 }
 
 // A library that was loaded unnoticed must not pass for a success.
 __attribute__((destructor)) static void finish(void) {
-  if (own_map != NULL) admit_loaded();
+  if (own_map != NULL) check_loaded();
 }

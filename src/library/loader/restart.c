@@ -2,7 +2,6 @@
 // process that has got another MPI is executed again with just the stand-ins that it needs. If that
 // is not enough, as for a library that is linked by its path, it gets the auditor.
 
-#include <fcntl.h>
 #include <sys/auxv.h>
 
 #include "preload.h"
@@ -24,24 +23,24 @@ typedef struct {
   char** entries;
   char* end;  ///< Of the letters of the new entries.
   const char* limit;
-} Draft;
+} NewEnvironment;
 
-static void put(Draft* draft, const char* text) {
-  while (*text != '\0' && draft->end < draft->limit) *draft->end++ = *text++;
+static void put(NewEnvironment* next, const char* text) {
+  while (*text != '\0' && next->end < next->limit) *next->end++ = *text++;
 }
 
 /// Starts to give a variable a new value, and saves the old one, which it returns.
-static const char* redefine(Draft* draft, const char* saved_name) {
+static const char* redefine(NewEnvironment* next, const char* saved_name) {
   const char* name = after(saved_name, SAVED);
-  const char* old = value_of(draft->entries, name);
+  const char* old = value_of(next->entries, name);
   if (old == NULL) old = "";
-  *entry_of(draft->entries, saved_name) = ++draft->end;
-  put(draft, saved_name);
-  put(draft, "=");
-  put(draft, old);
-  *entry_of(draft->entries, name) = ++draft->end;
-  put(draft, name);
-  put(draft, "=");
+  *entry_of(next->entries, saved_name) = ++next->end;
+  put(next, saved_name);
+  put(next, "=");
+  put(next, old);
+  *entry_of(next->entries, name) = ++next->end;
+  put(next, name);
+  put(next, "=");
   return old;
 }
 
@@ -62,13 +61,13 @@ static bool restore(char** environment, const char* saved_name) {
 }
 
 /// The loader splits its list at spaces and colons, and searches for a bare name by itself.
-static void put_library(Draft* draft, const char* path) {
+static void put_library(NewEnvironment* next, const char* path) {
   const char* name = path;
   for (const char* letter = path; *letter != '\0'; ++letter) {
     if (*letter == ' ' || *letter == ':') name = file_name_of(path);
   }
-  put(draft, name);
-  put(draft, ":");
+  put(next, name);
+  put(next, ":");
 }
 
 /// AddressSanitizer's library, which insists on being the first, if it is not.
@@ -95,7 +94,7 @@ static const struct link_map* find_last_replaceable(void) {
 }
 
 /// A profiling tool that is linked ahead of the MPI library has to stay there.
-static void put_stand_ins(Draft* draft, const struct link_map* last) {
+static void put_stand_ins(NewEnvironment* next, const struct link_map* last) {
   Text stand_in;
   Text alias;
   for (const struct link_map* map = _r_debug.r_map->l_next; map != last->l_next;
@@ -103,15 +102,15 @@ static void put_stand_ins(Draft* draft, const struct link_map* last) {
     const Object object = loaded_object(map);
     const Kind kind = kind_of(&object, map->l_name, &stand_in);
     if (kind == own || kind == replaceable) {
-      put_library(draft, stand_in.letters);
-      if (find_alias(stand_in.letters, &alias)) put_library(draft, alias.letters);
-    } else if (imports_any(&object, "PMPI_") || imports_any(&object, "pmpi_")) {
-      put_library(draft, map->l_name);
+      put_library(next, stand_in.letters);
+      if (find_alias(stand_in.letters, &alias)) put_library(next, alias.letters);
+    } else if (defines_function(&object, "MPI_") || defines_function(&object, "mpi_")) {
+      put_library(next, map->l_name);
     }
   }
 }
 
-static Draft copy_of(char** environment) {
+static NewEnvironment copy_of(char** environment) {
   size_t count = 0;
   while (environment[count] != NULL) ++count;
   const size_t places = count + 6;  // For two variables, their old values, RESTARTED and the null.
@@ -119,7 +118,7 @@ static Draft copy_of(char** environment) {
   if (entries == NULL) stop("", " cannot be given Tutti's libraries: out of memory\n");
   for (size_t index = 0; index < count; ++index) entries[index] = environment[index];
   char* letters = (char*)(entries + places);
-  return (Draft){entries, letters, letters + room_for_variables - 1};
+  return (NewEnvironment){entries, letters, letters + room_for_variables - 1};
 }
 
 static const char* started_file(void) {
@@ -127,28 +126,26 @@ static const char* started_file(void) {
   return (const char*)getauxval(AT_EXECFN);
 }
 
-static _Noreturn void execute(char** words, Draft* draft) {
+static _Noreturn void execute(char** argv, NewEnvironment* next) {
   Text own_file;
-  const long length = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe",
-                                  (long)own_file.letters, text_bytes - 1);
-  cut(&own_file, length > 0 ? (size_t)length : 0);
+  find_file_of(_r_debug.r_map, &own_file);
   // The name that it was started by, unless that is a script's.
   const char* file = started_file();
-  if (getauxval(AT_BASE) != 0 && length > 0 && !are_same_file(file, own_file.letters)) {
+  if (getauxval(AT_BASE) != 0 && own_file.length > 0 && !are_same_file(file, own_file.letters)) {
     file = own_file.letters;
   }
-  *entry_of(draft->entries, RESTARTED) = ++draft->end;
-  put(draft, RESTARTED "=");
-  put(draft, file);
+  *entry_of(next->entries, RESTARTED) = ++next->end;
+  put(next, RESTARTED "=");
+  put(next, file);
 #ifdef VALGRIND_CLO_CHANGE
   // It would let go of the program otherwise.
   VALGRIND_CLO_CHANGE("--trace-children=yes");
 #endif
-  SYSTEM_CALL(SYS_execve, (long)file, (long)words, (long)draft->entries);
+  SYSTEM_CALL(SYS_execve, (long)file, (long)argv, (long)next->entries);
   stop(file, " cannot be started again with Tutti's libraries\n");
 }
 
-void restart_if_needed(char** words, char** environment) {
+void restart_if_needed(char** argv, char** environment) {
   const char* restarted = value_of(environment, RESTARTED);
   if (restarted != NULL && !are_same_file(restarted, started_file())) return;
   remove_entry(entry_of(environment, RESTARTED));
@@ -157,17 +154,17 @@ void restart_if_needed(char** words, char** environment) {
   const struct link_map* last = find_last_replaceable();
   const char* sanitizer = find_late_sanitizer();
   if (last == NULL && (sanitizer == NULL || is_restarted)) return;
-  Draft draft = copy_of(environment);
-  const char* preloaded = redefine(&draft, SAVED "LD_PRELOAD");
-  if (sanitizer != NULL) put_library(&draft, sanitizer);
-  put(&draft, preloaded);
-  put(&draft, ":");
-  if (last != NULL && !is_restarted) put_stand_ins(&draft, last);
+  NewEnvironment next = copy_of(environment);
+  const char* preloaded = redefine(&next, SAVED "LD_PRELOAD");
+  if (sanitizer != NULL) put_library(&next, sanitizer);
+  put(&next, preloaded);
+  put(&next, ":");
+  if (last != NULL && !is_restarted) put_stand_ins(&next, last);
   if (last != NULL && is_restarted) {
-    const char* auditors = redefine(&draft, SAVED "LD_AUDIT");
-    put(&draft, stand_in_folder.letters);
-    put(&draft, "../libtutti-loader.so:");
-    put(&draft, auditors);
+    const char* auditors = redefine(&next, SAVED "LD_AUDIT");
+    put(&next, stand_in_folder.letters);
+    put(&next, "../libtutti-loader.so:");
+    put(&next, auditors);
   }
-  execute(words, &draft);
+  execute(argv, &next);
 }

@@ -43,13 +43,13 @@ Kind kind_of(const Object* object, const char* path, Text* stand_in) {
                ? own
                : replaceable;
   }
-  return is_mpi_library(object) ? alien : unrelated;
+  return is_mpi_library(object) ? unsupported : unrelated;
 }
 
-void admit(const Object* object, const char* path, const char** abi) {
+void check_library(const Object* object, const char* path, const char** abi) {
   Text stand_in;
   const Kind kind = kind_of(object, path, &stand_in);
-  if (kind == alien) {
+  if (kind == unsupported) {
     stop(path,
          " is an MPI library that Tutti cannot stand in for, so each rank would be a job of its "
          "own; build the program with Tutti's mpicc, MPICH or Open MPI, or see --stand-in\n");

@@ -21,7 +21,7 @@ typedef enum {
   unrelated,
   own,          ///< One of the stand-ins.
   replaceable,  ///< Another MPI's library that has one.
-  alien,        ///< An MPI library that has none.
+  unsupported,  ///< An MPI library that has none.
 } Kind;
 
 /// Sets `stand_in` for one that is `own` or `replaceable`.
@@ -32,6 +32,6 @@ static inline bool is_mpi_library(const Object* object) { return defines(object,
 
 /// Ends the process unless the object may be a part of it. `abi` is the name of the MPI library
 /// that the process has, or null.
-void admit(const Object* object, const char* path, const char** abi);
+void check_library(const Object* object, const char* path, const char** abi);
 
 _Noreturn void stop(const char* library, const char* complaint);

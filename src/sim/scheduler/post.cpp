@@ -17,7 +17,7 @@ constexpr Count most_unread_in_a_row = 16 * kibibyte;
 /// so they need not wait behind a long message that goes the same way.
 bool keeps_order(PacketKind kind) {
   return kind == PacketKind::whole || kind == PacketKind::first || kind == PacketKind::next ||
-         kind == PacketKind::offer || kind == PacketKind::withdraw;
+         kind == PacketKind::offer || kind == PacketKind::withdraw || kind == PacketKind::abandon;
 }
 
 /// The size of the message whose time the packet takes, or a negative number.

@@ -9,7 +9,7 @@ enum class Use : bool { reduction, accumulate };
 
 /// For a predefined operation that has no kernel for `basic`: the type of the same size whose
 /// kernel computes what other libraries do. Fails with ErrorClass::op unless that is tolerated.
-datatype::Basic stand_in_for(datatype::Basic basic, const Operation& operation, Use use,
-                             const Leniency& leniency);
+datatype::Basic substitute_for(datatype::Basic basic, const Operation& operation, Use use,
+                               const Leniency& leniency);
 
 }  // namespace tutti::op

@@ -1,4 +1,4 @@
-#include "op/stand_in.hpp"
+#include "op/substitute_type.hpp"
 
 #include <bit>
 
@@ -7,7 +7,7 @@ namespace {
 
 using datatype::Basic;
 
-struct StandIn {
+struct Substitute {
   Basic basic;
   Habit habit;
 };
@@ -18,30 +18,30 @@ Basic of_same_size(Basic basic, Basic first) {
   return static_cast<Basic>(static_cast<int>(first) + std::countr_zero(size));
 }
 
-std::optional<StandIn> find_stand_in(Basic basic, Use use, AbiFamily abi) {
+std::optional<Substitute> find_substitute(Basic basic, Use use, AbiFamily abi) {
   // MPICH orders bytes as C's `char`. Open MPI, like Fortran, has no negative characters.
   const Basic small = abi == AbiFamily::mpich ? Basic::c_char : Basic::uint8;
   const bool accumulates = use == Use::accumulate;
-  if (basic == Basic::character) return StandIn{small, Habit::operation_on_characters};
+  if (basic == Basic::character) return Substitute{small, Habit::operation_on_characters};
   if (basic == Basic::byte) {
-    return StandIn{small, accumulates ? Habit::accumulating_bytes : Habit::reducing_bytes};
+    return Substitute{small, accumulates ? Habit::accumulating_bytes : Habit::reducing_bytes};
   }
-  if (basic == Basic::packed && accumulates) return StandIn{small, Habit::accumulating_packed};
+  if (basic == Basic::packed && accumulates) return Substitute{small, Habit::accumulating_packed};
   if (datatype::info(basic).category == datatype::Category::fortran_integer) {
-    return StandIn{of_same_size(basic, Basic::logical1), Habit::logic_on_fortran_integers};
+    return Substitute{of_same_size(basic, Basic::logical1), Habit::logic_on_fortran_integers};
   }
   if (basic >= Basic::logical1 && basic <= Basic::logical16) {
-    return StandIn{of_same_size(basic, Basic::integer1), Habit::arithmetic_on_sized_logicals};
+    return Substitute{of_same_size(basic, Basic::integer1), Habit::arithmetic_on_sized_logicals};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-Basic stand_in_for(Basic basic, const Operation& operation, Use use, const Leniency& leniency) {
+Basic substitute_for(Basic basic, const Operation& operation, Use use, const Leniency& leniency) {
   constexpr const char* refusal = "op is {}, which is not defined for {}";
   const std::string_view name = datatype::info(basic).name;
-  const std::optional<StandIn> found = find_stand_in(basic, use, leniency.abi());
+  const std::optional<Substitute> found = find_substitute(basic, use, leniency.abi());
   if (!found || operation.kernel(found->basic) == nullptr) {
     fail(ErrorClass::op, refusal, operation.name(), name);
   }
