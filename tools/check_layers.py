@@ -44,7 +44,9 @@ LAYERS: dict[str, list[str]] = CORE | {
 }
 
 # Beyond C++'s own headers, which have no suffix, the core may include only these.
-CORE_LIBRARIES = re.compile(r"(fmt|hwy)/.*|\w*intrin\.h|arm_neon\.h|sanitizer/.*|pugixml\.hpp")
+CORE_LIBRARIES = re.compile(
+    r"(fmt|hwy|sanitizer)/.*|\w*intrin\.h|arm_neon\.h|pugixml\.hpp|valgrind/memcheck\.h"
+)
 # C++'s own ways to threads, signals, files and the time of day.
 SYSTEM_FACILITIES = re.compile(
     "barrier|condition_variable|csignal|ctime|filesystem|fstream|future|iostream|latch|semaphore"

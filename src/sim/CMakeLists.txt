@@ -17,7 +17,10 @@ add_library(tutti-simulation MODULE
             preload/turns.cpp)
 target_include_directories(tutti-simulation PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 # Fortified headers define some of the functions that this library replaces.
-target_compile_options(tutti-simulation PRIVATE -fno-rtti -U_FORTIFY_SOURCE)
+target_compile_options(tutti-simulation PRIVATE -U_FORTIFY_SOURCE)
+if(NOT TUTTI_SANITIZE) # A sanitized library checks the type of the Guest that it gets from here.
+  target_compile_options(tutti-simulation PRIVATE -fno-rtti)
+endif()
 # It runs before a sanitizer has started, and in programs that have none.
 target_compile_options(tutti-simulation PRIVATE -fno-sanitize=all)
 target_link_options(tutti-simulation PRIVATE -fno-sanitize=all)

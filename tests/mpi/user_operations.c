@@ -134,6 +134,13 @@ static void add_far_pair(void* in, void* inout, int* count, MPI_Datatype* type) 
 }
 
 TEST(a_type_may_span_gigabytes_and_an_operation_may_poll) {
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+  // It writes a byte of shadow memory for every eight that are allocated, which takes seconds a
+  // rank.
+  if (world_size > 2) return;
+#endif
+#endif
   const size_t span = (size_t)far_apart + 2 * sizeof(int);
   int* near =
       mmap(NULL, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
