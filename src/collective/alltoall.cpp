@@ -28,6 +28,18 @@ Count stride_for(Count length) {
   return length > cache_line ? round_up(length, cache_line) : length;
 }
 
+/// Reads this round's piece from a rank whose blocks may not be as long as this one's. `index` is
+/// the piece's place in the post.
+[[gnu::cold]] void read_other_size(Peers peers, const BoardTurn& turn, int index,
+                                   const ReceiveBuffer& block, Range piece) {
+  const int rank = peers.behind(index + 1);
+  const Count sent = turn.total_bytes_of(rank);
+  if (sent > block.bytes) return peers.note_wrong_size(rank, sent, block.bytes);
+  const ReceiveBuffer part = slice_of(block.window(0, sent), piece.first, piece.count);
+  const Count stride = stride_for(part.bytes);
+  message::read_shared(turn.payload(rank, (peers.size() - 1) * stride) + index * stride, part);
+}
+
 /// In each round a rank posts a piece of every block that it sends, nearest destination first.
 Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
   const Count block_bytes = outgoing(in, out, 0).bytes;
@@ -36,29 +48,29 @@ Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out
   const Count piece = std::max(BoardTurn::exchange_piece / others & -cache_line, Count{1});
   // All ranks count the same rounds, as the first tells them the size of every block.
   for (Count done = 0, longest = block_bytes; done < longest; done += piece) {
-    const Count stride = stride_for(std::clamp<Count>(block_bytes - done, 0, piece));
+    const Count first = std::min(done, block_bytes);
+    const Count length = std::min(piece, block_bytes - first);
+    const Count stride = stride_for(length);
     co_await turn.next_round(others * stride);
     std::byte* post = turn.claim();
     for (int index = 0; index < others; ++index) {
       turn.write(post + index * stride,
-                 slice_of(outgoing(in, out, peers.ahead(index + 1)), done, piece));
+                 outgoing(in, out, peers.ahead(index + 1)).window(first, length));
     }
     turn.publish();
     if (in)
-      peers.copy(slice_of((*in)[peers.rank()], done, piece),
-                 slice_of(out[peers.rank()], done, piece));
+      datatype::copy((*in)[peers.rank()].window(first, length),
+                     out[peers.rank()].window(first, length));
     for (int index = 0; index < others; ++index) {
       const int rank = peers.behind(index + 1);
       co_await turn.posted(rank);
-      const Count sent = turn.total_bytes_of(rank);
-      longest = std::max(longest, sent);
-      if (sent > out[rank].bytes) {
-        peers.note_wrong_size(rank, sent, out[rank].bytes);
-        continue;
+      if (turn.have_totals_agreed()) [[likely]] {
+        message::read_shared(turn.payload(rank, others * stride) + index * stride,
+                             out[rank].window(first, length));
+      } else {
+        longest = std::max(longest, turn.total_bytes_of(rank));
+        read_other_size(peers, turn, index, out[rank], {done, piece});
       }
-      const ReceiveBuffer part = slice_of(out[rank].window(0, sent), done, piece);
-      const Count their_stride = stride_for(part.bytes);
-      message::read_shared(turn.payload(rank, others * their_stride) + index * their_stride, part);
     }
   }
 }

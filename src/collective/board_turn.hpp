@@ -116,9 +116,11 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
   }
   Count total_bytes_of(int rank) const { return board_.find(rank, round_)->total_bytes; }
 
-  /// False, with an error noted, if a rank that was awaited has another total than this one.
+  /// False once a rank that was awaited has had another total than this one.
+  bool have_totals_agreed() const { return disagreeing_rank_ == undefined; }
+  /// The same, and it notes an error.
   bool totals_agree() const {
-    if (disagreeing_rank_ == undefined) return true;
+    if (have_totals_agreed()) return true;
     peers_.note_wrong_size(disagreeing_rank_, total_bytes_of(disagreeing_rank_), total_bytes_);
     return false;
   }

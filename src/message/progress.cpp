@@ -150,13 +150,16 @@ void Progress::sleep(platform::Patience& patience) {
   patience.armed_value = 0;
 }
 
+bool Progress::release_deferred(platform::Patience& patience) {
+  if (!receiver_.release_wanted(nullptr)) return false;
+  ++moves_;
+  patience = {};
+  notify_threads();
+  return true;
+}
+
 void Progress::idle(platform::Patience& patience) {
-  if (receiver_.is_deferring() && receiver_.release_wanted(nullptr)) [[unlikely]] {
-    ++moves_;
-    patience = {};
-    notify_threads();
-    return;
-  }
+  if (receiver_.is_deferring() && release_deferred(patience)) return;
   if (patience.armed_value != 0) {
     sleep(patience);
     return;

@@ -181,6 +181,7 @@ class Progress {
   void drain_ring(Peer& peer, bool thorough);
   bool drain_link();
   bool run_scheduled();
+  [[gnu::cold, gnu::noinline]] bool release_deferred(platform::Patience& patience);
   void idle(platform::Patience& patience);
   bool give_way();
 

@@ -22,8 +22,8 @@ Object loaded_object(const struct link_map* map) {
     // The loader relocates these unless the section is read-only, as the vDSO's is.
     const ElfW(Addr) given = entry->d_un.d_ptr;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): ELF has addresses as numbers.
-    note_table(&object, entry->d_tag,
-               (const void*)(given < map->l_addr ? given + map->l_addr : given));
+    const void* address = (const void*)(given < map->l_addr ? given + map->l_addr : given);
+    note_table(&object, entry->d_tag, address);
   }
   return object;
 }
