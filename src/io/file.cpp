@@ -53,7 +53,6 @@ void File::open_everywhere() {
   platform::Opening opening{.reads = !mode_.has(Mode::write_only),
                             .writes = !mode_.has(Mode::read_only),
                             .creates = first && mode_.has(Mode::create),
-                            .was_created = !first && mode_.has(Mode::create),
                             .striping = hints_.wanted_striping};
   opening.must_be_new = opening.creates && mode_.has(Mode::exclusive);
   opening.permissions = hints_.permissions.value_or(opening.permissions);

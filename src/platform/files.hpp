@@ -90,7 +90,6 @@ struct Opening {
   bool writes = false;
   bool creates = false;
   bool must_be_new = false;
-  bool was_created = false;     ///< Another process has just opened it with `creates`.
   unsigned permissions = 0666;  ///< Of a new file, before the process's mask.
   Striping striping{};          ///< Of a new file, if the file system has stripes.
 };

@@ -227,12 +227,6 @@ TEST(resizing_starts_from_what_all_have_written) {
 
 // Names
 
-/// Collective. NFS 3 cannot tell apart two states of a folder from one tick of the server's clock.
-static void let_clock_tick(void) {
-  MPI_Barrier(MPI_COMM_WORLD);
-  usleep(12000);
-}
-
 static void check_is_absent(const char* name) {
   MPI_File file;
   CHECK_ERROR(MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_RDONLY, MPI_INFO_NULL, &file),
@@ -275,7 +269,7 @@ TEST(a_name_that_was_absent_is_found_once_another_rank_has_made_it) {
     for (int use = 0; use < 3; ++use) {
       describe("maker %d, use %d", rank, use);
       check_is_absent(name);
-      let_clock_tick();
+      MPI_Barrier(MPI_COMM_WORLD);
       if (world_rank == rank) make(name, 'a');
       MPI_File file;
       if (use == 0) check_all_find(name, 'a');
@@ -287,6 +281,26 @@ TEST(a_name_that_was_absent_is_found_once_another_rank_has_made_it) {
       delete_on((rank + 1) % world_size, name);
     }
   }
+}
+
+TEST(so_is_the_name_of_a_service) {
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  for (int rank = 0; rank < world_size; ++rank) {
+    describe("publisher %d", rank);
+    char port[MPI_MAX_PORT_NAME];
+    char published[MPI_MAX_PORT_NAME];
+    MPI_Open_port(MPI_INFO_NULL, port);
+    CHECK_ERROR(MPI_Lookup_name(file_name(), MPI_INFO_NULL, published), MPI_ERR_NAME);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == rank) CHECK(MPI_Publish_name(file_name(), MPI_INFO_NULL, port) == 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_ERROR(MPI_Lookup_name(file_name(), MPI_INFO_NULL, published), MPI_SUCCESS);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == rank) CHECK(MPI_Unpublish_name(file_name(), MPI_INFO_NULL, port) == 0);
+    MPI_Close_port(port);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
 }
 
 TEST(a_name_leads_to_the_file_or_folder_that_has_replaced_another) {
@@ -301,18 +315,18 @@ TEST(a_name_leads_to_the_file_or_folder_that_has_replaced_another) {
   const bool changes = world_rank == world_size - 1;
 
   check_is_absent(name);
-  let_clock_tick();
+  MPI_Barrier(MPI_COMM_WORLD);
   if (changes) CHECK(mkdir(folder, 0700) == 0 && symlink(name, file_name()) == 0);
   if (changes) make(name, 'a');
   check_all_find(name, 'a');
 
-  let_clock_tick();
+  MPI_Barrier(MPI_COMM_WORLD);
   if (changes) CHECK(rename(name, old_name) == 0);
   if (changes) make(name, 'b');
   check_all_find(file_name(), 'b');
   delete_on(0, old_name);
 
-  let_clock_tick();
+  MPI_Barrier(MPI_COMM_WORLD);
   if (changes) CHECK(rename(folder, old_folder) == 0 && mkdir(folder, 0700) == 0);
   if (changes) make(name, 'c');
   check_all_find(name, 'c');

@@ -1,14 +1,12 @@
 #include "host/files/nfs.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <vector>
 
 #include "host/files/errors.hpp"
+#include "host/files/nfs_names.hpp"
 
 namespace tutti::host::posix {
 namespace {
@@ -55,27 +53,6 @@ class BounceBuffer {
   MemoryRun whole_{nullptr, 0};
 };
 
-/// Goes down from the first folder, as each decides what the next name means.
-void revalidate_folders(const std::string& path, int& links_left) {
-  for (std::size_t start = 0; start < path.size();) {
-    const std::size_t end = std::min(path.find('/', start), path.size());
-    const std::string folder = path.substr(0, start);
-    const std::string entry = path.substr(0, end);
-    const bool is_name = end > start;
-    start = end + 1;
-    if (!is_name) continue;
-    // A client that finds a folder changed drops the names that it has cached in it.
-    struct statx status {};
-    statx(AT_FDCWD, folder.empty() ? "." : folder.c_str(), AT_STATX_FORCE_SYNC, STATX_CTIME,
-          &status);
-    std::string target(PATH_MAX, '\0');
-    const ssize_t length = readlink(entry.c_str(), target.data(), target.size());
-    if (length <= 0 || links_left-- <= 0) continue;
-    target.resize(static_cast<std::size_t>(length));
-    revalidate_folders(target.starts_with('/') ? target : folder + target, links_left);
-  }
-}
-
 }  // namespace
 
 // A direct read that meets the end of the file leaves the reply's padding behind the data.
@@ -102,7 +79,7 @@ void NfsFile::try_to_write_together(std::span<platform::Piece> pieces) {
   queue_.try_to_write(descriptor(), pieces);
 }
 
-void NfsFile::notice_removal() { revalidate_path(path()); }
+void NfsFile::notice_removal() { revalidate_path(path(), LastName::may_be_absent); }
 
 // Before NFS 4.2, posix_fallocate would send a request for each block, and trust a cached size.
 void NfsFile::allocate(Count bytes) {
@@ -117,11 +94,6 @@ void NfsFile::allocate(Count bytes) {
     if (written == 0) fail_with(EIO);
     end += written;
   }
-}
-
-void revalidate_path(const std::string& path) {
-  int links_left = 40;  // As many as the kernel follows.
-  revalidate_folders(path, links_left);
 }
 
 }  // namespace tutti::host::posix

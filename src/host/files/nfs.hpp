@@ -24,8 +24,4 @@ class NfsFile final : public File {
   WriteQueue queue_;
 };
 
-/// Makes an NFS client notice what other hosts have created, deleted or renamed along a path. It
-/// would trust its cache of names, and of absent ones, for up to a minute.
-void revalidate_path(const std::string& path);
-
 }  // namespace tutti::host::posix

@@ -13,11 +13,13 @@
 #include "host/files/errors.hpp"
 #include "host/files/lustre.hpp"
 #include "host/files/nfs.hpp"
+#include "host/files/nfs_names.hpp"
 
 namespace tutti::host {
 namespace {
 
 using platform::Opening;
+using posix::LastName;
 using posix::persistently;
 
 std::string absolute(const std::string& path) {
@@ -54,10 +56,9 @@ int open_descriptor(const std::string& path, const Opening& opening, int flags) 
   return descriptor < 0 && errno == EACCES && !opening.reads ? open_for(O_WRONLY) : descriptor;
 }
 
-int open_on_nfs(const std::string& path, Opening opening) {
-  posix::revalidate_path(path);
-  // A folder may change twice within a tick of the server's clock. O_CREAT asks the server anyway.
-  opening.creates |= opening.was_created;
+int open_on_nfs(const std::string& path, const Opening& opening) {
+  // O_CREAT asks the server anyway.
+  posix::revalidate_path(path, opening.creates ? LastName::may_be_absent : LastName::must_exist);
   // With O_DIRECT the client declines a delegation, under which it would trust its cached size.
   const int descriptor = open_descriptor(path, opening, O_DIRECT);
   // What is not a regular file refuses the flag.
@@ -83,7 +84,7 @@ int open_anywhere(const std::string& path, const Opening& opening) {
   const int descriptor = open_descriptor(path, opening, 0);
   if (descriptor >= 0 || errno != ENOENT) return descriptor;
   // A symbolic link may lead to NFS.
-  posix::revalidate_path(path);
+  posix::revalidate_path(path, LastName::must_exist);
   return open_descriptor(path, opening, 0);
 }
 
@@ -105,7 +106,7 @@ std::unique_ptr<platform::OpenFile> PosixFiles::open(const std::string& path,
 }
 
 void PosixFiles::remove(const std::string& path) {
-  if (file_system_near(path) == NFS_SUPER_MAGIC) posix::revalidate_path(path);
+  if (file_system_near(path) == NFS_SUPER_MAGIC) posix::revalidate_path(path, LastName::must_exist);
   posix::checked([&] { return unlink(path.c_str()); });
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "host/bootstrap/system.hpp"
+#include "host/files/nfs_names.hpp"
 
 namespace tutti::host {
 namespace {
@@ -78,7 +79,9 @@ bool NameFolder::unpublish(std::string_view service, std::string_view port) {
 
 std::optional<std::string> NameFolder::look_up(std::string_view service) {
   const std::string heading = heading_for(service);
-  const std::string text = read_file(path_for(service));
+  const std::string path = path_for(service);
+  posix::revalidate_path(path, posix::LastName::must_exist);
+  const std::string text = read_file(path);
   if (!text.starts_with(heading)) return std::nullopt;
   return text.substr(heading.size());
 }

@@ -10,12 +10,15 @@ if (($$ != 1)); then
 fi
 trap '"$packages/bin/busybox" poweroff -f' EXIT
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/run TUTTI_TUNING_PROFILE=none IO_TESTS_BRIEF=1
+export TUTTI_NAMES_FOLDER=names TUTTI_INTERFACE=lo
 
 start_server() (
   PATH=$packages/sbin:$packages/usr/sbin:$PATH
   export LD_LIBRARY_PATH=$packages/lib/x86_64-linux-gnu:$packages/usr/lib/x86_64-linux-gnu
   mkdir /run/server /run/rpcbind
-  mount -t tmpfs tmpfs /run/server
+  # Small inodes have timestamps in whole seconds, which hide most changes from the clients.
+  mke2fs -q -t ext4 -O ^has_journal -I 128 /run/disk 200M >/dev/null 2>&1
+  mount -o loop /run/disk /run/server
   mount -t tmpfs tmpfs /var/lib
   mkdir -p /var/lib/nfs/v4recovery
   touch /var/lib/nfs/etab
@@ -31,7 +34,7 @@ start_server() (
   echo Y >/proc/fs/lockd/nlm_end_grace
 )
 
-# Usage: start_client NAME NUMBER
+# Usage: start_client NAME NUMBER NFS_3_OPTION
 # With a network namespace and a host name of its own, it is a host of its own to the server.
 start_client() {
   local name=$1 server=10.0.$2.1 client=10.0.$2.2
@@ -43,7 +46,7 @@ start_client() {
   nsenter --net="/run/netns/$name" unshare --uts sh -ec "
     echo $name >/proc/sys/kernel/hostname
     mount -i -t nfs -o vers=4.2,addr=$server,clientaddr=$client $server:/ /run/$name-4
-    mount -i -t nfs -o vers=3,nolock,addr=$server,proto=tcp,mountproto=tcp $server:/run/server /run/$name-3"
+    mount -i -t nfs -o vers=3,nolock,$3,addr=$server,proto=tcp,mountproto=tcp $server:/run/server /run/$name-3"
 }
 
 # Usage: run_test 'FOLDER...' 'LAUNCHER_OPTION...' PROGRAM [ARGUMENT...]
@@ -68,8 +71,9 @@ ln -s /proc/self/fd /dev/fd
 mkdir /dev/shm
 ip link set lo up
 start_server
-start_client a 1
-start_client b 2
+start_client a 1 rdirplus
+# Like any client in a large folder, this one learns nothing about names from a listing.
+start_client b 2 nordirplus
 
 failures=0
 two_hosts='--host a,b --map-by node --launcher fork --provider tcp --interface lo --fault-seconds 100'
