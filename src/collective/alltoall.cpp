@@ -8,7 +8,8 @@
 namespace tutti::collective {
 namespace {
 
-SendBuffer outgoing(const std::optional<SendBlocks>& in, const ReceiveBlocks& out, int rank) {
+[[gnu::always_inline]] inline SendBuffer outgoing(const std::optional<SendBlocks>& in,
+                                                  const ReceiveBlocks& out, int rank) {
   return in ? (*in)[rank] : SendBuffer(out[rank]);
 }
 

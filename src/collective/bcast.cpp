@@ -12,9 +12,6 @@ Sizes sizes_of(Peers peers) {
   return peers.execution().kind() == Kind::bcast ? Sizes::at_most : Sizes::exact;
 }
 
-/// Shortens `*filled`, if it is not null, to what the root sent.
-Task bcast_into(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled);
-
 Task post_to_board(Peers peers, SendBuffer data) {
   BoardTurn turn(peers, data.bytes);
   const Count piece = turn.pipeline_piece(data.bytes);
@@ -32,14 +29,16 @@ Task read_from_board(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer*
     co_await turn.next_round();
     co_await turn.posted(root);
     total = turn.total_bytes_of(root);
-    if (total < buffer.bytes && sizes_of(peers) == Sizes::at_most) buffer = buffer.window(0, total);
-    if (total == buffer.bytes) {
-      turn.read(root, slice_of(buffer, done, turn.pipeline_piece(total)));
-    } else {
-      peers.note_wrong_size(root, total, buffer.bytes);
+    if (total != buffer.bytes) [[unlikely]] {
+      if (total > buffer.bytes || sizes_of(peers) == Sizes::exact) {
+        peers.note_wrong_size(root, total, buffer.bytes);
+        continue;
+      }
+      buffer = buffer.window(0, total);
+      if (filled != nullptr) *filled = buffer;
     }
+    turn.read(root, slice_of(buffer, done, turn.pipeline_piece(total)));
   }
-  if (filled != nullptr) *filled = buffer;
 }
 
 Task tree_bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
@@ -99,7 +98,7 @@ Task host_chain_bcast(Peers peers, ReceiveBuffer buffer, int root) {
 Task two_level_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   const Levels levels(peers, root);
   Task step;
-  if (levels.leads()) step = bcast_into(levels.leaders(), buffer, levels.root_host(), &buffer);
+  if (levels.leads()) step = bcast(levels.leaders(), buffer, levels.root_host(), &buffer);
   co_await step;
   step = bcast(levels.host(), buffer, levels.leader());
   co_await step;
@@ -111,7 +110,10 @@ Task hierarchical_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   return fills_chain ? host_chain_bcast(peers, buffer, root) : two_level_bcast(peers, buffer, root);
 }
 
-Task bcast_into(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
+}  // namespace
+
+Task bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
+  if (peers.is_inter()) return inter::bcast(peers, buffer, root);
   if (peers.size() == 1) return {};
   // An empty broadcast releases the ranks from a barrier, so it has to be a real message.
   const Algorithm algorithm = peers.choose(Family::bcast, buffer.bytes);
@@ -120,17 +122,11 @@ Task bcast_into(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* fill
                                 : read_from_board(peers, buffer, root, filled);
   }
   if (algorithm == Algorithm::hierarchical) return hierarchical_bcast(peers, buffer, root);
-  if (algorithm == Algorithm::tree || buffer.bytes == 0)
+  if (algorithm == Algorithm::tree || buffer.bytes == 0) {
     return tree_bcast(peers, buffer, root, filled);
+  }
   if (algorithm == Algorithm::chain) return chain_bcast(peers, buffer, root);
   return split_bcast(peers, buffer, root);
-}
-
-}  // namespace
-
-Task bcast(Peers peers, ReceiveBuffer buffer, int root) {
-  if (peers.is_inter()) return inter::bcast(peers, buffer, root);
-  return bcast_into(peers, buffer, root, nullptr);
 }
 
 }  // namespace tutti::collective

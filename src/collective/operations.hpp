@@ -24,7 +24,8 @@
 namespace tutti::collective {
 
 Task barrier(Peers peers);
-Task bcast(Peers peers, ReceiveBuffer buffer, int root);
+/// Shortens `*filled`, if it is not null, to what the root sent.
+Task bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled = nullptr);
 
 Task gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root);
 Task gatherv(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root);
