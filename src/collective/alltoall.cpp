@@ -66,8 +66,8 @@ Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out
       const int rank = peers.behind(index + 1);
       co_await turn.posted(rank);
       if (turn.have_totals_agreed()) [[likely]] {
-        message::read_shared(turn.payload(rank, others * stride) + index * stride,
-                             out[rank].window(first, length));
+        BoardTurn::read(turn.payload(rank, others * stride) + index * stride,
+                        out[rank].window(first, length));
       } else {
         longest = std::max(longest, turn.total_bytes_of(rank));
         read_other_size(peers, turn, index, out[rank], {done, piece});

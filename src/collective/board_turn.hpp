@@ -107,11 +107,13 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
   const std::byte* payload(int rank, Count bytes) const {
     return board_.payload(rank, round_, bytes);
   }
-  void read(int rank, const ReceiveBuffer& to) const {
+  void read(int rank, const ReceiveBuffer& to) const { read(payload(rank, to.bytes), to); }
+  /// For a part of a payload.
+  static void read(const std::byte* from, const ReceiveBuffer& to) {
     if (to.bytes <= cache_line && to.contiguous()) {
-      shm::copy_tiny(to.address, payload(rank, to.bytes), to.bytes);
+      shm::copy_tiny(to.address, from, to.bytes);
     } else {
-      message::read_shared(payload(rank, to.bytes), to);
+      message::read_shared(from, to);
     }
   }
   Count total_bytes_of(int rank) const { return board_.find(rank, round_)->total_bytes; }
