@@ -15,11 +15,11 @@ class Needs {
   diagnosis::Wait of(const message::Standstill& standstill, std::size_t most);
   /// The held message that comes nearest to a receive that `of` has seen.
   std::optional<diagnosis::Stray> nearest_stray();
+  /// Null if the program does not know it, as for the library's own.
+  const comm::Communicator* communicator_of(ContextId context) const;
 
  private:
   diagnosis::Need of(const message::Want& want);
-  /// Null if the program does not know it, as for the library's own.
-  const comm::Communicator* communicator_of(ContextId context) const;
   static diagnosis::Address address_of(const message::Route& route,
                                        const comm::Communicator* communicator);
 

@@ -33,7 +33,10 @@ void Witness::admit(const message::Waiter& waiter) {
 void Witness::dismiss(const message::Waiter& waiter) noexcept {
   threads_.remove_if([&](const Thread& thread) { return thread.waiter == &waiter; });
   ++comings_and_goings_;
-  if (threads_.empty()) question_ = {};
+  if (threads_.empty()) {
+    question_ = {};
+    departures_.clear();
+  }
   if (!std::exchange(told_, std::nullopt)) return;
   try {
     judge_of(rank_).hear(packed(outline(State::running)));
@@ -60,8 +63,30 @@ void Witness::confirm(const message::Waiter& waiter) {
       stamp.first + comings_and_goings_ + (static_cast<std::uint64_t>(switches.value_or(0)) << 32);
   testimony.may_wake = !switches || endpoint.has_backlog() || endpoint.progress().is_advancing() ||
                        !endpoint.settings().end_deadlocks;
+  if (testimony.meets_jobs) end_if_others_have_left(testimony);
   const std::tuple gist(testimony.epoch, testimony.question, testimony.may_wake);
   if (told_ != gist && tell(std::move(testimony), threads_)) told_ = gist;
+}
+
+void Witness::end_if_others_have_left(const diagnosis::Testimony& testimony) {
+  // A process's last messages may arrive after the news that it has left.
+  constexpr platform::Nanoseconds longest_lag = 5'000'000'000;
+  const auto is_blocked = [this](const Thread& thread) {
+    message::Standstill standstill;
+    thread.waiter->explain(standstill);
+    return departures_.block(standstill);
+  };
+  if (testimony.may_wake || !std::ranges::all_of(threads_, is_blocked)) {
+    return blocked_since_.reset();
+  }
+  const platform::Platform& platform = rank_.endpoint().platform();
+  const platform::Nanoseconds now = platform.clock.now();
+  if (!blocked_since_ || blocked_since_->first != testimony.epoch) {
+    blocked_since_.emplace(testimony.epoch, now);
+  }
+  if (now - blocked_since_->second < longest_lag) return;
+  platform.bootstrap.abort(1, fmt::format("rank {}: {} waits for another job, which has left MPI",
+                                          testimony.rank, threads_.front().caller.call));
 }
 
 void Witness::report_polling(const message::Waiter& waiter) {

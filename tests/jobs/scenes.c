@@ -35,6 +35,11 @@ static void follow(const char* script, MPI_Comm other, bool high) {
         if (world_rank > 0) break;
         MPI_Comm_free(&other);
         return;
+      case 'a': MPI_Recv(letter, 1, MPI_CHAR, MPI_ANY_SOURCE, 0, other, MPI_STATUS_IGNORE); break;
+      case 'l':
+        if (world_rank == world_size - 1) follow("r", other, high);
+        break;
+      case 'y': MPI_Ssend(letter, 1, MPI_CHAR, 0, 0, other); break;
       case 'k': raise(SIGKILL); break;
       case 'i': say("idle"), await_a_line(); break;
       case 's':

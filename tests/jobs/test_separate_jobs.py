@@ -90,6 +90,25 @@ class Jobs(unittest.TestCase):
         self.expect_success(self.start("connect", "b", port))
         self.expect_failure(server, 1, "the other job has ended without calling it")
 
+    def test_waiting_for_a_job_that_has_ended_is_reported(self):
+        cases = [("br", 0, "Recv"), ("bl", 2, "Recv"), ("ba", 1, "Recv"), ("bb", 2, "Barrier")]
+        servers = []
+        for script, ranks, call in [*cases, ("by", 1, "Ssend")]:
+            self.names = self.names.with_name(script)
+            server, port = self.serve(script, ranks=ranks)
+            self.expect_success(self.start("connect", "b", port, ranks=2))
+            servers.append((server, call))
+        for server, call in servers:
+            self.expect_failure(server, 1, f"MPI_{call} waits for another job, which has left MPI")
+
+    def test_a_job_that_is_only_slow_is_waited_for(self):
+        server, port = self.serve("br")
+        client = self.start("connect", "bis", port)
+        with self.assertRaises(subprocess.TimeoutExpired):
+            server.wait(7)
+        self.expect_success(client)
+        self.expect_success(server)
+
     def test_a_name_ends_with_its_publisher_also_when_hosts_are_waited_for(self):
         os.environ["TUTTI_FAULT_SECONDS"] = "0"
         self.addCleanup(os.environ.pop, "TUTTI_FAULT_SECONDS")
