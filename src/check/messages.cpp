@@ -76,25 +76,26 @@ void Messages::check_types(const Operation& receive, const message::Status& stat
         receive.origin.site}});
 }
 
-// A ring shows at once what is put into it. Over a link, the reply to one more note proves it.
+// A ring shows at once what is put into it. Over the network, the reply to one more note proves it.
 void Messages::see_off() {
   for (const auto& [peer, note] : last_written_) {
-    if (!endpoint_.peers()[peer].has_ring()) write(peer, note, message::SendMode::synchronous);
+    if (!endpoint_.peers()[peer].connection.shares_memory())
+      write(peer, note, message::SendMode::synchronous);
   }
   for (const Leaving& leaving : std::exchange(leaving_, {})) endpoint_.wait(*leaving.send);
 }
 
 void Messages::check_all_received(const Origin& finalization) {
-  endpoint_.for_each_held([&](const message::HeldMessage& held) {
-    const ContextId use = held.key.context % message::contexts_per_communicator;
-    const auto kind = static_cast<collective::Kind>(held.message.label);
+  endpoint_.for_each_unexpected([&](const message::UnexpectedMessage& unexpected) {
+    const ContextId use = unexpected.key.context % message::contexts_per_communicator;
+    const auto kind = static_cast<collective::Kind>(unexpected.message.label);
     if (use == 0 || use == message::partitioned_context) {
-      if (held.message.note != message::no_note) report_unreceived(held, finalization);
+      if (unexpected.message.note != message::no_note) report_unreceived(unexpected, finalization);
     } else if (is_single_operation(kind)) {
       // All ranks have made the same calls, so they differ in the starts of a persistent one.
       reporter_.end_job(
           "a collective is started on only some ranks",
-          {{held.message.peer->id.rank,
+          {{unexpected.message.peer->id().rank,
             fmt::format("starts {}", name_in_form(kind, collective::Form::persistent))},
            {reporter_.own_rank(),
             fmt::format("calls {} without having started it", finalization.call()),
@@ -104,14 +105,14 @@ void Messages::check_all_received(const Origin& finalization) {
   });
 }
 
-void Messages::report_unreceived(const message::HeldMessage& held,
+void Messages::report_unreceived(const message::UnexpectedMessage& unexpected,
                                  const Origin& finalization) const {
-  const Origin origin = note_of(held.message.note).origin;
+  const Origin origin = note_of(unexpected.message.note).origin;
   reporter_.end_job(
       "a message is never received",
-      {{held.message.peer->id.rank,
+      {{unexpected.message.peer->id().rank,
         fmt::format("sends it{}{} to rank {}, tag {}", origin.call().empty() ? "" : " in ",
-                    origin.call(), reporter_.own_rank(), held.key.tag),
+                    origin.call(), reporter_.own_rank(), unexpected.key.tag),
         origin.site},
        {reporter_.own_rank(),
         fmt::format("calls {} without having received it", finalization.call()),

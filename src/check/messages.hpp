@@ -22,7 +22,7 @@ class Messages final : message::NoteReader {
   void see_off();
   /// Ends the job if a message has arrived that no receive has asked for.
   void check_all_received(const Origin& finalization);
-  [[noreturn]] void report_unreceived(const message::HeldMessage& held,
+  [[noreturn]] void report_unreceived(const message::UnexpectedMessage& unexpected,
                                       const Origin& finalization) const;
 
  private:

@@ -38,7 +38,7 @@ Count stride_for(Count length) {
   if (sent > block.bytes) return peers.note_wrong_size(rank, sent, block.bytes);
   const ReceiveBuffer part = slice_of(block.window(0, sent), piece.first, piece.count);
   const Count stride = stride_for(part.bytes);
-  message::read_shared(turn.payload(rank, (peers.size() - 1) * stride) + index * stride, part);
+  transport::read_shared(turn.payload(rank, (peers.size() - 1) * stride) + index * stride, part);
 }
 
 /// In each round a rank posts a piece of every block that it sends, nearest destination first.

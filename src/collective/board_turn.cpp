@@ -6,7 +6,7 @@ namespace tutti::collective {
 
 // All ranks must count the same rounds, so no setting has a say here.
 Count BoardTurn::pipeline_piece(Count bytes) const {
-  constexpr message::Pipeline pipeline(8 * kibibyte, 32 * kibibyte);
+  constexpr transport::Pipeline pipeline(8 * kibibyte, 32 * kibibyte);
   return seat_.crowded_ ? shm::Board::max_payload : pipeline.piece_of(bytes);
 }
 
@@ -49,7 +49,7 @@ void BoardTurn::take_over() {
 }
 
 void BoardTurn::write_large(std::byte* to, const SendBuffer& data) {
-  message::write_shared(seat_.copier_, peers_.pool(), data, to);
+  transport::write_shared(seat_.copier_, peers_.pool(), data, to);
 }
 
 }  // namespace tutti::collective

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "collective/peers.hpp"
-#include "message/payload.hpp"
 #include "shm/board.hpp"
 #include "shm/copier.hpp"
+#include "transport/payload.hpp"
 
 namespace tutti::collective {
 
@@ -113,7 +113,7 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
     if (to.bytes <= cache_line && to.contiguous()) {
       shm::copy_tiny(to.address, from, to.bytes);
     } else {
-      message::read_shared(from, to);
+      transport::read_shared(from, to);
     }
   }
   Count total_bytes_of(int rank) const { return board_.find(rank, round_)->total_bytes; }

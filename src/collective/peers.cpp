@@ -69,11 +69,12 @@ void Batch::track(message::Request& request) {
 
 void Batch::check(const message::Status& status) {
   Execution& execution = peers_.execution();
+  if (status.error == ErrorClass::proc_aborted) execution.end_job(status.failure());
   if (status.label != static_cast<std::uint8_t>(execution.kind())) {
     execution.report_other_call(peers_.side().group->at(status.source), status.label);
     ++pending_;
   }
-  if (status.error != ErrorClass::success) {
+  if (status.error == ErrorClass::truncate) {
     note_size_error(peers_.execution(), status.source, status.message_bytes, status.bytes);
   }
   missing_bytes_ -= status.bytes;
@@ -92,6 +93,8 @@ void Batch::on_done(const message::Request& request) {
   if (is_receive) {
     check(request.status());
     --pending_receives_;
+  } else if (request.status().error != ErrorClass::success) {
+    peers_.execution().end_job(request.failure());
   }
   if (--pending_ == 0 && std::exchange(awaited_, false)) peers_.execution().wake();
 }

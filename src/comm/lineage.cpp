@@ -22,7 +22,7 @@ Lineage::Lineage(Factory& factory, Ref<const ErrorHandler> error_handler, std::s
 
 void Lineage::connect(const Communicator& communicator) {
   if (communicator.size() == 1 && !communicator.is_inter()) return;
-  // Another job may have no session to end. The link sees to it that nothing is lost.
+  // Another job may have no session to end. The transport sees to it that nothing is lost.
   if (communicator.spans_jobs()) return;
   connections_.emplace(communicator.context(), all_members(communicator));
 }

@@ -34,6 +34,7 @@ void startall(Entry<Abi>& call, std::span<typename Abi::Request> handles) {
   };
   for (std::size_t index = 0; index < handles.size(); ++index)
     check_startable(call, request_at(index));
+  const message::Cork cork(call.endpoint().progress());
   for (std::size_t index = 0; index < handles.size(); ++index) start(call, request_at(index));
 }
 
@@ -46,7 +47,7 @@ template <class Abi>
     call.endpoint().wait(*Ref(request));
     request = completion.active(0);
   }
-  call.endpoint().progress().flush_link();
+  call.endpoint().progress().flush_network();
   completion.finish_one(0, request, status);
 }
 
@@ -63,7 +64,7 @@ template <class Abi, class Slot>
     request = completion.active(0);
   }
   flag = 1;
-  call.endpoint().progress().flush_link();
+  call.endpoint().progress().flush_network();
   completion.finish_one(0, request, status);
 }
 
@@ -87,7 +88,7 @@ template <class Abi, class Slot>
     call.endpoint().progress().wait_until([request = next.get()] { return request->done(); },
                                           completion.explanation(true));
   }
-  call.endpoint().progress().flush_link();
+  call.endpoint().progress().flush_network();
   completion.finish_all(statuses);
 }
 

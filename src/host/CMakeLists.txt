@@ -9,4 +9,4 @@ tutti_layer(host
                     process_memory.cpp stillness.cpp waiting.cpp
             USES diagnosis host_bootstrap host_files host_jobs host_regions host_sites)
 add_subdirectory(scotch)
-add_subdirectory(fabric)
+add_subdirectory(network)

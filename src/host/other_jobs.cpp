@@ -10,7 +10,7 @@ namespace tutti::host {
 
 RealOtherJobs::RealOtherJobs(LocalBootstrap& bootstrap, platform::Clock& clock,
                              CoreWaiting& waiting, const Settings& settings,
-                             std::optional<fabric::Network>& network)
+                             std::optional<network::Network>& network)
     : bootstrap_(bootstrap),
       clock_(clock),
       waiting_(waiting),
@@ -22,19 +22,19 @@ RealOtherJobs::RealOtherJobs(LocalBootstrap& bootstrap, platform::Clock& clock,
   if (job != nullptr && *job != '\0') parent_port_ = inherited_parent_port();
 }
 
-platform::Link& RealOtherJobs::open_link(std::string_view peer_contact) {
+platform::Transport& RealOtherJobs::open_network(std::string_view peer_contact) {
   if (!network_) {
     if (peer_contact.empty() && parent_port_) {
       std::string_view rest = *parent_port_;
       take_field(rest, ':');
       peer_contact = take_field(rest, ':');
     }
-    const fabric::SocketAddress peer = peer_contact.empty()
-                                           ? fabric::SocketAddress()
-                                           : fabric::Contact::parse(peer_contact).card.sentry;
+    const network::SocketAddress peer = peer_contact.empty()
+                                            ? network::SocketAddress()
+                                            : network::Contact::parse(peer_contact).card.sentry;
     waiting_.watch(network_.emplace(bootstrap_, clock_, settings_, peer).signal());
   }
-  return network().link();
+  return network().transport();
 }
 
 std::unique_ptr<platform::Offspring> RealOtherJobs::spawn(

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "host/fabric/network.hpp"
 #include "host/jobs/name_folder.hpp"
 #include "host/jobs/user_socket.hpp"
+#include "host/network/network.hpp"
 
 namespace tutti::host {
 
@@ -11,9 +11,9 @@ class RealOtherJobs final : public UserSockets {
  public:
   /// `network` is empty until the rank needs one.
   RealOtherJobs(LocalBootstrap& bootstrap, platform::Clock& clock, CoreWaiting& waiting,
-                const Settings& settings, std::optional<fabric::Network>& network);
+                const Settings& settings, std::optional<network::Network>& network);
 
-  platform::Link& open_link(std::string_view peer_contact) override;
+  platform::Transport& open_network(std::string_view peer_contact) override;
   std::string own_contact() override { return network().own_contact(); }
   ProcessId learn(std::string_view contact) override { return network().learn(contact); }
   std::shared_ptr<platform::Lifeline> follow(ProcessId process) override {
@@ -28,13 +28,13 @@ class RealOtherJobs final : public UserSockets {
   platform::NameService& names() override { return names_; }
 
  private:
-  fabric::Network& network() { return network_.value(); }
+  network::Network& network() { return network_.value(); }
 
   LocalBootstrap& bootstrap_;
   platform::Clock& clock_;
   CoreWaiting& waiting_;
   Settings settings_;
-  std::optional<fabric::Network>& network_;
+  std::optional<network::Network>& network_;
   std::optional<std::string> parent_port_;
   NameFolder names_;
 };

@@ -6,10 +6,10 @@
 #include "base/memcheck.hpp"
 #include "host/bootstrap/join.hpp"
 #include "host/clock.hpp"
-#include "host/fabric/network.hpp"
 #include "host/files/posix_files.hpp"
 #include "host/judge.hpp"
 #include "host/mutex.hpp"
+#include "host/network/network.hpp"
 #include "host/other_jobs.hpp"
 #include "host/partitioner.hpp"
 #include "host/process_memory.hpp"
@@ -34,13 +34,13 @@ struct HostPlatform::Parts {
   void join_network(const Settings& settings) {
     try {
       network.emplace(*bootstrap, clock, settings,
-                      fabric::SocketAddress::parse(bootstrap->host_address()));
+                      network::SocketAddress::parse(bootstrap->host_address()));
     } catch (const Error& error) {
       bootstrap->abort(1, fmt::format("rank {} on host {}: {}", bootstrap->job().self.rank,
                                       bootstrap->host_alias(), error.what()));
     }
     waiting.watch(network->signal());
-    platform.link = &network->link();
+    platform.network = &network->transport();
   }
 
   std::unique_ptr<LocalBootstrap> bootstrap;
@@ -49,7 +49,7 @@ struct HostPlatform::Parts {
   ThreadMutex mutex;
   CrossMemory memory;
   ScotchPartitioner partitioner;
-  std::optional<fabric::Network> network;
+  std::optional<network::Network> network;
   PosixFiles files;
   AnonymousRegions regions;
   RealOtherJobs other_jobs;

@@ -8,16 +8,16 @@
 
 namespace tutti::host {
 
-/// What else ends a sleep, once a rank has a link.
+/// What else ends a sleep, once a rank has a network.
 struct NetworkSignal {
-  int descriptor = -1;  ///< Readable when the link has news. Negative if it has no such thing.
+  int descriptor = -1;  ///< Readable when the network has news. Negative if it has no such thing.
   std::atomic<platform::Nanoseconds> longest_sleep = 0;
 };
 
 /// Spins, then yields, then sleeps on the doorbell's futex.
 ///
-/// No system call waits for both a futex and a descriptor. So with a link, one sleeping thread
-/// polls the link's descriptor and a socket, on which whoever rings the doorbell knocks.
+/// No system call waits for both a futex and a descriptor. So with a network, one sleeping thread
+/// polls the network's descriptor and a socket, on which whoever rings the doorbell knocks.
 class CoreWaiting final : public platform::Waiting {
  public:
   CoreWaiting(platform::Clock& clock, const Settings& settings, bool crowded);

@@ -1,7 +1,6 @@
 #include "message/barrier_order.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace tutti::message {
 namespace {
@@ -31,9 +30,7 @@ BarrierOrder::Barrier::Delay& BarrierOrder::Barrier::delay_of(ContextId context,
 
 BarrierOrder::Barrier& BarrierOrder::start(ContextId context, int tag, unsigned run,
                                            const Request& request) {
-  // A source that no rank and no wildcard has, so that no receive takes the marker.
-  const int source = std::numeric_limits<int>::min() + static_cast<int>(run % (1U << 30));
-  Barrier& barrier = *pool_.create<Barrier>(Envelope{context, source, tag}, request);
+  Barrier& barrier = *pool_.create<Barrier>(BarrierMarker{context, tag, run}, request);
   unpassed_.push_back(barrier);
   return barrier;
 }
@@ -49,7 +46,7 @@ void BarrierOrder::finish(Barrier& barrier) {
 }
 
 // The peer cannot have seen a barrier that this rank has not started, so an unknown one is over.
-void BarrierOrder::on_marker(const Peer& peer, const Envelope& name) {
+void BarrierOrder::on_marker(const Peer& peer, const BarrierMarker& name) {
   for (IntrusiveList<Barrier>* barriers : {&passed_, &unpassed_}) {
     for (Barrier& barrier : *barriers) {
       if (barrier.name_ != name) continue;

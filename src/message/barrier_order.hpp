@@ -13,16 +13,14 @@
 
 namespace tutti::message {
 
-/// Of a marker, which is an empty message whose envelope is the barrier's name. No collective has
-/// it.
-inline constexpr std::uint8_t marker_label = 0xff;
+using platform::header::BarrierMarker;
 
 /// Knows which peers are past a barrier whose completion this rank's program has not seen.
 class BarrierOrder {
  public:
   class Barrier : public ListHook<> {
    public:
-    Barrier(const Envelope& name, const Request& request) : name_(name), request_(request) {}
+    Barrier(const BarrierMarker& name, const Request& request) : name_(name), request_(request) {}
 
    private:
     friend class BarrierOrder;
@@ -38,7 +36,7 @@ class BarrierOrder {
     bool hides(const Peer& peer, ContextId context) const;
     Delay& delay_of(ContextId context, platform::Nanoseconds now);
 
-    Envelope name_;
+    BarrierMarker name_;
     const Request& request_;
     std::unordered_set<const Peer*> ahead_;
     std::vector<Delay> delays_;
@@ -53,7 +51,7 @@ class BarrierOrder {
 
   /// Whether markers have to precede the next message to the peer.
   bool owes_markers(const Peer& peer) const { return peer.barriers_marked != finished_; }
-  /// Calls `send` with the envelope of each.
+  /// Calls `send` with each.
   template <class Send>
   void send_markers(Peer& peer, Send send) {
     const std::uint64_t marked = std::exchange(peer.barriers_marked, finished_);
@@ -61,7 +59,7 @@ class BarrierOrder {
       if (barrier.number > marked) send(barrier.name);
     }
   }
-  void on_marker(const Peer& peer, const Envelope& name);
+  void on_marker(const Peer& peer, const BarrierMarker& name);
 
   bool has_peers_ahead() const { return !passed_.empty(); }
   /// Whether the peer's messages on a communicator are to be deferred.
@@ -76,7 +74,7 @@ class BarrierOrder {
 
  private:
   struct Finished {
-    Envelope name;
+    BarrierMarker name;
     std::uint64_t number = 0;
   };
 

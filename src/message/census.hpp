@@ -10,26 +10,26 @@ namespace tutti::message {
 
 enum class Figure : std::uint8_t {
   // As things stand
-  held_messages,
-  held_bytes,
+  unexpected_messages,
+  unexpected_bytes,
   posted_receives,
   running_sends,
   peers,
   // Since the start
-  messages_ever_held,
-  offers,
-  offered_bytes,
+  messages_ever_unexpected,
+  rendezvous_messages,
+  rendezvous_bytes,
   ring_packets_sent,
   ring_packets_received,
 };
 
 /// Is told of each message that arrives before its receive. It must not send or receive.
-class HoldWatcher {
+class UnexpectedWatcher {
  public:
-  virtual void on_held(const Envelope& envelope, Count bytes) = 0;
+  virtual void on_unexpected(const Envelope& envelope, Count bytes) = 0;
 
  protected:
-  ~HoldWatcher() = default;
+  ~UnexpectedWatcher() = default;
 };
 
 }  // namespace tutti::message

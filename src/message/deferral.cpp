@@ -7,10 +7,9 @@
 
 namespace tutti::message {
 
-void Receiver::on_marker(const Envelope& name, const Announcement& message) {
-  barriers_.on_marker(*message.peer, name);
+void Receiver::on_marker(const Peer& peer, const header::BarrierMarker& marker) {
+  barriers_.on_marker(peer, marker);
   is_deferring_ |= barriers_.has_peers_ahead();
-  repay(*message.peer, message.bytes);
 }
 
 bool Receiver::must_defer(const Envelope& envelope, const Peer& peer) {
@@ -27,50 +26,52 @@ bool Receiver::must_defer(const Envelope& envelope, const Peer& peer) {
 
 void Receiver::release_deferred_for(const ReceiveRequest& receive) {
   release_deferred();
-  HeldNode* deferred = deferred_.find(receive.key);
-  if (deferred == nullptr || held_.find(receive.key) != nullptr) return;
+  UnexpectedNode* deferred = deferred_.find(receive.key);
+  if (deferred == nullptr || unexpected_.find(receive.key) != nullptr) return;
   may_want_deferred_ = true;
   // An earlier receive that matches it has the first claim.
   if (receive.key.source == any_source || posted_.find(deferred->key) != nullptr) return;
   deferred_.remove(*deferred);
-  held_.add(*deferred);
+  unexpected_.add(*deferred);
 }
 
 // This is not done when the barrier is seen, as the program may then cancel its wildcard receive.
 void Receiver::release_deferred() {
   if (!barriers_.take_change()) return;
   // Set aside first, since a receive that completes may start another.
-  std::vector<HeldMessage*> released;
-  for (HeldNode& node : deferred_.arrivals()) {
-    auto& held = static_cast<HeldMessage&>(node);
-    if (!barriers_.hides(*held.message.peer, held.key.context)) released.push_back(&held);
+  std::vector<UnexpectedMessage*> released;
+  for (UnexpectedNode& node : deferred_.arrivals()) {
+    auto& unexpected = static_cast<UnexpectedMessage&>(node);
+    if (!barriers_.hides(*unexpected.message.peer, unexpected.key.context))
+      released.push_back(&unexpected);
   }
-  for (HeldMessage* held : released) deferred_.remove(*held);
+  for (UnexpectedMessage* unexpected : released) deferred_.remove(*unexpected);
   is_deferring_ = barriers_.has_peers_ahead();
-  for (HeldMessage* held : released) {
-    if (PostedNode* posted = posted_.find(held->key)) {
-      deliver(*posted, held->key, held->message, SendBuffer::raw(held->payload(), held->arrived));
-      discard(*held);
+  for (UnexpectedMessage* unexpected : released) {
+    if (PostedNode* posted = posted_.find(unexpected->key)) {
+      deliver(*posted, unexpected->key, unexpected->message,
+              SendBuffer::raw(unexpected->payload(), unexpected->arrived));
+      discard(*unexpected);
     } else {
-      held_.add(*held);
+      unexpected_.add(*unexpected);
     }
   }
 }
 
-const HeldMessage* Receiver::wanted_deferred(const Envelope* probed) {
-  if (const HeldNode* found = probed != nullptr ? deferred_.find(*probed) : nullptr) {
-    return static_cast<const HeldMessage*>(found);
+const UnexpectedMessage* Receiver::wanted_deferred(const Envelope* probed) {
+  if (const UnexpectedNode* found = probed != nullptr ? deferred_.find(*probed) : nullptr) {
+    return static_cast<const UnexpectedMessage*>(found);
   }
   if (!may_want_deferred_) return nullptr;
-  for (const HeldNode& node : deferred_.arrivals()) {
-    if (posted_.find(node.key) != nullptr) return static_cast<const HeldMessage*>(&node);
+  for (const UnexpectedNode& node : deferred_.arrivals()) {
+    if (posted_.find(node.key) != nullptr) return static_cast<const UnexpectedMessage*>(&node);
   }
   may_want_deferred_ = false;
   return nullptr;
 }
 
 bool Receiver::pass_over(const Envelope* probed) {
-  const HeldMessage* wanted = wanted_deferred(probed);
+  const UnexpectedMessage* wanted = wanted_deferred(probed);
   const bool needs_no_help =
       wanted != nullptr && barriers_.count_poll(*wanted->message.peer, wanted->key.context);
   release_deferred();
@@ -78,7 +79,7 @@ bool Receiver::pass_over(const Envelope* probed) {
 }
 
 bool Receiver::release_wanted(const Envelope* probed) {
-  const HeldMessage* wanted = wanted_deferred(probed);
+  const UnexpectedMessage* wanted = wanted_deferred(probed);
   if (wanted == nullptr) return false;
   barriers_.reveal(*wanted->message.peer, wanted->key.context);
   release_deferred();

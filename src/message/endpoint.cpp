@@ -50,11 +50,22 @@ void ReceiveRequest::explain(Standstill& standstill) const {
 Endpoint::Endpoint(const platform::Platform& platform, Settings settings)
     : platform_(platform),
       settings_(std::move(settings)),
-      peers_(platform_, settings_),
+      peers_(platform_, settings_, pool_),
       barriers_(pool_, platform_.clock),
-      sender_(peers_, pool_, settings_, platform_.waiting),
+      sender_(pool_, settings_),
       receiver_(peers_, sender_, barriers_, pool_),
-      progress_(platform_, peers_, sender_, receiver_) {}
+      progress_(platform_, peers_, sender_, receiver_) {
+  if (platform_.network != nullptr) set_network(*platform_.network);
+}
+
+Endpoint::~Endpoint() {
+  if (peers_.network() != nullptr) peers_.network()->set_destinations(nullptr);
+}
+
+void Endpoint::set_network(platform::Transport& network) {
+  peers_.set_network(network);
+  network.set_destinations(&receiver_);
+}
 
 Ref<Request> Endpoint::send_or_start(const Route& route, const SendBuffer& data,
                                      SendOptions options) {
@@ -79,32 +90,30 @@ void Endpoint::launch(SendRequest& send) {
 
 bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                             SendOptions options) {
-  progress_.expect(peer.presence);
+  progress_.expect(peer.connection.presence());
   if (barriers_.owes_markers(peer) && is_point_to_point(envelope.context)) [[unlikely]] {
-    send_markers(peer);
+    barriers_.send_markers(peer,
+                           [&](const BarrierMarker& name) { sender_.send_marker(peer, name); });
   }
   if (sender_.short_of_credit(peer, data.bytes)) [[unlikely]] {
     // A rank that only sends has not seen the credit that came back.
     progress_.catch_up(peer);
   }
   return options.mode == SendMode::standard &&
-         (sender_.try_send_tiny(peer, envelope, data, options.label) ||
+         (Sender::try_send_tiny(peer, envelope, data, options.label) ||
           sender_.try_send_whole(peer, envelope, data, options.label));
-}
-
-void Endpoint::send_markers(Peer& peer) {
-  barriers_.send_markers(peer, [&](const Envelope& name) {
-    if (sender_.try_send_whole(peer, name, {}, marker_label)) return;
-    const Ref<SendRequest> marker = pool_.create<SendRequest>(
-        *this, Route{peer.id, name}, SendBuffer{}, SendOptions{.label = marker_label});
-    sender_.start(*marker, peer);
-  });
 }
 
 void Endpoint::send_and_wait(const Route& route, const SendBuffer& data, SendMode mode) {
   const Ref<Request> send = send_or_start(route, data, {.mode = mode, .attended = true});
-  if (send) return wait(*send);
-  progress_.flush_link();
+  if (send) wait_for_send(*send);
+}
+
+void Endpoint::wait_for_send(const Request& send) {
+  wait(send);
+  if (send.status().error != ErrorClass::success) [[unlikely]] {
+    fail(send.status().error, "{}", send.failure());
+  }
 }
 
 void Endpoint::launch(ReceiveRequest& receive) {
@@ -125,10 +134,10 @@ Ref<Request> Endpoint::start_receive(const Route& route, const ReceiveBuffer& bu
 }
 
 Ref<Request> Endpoint::start_receive(MatchedMessage& message, const ReceiveBuffer& buffer) {
-  TUTTI_ASSERT(message.held_ != nullptr);
+  TUTTI_ASSERT(message.unexpected_ != nullptr);
   auto* receive = pool_.create<ReceiveRequest>(*this, Route{}, buffer);
   Ref<Request> request = receive;
-  receiver_.start_matched(*receive, *std::exchange(message.held_, nullptr));
+  receiver_.start_matched(*receive, *std::exchange(message.unexpected_, nullptr));
   return request;
 }
 
@@ -152,41 +161,44 @@ Ref<Request> Endpoint::prepare_receive(const Route& route, const ReceiveBuffer& 
 
 std::optional<Probed> Endpoint::try_probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return Probed{Status::from_no_process(), {}};
-  HeldMessage* held = nullptr;
-  if (!progress_.test([&] { return (held = receiver_.probe(route.envelope, kind)) != nullptr; },
-                      awaiting_message(route), &route.envelope)) {
+  UnexpectedMessage* unexpected = nullptr;
+  if (!progress_.test(
+          [&] { return (unexpected = receiver_.probe(route.envelope, kind)) != nullptr; },
+          awaiting_message(route), &route.envelope)) {
     return {};
   }
-  return claim_probed(*held, kind);
+  return claim_probed(*unexpected, kind);
 }
 
 Probed Endpoint::probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return {Status::from_no_process(), {}};
   expect(route.peer);
-  HeldMessage* held = nullptr;
+  UnexpectedMessage* unexpected = nullptr;
   const auto is_found = [&] {
     do {
-      held = receiver_.probe(route.envelope, kind);
-    } while (held == nullptr && receiver_.is_deferring() &&
+      unexpected = receiver_.probe(route.envelope, kind);
+    } while (unexpected == nullptr && receiver_.is_deferring() &&
              receiver_.release_wanted(&route.envelope));
-    return held != nullptr;
+    return unexpected != nullptr;
   };
   progress_.wait_until(is_found, awaiting_message(route));
-  return claim_probed(*held, kind);
+  return claim_probed(*unexpected, kind);
 }
 
-Probed Endpoint::claim_probed(HeldMessage& held, Probe kind) {
-  Probed probed{{held.key.source, held.key.tag, held.message.bytes, held.message.bytes}, {}};
+Probed Endpoint::claim_probed(UnexpectedMessage& unexpected, Probe kind) {
+  Probed probed{{unexpected.key.source, unexpected.key.tag, unexpected.message.bytes,
+                 unexpected.message.bytes},
+                {}};
   if (kind == Probe::match) {
-    probed.message = pool_.create<MatchedMessage>(pool_, receiver_, held);
-    receiver_.take(held);
+    probed.message = pool_.create<MatchedMessage>(pool_, receiver_, unexpected);
+    receiver_.take(unexpected);
   }
   return probed;
 }
 
 void Endpoint::expect(ProcessId process) {
   const Peer* peer = peers_.find_quickly(process);
-  progress_.expect(peer != nullptr ? peer->presence : nullptr);
+  progress_.expect(peer != nullptr ? peer->connection.presence() : nullptr);
 }
 
 void Endpoint::flush() {
@@ -215,33 +227,33 @@ void Endpoint::explain_sends(Standstill& standstill) {
 }
 
 Count Endpoint::measure(Figure figure) {
-  const auto packets = [&](auto ring) {
+  const auto packets = [&](auto count) {
     shm::Position sum = 0;
-    for (const Peer* peer : peers_.neighbours()) sum += (peer->*ring).position();
+    for (const Peer* peer : peers_.neighbours()) sum += (peer->connection.*count)();
     return static_cast<Count>(sum);
   };
   switch (figure) {
-    case Figure::held_messages: return receiver_.held_messages();
-    case Figure::held_bytes: return receiver_.held_bytes();
+    case Figure::unexpected_messages: return receiver_.unexpected_messages();
+    case Figure::unexpected_bytes: return receiver_.unexpected_bytes();
     case Figure::posted_receives: return receiver_.posted_receives();
     case Figure::running_sends: return sender_.running();
     case Figure::peers: return peers_.size();
-    case Figure::messages_ever_held: return receiver_.ever_held();
-    case Figure::offers: return sender_.offers();
-    case Figure::offered_bytes: return sender_.offered_bytes();
-    case Figure::ring_packets_sent: return packets(&Peer::outbound);
+    case Figure::messages_ever_unexpected: return receiver_.ever_unexpected();
+    case Figure::rendezvous_messages: return sender_.rendezvous_messages();
+    case Figure::rendezvous_bytes: return sender_.rendezvous_bytes();
+    case Figure::ring_packets_sent: return packets(&transport::Connection::packets_sent);
     case Figure::ring_packets_received: break;
   }
-  return packets(&Peer::inbound);
+  return packets(&transport::Connection::packets_received);
 }
 
 void Endpoint::take_leave() {
   receiver_.set_finalizing(false);
   progress_.stop_serving();
-  platform::Link* link = peers_.link();
-  if (link == nullptr) return;
-  link->take_leave();
-  progress_.wait_until([&] { return link->settled(); });
+  platform::Transport* network = peers_.network();
+  if (network == nullptr) return;
+  network->take_leave();
+  progress_.wait_until([&] { return network->settled(); });
 }
 
 }  // namespace tutti::message

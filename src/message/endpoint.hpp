@@ -10,16 +10,16 @@ namespace tutti::message {
 /// A message that a matched probe has set aside.
 class MatchedMessage final : public Pooled<MatchedMessage, Object> {
  public:
-  MatchedMessage(Pool& pool, Receiver& receiver, HeldMessage& held)
-      : Pooled(pool), receiver_(receiver), held_(&held) {}
+  MatchedMessage(Pool& pool, Receiver& receiver, UnexpectedMessage& unexpected)
+      : Pooled(pool), receiver_(receiver), unexpected_(&unexpected) {}
   MatchedMessage(const MatchedMessage&) = delete;
   MatchedMessage& operator=(const MatchedMessage&) = delete;
   ~MatchedMessage() override {
-    if (held_ != nullptr) receiver_.discard(*held_);
+    if (unexpected_ != nullptr) receiver_.discard(*unexpected_);
   }
 
-  const HeldMessage& held() const { return *held_; }
-  Route route() const { return {held_->message.peer->id, held_->key}; }
+  const UnexpectedMessage& unexpected() const { return *unexpected_; }
+  Route route() const { return {unexpected_->message.peer->id(), unexpected_->key}; }
 
   /// The communicator, as for a Request.
   const Object* owner() const { return owner_.get(); }
@@ -29,7 +29,7 @@ class MatchedMessage final : public Pooled<MatchedMessage, Object> {
   friend class Endpoint;
 
   Receiver& receiver_;
-  HeldMessage* held_;
+  UnexpectedMessage* unexpected_;
   Ref<const Object> owner_;
 };
 
@@ -46,6 +46,12 @@ struct Probed {
 class Endpoint {
  public:
   Endpoint(const platform::Platform& platform, Settings settings);
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  ~Endpoint();
+
+  /// For a rank that had none at its start.
+  void set_network(platform::Transport& network);
 
   const platform::Platform& platform() const { return platform_; }
   const Settings& settings() const { return settings_; }
@@ -66,9 +72,9 @@ class Endpoint {
 
   [[gnu::always_inline]] Status receive(const Route& route, const ReceiveBuffer& buffer) {
     Peer* peer = peers_.find_quickly(route.peer);
-    if (peer != nullptr && peer->has_ring() && !progress_.threaded() &&
+    if (peer != nullptr && peer->connection.shares_memory() && !progress_.threaded() &&
         receiver_.nothing_precedes(route.envelope)) {
-      const platform::Packet* packet = peer->inbound.peek();
+      const platform::Packet* packet = peer->connection.peek();
       if (packet == nullptr)
         packet = progress_.watch(*peer, route.envelope.context, route.envelope.source,
                                  route.envelope.tag);
@@ -140,12 +146,12 @@ class Endpoint {
   /// The figures about queues take time in proportion to their length.
   Count measure(Figure figure);
   void set_note_reader(NoteReader& reader) { receiver_.set_note_reader(reader); }
-  /// As Receiver::for_each_held.
+  /// As Receiver::for_each_unexpected.
   template <class Visit>
-  void for_each_held(Visit visit) {
-    receiver_.for_each_held(visit);
+  void for_each_unexpected(Visit visit) {
+    receiver_.for_each_unexpected(visit);
   }
-  void set_watcher(HoldWatcher* watcher) { receiver_.set_watcher(watcher); }
+  void set_watcher(UnexpectedWatcher* watcher) { receiver_.set_watcher(watcher); }
 
  private:
   friend class SendRequest;
@@ -155,13 +161,13 @@ class Endpoint {
                                             std::uint8_t label) {
     Peer* peer = peers_.find_quickly(route.peer);
     return peer != nullptr && !barriers_.owes_markers(*peer) &&
-           sender_.try_send_tiny(*peer, route.envelope, data, label);
+           Sender::try_send_tiny(*peer, route.envelope, data, label);
   }
 
   static bool is_whole_match(const platform::Packet& packet, const Envelope& wanted,
                              const ReceiveBuffer& buffer) {
     // The ring implies the source.
-    return packet.kind == platform::PacketKind::whole &&
+    return packet.kind == platform::PacketKind::eager &&
            packet.envelope.context == wanted.context &&
            (packet.envelope.tag == wanted.tag || wanted.tag == any_tag) &&
            packet.length <= buffer.bytes;
@@ -177,26 +183,26 @@ class Endpoint {
                         .message_bytes = bytes,
                         .note = peer.note};
     if (packet.is_inline() && buffer.contiguous()) {
-      shm::copy_tiny(buffer.address, packet.inline_payload.data(), bytes);
+      shm::copy_tiny(buffer.address, packet.body.data(), bytes);
     } else {
-      read_shared(peer.inbound.payload(peer.crates), buffer.window(0, bytes));
+      transport::read_shared(peer.connection.payload(), buffer.window(0, bytes));
     }
-    peer.outbound.expect_reply();
-    peers_.consume_from_ring(peer);
+    peer.connection.expect_reply();
+    peer.connection.consume();
     receiver_.repay(peer, bytes);
     progress_.keep_moving(&peer);
     return status;
   }
 
   void send_and_wait(const Route& route, const SendBuffer& data, SendMode mode);
+  void wait_for_send(const Request& send);
   Status receive_and_wait(const Route& route, const ReceiveBuffer& buffer);
   bool send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                     SendOptions options);
-  void send_markers(Peer& peer);
   void launch(SendRequest& send);
   void launch(ReceiveRequest& receive);
   void expect(ProcessId process);
-  Probed claim_probed(HeldMessage& held, Probe kind);
+  Probed claim_probed(UnexpectedMessage& unexpected, Probe kind);
 
   const platform::Platform platform_;
   const Settings settings_;

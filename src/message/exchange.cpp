@@ -35,6 +35,7 @@ class ExchangeRequest final : public Pooled<ExchangeRequest>, Listener {
   void on_done(const Request& /*half*/) override {
     if (!send_->done() || !receive_->done()) return;
     outcome() = receive_->status();
+    if (send_->status().error != ErrorClass::success) outcome().error = send_->status().error;
     complete();
   }
 
@@ -62,8 +63,8 @@ Status Endpoint::exchange(const Route& to, const SendBuffer& data, const Route& 
                                 ? nullptr
                                 : send_or_start(to, data, {mode});
   const Status status = receive(from, buffer);
-  if (send) wait(*send);
-  progress_.flush_link();
+  if (send) wait_for_send(*send);
+  progress_.flush_network();
   return status;
 }
 

@@ -13,7 +13,7 @@ PostedNode* PostedReceives::earliest_with_wildcards(const Envelope& message,
   return earliest;
 }
 
-void HeldMessages::add(HeldNode& message) {
+void UnexpectedMessages::add(UnexpectedNode& message) {
   table_.push(message);
   arrivals_.push_back(message);
   for (Pattern pattern = 1; pattern < pattern_count; ++pattern) {
@@ -21,10 +21,10 @@ void HeldMessages::add(HeldNode& message) {
   }
 }
 
-void HeldMessages::remove(HeldNode& message) {
+void UnexpectedMessages::remove(UnexpectedNode& message) {
   table_.remove(message);
   decltype(arrivals_)::remove(message);
-  while (HeldAlias* alias = message.aliases) {
+  while (UnexpectedAlias* alias = message.aliases) {
     message.aliases = alias->next_alias;
     table_.remove(*alias);
     pool_.destroy(alias);
@@ -32,20 +32,20 @@ void HeldMessages::remove(HeldNode& message) {
   if (empty()) indexed_ = {};
 }
 
-HeldNode* HeldMessages::search(const Envelope& receive) {
+UnexpectedNode* UnexpectedMessages::search(const Envelope& receive) {
   const Pattern pattern = pattern_of(receive);
-  if (pattern == 0) return static_cast<HeldNode*>(table_.oldest(receive));
+  if (pattern == 0) return static_cast<UnexpectedNode*>(table_.oldest(receive));
   if (!indexed_[pattern]) {
     if (with_wildcards(oldest().key, pattern) == receive) return &oldest();
-    for (HeldNode& message : arrivals_) add_alias(message, pattern);
+    for (UnexpectedNode& message : arrivals_) add_alias(message, pattern);
     indexed_[pattern] = true;
   }
-  auto* alias = static_cast<HeldAlias*>(table_.oldest(receive));
+  auto* alias = static_cast<UnexpectedAlias*>(table_.oldest(receive));
   return alias != nullptr ? alias->message : nullptr;
 }
 
-void HeldMessages::add_alias(HeldNode& message, Pattern pattern) {
-  auto* alias = pool_.create<HeldAlias>();
+void UnexpectedMessages::add_alias(UnexpectedNode& message, Pattern pattern) {
+  auto* alias = pool_.create<UnexpectedAlias>();
   alias->key = with_wildcards(message.key, pattern);
   alias->message = &message;
   alias->next_alias = std::exchange(message.aliases, alias);

@@ -57,41 +57,41 @@ class PostedReceives {
   Count wildcards_ = 0;
 };
 
-struct HeldAlias;
+struct UnexpectedAlias;
 
-struct HeldNode : EnvelopeNode, ListHook<HeldNode> {
-  HeldAlias* aliases = nullptr;
+struct UnexpectedNode : EnvelopeNode, ListHook<UnexpectedNode> {
+  UnexpectedAlias* aliases = nullptr;
 };
 
-/// Files a held message under its envelope with some wildcards.
-struct HeldAlias : EnvelopeNode {
-  HeldNode* message;
-  HeldAlias* next_alias;
+/// Files an unexpected message under its envelope with some wildcards.
+struct UnexpectedAlias : EnvelopeNode {
+  UnexpectedNode* message;
+  UnexpectedAlias* next_alias;
 };
 
 /// The messages that wait for a receive. They are also filed under a pattern of wildcards from the
 /// first search with that pattern until none is left, so only programs that use one pay for it.
-class HeldMessages {
+class UnexpectedMessages {
  public:
-  explicit HeldMessages(Pool& pool) : pool_(pool) {}
+  explicit UnexpectedMessages(Pool& pool) : pool_(pool) {}
 
   bool empty() const { return arrivals_.empty(); }
-  IntrusiveList<HeldNode, HeldNode>& arrivals() { return arrivals_; }
-  HeldNode& oldest() { return arrivals_.front(); }
+  IntrusiveList<UnexpectedNode, UnexpectedNode>& arrivals() { return arrivals_; }
+  UnexpectedNode& oldest() { return arrivals_.front(); }
 
-  void add(HeldNode& message);
-  void remove(HeldNode& message);
+  void add(UnexpectedNode& message);
+  void remove(UnexpectedNode& message);
 
   /// The earliest message that matches a receive, or null.
-  HeldNode* find(const Envelope& receive) { return empty() ? nullptr : search(receive); }
+  UnexpectedNode* find(const Envelope& receive) { return empty() ? nullptr : search(receive); }
 
  private:
-  HeldNode* search(const Envelope& receive);
-  void add_alias(HeldNode& message, Pattern pattern);
+  UnexpectedNode* search(const Envelope& receive);
+  void add_alias(UnexpectedNode& message, Pattern pattern);
 
   Pool& pool_;
   EnvelopeTable table_;
-  IntrusiveList<HeldNode, HeldNode> arrivals_;
+  IntrusiveList<UnexpectedNode, UnexpectedNode> arrivals_;
   std::array<bool, pattern_count> indexed_{};
 };
 

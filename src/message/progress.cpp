@@ -6,7 +6,7 @@ namespace tutti::message {
 namespace {
 
 /// Polling a network may take a system call, which is several times the latency inside a node.
-constexpr unsigned passes_per_link_poll = 16;
+constexpr unsigned passes_per_network_poll = 16;
 
 /// The serving thread takes over when the program has not polled for this long.
 constexpr platform::Nanoseconds shortest_rest = 50'000;
@@ -24,9 +24,9 @@ Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender&
       receiver_(receiver),
       presence_(peers.own_presence()) {}
 
-bool Progress::poll_sources(bool with_link) {
+bool Progress::poll_sources(bool with_network) {
   try {
-    return poll_everything(with_link);
+    return poll_everything(with_network);
   } catch (const std::bad_alloc&) {
     // The call that polls is not the one whose message was lost, so it cannot return this.
     platform_.bootstrap.abort(1, fmt::format("rank {} ran out of memory while receiving messages",
@@ -45,28 +45,37 @@ void Progress::poll_except(const Peer* spared) {
   if (term_ % 2 == 1 && (sender_.has_backlog() || !scheduled_.empty())) notify_threads();
 }
 
-inline bool Progress::poll_everything(bool with_link) {
+inline bool Progress::poll_everything(bool with_network) {
   ++passes_;
   bool moved = false;
   for (Peer* peer : peers_.neighbours()) {
-    if (peer != watched_ && peer->inbound.peek() != nullptr) {
+    if (peer != watched_ && peer->connection.peek() != nullptr) {
       drain_ring(*peer, false);
-      peer->outbound.expect_reply();
+      peer->connection.expect_reply();
       moved = true;
     }
   }
-  if (peers_.link() != nullptr && with_link) moved |= drain_link();
+  if (peers_.network() != nullptr) {
+    peers_.network()->flush();
+    if (with_network) moved |= drain_network();
+  }
   if (sender_.has_backlog()) moved |= sender_.push_backlog();
   if (!scheduled_.empty()) moved |= run_scheduled();
-  if (moved) ++moves_;
-  return moved;
+  if (!moved) return false;
+  ++moves_;
+  if (peers_.network() != nullptr) {
+    peers_.network()->flush();
+    // Their sleep would have ended for this news, had it been left in the network.
+    if (idle_threads_ > 0) notify_threads();
+  }
+  return true;
 }
 
 void Progress::catch_up(Peer& peer) {
-  if (peer.has_ring()) {
+  if (peer.connection.shares_memory()) {
     drain_ring(peer, true);
   } else {
-    while (drain_link()) {
+    while (drain_network()) {
     }
   }
 }
@@ -74,35 +83,34 @@ void Progress::catch_up(Peer& peer) {
 // Once something has been handled the caller may be done waiting, and about to post the receive for
 // the next message. So that one stays in the ring, which saves copying it aside.
 void Progress::drain_ring(Peer& peer, bool thorough) {
-  bool may_hold = true;
+  bool may_buffer = true;
   for (int count = 0; thorough || count < packets_per_turn; ++count) {
-    const platform::Packet* packet = peer.inbound.peek();
+    const platform::Packet* packet = peer.connection.peek();
     if (packet == nullptr) return;
     const Receiver::Outcome outcome =
-        receiver_.on_packet(peer, *packet, peer.inbound.payload(peer.crates), may_hold);
+        receiver_.on_packet(peer, *packet, peer.connection.payload(), may_buffer);
     if (outcome == Receiver::Outcome::left) return;
-    peers_.consume_from_ring(peer);
-    may_hold = thorough || outcome == Receiver::Outcome::held;
+    peer.connection.consume();
+    may_buffer = thorough || outcome == Receiver::Outcome::buffered;
     // Even a look at the next slot is a cache miss if the peer is about to write it.
-    if (!may_hold && !receiver_.expects_more()) return;
+    if (!may_buffer && !receiver_.expects_more()) return;
   }
 }
 
-bool Progress::drain_link() {
-  int count = 0;
-  for (; count < packets_per_turn; ++count) {
-    const platform::Arrival arrival = peers_.link()->peek();
-    if (arrival.packet == nullptr) break;
+bool Progress::drain_network() {
+  platform::Transport& network = *peers_.network();
+  platform::Arrival arrival = network.peek();
+  if (arrival.packet == nullptr) return false;
+  const Cork replies(*this);
+  for (int count = 1; arrival.packet != nullptr; ++count) {
     const platform::Packet& packet = *arrival.packet;
     Peer& peer = peers_[arrival.from];
-    --peer.balance;
-    receiver_.on_packet(peer, packet,
-                        packet.is_inline() ? packet.inline_payload.data() : arrival.bulk, true);
-    peers_.link()->consume();
+    peer.connection.count_arrival(packet);
+    receiver_.on_packet(peer, packet, packet.is_inline() ? packet.body.data() : arrival.bulk, true);
+    network.consume();
+    arrival = count < packets_per_turn ? network.peek() : platform::Arrival();
   }
-  // Their sleep would have ended for these packets, had they been left in the link.
-  if (count > 0 && idle_threads_ > 0) notify_threads();
-  return count > 0;
+  return true;
 }
 
 // An activity may schedule itself again, or run a user's operation during which others poll.
@@ -121,7 +129,7 @@ bool Progress::run_scheduled() {
 void Progress::step(platform::Patience& patience) {
   const bool spinning_on_node =
       expected_ != nullptr && !patience.yielding && patience.armed_value == 0;
-  if (poll_sources(!spinning_on_node || passes_ % passes_per_link_poll == 0)) {
+  if (poll_sources(!spinning_on_node || passes_ % passes_per_network_poll == 0)) {
     patience = {};
   } else {
     idle(patience);
@@ -129,20 +137,22 @@ void Progress::step(platform::Patience& patience) {
 }
 
 const platform::Packet* Progress::watch(Peer& peer, ContextId context, int source, int tag) {
-  const shm::Position position = peer.inbound.position();
+  const shm::Position position = peer.connection.packets_received();
   watched_ = &peer;
-  expect(peer.presence);
+  expect(peer.connection.presence());
   wait_until(
-      [&] { return peer.inbound.peek() != nullptr || peer.inbound.position() != position; },
-      [=, process = &peer.id](Standstill& standstill) {
-        standstill.wants.push_back({Want::Kind::receive, {*process, {context, source, tag}}});
+      [&] {
+        return peer.connection.peek() != nullptr || peer.connection.packets_received() != position;
+      },
+      [=, &peer](Standstill& standstill) {
+        standstill.wants.push_back({Want::Kind::receive, {peer.id(), {context, source, tag}}});
       });
   watched_ = nullptr;
-  return peer.inbound.position() == position ? peer.inbound.peek() : nullptr;
+  return peer.connection.packets_received() == position ? peer.connection.peek() : nullptr;
 }
 
 void Progress::sleep(platform::Patience& patience) {
-  if (peers_.link() == nullptr || peers_.link()->may_sleep()) {
+  if (peers_.network() == nullptr || peers_.network()->may_sleep()) {
     const Count missing = threaded_ || reactive_ > 0 ? 0 : receives_wanted_ - receiver_.completed();
     patience.missing_messages = static_cast<std::uint32_t>(std::max<Count>(missing, 0));
     without_lock([&] { platform_.waiting.sleep(presence_, patience); });

@@ -69,14 +69,20 @@ class Progress {
         break;
       }
     }
-    flush_link();
+    flush_network();
   }
 
-  /// For a call that reports a send as complete, after which the program may stay outside MPI. It
-  /// handles no packet, so whatever was waited for still holds.
-  void flush_link() {
-    if (peers_.link() != nullptr) [[unlikely]] {
-      if (peers_.link()->flush()) notify_threads();
+  /// Sends the packets that the network holds back for more. It handles no arrival, so whatever
+  /// was waited for still holds.
+  void flush_network() {
+    if (peers_.network() != nullptr) [[unlikely]] {
+      peers_.network()->flush();
+    }
+  }
+  /// See Cork.
+  void cork() {
+    if (peers_.network() != nullptr) [[unlikely]] {
+      peers_.network()->cork();
     }
   }
 
@@ -97,7 +103,7 @@ class Progress {
         return false;
       }
     }
-    flush_link();
+    flush_network();
     return true;
   }
 
@@ -174,12 +180,12 @@ class Progress {
   void wait_at_length(platform::Patience& patience, const LongWait& wait);
   void report_polling(const Waiter& waiter);
   void poll_except(const Peer* spared);
-  bool poll_sources(bool with_link);
-  bool poll_everything(bool with_link);
+  bool poll_sources(bool with_network);
+  bool poll_everything(bool with_network);
   void serve(unsigned term);
   void sleep(platform::Patience& patience);
   void drain_ring(Peer& peer, bool thorough);
-  bool drain_link();
+  bool drain_network();
   bool run_scheduled();
   [[gnu::cold, gnu::noinline]] bool release_deferred(platform::Patience& patience);
   void idle(platform::Patience& patience);
@@ -204,6 +210,19 @@ class Progress {
   std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.
   bool threaded_ = false;
   bool is_polling_questioned_ = false;
+};
+
+/// While it lives, the messages to each peer on the network gather, and they leave together at its
+/// end or at the next poll.
+class Cork {
+ public:
+  explicit Cork(Progress& progress) : progress_(progress) { progress.cork(); }
+  Cork(const Cork&) = delete;
+  Cork& operator=(const Cork&) = delete;
+  ~Cork() { progress_.flush_network(); }
+
+ private:
+  Progress& progress_;
 };
 
 }  // namespace tutti::message

@@ -1,46 +1,44 @@
 #include "message/receiver.hpp"
 
 #include <algorithm>
-#include <bit>
+
+#include "transport/rendezvous.hpp"
 
 namespace tutti::message {
 
-using platform::Packet;
+using platform::Method;
 using platform::PacketKind;
 
 namespace {
 
-std::uint64_t name_of(ReceiveRequest& receive) { return std::bit_cast<std::uintptr_t>(&receive); }
-ReceiveRequest& receive_named(std::uint64_t name) { return *std::bit_cast<ReceiveRequest*>(name); }
-
 Announcement announcement_in(const Packet& packet, Peer& peer) {
-  if (packet.kind == PacketKind::whole) {
-    return {.peer = &peer, .bytes = packet.length, .note = peer.note, .label = packet.label};
+  Announcement message{.peer = &peer,
+                       .bytes = packet.length,
+                       .eager_bytes = packet.length,
+                       .note = peer.note,
+                       .label = packet.label};
+  if (packet.kind == PacketKind::eager_first) {
+    const auto first = packet.as<header::EagerFirst>();
+    message.bytes = message.eager_bytes = first.bytes;
+    message.send = first.send;
+    message.ticket = first.ticket;
+  } else if (packet.kind == PacketKind::request_to_send) {
+    const auto proposal = packet.as<header::RequestToSend>();
+    message.bytes = proposal.bytes;
+    message.eager_bytes = proposal.eager_bytes;
+    message.send = proposal.send;
+    message.ticket = proposal.ticket;
+    message.is_rendezvous = true;
+    message.method = proposal.method;
+    message.attended = proposal.attended;
+    message.address = proposal.address;
   }
-  const bool offered = packet.kind == PacketKind::offer;
-  return {.peer = &peer,
-          .bytes = packet.transfer.bytes,
-          .send = packet.transfer.send,
-          .address = packet.transfer.address,
-          .note = peer.note,
-          .label = packet.label,
-          .ticket = static_cast<shm::Ticket>(packet.transfer.receive),
-          .offered = offered,
-          .attended = offered && packet.transfer.position != 0};
+  return message;
 }
 
-/// Searches the messages with the envelope of `oldest` from both ends, as programs cancel in the
-/// order of sending or in reverse.
-HeldMessage* find_withdrawn(EnvelopeNode* oldest, const Peer& peer, std::uint64_t send) {
-  if (oldest == nullptr) return nullptr;
-  for (EnvelopeNode *front = oldest, *back = &oldest->preceding();;
-       front = &front->following(), back = &back->preceding()) {
-    for (EnvelopeNode* node : {front, back}) {
-      auto* held = static_cast<HeldMessage*>(node);
-      if (held->message.send == send && held->message.peer == &peer) return held;
-    }
-    if (front == back || &front->following() == back) return nullptr;
-  }
+/// Null unless the buffer is one run with room for the bytes.
+std::byte* run_in(const ReceiveBuffer& buffer, Count offset, Count bytes) {
+  return buffer.contiguous() && offset + bytes <= buffer.bytes ? buffer.address + offset : nullptr;
 }
 
 }  // namespace
@@ -49,16 +47,16 @@ Receiver::Receiver(PeerTable& peers, Sender& sender, BarrierOrder& barriers, Poo
     : peers_(peers),
       sender_(sender),
       pool_(pool),
-      held_(pool),
+      unexpected_(pool),
       barriers_(barriers),
       deferred_(pool) {}
 
 Receiver::~Receiver() {
-  for (HeldMessages* messages : {&held_, &deferred_}) {
+  for (UnexpectedMessages* messages : {&unexpected_, &deferred_}) {
     while (!messages->empty()) {
-      auto& held = static_cast<HeldMessage&>(messages->oldest());
-      messages->remove(held);
-      discard(held);
+      auto& unexpected = static_cast<UnexpectedMessage&>(messages->oldest());
+      messages->remove(unexpected);
+      discard(unexpected);
     }
   }
   while (!posted_.empty()) {
@@ -70,19 +68,27 @@ void Receiver::start(ReceiveRequest& receive) {
   if (is_deferring_) [[unlikely]] {
     release_deferred_for(receive);
   }
-  if (HeldMessage* held = find_held(receive.key, Probe::match)) {
-    take(*held);
-    start_matched(receive, *held);
+  if (UnexpectedMessage* unexpected = find_unexpected(receive.key, Probe::match)) {
+    take(*unexpected);
+    start_matched(receive, *unexpected);
     return;
   }
   posted_.add(receive);
   receive.begin();
 }
 
-void Receiver::start_matched(ReceiveRequest& receive, HeldMessage& held) {
+void Receiver::start_matched(ReceiveRequest& receive, UnexpectedMessage& unexpected) {
   receive.begin();
-  match(receive, held.key, held.message, SendBuffer::raw(held.payload(), held.arrived));
-  discard(held);
+  if (unexpected.is_cut_short) [[unlikely]] {
+    receive.outcome() = {.source = unexpected.key.source,
+                         .tag = unexpected.key.tag,
+                         .error = ErrorClass::proc_aborted};
+    receive.complete();
+  } else {
+    match(receive, unexpected.key, unexpected.message,
+          SendBuffer::raw(unexpected.payload(), unexpected.arrived));
+  }
+  discard(unexpected);
 }
 
 void Receiver::cancel(ReceiveRequest& receive) {
@@ -92,148 +98,86 @@ void Receiver::cancel(ReceiveRequest& receive) {
   receive.complete();
 }
 
-void Receiver::discard(HeldMessage& held) {
-  Peer& peer = *held.message.peer;
-  if (peer.holding == &held) peer.holding = nullptr;
-  pool_.deallocate(&held, HeldMessage::size_for(held.message));
+void Receiver::discard(UnexpectedMessage& unexpected) {
+  Peer& peer = *unexpected.message.peer;
+  if (peer.buffering == &unexpected) peer.buffering = nullptr;
+  pool_.deallocate(&unexpected, UnexpectedMessage::size_for(unexpected.message));
 }
 
 Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const std::byte* payload,
-                                      bool may_hold) {
+                                      bool may_buffer) {
   const SendBuffer piece = SendBuffer::raw(payload, packet.length);
-  const platform::Transfer& transfer = packet.transfer;
   switch (packet.kind) {
-    case PacketKind::whole:
-    case PacketKind::first:
-    case PacketKind::offer:
-      return on_envelope(packet.envelope, announcement_in(packet, peer), piece, may_hold);
-    case PacketKind::next: on_next(peer, transfer.position, piece); break;
-    case PacketKind::data:
-      store(receive_named(transfer.receive), transfer.position, piece);
-      account(receive_named(transfer.receive), piece.bytes);
+    case PacketKind::eager:
+    case PacketKind::eager_first:
+    case PacketKind::request_to_send:
+      return on_envelope(packet.envelope, announcement_in(packet, peer), piece, may_buffer);
+    case PacketKind::eager_next: on_next(peer, packet.as<header::EagerNext>().offset, piece); break;
+    case PacketKind::data: on_data(packet.as<header::Data>(), piece); break;
+    case PacketKind::written: on_written(packet.as<header::Written>()); break;
+    case PacketKind::cancel: on_cancel(peer, packet.envelope, packet.as<header::Cancel>()); break;
+    case PacketKind::abandon:
+      on_abandon({&peer, packet.envelope, packet.as<header::Abandon>().send});
       break;
-    case PacketKind::written: account(receive_named(transfer.receive), transfer.bytes); break;
-    case PacketKind::withdraw: on_withdraw(peer, packet.envelope, transfer); break;
-    case PacketKind::abandon: on_abandon(peer, packet.envelope, transfer); break;
-    default: sender_.on_reply(peer, packet.kind, transfer);
+    case PacketKind::barrier_marker:
+      on_marker(peer, packet.as<header::BarrierMarker>());
+      return Outcome::buffered;  // It ends no wait, so the caller goes on to the message behind it.
+    case PacketKind::peer_failed: on_failure(peer); break;
+    default: sender_.on_reply(peer, packet);
   }
   return Outcome::handled;
 }
 
 Receiver::Outcome Receiver::on_envelope(const Envelope& envelope, const Announcement& message,
-                                        const SendBuffer& piece, bool may_hold) {
+                                        const SendBuffer& piece, bool may_buffer) {
   const bool is_deferred = is_deferring_ && must_defer(envelope, *message.peer);
   if (PostedNode* posted = is_deferred ? nullptr : posted_.find(envelope)) {
     deliver(*posted, envelope, message, piece);
     return Outcome::handled;
   }
-  if (!may_hold) return Outcome::left;
+  if (!may_buffer) return Outcome::left;
   if (envelope.context == note_context) [[unlikely]] {
     on_note(message, piece);
-  } else if (message.label == marker_label) [[unlikely]] {
-    on_marker(envelope, message);
   } else {
-    hold(is_deferred ? deferred_ : held_, envelope, message, piece);
+    buffer(is_deferred ? deferred_ : unexpected_, envelope, message, piece);
   }
-  return Outcome::held;
+  return Outcome::buffered;
 }
 
 /// The receive stays posted if the sender has cancelled the message.
 void Receiver::deliver(PostedNode& posted, const Envelope& envelope, const Announcement& message,
                        const SendBuffer& arrived) {
-  if (message.ticket != shm::Ticket::none && !message.peer->inbound.gate().punch(message.ticket)) {
-    if (!message.offered) repay(*message.peer, message.bytes);
+  if (message.ticket != Ticket::none && !message.peer->connection.try_match(message.ticket)) {
+    repay(message);
     return;
   }
   posted_.remove(posted);
   match(static_cast<ReceiveRequest&>(posted), envelope, message, arrived);
 }
 
-void Receiver::hold(HeldMessages& place, const Envelope& envelope, const Announcement& message,
-                    const SendBuffer& piece) {
-  auto* held = new (pool_.allocate(HeldMessage::size_for(message))) HeldMessage;
-  held->key = envelope;
-  held->message = message;
-  held->arrived = piece.bytes;
-  datatype::pack(piece, held->payload());
-  if (!message.offered && piece.bytes < message.bytes) message.peer->holding = held;
-  place.add(*held);
-  ++ever_held_;
-  if (watcher_ != nullptr) watcher_->on_held(envelope, message.bytes);
+void Receiver::buffer(UnexpectedMessages& place, const Envelope& envelope,
+                      const Announcement& message, const SendBuffer& piece) {
+  auto* unexpected = new (pool_.allocate(UnexpectedMessage::size_for(message))) UnexpectedMessage;
+  unexpected->key = envelope;
+  unexpected->message = message;
+  unexpected->arrived = piece.bytes;
+  datatype::pack(piece, unexpected->payload());
+  if (piece.bytes < message.eager_bytes) message.peer->buffering = unexpected;
+  place.add(*unexpected);
+  ++ever_unexpected_;
+  if (watcher_ != nullptr) watcher_->on_unexpected(envelope, message.bytes);
 }
 
 void Receiver::on_note(const Announcement& message, const SendBuffer& piece) {
+  static_assert(max_note_bytes <= platform::Transport::largest_unsplit);
   Peer& peer = *message.peer;
   const std::string_view note(reinterpret_cast<const char*>(piece.address), piece.bytes);
-  if (note_reader_ != nullptr) peer.note = note_reader_->read(peer.id, note);
-  if (message.send != 0) sender_.send_control(peer, PacketKind::taken, {.send = message.send});
-  repay(peer, message.bytes);
+  if (note_reader_ != nullptr) peer.note = note_reader_->read(peer.id(), note);
+  if (message.send != RequestId::none) sender_.reply(peer, header::Finished{message.send});
+  repay(message);
 }
 
-void Receiver::on_next(Peer& peer, Count position, const SendBuffer& piece) {
-  if (ReceiveRequest* receive = peer.filling) {
-    store(*receive, position, piece);
-    if (receive->missing_ == piece.bytes) peer.filling = nullptr;
-    account(*receive, piece.bytes);
-  } else if (HeldMessage* held = peer.holding) {
-    datatype::pack(piece, held->payload() + position);
-    held->arrived += piece.bytes;
-    if (held->arrived == held->message.bytes) peer.holding = nullptr;
-  }
-}
-
-// A message that is not found has been dropped already if it has a ticket. Otherwise it has been
-// matched, and the sender gets the usual reply instead.
-void Receiver::on_withdraw(Peer& peer, const Envelope& envelope,
-                           const platform::Transfer& transfer) {
-  if (HeldMessage* deferred = find_withdrawn(deferred_.find(envelope), peer, transfer.send)) {
-    deferred_.remove(*deferred);
-    held_.add(*deferred);
-  }
-  HeldMessage* held = find_withdrawn(held_.find(envelope), peer, transfer.send);
-  if (held == nullptr && transfer.receive == 0) return;
-  if (held != nullptr) drop_cancelled(*held);
-  sender_.send_control(peer, PacketKind::withdrawn, transfer);
-}
-
-void Receiver::on_abandon(Peer& peer, const Envelope& envelope,
-                          const platform::Transfer& transfer) {
-  if (!finalizing_) return abandoned_.push_back({&peer, envelope, transfer});
-  // A receive whose request was freed may be waiting for a deferred message.
-  barriers_.reveal(peer, envelope.context);
-  release_deferred();
-  HeldMessage* held = find_withdrawn(held_.find(envelope), peer, transfer.send);
-  if (held == nullptr) return;
-  if (held->message.ticket != shm::Ticket::none) peer.inbound.gate().punch(held->message.ticket);
-  drop_cancelled(*held);
-  sender_.send_control(peer, PacketKind::withdrawn, transfer);
-}
-
-void Receiver::set_finalizing(bool finalizing) {
-  finalizing_ = finalizing;
-  for (const auto& [peer, envelope, transfer] : std::exchange(abandoned_, {})) {
-    on_abandon(*peer, envelope, transfer);
-  }
-}
-
-HeldMessage* Receiver::skip_cancelled(HeldMessage* held, const Envelope& wanted, Probe kind) {
-  while (held != nullptr && held->message.ticket != shm::Ticket::none) {
-    shm::TicketGate& gate = held->message.peer->inbound.gate();
-    if (kind == Probe::look ? !gate.is_punched(held->message.ticket)
-                            : gate.punch(std::exchange(held->message.ticket, shm::Ticket::none))) {
-      break;
-    }
-    drop_cancelled(*held);
-    held = static_cast<HeldMessage*>(held_.find(wanted));
-  }
-  return held;
-}
-
-void Receiver::drop_cancelled(HeldMessage& held) {
-  if (!held.message.offered) repay(*held.message.peer, held.message.bytes);
-  take(held);
-  discard(held);
-}
+// Data
 
 void Receiver::match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
                      const SendBuffer& arrived) {
@@ -246,95 +190,145 @@ void Receiver::match(ReceiveRequest& receive, const Envelope& envelope, const An
   status.note = message.note;
   if (status.bytes < message.bytes) status.error = ErrorClass::truncate;
   ++arriving_;
-  if (message.offered) {
-    fetch(receive, message);
-    return;
-  }
   Peer& peer = *message.peer;
-  if (message.send != 0) sender_.send_control(peer, PacketKind::taken, {.send = message.send});
+  receive.missing_ = message.eager_bytes;
+  if (message.is_rendezvous) {
+    receive.missing_ += fetch(receive, message);
+  } else if (message.send != RequestId::none) {
+    sender_.reply(peer, header::Finished{message.send});
+  }
   store(receive, 0, arrived);
-  repay(peer, message.bytes);
-  receive.missing_ = message.bytes;
-  if (arrived.bytes < message.bytes) peer.filling = &receive;
+  repay(message);
+  if (arrived.bytes < message.eager_bytes) {
+    peer.filling = &receive;
+    peer.eager_end = message.eager_bytes;
+  }
   account(receive, arrived.bytes);
 }
 
-/// Gets an offered message moving. What this side does not copy itself, the sender delivers.
-void Receiver::fetch(ReceiveRequest& receive, const Announcement& message) {
+/// Gets the rest of a rendezvous moving, and returns how much of that the sender is to deliver.
+Count Receiver::fetch(ReceiveRequest& receive, const Announcement& message) {
   Peer& peer = *message.peer;
-  const Count wanted = receive.status().bytes;
-  Count from_sender = 0;
+  const Count first = message.eager_bytes;
+  const Count wanted = receive.status().bytes - first;
+  Count senders_bytes = 0;
   if (peers_.is_self(peer)) {
-    Sender::copy_offered(message.send, receive.buffer_.window(0, wanted));
-  } else if (const std::optional<Count> rest = copy_directly(receive, message)) {
-    from_sender = *rest;
+    sender_.copy_own(message.send, receive.buffer_.window(0, wanted));
   } else if (wanted > 0) {
-    from_sender = wanted;
-    sender_.send_control(peer, PacketKind::accept,
-                         {.position = wanted,
-                          .send = message.send,
-                          .receive = name_of(receive),
-                          .address = await_delivery(receive, message)});
+    transport::Rendezvous rendezvous(peer.connection);
+    const ReceiveBuffer rest = receive.buffer_.window(first, wanted);
+    const auto plan = rendezvous.plan(message.method, message.attended, rest);
+    senders_bytes = plan.senders_bytes;
+    if (senders_bytes > 0) clear_to_send(receive, message, plan.method, senders_bytes);
+    if (senders_bytes < wanted &&
+        !rendezvous.read(message.address + static_cast<std::uintptr_t>(first + senders_bytes),
+                         rest.window(senders_bytes, wanted - senders_bytes))) {
+      senders_bytes = wanted;
+      clear_to_send(receive, message, Method::pipeline, wanted);
+    }
   }
-  if (from_sender == 0 || from_sender < message.bytes) {
-    sender_.send_control(peer, PacketKind::taken,
-                         {.bytes = message.bytes - from_sender, .send = message.send});
+  const Count skipped = message.bytes - first - senders_bytes;
+  if (senders_bytes == 0 || skipped > 0) {
+    sender_.reply(peer, header::Finished{message.send, skipped});
   }
-  receive.missing_ = from_sender;
-  account(receive, 0);
+  return senders_bytes;
 }
 
-/// Reads the message from the sender's memory, or its second half while a waiting sender writes the
-/// first. Returns how much is left to the sender, or nothing if it has to send everything.
-std::optional<Count> Receiver::copy_directly(ReceiveRequest& receive, const Announcement& message) {
-  Peer& peer = *message.peer;
-  if (message.address == 0 || !receive.buffer_.contiguous()) return {};
-  platform::ProcessMemory* memory = peers_.direct_access(peer);
-  if (memory == nullptr) return {};
-  const Count wanted = receive.status().bytes;
-  const Count half = message.attended ? wanted / 2 & -cache_line : 0;
-  std::byte* buffer = receive.buffer_.address;
-  if (half > 0) {
-    sender_.send_control(peer, PacketKind::accept,
-                         {.position = half,
-                          .send = message.send,
-                          .receive = name_of(receive),
-                          .address = std::bit_cast<std::uintptr_t>(buffer)});
-  }
-  if (memory->read(peer.presence->card, message.address + static_cast<std::uintptr_t>(half),
-                   displaced(buffer, half), wanted - half)) {
-    return half;
-  }
-  peer.reach = Peer::Reach::denied;
-  return {};
+/// Asks for so many bytes after the eager ones.
+void Receiver::clear_to_send(ReceiveRequest& receive, const Announcement& message, Method method,
+                             Count bytes) {
+  receive.peer_ = message.peer;
+  if (receive.id_ == RequestId::none) receive.id_ = receives_.add(receive);
+  const std::uint64_t key =
+      transport::Rendezvous(message.peer->connection)
+          .open(method, receive.buffer_.window(message.eager_bytes, bytes), receive.id_);
+  if (method == Method::network) receive.unwritten_key_ = key;
+  sender_.reply(*message.peer,
+                header::ClearToSend{message.send, receive.id_, message.eager_bytes + bytes, key,
+                                    key != 0 ? method : Method::pipeline});
 }
 
-/// The key under which the link puts the message straight into the buffer, or 0.
-std::uint64_t Receiver::await_delivery(ReceiveRequest& receive, const Announcement& message) {
-  if (message.peer->has_ring() || message.address == 0 || !receive.buffer_.contiguous()) return 0;
-  return peers_.link()->await_delivery(
-      message.peer->id, {receive.buffer_.address, static_cast<std::size_t>(receive.status().bytes)},
-      name_of(receive));
+void Receiver::on_next(Peer& peer, Count offset, const SendBuffer& piece) {
+  if (ReceiveRequest* receive = peer.filling) {
+    store(*receive, offset, piece);
+    if (offset + piece.bytes == peer.eager_end) peer.filling = nullptr;
+    account(*receive, piece.bytes);
+  } else if (UnexpectedMessage* unexpected = peer.buffering) {
+    if (piece.address != unexpected->payload() + offset)
+      datatype::pack(piece, unexpected->payload() + offset);
+    unexpected->arrived += piece.bytes;
+    if (unexpected->arrived == unexpected->message.eager_bytes) peer.buffering = nullptr;
+  }
+}
+
+void Receiver::on_data(const header::Data& data, const SendBuffer& piece) {
+  ReceiveRequest* receive = receives_.find(data.receive);
+  if (receive == nullptr) return;
+  if (receive->unwritten_key_ != 0) [[unlikely]] {
+    peers_.network()->withdraw(std::exchange(receive->unwritten_key_, 0));
+  }
+  store(*receive, data.offset, piece);
+  account(*receive, piece.bytes);
+}
+
+void Receiver::on_written(const header::Written& written) {
+  if (ReceiveRequest* receive = receives_.find(written.receive)) {
+    receive->unwritten_key_ = 0;
+    account(*receive, written.bytes);
+  }
+}
+
+std::byte* Receiver::destination_of(ProcessId from, const Packet& piece) {
+  if (piece.kind == PacketKind::data) {
+    const auto [id, offset] = piece.as<header::Data>();
+    const ReceiveRequest* receive = receives_.find(id);
+    return receive != nullptr ? run_in(receive->buffer_, offset, piece.length) : nullptr;
+  }
+  const Peer& peer = peers_[from];
+  const Count offset = piece.as<header::EagerNext>().offset;
+  if (peer.filling != nullptr) return run_in(peer.filling->buffer_, offset, piece.length);
+  return peer.buffering != nullptr ? peer.buffering->payload() + offset : nullptr;
 }
 
 /// Drops what lies beyond a buffer that is too short.
-void Receiver::store(ReceiveRequest& receive, Count position, const SendBuffer& piece) {
-  const Count length = std::min(piece.bytes, receive.buffer_.bytes - position);
-  if (length <= 0) return;
-  if (length <= cache_line && receive.buffer_.contiguous()) {
-    shm::copy_tiny(receive.buffer_.address + position, piece.address, length);
+void Receiver::store(ReceiveRequest& receive, Count offset, const SendBuffer& piece) {
+  const ReceiveBuffer& buffer = receive.buffer_;
+  const Count length = std::min(piece.bytes, buffer.bytes - offset);
+  if (length <= 0 || (buffer.contiguous() && piece.address == buffer.address + offset)) return;
+  if (length <= cache_line && buffer.contiguous()) {
+    shm::copy_tiny(buffer.address + offset, piece.address, length);
   } else {
-    read_shared(piece.address, receive.buffer_.window(position, length));
+    transport::read_shared(piece.address, buffer.window(offset, length));
   }
 }
 
 void Receiver::account(ReceiveRequest& receive, Count delivered) {
   receive.missing_ -= delivered;
   if (receive.missing_ > 0) return;
+  receives_.remove(std::exchange(receive.id_, RequestId::none));
   --arriving_;
   ++completed_;
   receive.complete();
 }
+
+// Receives that are only posted stay so, and the peer's whole messages can still be received.
+void Receiver::on_failure(Peer& peer) {
+  sender_.on_failure(peer);
+  if (UnexpectedMessage* unexpected = std::exchange(peer.buffering, nullptr))
+    unexpected->is_cut_short = true;
+  if (ReceiveRequest* receive = std::exchange(peer.filling, nullptr)) fail_receive(*receive);
+  receives_.for_each([&](ReceiveRequest& receive) {
+    if (receive.peer_ == &peer) fail_receive(receive);
+  });
+}
+
+void Receiver::fail_receive(ReceiveRequest& receive) {
+  receive.unwritten_key_ = 0;
+  receive.outcome().error = ErrorClass::proc_aborted;
+  account(receive, receive.missing_);
+}
+
+// Figures
 
 std::vector<Route> Receiver::posted_routes() const {
   std::vector<Route> routes;
@@ -353,17 +347,17 @@ Count Receiver::posted_receives() const {
   return receives;
 }
 
-Count Receiver::held_bytes() {
+Count Receiver::unexpected_bytes() {
   Count bytes = 0;
-  for_each_held([&](const HeldMessage& held) {
-    bytes += held.arrived;
+  for_each_unexpected([&](const UnexpectedMessage& unexpected) {
+    bytes += unexpected.arrived;
     return true;
   });
   return bytes;
 }
 
 void Receiver::return_credit(Peer& peer) {
-  sender_.send_control(peer, PacketKind::credit, {.bytes = std::exchange(peer.owed, 0)});
+  sender_.reply(peer, header::Credit{std::exchange(peer.owed, 0)});
 }
 
 }  // namespace tutti::message

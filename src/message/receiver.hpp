@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "message/barrier_order.hpp"
 #include "message/census.hpp"
@@ -14,23 +13,27 @@ namespace tutti::message {
 struct Announcement {
   Peer* peer = nullptr;
   Count bytes = 0;
-  std::uint64_t send = 0;      ///< Zero if the sender wants no reply.
-  std::uintptr_t address = 0;  ///< As in the offer.
+  Count eager_bytes = 0;  ///< All of them, unless it is a rendezvous.
+  RequestId send{};       ///< Set if the sender wants a reply.
   NoteId note = no_note;
   std::uint8_t label = 0;
-  shm::Ticket ticket = shm::Ticket::none;  ///< Set while the sender can cancel it unasked.
-  bool offered = false;                    ///< The data is still with the sender.
-  bool attended = false;                   ///< The sender waits, and can do half of the copying.
+  Ticket ticket{};  ///< Set while the sender can cancel it unasked.
+  bool is_rendezvous = false;
+  // As in its request to send:
+  platform::Method method{};
+  bool attended = false;
+  std::uintptr_t address = 0;
 };
 
-/// A message that arrived before its receive. Unless it was offered, its payload follows it.
-struct HeldMessage : HeldNode {
+/// A message that arrived before its receive. Its eager bytes follow it in memory.
+struct UnexpectedMessage : UnexpectedNode {
   Announcement message;
   Count arrived = 0;
+  bool is_cut_short = false;  ///< Its sender has failed.
 
   std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
   static std::size_t size_for(const Announcement& message) {
-    return sizeof(HeldMessage) + static_cast<std::size_t>(message.offered ? 0 : message.bytes);
+    return sizeof(UnexpectedMessage) + static_cast<std::size_t>(message.eager_bytes);
   }
 };
 
@@ -52,11 +55,14 @@ class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
   ProcessId source_;
   ReceiveBuffer buffer_;
   Ref<const datatype::Datatype> layout_;
-  Count missing_ = 0;  ///< Bytes that the sender has yet to deliver.
+  Count missing_ = 0;     ///< Bytes that the sender has yet to deliver.
+  Peer* peer_ = nullptr;  ///< Set with `id_`, during a rendezvous.
+  RequestId id_{};
+  std::uint64_t unwritten_key_ = 0;  ///< Of a buffer that the network is yet to write.
 };
 
 /// The receiving half of the protocols.
-class Receiver {
+class Receiver final : public platform::Destinations {
  public:
   Receiver(PeerTable& peers, Sender& sender, BarrierOrder& barriers, Pool& pool);
   Receiver(const Receiver&) = delete;
@@ -65,7 +71,7 @@ class Receiver {
 
   /// Whether a blocking receive may take the next matching packet straight from its ring.
   bool nothing_precedes(const Envelope& wanted) {
-    return posted_.empty() && !is_deferring_ && held_.find(wanted) == nullptr;
+    return posted_.empty() && !is_deferring_ && unexpected_.find(wanted) == nullptr;
   }
 
   /// Frees the sender's credit for a message that was sent unasked.
@@ -78,26 +84,26 @@ class Receiver {
 
   void start(ReceiveRequest& receive);
   /// Starts a receive of a message that `take` returned.
-  void start_matched(ReceiveRequest& receive, HeldMessage& held);
+  void start_matched(ReceiveRequest& receive, UnexpectedMessage& unexpected);
   void cancel(ReceiveRequest& receive);
 
   enum class Probe : bool { look, match };
-  /// The earliest held message that matches and is not cancelled, or null. After Probe::match it
-  /// cannot be cancelled any more, and the caller must `take` it.
-  HeldMessage* probe(const Envelope& wanted, Probe kind) {
+  /// The earliest unexpected message that matches and is not cancelled, or null. After Probe::match
+  /// it cannot be cancelled any more, and the caller must `take` it.
+  UnexpectedMessage* probe(const Envelope& wanted, Probe kind) {
     if (is_deferring_) [[unlikely]] {
       release_deferred();
     }
-    return find_held(wanted, kind);
+    return find_unexpected(wanted, kind);
   }
-  /// Hides a held message from every other receive.
-  void take(HeldMessage& held) { held_.remove(held); }
-  void discard(HeldMessage& held);
+  /// Hides an unexpected message from every other receive.
+  void take(UnexpectedMessage& unexpected) { unexpected_.remove(unexpected); }
+  void discard(UnexpectedMessage& unexpected);
 
-  enum class Outcome : std::uint8_t { handled, held, left };
-  /// Acts on a packet, but leaves a message that no receive wants unless `may_hold`.
-  Outcome on_packet(Peer& peer, const platform::Packet& packet, const std::byte* payload,
-                    bool may_hold);
+  enum class Outcome : std::uint8_t { handled, buffered, left };
+  /// Acts on a packet, but leaves a message that no receive wants unless `may_buffer`.
+  Outcome on_packet(Peer& peer, const Packet& packet, const std::byte* payload, bool may_buffer);
+  std::byte* destination_of(ProcessId from, const Packet& piece) override;
 
   // A deferred message is wanted if it matches a posted receive, or `probed` where that is not
   // null.
@@ -117,21 +123,21 @@ class Receiver {
   std::vector<Route> posted_routes() const;
   /// In the order of their arrival, until `visit` returns false.
   template <class Visit>
-  void for_each_held(Visit visit) {
-    for (HeldMessages* messages : {&held_, &deferred_}) {
-      for (const HeldNode& held : messages->arrivals()) {
-        if (!visit(static_cast<const HeldMessage&>(held))) return;
+  void for_each_unexpected(Visit visit) {
+    for (UnexpectedMessages* messages : {&unexpected_, &deferred_}) {
+      for (const UnexpectedNode& unexpected : messages->arrivals()) {
+        if (!visit(static_cast<const UnexpectedMessage&>(unexpected))) return;
       }
     }
   }
 
   Count posted_receives() const;
-  Count held_messages() {
-    return static_cast<Count>(held_.arrivals().count() + deferred_.arrivals().count());
+  Count unexpected_messages() {
+    return static_cast<Count>(unexpected_.arrivals().count() + deferred_.arrivals().count());
   }
-  Count held_bytes();
-  Count ever_held() const { return ever_held_; }
-  void set_watcher(HoldWatcher* watcher) { watcher_ = watcher; }
+  Count unexpected_bytes();
+  Count ever_unexpected() const { return ever_unexpected_; }
+  void set_watcher(UnexpectedWatcher* watcher) { watcher_ = watcher; }
   void set_note_reader(NoteReader& reader) { note_reader_ = &reader; }
 
   /// Counts the receives that have got their message.
@@ -144,40 +150,49 @@ class Receiver {
   void set_finalizing(bool finalizing);
 
  private:
-  struct Withdrawal {
+  struct Abandonment {
     Peer* peer;
     Envelope envelope;
-    platform::Transfer transfer;
+    RequestId send;
   };
 
-  HeldMessage* find_held(const Envelope& wanted, Probe kind) {
-    auto* held = static_cast<HeldMessage*>(held_.find(wanted));
-    if (held == nullptr || held->message.ticket == shm::Ticket::none) return held;
-    return skip_cancelled(held, wanted, kind);
+  UnexpectedMessage* find_unexpected(const Envelope& wanted, Probe kind) {
+    auto* unexpected = static_cast<UnexpectedMessage*>(unexpected_.find(wanted));
+    if (unexpected == nullptr || unexpected->message.ticket == Ticket::none) return unexpected;
+    return skip_cancelled(unexpected, wanted, kind);
   }
   Outcome on_envelope(const Envelope& envelope, const Announcement& message,
-                      const SendBuffer& piece, bool may_hold);
+                      const SendBuffer& piece, bool may_buffer);
   void deliver(PostedNode& posted, const Envelope& envelope, const Announcement& message,
                const SendBuffer& arrived);
-  void hold(HeldMessages& place, const Envelope& envelope, const Announcement& message,
-            const SendBuffer& piece);
-  void on_marker(const Envelope& name, const Announcement& message);
+  void buffer(UnexpectedMessages& place, const Envelope& envelope, const Announcement& message,
+              const SendBuffer& piece);
+  void on_marker(const Peer& peer, const header::BarrierMarker& marker);
   bool must_defer(const Envelope& envelope, const Peer& peer);
   void release_deferred_for(const ReceiveRequest& receive);
-  const HeldMessage* wanted_deferred(const Envelope* probed);
+  const UnexpectedMessage* wanted_deferred(const Envelope* probed);
   [[gnu::cold]] void on_note(const Announcement& message, const SendBuffer& piece);
-  void on_next(Peer& peer, Count position, const SendBuffer& piece);
-  void on_withdraw(Peer& peer, const Envelope& envelope, const platform::Transfer& transfer);
-  void on_abandon(Peer& peer, const Envelope& envelope, const platform::Transfer& transfer);
-  HeldMessage* skip_cancelled(HeldMessage* held, const Envelope& wanted, Probe kind);
-  void drop_cancelled(HeldMessage& held);
+  void on_next(Peer& peer, Count offset, const SendBuffer& piece);
+  void on_data(const header::Data& data, const SendBuffer& piece);
+  void on_written(const header::Written& written);
+  [[gnu::cold]] void on_failure(Peer& peer);
+  void on_cancel(Peer& peer, const Envelope& envelope, const header::Cancel& cancel);
+  void on_abandon(const Abandonment& abandonment);
+  UnexpectedMessage* skip_cancelled(UnexpectedMessage* unexpected, const Envelope& wanted,
+                                    Probe kind);
+  void drop_cancelled(UnexpectedMessage& unexpected);
+  void repay(const Announcement& message) {
+    if (!message.is_rendezvous || message.eager_bytes > 0)
+      repay(*message.peer, message.eager_bytes);
+  }
   void match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
              const SendBuffer& arrived);
-  void fetch(ReceiveRequest& receive, const Announcement& message);
-  std::optional<Count> copy_directly(ReceiveRequest& receive, const Announcement& message);
-  std::uint64_t await_delivery(ReceiveRequest& receive, const Announcement& message);
-  static void store(ReceiveRequest& receive, Count position, const SendBuffer& piece);
+  Count fetch(ReceiveRequest& receive, const Announcement& message);
+  void clear_to_send(ReceiveRequest& receive, const Announcement& message, platform::Method method,
+                     Count bytes);
+  static void store(ReceiveRequest& receive, Count offset, const SendBuffer& piece);
   void account(ReceiveRequest& receive, Count delivered);
+  void fail_receive(ReceiveRequest& receive);
   void return_credit(Peer& peer);
 
   PeerTable& peers_;
@@ -186,16 +201,17 @@ class Receiver {
   PostedReceives posted_;
   bool is_deferring_ = false;
   bool may_want_deferred_ = false;  ///< False if no posted receive matches a deferred message.
-  HeldMessages held_;
+  UnexpectedMessages unexpected_;
   Count arriving_ = 0;
   Count completed_ = 0;
-  Count ever_held_ = 0;
-  HoldWatcher* watcher_ = nullptr;
+  Count ever_unexpected_ = 0;
+  UnexpectedWatcher* watcher_ = nullptr;
   NoteReader* note_reader_ = nullptr;
   bool finalizing_ = false;
-  std::vector<Withdrawal> abandoned_;  ///< They wait for `finalizing_`.
+  std::vector<Abandonment> abandoned_;  ///< They wait for `finalizing_`.
   BarrierOrder& barriers_;
-  HeldMessages deferred_;
+  UnexpectedMessages deferred_;
+  RequestTable<ReceiveRequest> receives_;
 };
 
 }  // namespace tutti::message

@@ -5,6 +5,7 @@
 namespace tutti::message {
 
 std::string Status::failure() const {
+  if (error == ErrorClass::proc_aborted) return "the other process has ended in mid-message";
   return fmt::format(
       "the message from rank {} with tag {} is truncated: it has {} bytes, and the buffer holds {}",
       source, tag, message_bytes, bytes);

@@ -42,7 +42,7 @@ struct Status {
 
   static Status from_no_process() { return {.source = no_process}; }
 
-  /// Says in words why a receive failed.
+  /// Says in words why a send or a receive failed.
   std::string failure() const;
 };
 

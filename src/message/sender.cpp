@@ -2,52 +2,43 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
-#include "message/barrier_order.hpp"
+#include "transport/rendezvous.hpp"
 
 namespace tutti::message {
 
-using platform::Outlet;
-using platform::Packet;
 using platform::PacketKind;
-using platform::Transfer;
+using transport::Connection;
 
-namespace {
+/// The pool does not align a Packet, so it is kept as bytes.
+struct Sender::ControlPacket : Outgoing {
+  explicit ControlPacket(const Packet& packet)
+      : Outgoing{.is_control = true}, bytes(std::bit_cast<decltype(bytes)>(packet)) {}
 
-/// Below this, the system call and the pinning of pages cost more than the second copy.
-constexpr Count smallest_crowded_single_copy = 128 * kibibyte;
-/// With a core each, both ranks copy at once, and the ring wins until the message outgrows a
-/// core's own cache.
-constexpr Count smallest_near_single_copy = 2 * mebibyte;
-/// One large message in this many goes through the ring anyway, to keep the Copier's verdict fresh.
-constexpr unsigned offers_per_sample = 16;
+  std::array<std::byte, sizeof(Packet)> bytes;
+};
 
-std::uint64_t name_of(SendRequest& send) { return std::bit_cast<std::uintptr_t>(&send); }
-SendRequest& send_named(std::uint64_t name) { return *std::bit_cast<SendRequest*>(name); }
-
-}  // namespace
-
-Sender::Sender(PeerTable& peers, Pool& pool, const Settings& settings,
-               const platform::Waiting& waiting)
-    : peers_(peers),
-      pool_(pool),
-      eager_limit_(settings.eager_limit),
-      smallest_single_copy_(settings.smallest_single_copy),
-      pipeline_(settings.smallest_piece, settings.largest_piece),
-      crowded_(waiting.crowded()) {}
+Sender::Sender(Pool& pool, const Settings& settings)
+    : pool_(pool), eager_limit_(settings.eager_limit) {}
 
 Sender::~Sender() {
   for (Peer& peer : backlog_) {
-    while (!peer.controls.empty()) pool_.destroy(&peer.controls.pop_front());
+    for (IntrusiveList<Outgoing>* queue : {&peer.replies, &peer.unsent}) {
+      for (Outgoing& outgoing : *queue) {
+        if (outgoing.is_control) drop_control(outgoing);
+      }
+    }
   }
 }
 
+// Starting and cancelling
+
 bool Sender::try_send_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data,
-                            std::uint8_t label) {
-  if (data.bytes > eager_limit_ || data.bytes > piece_size(peer, data.bytes) ||
-      peer.credit < charge_for(data.bytes) || !peer.unsent.empty() ||
-      !emit_whole(peer, envelope, data, label)) {
+                            std::uint8_t label) const {
+  Connection& connection = peer.connection;
+  if (data.bytes > eager_limit_ || data.bytes > connection.piece_bytes(data) ||
+      connection.reads_in_place(data) || peer.credit < charge_for(data.bytes) ||
+      !peer.unsent.empty() || !connection.send_eager(envelope, data, label)) {
     return false;
   }
   peer.credit -= charge_for(data.bytes);
@@ -56,14 +47,14 @@ bool Sender::try_send_whole(Peer& peer, const Envelope& envelope, const SendBuff
 
 void Sender::start(SendRequest& send, Peer& peer) {
   const Count bytes = send.data_.bytes;
-  // A synchronous message in pieces could be overtaken by its own withdrawal.
+  // A synchronous message in pieces could be overtaken by its own cancellation.
   send.eager_ = bytes <= eager_limit_ && peer.credit >= charge_for(bytes) &&
-                (send.options_.mode == SendMode::standard || bytes <= piece_size(peer, bytes));
-  send.eager_ |=
-      send.route_.envelope.context == note_context || send.options_.label == marker_label;
+                (send.options_.mode == SendMode::standard ||
+                 bytes <= peer.connection.piece_bytes(send.data_));
+  send.eager_ |= send.route_.envelope.context == note_context;
   if (send.eager_) peer.credit -= charge_for(bytes);
   send.peer_ = &peer;
-  send.sent_ = send.granted_ = send.taken_ = 0;
+  send.sent_ = send.end_ = send.skipped_ = send.lent_ = 0;
   send.stage_ = SendRequest::Stage::unsent;
   send.begin();
   ++running_;
@@ -73,87 +64,156 @@ void Sender::start(SendRequest& send, Peer& peer) {
 
 void Sender::cancel(SendRequest& send) {
   if (send.done()) return;
-  Peer& peer = *send.peer_;
   if (send.stage_ == SendRequest::Stage::unsent) {
     send.unlink();
-    if (send.eager_) peer.credit += charge_for(send.data_.bytes);
+    if (send.eager_) send.peer_->credit += charge_for(send.data_.bytes);
     send.outcome().cancelled = true;
     finish(send);
   } else if (send.stage_ == SendRequest::Stage::unmatched) {
-    withdraw(send);
+    ask_to_cancel(send);
   }
 }
 
-void Sender::withdraw(SendRequest& send) {
+void Sender::ask_to_cancel(SendRequest& send) {
   Peer& peer = *send.peer_;
-  const shm::Ticket ticket = send.ticket_;
-  send.stage_ = SendRequest::Stage::withdrawing;
+  const Ticket ticket = send.ticket_;
+  send.stage_ = SendRequest::Stage::cancelling;
   // Then it is matched, and the usual reply is on its way.
-  if (ticket != shm::Ticket::none && !peer.outbound.gate().punch(ticket)) return;
-  send_control(peer, PacketKind::withdraw,
-               {.send = name_of(send), .receive = static_cast<std::uint64_t>(ticket)},
-               send.route_.envelope);
-  if (ticket == shm::Ticket::none) return;
-  send.ticket_ = shm::Ticket::none;
+  if (ticket != Ticket::none && !peer.connection.try_cancel(ticket)) return;
+  reply(peer, header::Cancel{send.id_, ticket}, send.route_.envelope);
+  if (ticket == Ticket::none) return;
+  send.ticket_ = Ticket::none;
   send.unlink();
   send.outcome().cancelled = true;
   finish(send);
 }
 
 void Sender::abandon_unmatched(JobId job) {
-  for (SendRequest& send : unmatched_) {
+  for (Outgoing& outgoing : unmatched_) {
+    auto& send = static_cast<SendRequest&>(outgoing);
     if (send.stage_ != SendRequest::Stage::unmatched || send.options_.label != 0 ||
-        send.peer_->id.job != job) {
+        send.peer_->id().job != job) {
       continue;
     }
-    send.stage_ = SendRequest::Stage::withdrawing;
-    send_control(*send.peer_, PacketKind::abandon, {.send = name_of(send)}, send.route_.envelope);
+    send.stage_ = SendRequest::Stage::cancelling;
+    reply(*send.peer_, header::Abandon{send.id_}, send.route_.envelope);
   }
 }
 
-/// Gives the ticket as a packet holds it. Blocking sends and collectives cannot be cancelled.
-std::uint64_t Sender::issue_ticket(SendRequest& send) {
-  if (send.peer_->has_ring() && !send.options_.attended && send.options_.label == 0) {
-    send.ticket_ = send.peer_->tickets.issue();
+// Replies
+
+void Sender::on_reply(Peer& peer, const Packet& packet) {
+  switch (packet.kind) {
+    case PacketKind::credit: peer.credit += packet.as<header::Credit>().bytes; break;
+    case PacketKind::ticket_return:
+      peer.connection.take_back(packet.as<header::TicketReturn>().ticket);
+      break;
+    case PacketKind::clear_to_send: {
+      const auto clearance = packet.as<header::ClearToSend>();
+      if (SendRequest* send = answered(clearance.send)) on_clear_to_send(*send, clearance);
+      break;
+    }
+    case PacketKind::finished: {
+      const auto [id, bytes] = packet.as<header::Finished>();
+      if (SendRequest* send = answered(id)) {
+        send->skipped_ += bytes;
+        finish_if_done(*send);
+      }
+      break;
+    }
+    case PacketKind::cancelled:
+      if (SendRequest* send = answered(packet.as<header::Cancelled>().send)) {
+        send->outcome().cancelled = true;
+        send->skipped_ = send->data_.bytes - send->sent_;
+        finish_if_done(*send);
+      }
+      break;
+    default: {
+      const auto [id, bytes] = packet.as<header::Sent>();
+      if (SendRequest* send = sends_.find(id)) {
+        send->lent_ -= bytes;
+        finish_if_done(*send);
+      }
+    }
   }
-  return static_cast<std::uint64_t>(send.ticket_);
 }
 
-void Sender::send_control(Peer& peer, PacketKind kind, const Transfer& transfer,
-                          const Envelope& envelope) {
-  const ControlPacket control{{}, kind, envelope, transfer};
-  if (peer.controls.empty() && emit_control(peer, control)) return;
-  peer.controls.push_back(*pool_.create<ControlPacket>(control));
-  if (!peer.linked()) backlog_.push_back(peer);
+/// The send that has got a reply, unless it has failed before.
+SendRequest* Sender::answered(RequestId id) {
+  SendRequest* send = sends_.find(id);
+  if (send == nullptr || send->stage_ == SendRequest::Stage::cleared) return send;
+  send->peer_->connection.take_back(std::exchange(send->ticket_, Ticket::none));
+  send->unlink();
+  send->stage_ = SendRequest::Stage::cleared;
+  return send;
 }
 
-void Sender::on_reply(Peer& peer, PacketKind kind, const Transfer& transfer) {
-  if (kind == PacketKind::credit) {
-    peer.credit += transfer.bytes;
-    return;
+// A second one follows if the receiver's own half of a kernel copy has failed.
+void Sender::on_clear_to_send(SendRequest& send, const header::ClearToSend& clearance) {
+  Peer& peer = *send.peer_;
+  send.receive_ = clearance.receive;
+  send.end_ = clearance.end;
+  const SendBuffer part = send.data_.window(send.sent_, send.end_ - send.sent_);
+  switch (transport::Rendezvous(peer.connection).write(clearance, part, send.id_)) {
+    case Connection::Progress::refused:
+      if (!send.linked()) peer.cleared.push_back(send);
+      push(peer);
+      return;
+    case Connection::Progress::pending: send.lent_ += part.bytes; break;
+    case Connection::Progress::done: reply(peer, header::Written{send.receive_, part.bytes});
   }
-  if (kind == PacketKind::withdrawn && transfer.receive != 0) {
-    peer.tickets.take_back(static_cast<shm::Ticket>(transfer.receive));
-    return;
+  send.sent_ = send.end_;
+  finish_if_done(send);
+}
+
+void Sender::on_failure(Peer& peer) {
+  const auto end_with_error = [&](SendRequest& send) {
+    if (send.peer_ != &peer) return;
+    if (send.linked()) send.unlink();
+    if (send.stage_ == SendRequest::Stage::unsent && send.eager_) {
+      peer.credit += charge_for(send.data_.bytes);
+    }
+    send.outcome().error = ErrorClass::proc_aborted;
+    finish(send);
+  };
+  for (IntrusiveList<Outgoing>* queue : {&peer.replies, &peer.unsent}) {
+    while (!queue->empty()) {
+      Outgoing& first = queue->front();
+      first.is_control ? drop_control(first) : end_with_error(static_cast<SendRequest&>(first));
+    }
   }
-  SendRequest& send = send_named(transfer.send);
-  peer.tickets.take_back(std::exchange(send.ticket_, shm::Ticket::none));
-  if (send.stage_ != SendRequest::Stage::matched) send.unlink();
-  send.stage_ = SendRequest::Stage::matched;
-  if (kind == PacketKind::accept) {
-    on_accept(send, transfer);
-  } else if (kind == PacketKind::taken) {
-    send.taken_ += transfer.bytes;
-    finish_if_delivered(send);
-  } else {
-    TUTTI_ASSERT(kind == PacketKind::withdrawn);
-    send.outcome().cancelled = true;
+  sends_.for_each(end_with_error);
+}
+
+void Sender::copy_own(RequestId send, const ReceiveBuffer& to) const {
+  datatype::copy(sends_.find(send)->data_.window(0, to.bytes), to);
+}
+
+void Sender::finish_if_done(SendRequest& send) {
+  if (send.stage_ == SendRequest::Stage::cleared && send.lent_ == 0 &&
+      send.sent_ + send.skipped_ == send.data_.bytes) {
     finish(send);
   }
 }
 
-void Sender::copy_offered(std::uint64_t send, const ReceiveBuffer& to) {
-  datatype::copy(send_named(send).data_.window(0, to.bytes), to);
+void Sender::finish(SendRequest& send) {
+  TUTTI_ASSERT(!send.linked());
+  sends_.remove(std::exchange(send.id_, RequestId::none));
+  --running_;
+  send.complete();
+}
+
+// The queues
+
+void Sender::send_control(Peer& peer, IntrusiveList<Outgoing>& queue, const Packet& packet) {
+  if (queue.empty() && peer.connection.send(packet)) return;
+  queue.push_back(*pool_.create<ControlPacket>(packet));
+  if (!peer.linked()) backlog_.push_back(peer);
+}
+
+void Sender::drop_control(Outgoing& control) {
+  control.unlink();
+  pool_.destroy(&static_cast<ControlPacket&>(control));
 }
 
 bool Sender::push_backlog() {
@@ -164,204 +224,140 @@ bool Sender::push_backlog() {
 
 bool Sender::push(Peer& peer) {
   const std::uint64_t before = packets_;
-  while (!peer.controls.empty() && emit_control(peer, peer.controls.front())) {
-    pool_.destroy(&peer.controls.pop_front());
-  }
-  if (peer.controls.empty()) {
-    while (!peer.unsent.empty() && advance_unsent(peer.unsent.front())) {
-    }
-    while (!peer.accepted.empty() && advance_accepted(peer.accepted.front())) {
+  if (advance_in_order(peer, peer.replies)) {
+    advance_in_order(peer, peer.unsent);
+    while (!peer.cleared.empty() &&
+           advance_cleared(static_cast<SendRequest&>(peer.cleared.front()))) {
     }
   }
-  const bool waiting = !peer.controls.empty() || !peer.unsent.empty() || !peer.accepted.empty();
+  const bool waiting = !peer.replies.empty() || !peer.unsent.empty() || !peer.cleared.empty();
   if (waiting && !peer.linked()) backlog_.push_back(peer);
   if (!waiting && peer.linked()) peer.unlink();
   return packets_ != before;
 }
 
+/// True if the queue is empty now.
+bool Sender::advance_in_order(Peer& peer, IntrusiveList<Outgoing>& queue) {
+  while (!queue.empty()) {
+    Outgoing& first = queue.front();
+    if (!first.is_control) {
+      if (!advance_unsent(static_cast<SendRequest&>(first))) return false;
+      continue;
+    }
+    if (!peer.connection.send(std::bit_cast<Packet>(static_cast<ControlPacket&>(first).bytes))) {
+      return false;
+    }
+    ++packets_;
+    drop_control(first);
+  }
+  return true;
+}
+
 /// True if the send has left the queue.
 bool Sender::advance_unsent(SendRequest& send) {
-  Peer& peer = *send.peer_;
-  const Count bytes = send.data_.bytes;
-  if (!send.eager_ || send.options_.mode != SendMode::standard) {
-    if (!(send.eager_ ? emit_piece(send, PacketKind::first, bytes) : emit_offer(send)))
-      return false;
-    send.granted_ = send.sent_;
-    send.stage_ = SendRequest::Stage::unmatched;
+  if (send.eager_ && send.options_.mode == SendMode::standard) {
+    do {
+      if (!emit_eager_piece(send)) return false;
+      send.stage_ = SendRequest::Stage::in_pieces;
+    } while (send.sent_ < send.data_.bytes);
     send.unlink();
-    unmatched_.push_back(send);
+    send.stage_ = SendRequest::Stage::cleared;
+    finish_if_done(send);
     return true;
   }
-  if (send.sent_ == 0 && bytes <= piece_size(peer, bytes)) {
-    if (!emit_whole(peer, send.route_.envelope, send.data_, send.options_.label)) return false;
-  } else {
-    while (send.sent_ < bytes) {
-      if (!emit_piece(send, send.sent_ == 0 ? PacketKind::first : PacketKind::next, bytes)) {
-        return false;
-      }
-      send.stage_ = SendRequest::Stage::in_pieces;
-    }
+  const Count bytes = send.data_.bytes;
+  if (!(send.eager_ ? emit(send, bytes, header::EagerFirst{bytes, id_of(send)})
+                    : emit_request_to_send(send))) {
+    return false;
   }
   send.unlink();
-  finish(send);
+  send.stage_ = SendRequest::Stage::unmatched;
+  unmatched_.push_back(send);
   return true;
 }
 
 /// True if the send has left the queue.
-bool Sender::advance_accepted(SendRequest& send) {
-  // Stops after a while even if a ring's reader keeps up, so that what arrives is not left waiting.
-  const int most_pieces = send.peer_->has_ring() ? 4 : std::numeric_limits<int>::max();
-  for (int pieces = 0; send.sent_ < send.granted_; ++pieces) {
-    if (pieces == most_pieces || !emit_piece(send, PacketKind::data, send.granted_)) return false;
+bool Sender::advance_cleared(SendRequest& send) {
+  const Connection& connection = send.peer_->connection;
+  for (int pieces = 0; send.sent_ < send.end_; ++pieces) {
+    const Count length = std::min(send.end_ - send.sent_, connection.piece_bytes(send.data_));
+    if (pieces == connection.pieces_per_turn() ||
+        !emit(send, length, header::Data{send.receive_, send.sent_})) {
+      return false;
+    }
   }
   send.unlink();
-  finish_if_delivered(send);
+  finish_if_done(send);
   return true;
 }
 
-void Sender::on_accept(SendRequest& send, const Transfer& transfer) {
-  Peer& peer = *send.peer_;
-  send.receive_ = transfer.receive;
-  send.granted_ = transfer.position;
-  if (transfer.address != 0 && !peer.has_ring()) {
-    peer.balance += 2;  // Its end arrives as a packet on each side.
-    peers_.link()->deliver(peer.id, transfer.address,
-                           {send.data_.address, static_cast<std::size_t>(send.granted_)},
-                           name_of(send));
-    return;
+// Packets
+
+RequestId Sender::id_of(SendRequest& send) {
+  if (send.id_ == RequestId::none) send.id_ = sends_.add(send);
+  return send.id_;
+}
+
+/// Blocking sends and collectives cannot be cancelled.
+Ticket Sender::issue_ticket(SendRequest& send) {
+  if (!send.options_.attended && send.options_.label == 0) {
+    send.ticket_ = send.peer_->connection.issue_ticket();
   }
-  if (transfer.address != 0) {
-    platform::ProcessMemory* memory = peers_.direct_access(peer);
-    if (memory != nullptr &&
-        memory->write(peer.presence->card, send.data_.address, transfer.address, send.granted_)) {
-      send.sent_ = send.granted_;
-      send_control(peer, PacketKind::written, {.bytes = send.sent_, .receive = send.receive_});
-      return;  // The receiver has yet to say how its own half went.
+  return send.ticket_;
+}
+
+/// Sends a packet with the next `length` bytes of the message.
+template <class Header>
+bool Sender::emit(SendRequest& send, Count length, Header header) {
+  Connection& connection = send.peer_->connection;
+  const SendBuffer payload = send.data_.window(send.sent_, length);
+  const auto fill = [&](Packet& packet) {
+    if constexpr (requires { header.ticket; }) {
+      if (header.send != RequestId::none) header.ticket = issue_ticket(send);
     }
-    peer.reach = Peer::Reach::denied;
+    packet.set(header, send.route_.envelope, length, send.options_.label);
+  };
+  if (connection.reads_in_place(payload)) {
+    const Connection::Progress progress = connection.send_in_place(
+        Packet::of(header, send.route_.envelope, length, send.options_.label), payload,
+        id_of(send));
+    if (progress == Connection::Progress::refused) return false;
+    if (progress == Connection::Progress::pending) send.lent_ += length;
+  } else if (!connection.send(payload, fill)) {
+    return false;
   }
-  if (!send.linked()) peer.accepted.push_back(send);
-  push(peer);
-}
-
-void Sender::finish_if_delivered(SendRequest& send) {
-  if (send.sent_ + send.taken_ == send.data_.bytes) finish(send);
-}
-
-void Sender::finish(SendRequest& send) {
-  TUTTI_ASSERT(!send.linked());
-  --running_;
-  send.complete();
-}
-
-/// It follows the Copier's verdict, and so may change in the middle of a message.
-Count Sender::piece_size(const Peer& peer, Count message_bytes) const {
-  // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway. But
-  // between near cores, what fits in the crates stays in the cache.
-  constexpr Count all_crates = shm::CrateStock::most_per_rank * shm::CrateStock::crate_bytes;
-  const bool suits_crates = message_bytes <= all_crates && peer.copier.reader_is_near();
-  if (!peer.has_ring() || (crowded_ && !suits_crates)) return peer.max_bulk_bytes;
-  return std::min(pipeline_.piece_of(message_bytes, peer.copier.reader_is_far()),
-                  peer.max_bulk_bytes);
-}
-
-Sender::Load Sender::load(Peer& peer, const SendBuffer& bulk) {
-  if (bulk.bytes > 0 && peer.crates.can_carry(bulk.bytes) && peer.copier.may_divert(bulk.bytes)) {
-    Packet* packet = peers_.claim(peer, 0).packet;
-    if (packet == nullptr) return {};
-    const shm::Crate crate = peer.crates.take();
-    write_cached(bulk, peer.crates.at(crate));
-    return {packet, crate};
-  }
-  const Outlet outlet = peers_.claim(peer, bulk.bytes);
-  if (outlet.packet == nullptr || bulk.bytes == 0) return {outlet.packet};
-  if (peer.has_ring()) {
-    write_shared(peer.copier, pool_, bulk, outlet.bulk);
-  } else {
-    datatype::pack(bulk, outlet.bulk);
-  }
-  return {outlet.packet};
-}
-
-void Sender::publish(Peer& peer, shm::Crate crate) {
-  peers_.publish(peer, crate);
-  ++packets_;
-}
-
-bool Sender::emit_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data,
-                        std::uint8_t label) {
-  const bool fits_inline = data.bytes <= Packet::inline_capacity;
-  const auto [packet, crate] = load(peer, fits_inline ? SendBuffer{} : data);
-  if (packet == nullptr) return false;
-  if (fits_inline) datatype::pack(data, packet->inline_payload.data());
-  fill(*packet, PacketKind::whole, envelope, data.bytes, label);
-  publish(peer, crate);
-  return true;
-}
-
-bool Sender::emit_control(Peer& peer, const ControlPacket& control) {
-  const Outlet outlet = peers_.claim(peer, 0);
-  if (outlet.packet == nullptr) return false;
-  fill(*outlet.packet, control.kind, control.envelope, 0, 0);
-  outlet.packet->transfer = control.transfer;
-  publish(peer);
-  return true;
-}
-
-/// Sends the next piece of the bytes before `end`.
-bool Sender::emit_piece(SendRequest& send, PacketKind kind, Count end) {
-  Peer& peer = *send.peer_;
-  const bool wants_reply = send.options_.mode != SendMode::standard;
-  const bool is_only_piece = kind == PacketKind::first && wants_reply;
-  const Count length =
-      is_only_piece ? end : std::min(end - send.sent_, piece_size(peer, send.data_.bytes));
-  const auto [packet, crate] = load(peer, send.data_.window(send.sent_, length));
-  if (packet == nullptr) return false;
-  fill(*packet, kind, send.route_.envelope, length, send.options_.label);
-  std::uint64_t receive = kind == PacketKind::data ? send.receive_ : 0;
-  if (is_only_piece) receive = issue_ticket(send);
-  packet->transfer = {.bytes = send.data_.bytes,
-                      .position = send.sent_,
-                      .send = wants_reply ? name_of(send) : 0,
-                      .receive = receive};
-  publish(peer, crate);
   send.sent_ += length;
+  ++packets_;
   return true;
 }
 
-bool Sender::emit_offer(SendRequest& send) {
-  Peer& peer = *send.peer_;
-  const Outlet outlet = peers_.claim(peer, 0);
-  if (outlet.packet == nullptr) return false;
-  const bool direct =
-      peer.has_ring() ? prefers_single_copy(peer, send.data_) : send.data_.contiguous();
-  fill(*outlet.packet, PacketKind::offer, send.route_.envelope, 0, send.options_.label);
-  outlet.packet->transfer = {
-      .bytes = send.data_.bytes,
-      .position = send.options_.attended && !crowded_ ? 1 : 0,
-      .send = name_of(send),
-      .receive = issue_ticket(send),
-      .address = direct ? std::bit_cast<std::uintptr_t>(send.data_.address) : 0};
-  publish(peer);
-  ++offers_;
-  offered_bytes_ += send.data_.bytes;
-  return true;
-}
-
-// Between cores that share no cache, two copies through the ring beat one by the kernel; but they
-// need both ranks to be running.
-bool Sender::prefers_single_copy(Peer& peer, const SendBuffer& data) const {
-  if (!data.contiguous()) return false;
-  bool faster = false;
-  if (crowded_) {
-    faster = data.bytes >= smallest_crowded_single_copy;
-  } else if (smallest_single_copy_ > 0) {
-    faster = data.bytes >= smallest_single_copy_;
-  } else {
-    faster = data.bytes >= smallest_near_single_copy && peer.copier.reader_is_near() &&
-             ++peer.offers % offers_per_sample != 0;
+bool Sender::emit_eager_piece(SendRequest& send) {
+  Connection& connection = send.peer_->connection;
+  const Count bytes = send.data_.bytes;
+  const Count length = std::min(bytes - send.sent_, connection.piece_bytes(send.data_));
+  if (send.sent_ > 0) return emit(send, length, header::EagerNext{send.sent_});
+  if (length < bytes || connection.reads_in_place(send.data_)) {
+    return emit(send, length, header::EagerFirst{bytes});
   }
-  return faster && peers_.direct_access(peer) != nullptr;
+  if (!connection.send_eager(send.route_.envelope, send.data_, send.options_.label)) return false;
+  send.sent_ = bytes;
+  ++packets_;
+  return true;
+}
+
+bool Sender::emit_request_to_send(SendRequest& send) {
+  Peer& peer = *send.peer_;
+  // Half of the credit is kept for eager messages, as programs rely on their being buffered.
+  const Count spare_credit = peer.credit - 2 * peer.repayment - charge_for(0);
+  const Count most_eager = spare_credit >= eager_limit_ ? eager_limit_ : 0;
+  header::RequestToSend proposal = transport::Rendezvous(peer.connection)
+                                       .propose(send.data_, send.options_.attended, most_eager);
+  proposal.send = id_of(send);
+  if (!emit(send, proposal.eager_bytes, proposal)) return false;
+  if (proposal.eager_bytes > 0) peer.credit -= charge_for(proposal.eager_bytes);
+  ++rendezvous_messages_;
+  rendezvous_bytes_ += send.data_.bytes;
+  return true;
 }
 
 }  // namespace tutti::message

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "platform/link.hpp"
+#include "platform/transport.hpp"
 
 namespace tutti::platform {
 
@@ -68,11 +68,12 @@ class OtherJobs {
 
   virtual ~OtherJobs() = default;
 
-  /// The job's link, or else one that the first call opens. The functions below need it.
+  /// The job's transport, or else one that the first call opens. The functions below need it.
   /// `peer_contact` may be empty; if not, it shows which network to prefer.
-  virtual Link& open_link(std::string_view peer_contact) = 0;
+  virtual Transport& open_network(std::string_view peer_contact) = 0;
   virtual std::string own_contact() = 0;
-  /// Lets the link reach the process. Fails with ErrorClass::port if it is no contact that could.
+  /// Lets the transport reach the process. Fails with ErrorClass::port if it is no contact that
+  /// could.
   virtual ProcessId learn(std::string_view contact) = 0;
 
   /// For a process whose contact is known.

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
+#include "base/assertion.hpp"
 #include "base/types.hpp"
 
 namespace tutti {
@@ -24,48 +26,195 @@ struct Envelope {
 
 namespace tutti::platform {
 
+/// Names a request of the rank that issued it. It holds a generation, so a stale one names nothing.
+enum class RequestId : std::uint64_t { none };
+
+/// Lets a sender cancel a message without its receiver's help; see shm/tickets.hpp.
+enum class Ticket : std::uint8_t { none };
+
 enum class PacketKind : std::uint8_t {
-  // Packets that carry a message's data.
-  whole,  ///< An envelope and all of a small message.
-  first,  ///< An envelope and the first piece of a message that is sent unasked.
-  next,   ///< The next piece of that message.
-  data,   ///< A piece of an accepted message.
-  // Control packets.
-  offer,      ///< An envelope whose data stays with the sender.
-  accept,     ///< The offer is matched: send the bytes before `position`.
-  written,    ///< The sender wrote `bytes` straight into the receive buffer.
-  taken,      ///< The message is matched, and the sender need not send `bytes` of it.
-  withdraw,   ///< Cancel this offer, unless it is matched. With a ticket, it is cancelled.
-  abandon,    ///< As `withdraw`, but only once the receiver is finalizing.
-  withdrawn,  ///< The offer is cancelled, or the ticket is free again.
-  credit,     ///< The receiver no longer holds `bytes` of the sender's share.
+  eager,  ///< An envelope and a whole message. It has no header.
+  eager_first,
+  eager_next,
+  request_to_send,
+  clear_to_send,
+  data,
+  written,
+  finished,
+  cancel,
+  abandon,
+  cancelled,
+  ticket_return,
+  credit,
+  barrier_marker,
+  sent,
+  peer_failed,
 };
 
-/// The fields of every packet but `whole`.
-struct Transfer {
-  Count bytes;             ///< With an envelope, the size of the whole message.
-  Count position;          ///< In `data`, the piece's offset. In `offer`, 1 if the sender waits.
-  std::uint64_t send;      ///< Names the send request, if it wants a reply.
-  std::uint64_t receive;   ///< Names the receive request. With an envelope, a shm::Ticket.
-  std::uintptr_t address;  ///< The buffer or its key, if the other side may copy straight to it.
+/// How the data of a rendezvous moves.
+enum class Method : std::uint8_t {
+  pipeline,     ///< In `Data` packets. Every other method falls back to this one.
+  kernel_copy,  ///< Straight between the memories of two processes on a node.
+  network,      ///< By `Transport::write`.
 };
+
+/// The headers. Those that start or cancel a message come with its envelope.
+namespace header {
+
+/// The first piece of an eager message.
+struct EagerFirst {
+  static constexpr PacketKind kind = PacketKind::eager_first;
+  Count bytes = 0;   ///< Of the whole message.
+  RequestId send{};  ///< Set if the sender wants `Finished` at the match.
+  Ticket ticket{};
+};
+
+/// The next piece of what the peer's last envelope began.
+struct EagerNext {
+  static constexpr PacketKind kind = PacketKind::eager_next;
+  Count offset = 0;
+};
+
+/// A message whose data stays with the sender, but for a first part that may be sent eagerly.
+struct RequestToSend {
+  static constexpr PacketKind kind = PacketKind::request_to_send;
+  Count bytes = 0;
+  Count eager_bytes = 0;  ///< They are this packet's payload, and that of `EagerNext` ones.
+  RequestId send{};
+  std::uintptr_t address = 0;  ///< For Method::kernel_copy.
+  Ticket ticket{};
+  Method method{};        ///< The best that the sender can do.
+  bool attended = false;  ///< The sender waits, and can do half of a kernel copy.
+};
+
+/// The message is matched, and the sender is to send it up to `end`.
+struct ClearToSend {
+  static constexpr PacketKind kind = PacketKind::clear_to_send;
+  RequestId send{};
+  RequestId receive{};
+  Count end = 0;
+  std::uint64_t key = 0;  ///< The receive buffer, as `method` names it.
+  Method method{};
+};
+
+struct Data {
+  static constexpr PacketKind kind = PacketKind::data;
+  RequestId receive{};
+  Count offset = 0;
+};
+
+/// So many bytes were put straight into the receive buffer.
+struct Written {
+  static constexpr PacketKind kind = PacketKind::written;
+  RequestId receive{};
+  Count bytes = 0;
+};
+
+/// The message is matched, and the sender need not send `bytes` of it.
+struct Finished {
+  static constexpr PacketKind kind = PacketKind::finished;
+  RequestId send{};
+  Count bytes = 0;
+};
+
+/// Cancels a message unless it is matched. With a ticket, it is cancelled already.
+struct Cancel {
+  static constexpr PacketKind kind = PacketKind::cancel;
+  RequestId send{};
+  Ticket ticket{};
+};
+
+/// As `Cancel`, but only once the receiver is finalizing.
+struct Abandon {
+  static constexpr PacketKind kind = PacketKind::abandon;
+  RequestId send{};
+};
+
+struct Cancelled {
+  static constexpr PacketKind kind = PacketKind::cancelled;
+  RequestId send{};
+};
+
+/// Answers a `Cancel` that had a ticket.
+struct TicketReturn {
+  static constexpr PacketKind kind = PacketKind::ticket_return;
+  Ticket ticket{};
+};
+
+/// The receiver no longer holds `bytes` of the sender's share.
+struct Credit {
+  static constexpr PacketKind kind = PacketKind::credit;
+  Count bytes = 0;
+};
+
+/// The sender has seen a nonblocking barrier complete; see message/barrier_order.hpp.
+struct BarrierMarker {
+  static constexpr PacketKind kind = PacketKind::barrier_marker;
+  ContextId context = 0;
+  int tag = 0;
+  unsigned run = 0;
+
+  friend bool operator==(const BarrierMarker&, const BarrierMarker&) = default;
+};
+
+// The last two are events of the rank's own transport, and never travel.
+
+/// The transport no longer needs so many bytes of a send buffer.
+struct Sent {
+  static constexpr PacketKind kind = PacketKind::sent;
+  RequestId send{};
+  Count bytes = 0;
+};
+
+/// Nothing that is under way with the peer will end, and the transport has let go of its buffers.
+struct PeerFailed {
+  static constexpr PacketKind kind = PacketKind::peer_failed;
+};
+
+}  // namespace header
 
 /// The unit of every transport: one cache line, followed by `bulk_bytes()` of payload.
 struct alignas(cache_line) Packet {
-  static constexpr Count inline_capacity = sizeof(Transfer);
+  static constexpr Count inline_capacity = 40;
 
   std::uint16_t stamp;  ///< The transport's own.
   PacketKind kind;
   std::uint8_t label;    ///< Says which collective the message is part of.
   std::uint32_t length;  ///< Of the payload in this packet.
   Envelope envelope;
-  union {
-    std::array<std::byte, inline_capacity> inline_payload;
-    Transfer transfer;
-  };
+  /// The header, or else the payload of a short eager message.
+  std::array<std::byte, inline_capacity> body;
 
-  bool is_inline() const { return kind == PacketKind::whole && length <= inline_capacity; }
+  bool is_inline() const { return kind == PacketKind::eager && length <= inline_capacity; }
   Count bulk_bytes() const { return is_inline() ? 0 : length; }
+
+  template <class Header>
+  Header as() const {
+    TUTTI_ASSERT(kind == Header::kind);
+    Header header;
+    std::memcpy(static_cast<void*>(&header), body.data(), sizeof header);
+    return header;
+  }
+
+  /// Sets all but the stamp.
+  template <class Header>
+  void set(const Header& header, const Envelope& about = {}, Count payload_bytes = 0,
+           std::uint8_t collective = 0) {
+    static_assert(sizeof header <= inline_capacity);
+    kind = Header::kind;
+    label = collective;
+    length = static_cast<std::uint32_t>(payload_bytes);
+    envelope = about;
+    std::memcpy(body.data(), &header, sizeof header);
+  }
+
+  template <class Header>
+  static Packet of(const Header& header, const Envelope& about = {}, Count payload_bytes = 0,
+                   std::uint8_t collective = 0) {
+    Packet packet{};
+    packet.set(header, about, payload_bytes, collective);
+    return packet;
+  }
 };
 static_assert(sizeof(Packet) == cache_line);
 

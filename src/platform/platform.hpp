@@ -2,10 +2,10 @@
 
 #include "platform/bootstrap.hpp"
 #include "platform/clock.hpp"
-#include "platform/link.hpp"
 #include "platform/mutex.hpp"
 #include "platform/partitioner.hpp"
 #include "platform/process_memory.hpp"
+#include "platform/transport.hpp"
 #include "platform/waiting.hpp"
 
 namespace tutti::platform {
@@ -24,7 +24,7 @@ struct Platform {
   Waiting& waiting;
   Mutex& mutex;
   ProcessMemory* process_memory = nullptr;  ///< Null if processes cannot reach each other's.
-  Link* link = nullptr;                     ///< Null if the whole job shares memory.
+  Transport* network = nullptr;             ///< Null if the whole job shares memory.
   Partitioner* partitioner = nullptr;       ///< Null if there is none.
   Files* files = nullptr;                   ///< Null if there are none.
   SharedRegions* regions = nullptr;         ///< Null if processes can share no more memory.

@@ -124,35 +124,36 @@ diagnosis::Address Needs::address_of(const message::Route& route,
 }
 
 // A rank that is merely behind holds such messages too, but one in MPI_Finalize has no call left.
-bool Needs::is_left_from_collective(const message::HeldMessage& held,
+bool Needs::is_left_from_collective(const message::UnexpectedMessage& unexpected,
                                     const comm::Communicator& communicator) const {
   return is_finalizing_ &&
-         held.key.context != communicator.context() + message::partitioned_context &&
-         static_cast<collective::Kind>(held.message.label) != collective::Kind::finalize;
+         unexpected.key.context != communicator.context() + message::partitioned_context &&
+         static_cast<collective::Kind>(unexpected.message.label) != collective::Kind::finalize;
 }
 
 std::optional<Stray> Needs::nearest_stray() {
   std::optional<Stray> nearest;
   int compared = 0;
-  rank_.endpoint().for_each_held([&](const message::HeldMessage& held) {
-    const comm::Communicator* communicator = communicator_of(held.key.context);
+  rank_.endpoint().for_each_unexpected([&](const message::UnexpectedMessage& unexpected) {
+    const comm::Communicator* communicator = communicator_of(unexpected.key.context);
     if (communicator == nullptr) return true;
-    if (communicator->context() != held.key.context) {
-      if (!nearest && is_left_from_collective(held, *communicator)) {
-        nearest = {address_of({held.message.peer->id, held.key}, communicator),
+    if (communicator->context() != unexpected.key.context) {
+      if (!nearest && is_left_from_collective(unexpected, *communicator)) {
+        nearest = {address_of({unexpected.message.peer->id(), unexpected.key}, communicator),
                    Stray::Misfit::collective,
-                   std::string(name_of(static_cast<collective::Kind>(held.message.label)))};
+                   std::string(name_of(static_cast<collective::Kind>(unexpected.message.label)))};
       }
       return ++compared < most_strays_compared;
     }
     Stray::Misfit misfit = Stray::Misfit::several;
     for (const Envelope& wanted : receives_) {
-      misfit = std::ranges::min(misfit, misfit_of(held.key, wanted), {}, distance_of);
+      misfit = std::ranges::min(misfit, misfit_of(unexpected.key, wanted), {}, distance_of);
     }
     // One whose sender waits shows on that rank's line.
-    const bool is_telling = misfit != Stray::Misfit::several || held.message.send == 0;
+    const bool is_telling =
+        misfit != Stray::Misfit::several || unexpected.message.send == message::RequestId::none;
     if (is_telling && (!nearest || distance_of(misfit) < distance_of(nearest->misfit))) {
-      nearest = {address_of({held.message.peer->id, held.key}, communicator), misfit};
+      nearest = {address_of({unexpected.message.peer->id(), unexpected.key}, communicator), misfit};
     }
     return ++compared < most_strays_compared;
   });

@@ -13,7 +13,7 @@ class Needs {
 
   /// With about `most` needs, and no call or place.
   diagnosis::Wait of(const message::Standstill& standstill, std::size_t most);
-  /// The held message that comes nearest to a receive that `of` has seen.
+  /// The unexpected message that comes nearest to a receive that `of` has seen.
   std::optional<diagnosis::Stray> nearest_stray();
   /// Null if the program does not know it, as for the library's own.
   const comm::Communicator* communicator_of(ContextId context) const;
@@ -23,7 +23,7 @@ class Needs {
   static diagnosis::Address address_of(const message::Route& route,
                                        const comm::Communicator* communicator);
 
-  bool is_left_from_collective(const message::HeldMessage& held,
+  bool is_left_from_collective(const message::UnexpectedMessage& unexpected,
                                const comm::Communicator& communicator) const;
 
   Rank& rank_;

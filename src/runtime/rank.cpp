@@ -182,8 +182,8 @@ void Rank::finalize_world() {
 void Rank::check_nothing_is_left() {
   inspector_->check_all_completed();
   for (const Ref<Object>& matched : registry<message::MatchedMessage>().table().held_objects()) {
-    inspector_->messages().report_unreceived(static_cast<message::MatchedMessage&>(*matched).held(),
-                                             inspector_->last_call());
+    inspector_->messages().report_unreceived(
+        static_cast<message::MatchedMessage&>(*matched).unexpected(), inspector_->last_call());
   }
   for (const Ref<Object>& window : registry<rma::Window>().table().held_objects()) {
     if (static_cast<rma::Window&>(*window).awaits_fence()) inspector_->report_open_epoch();

@@ -118,8 +118,8 @@ diagnosis::Testimony Witness::outline(State state) const {
 
 bool Witness::tell(diagnosis::Testimony testimony, const std::list<Thread>& threads) {
   for (const auto& peer : rank_.endpoint().peers().all()) {
-    if (peer->id.job == testimony.job && question_.suspects.contains(peer->id.rank)) {
-      testimony.balance += peer->balance;
+    if (peer->id().job == testimony.job && question_.suspects.contains(peer->id().rank)) {
+      testimony.balance += peer->connection.balance();
     }
   }
   Needs needs(rank_, finalizing_);

@@ -120,7 +120,7 @@ class RingReader {
 
   /// The payload of the packet that `peek` returned.
   const std::byte* payload(const CrateStock& crates) const {
-    if (head_->is_inline()) return head_->inline_payload.data();
+    if (head_->is_inline()) return head_->body.data();
     if (crate() != Crate::none) return crates.at(crate());
     return memory_.arena.at(memory_.arena.place(bulk_end_, head_->length));
   }

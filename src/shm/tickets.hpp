@@ -5,13 +5,13 @@
 #include <bit>
 #include <cstdint>
 
-#include "base/types.hpp"
+#include "platform/packet.hpp"
 
 namespace tutti::shm {
 
 /// Goes with a message that its sender may cancel. The first of the two ranks to punch it decides
 /// whether the message is matched or cancelled, so neither has to wait for the other.
-enum class Ticket : std::uint8_t { none = 0 };
+using Ticket = platform::Ticket;
 
 inline constexpr unsigned tickets_per_ring = 64;
 

@@ -8,7 +8,7 @@ find_package(tsl-robin-map REQUIRED)
 target_link_libraries(tutti_sim PUBLIC tsl::robin_map)
 
 # A rank's platform, for the MPI library.
-tutti_layer(sim_rank SOURCES rank/link.cpp rank/other_jobs.cpp rank/platform.cpp USES host)
+tutti_layer(sim_rank SOURCES rank/transport.cpp rank/other_jobs.cpp rank/platform.cpp USES host)
 
 # What every process of a rank is started with.
 add_library(tutti-simulation MODULE

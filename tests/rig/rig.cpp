@@ -105,14 +105,14 @@ class FakeMachine final : public platform::Clock,
 Traffic run_fibers(const Job& job, FakeMachine& machine,
                    const std::function<void(const platform::Platform&)>& body) {
   std::deque<ClusterBootstrap> bootstraps;
-  std::deque<NetworkLink> link_storage;
-  std::vector<NetworkLink*> links;
+  std::deque<Network> link_storage;
+  std::vector<Network*> links;
   RegionPost post;
   std::deque<FakeRegions> regions;
   const bool one_node = machine.cluster.node_of(0).size() == job.ranks;
   for (int rank = 0; rank < job.ranks; ++rank) {
     links.push_back(
-        &link_storage.emplace_back(machine.scheduler, machine.cluster, links, rank,
+        &link_storage.emplace_back(machine.scheduler, machine.cluster, job.network(), links, rank,
                                    [&](int other) { machine.notify(machine.presence(other)); }));
     platform::Platform platform{bootstraps.emplace_back(machine.cluster, rank),
                                 machine,
@@ -131,7 +131,7 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
     std::_Exit(EXIT_FAILURE);
   }
   Traffic total;
-  for (const NetworkLink* link : links) {
+  for (const Network* link : links) {
     total.messages += link->traffic().messages;
     total.bytes += link->traffic().bytes;
   }

@@ -13,6 +13,10 @@ namespace tutti::rig {
 
 enum class DirectCopy { works, denied, fails_at_random };
 
+/// Copies into packets; also reads in place and cuts packets, as TCP does; or also writes to
+/// exposed buffers, at random failing to.
+enum class NetworkKind { packets, stream, rdma };
+
 /// What happens when the last rank maps a region.
 enum class Sharing { works, denied, out_of_memory };
 
@@ -25,10 +29,11 @@ struct Job {
   DirectCopy direct_copy = DirectCopy::works;
   /// Each rank's host, in place of `ranks_per_node`.
   std::vector<int> hosts;
-  /// False as in a simulation. Ranks that share no memory talk over a link.
+  /// False as in a simulation. Ranks that share no memory talk over the network.
   bool hosts_share_memory = true;
   Sharing sharing = Sharing::works;
 
+  NetworkKind network() const { return static_cast<NetworkKind>(seed % 3); }
   /// For a failing test's trace.
   std::string describe() const;
 };

@@ -53,10 +53,10 @@ void part_from_other_jobs(const Communicator& communicator) {
       if (side->at(rank).job != communicator.factory().self().job) others.push_back(side->at(rank));
     }
   }
-  platform::Link& link = *endpoint.peers().link();
-  for (const ProcessId other : others) link.part_from(other);
+  platform::Transport& network = *endpoint.peers().network();
+  for (const ProcessId other : others) network.part_from(other);
   for (const ProcessId other : others) {
-    endpoint.progress().wait_until([&] { return link.has_parted_from(other); });
+    endpoint.progress().wait_until([&] { return network.has_parted_from(other); });
   }
 }
 

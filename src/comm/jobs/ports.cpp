@@ -78,8 +78,8 @@ Ports::Ports(Factory& factory) : factory_(factory), endpoint_(factory.services()
 platform::OtherJobs& Ports::other_jobs(std::string_view peer_contact) {
   platform::OtherJobs* others = endpoint_.platform().other_jobs;
   if (others == nullptr) fail(ErrorClass::unsupported_operation, "this job cannot meet others");
-  endpoint_.peers().set_link(others->open_link(peer_contact));
-  // Those that sleep do not watch the link yet.
+  endpoint_.set_network(others->open_network(peer_contact));
+  // Those that sleep do not watch the network yet.
   endpoint_.progress().notify_threads();
   return *others;
 }

@@ -29,7 +29,7 @@ class Ports final : message::Listener, message::Activity {
   Ports& operator=(const Ports&) = delete;
   ~Ports() = default;
 
-  /// With the link open. `peer_contact` is as for `OtherJobs::open_link`.
+  /// With the network open. `peer_contact` is as for `OtherJobs::open_network`.
   platform::OtherJobs& other_jobs(std::string_view peer_contact = {});
 
   std::string open();

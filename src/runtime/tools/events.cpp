@@ -69,7 +69,7 @@ void Events::on_error(ErrorCode code) {
   raise(EventType::error_raised, usual_safety(), std::array<Count, 1>{code});
 }
 
-void Events::on_held(const Envelope& envelope, Count bytes) {
+void Events::on_unexpected(const Envelope& envelope, Count bytes) {
   if (!message::is_point_to_point(envelope.context)) return;
   raise(EventType::unexpected_message, std::max(usual_safety(), Safety::restricted),
         std::array<Count, 3>{envelope.source, envelope.tag, bytes});
@@ -78,7 +78,7 @@ void Events::on_held(const Envelope& envelope, Count bytes) {
 void Events::update_watcher() {
   if (!rank_.has_engine()) return;
   const bool wanted = !registered_for(EventType::unexpected_message).empty();
-  rank_.endpoint().set_watcher(wanted ? static_cast<HoldWatcher*>(this) : nullptr);
+  rank_.endpoint().set_watcher(wanted ? static_cast<UnexpectedWatcher*>(this) : nullptr);
 }
 
 std::vector<ToolHandle> Events::registered_for(EventType type) {

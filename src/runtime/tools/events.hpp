@@ -54,7 +54,7 @@ struct Registration {
 };
 
 /// Raises events. Callbacks run at once and under the rank's lock, so they come in order.
-class Events final : message::HoldWatcher {
+class Events final : message::UnexpectedWatcher {
  public:
   explicit Events(Rank& rank) : rank_(rank) {}
 
@@ -75,7 +75,7 @@ class Events final : message::HoldWatcher {
   void update_watcher();
 
  private:
-  void on_held(const Envelope& envelope, Count bytes) override;
+  void on_unexpected(const Envelope& envelope, Count bytes) override;
   std::vector<ToolHandle> registered_for(EventType type);
   void raise(EventType type, Safety needed, std::span<const Count> elements);
   void deliver(ToolHandle handle, ToolHandle event, Safety needed);

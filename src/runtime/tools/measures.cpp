@@ -23,9 +23,9 @@ constexpr Category objects = Category::objects;
 
 // clang-format off
 constexpr std::array<Measure, 17> measure_table{{
-    {"unexpected_queue_length", level, messages, of_messages<Figure::held_messages>,
+    {"unexpected_queue_length", level, messages, of_messages<Figure::unexpected_messages>,
      "The messages that have arrived and that no receive has matched."},
-    {"unexpected_queue_bytes", level, messages, of_messages<Figure::held_bytes>,
+    {"unexpected_queue_bytes", level, messages, of_messages<Figure::unexpected_bytes>,
      "The payload that is held for those messages."},
     {"posted_queue_length", level, messages, of_messages<Figure::posted_receives>,
      "The receives that wait for a message."},
@@ -33,11 +33,11 @@ constexpr std::array<Measure, 17> measure_table{{
      "The sends that wait for their receiver or for room."},
     {"peers", level, messages, of_messages<Figure::peers>,
      "The processes that this one has exchanged packets with."},
-    {"unexpected_messages", counter, messages, of_messages<Figure::messages_ever_held>,
+    {"unexpected_messages", counter, messages, of_messages<Figure::messages_ever_unexpected>,
      "Counts the messages that were set aside because their receive was not posted."},
-    {"rendezvous_messages", counter, messages, of_messages<Figure::offers>,
+    {"rendezvous_messages", counter, messages, of_messages<Figure::rendezvous_messages>,
      "Counts the sends whose data had to wait for the receive."},
-    {"rendezvous_bytes", aggregate, messages, of_messages<Figure::offered_bytes>,
+    {"rendezvous_bytes", aggregate, messages, of_messages<Figure::rendezvous_bytes>,
      "Adds up the sizes of those sends."},
     {"shared_memory_packets_sent", counter, messages, of_messages<Figure::ring_packets_sent>,
      "Counts the packets sent through shared memory. A small message is one packet."},

@@ -27,8 +27,12 @@ class SeatedJob final : public platform::Offspring {
 
 }  // namespace
 
-SimulatedOtherJobs::SimulatedOtherJobs(Guest& guest, platform::Link& link, std::string names_folder)
-    : guest_(guest), stage_(guest.stage()), link_(link), names_folder_(std::move(names_folder)) {}
+SimulatedOtherJobs::SimulatedOtherJobs(Guest& guest, platform::Transport& network,
+                                       std::string names_folder)
+    : guest_(guest),
+      stage_(guest.stage()),
+      network_(network),
+      names_folder_(std::move(names_folder)) {}
 
 /// Ports and names are those of one simulation. The same in a replay, as programs may print them.
 std::string SimulatedOtherJobs::prefix() const {

@@ -6,14 +6,14 @@
 
 namespace tutti::sim {
 
-/// The other jobs of a simulation are those that its ranks spawn. The link reaches them all, and
-/// the scheduler ends them all if one fails.
+/// The other jobs of a simulation are those that its ranks spawn. The transport reaches them all,
+/// and the scheduler ends them all if one fails.
 class SimulatedOtherJobs final : public host::UserSockets {
  public:
   /// `names_folder` is the setting.
-  SimulatedOtherJobs(Guest& guest, platform::Link& link, std::string names_folder);
+  SimulatedOtherJobs(Guest& guest, platform::Transport& network, std::string names_folder);
 
-  platform::Link& open_link(std::string_view /*peer_contact*/) override { return link_; }
+  platform::Transport& open_network(std::string_view /*peer_contact*/) override { return network_; }
   std::string own_contact() override;
   ProcessId learn(std::string_view contact) override;
   std::shared_ptr<platform::Lifeline> follow(ProcessId process) override;
@@ -28,7 +28,7 @@ class SimulatedOtherJobs final : public host::UserSockets {
 
   Guest& guest_;
   Stage stage_;
-  platform::Link& link_;
+  platform::Transport& network_;
   std::string names_folder_;
   std::optional<host::NameFolder> names_;
 };

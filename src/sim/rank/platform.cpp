@@ -15,8 +15,8 @@
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
 #include "host/regions/regions.hpp"
-#include "sim/rank/link.hpp"
 #include "sim/rank/other_jobs.hpp"
+#include "sim/rank/transport.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -176,8 +176,8 @@ struct SimulatedPlatform::Parts {
         waiting(guest),
         judge(guest),
         topology_log(guest),
-        link(guest),
-        other_jobs(guest, link, settings.names_folder) {
+        network(guest),
+        other_jobs(guest, network, settings.names_folder) {
     if (guest.stage().header().logs_topologies) platform.topology_log = &topology_log;
   }
 
@@ -187,12 +187,12 @@ struct SimulatedPlatform::Parts {
   StageJudge judge;
   StageTopologyLog topology_log;
   host::ThreadMutex mutex;
-  MailLink link;
+  SimulatedTransport network;
   host::ScotchPartitioner partitioner;
   host::PosixFiles files;
   host::AnonymousRegions regions;
   SimulatedOtherJobs other_jobs;
-  platform::Platform platform{bootstrap,    clock,  waiting,  mutex,       nullptr, &link,
+  platform::Platform platform{bootstrap,    clock,  waiting,  mutex,       nullptr, &network,
                               &partitioner, &files, &regions, &other_jobs, &judge};
 };
 

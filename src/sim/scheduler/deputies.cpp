@@ -76,7 +76,7 @@ struct Deputies::Office {
 /// To it, the processes of the job are the other deputies, and `deputy_job` has its own rank.
 class Deputies::Deputy final : public platform::Bootstrap,
                                public collective::TariffSource,
-                               platform::Link {
+                               platform::Transport {
  public:
   Deputy(Office& office, int round, int rank)
       : office_(office),
@@ -190,7 +190,7 @@ class Deputies::Deputy final : public platform::Bootstrap,
     return office_.node_memory;
   }
 
-  Count max_bulk_bytes() const override { return Stage::largest_bulk; }
+  Abilities abilities() const override { return {.largest_bulk = Stage::largest_bulk}; }
   platform::Outlet claim(ProcessId to, Count /*bulk_bytes*/) override {
     office_.draft.peer = to.job == deputy_job ? to.rank : to.rank + seats();
     office_.draft.round = static_cast<int>(job_.self.job);

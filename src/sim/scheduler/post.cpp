@@ -16,16 +16,22 @@ constexpr Count most_unread_in_a_row = 16 * kibibyte;
 /// Envelopes, and what refers to the last envelope, keep their order. Replies name their request,
 /// so they need not wait behind a long message that goes the same way.
 bool keeps_order(PacketKind kind) {
-  return kind == PacketKind::whole || kind == PacketKind::first || kind == PacketKind::next ||
-         kind == PacketKind::offer || kind == PacketKind::withdraw || kind == PacketKind::abandon;
+  using enum PacketKind;
+  return kind == eager || kind == eager_first || kind == eager_next || kind == request_to_send ||
+         kind == cancel || kind == abandon || kind == barrier_marker;
+}
+
+bool needs_no_answer(PacketKind kind) {
+  return kind == PacketKind::eager || kind == PacketKind::barrier_marker;
 }
 
 /// The size of the message whose time the packet takes, or a negative number.
 Count timed_bytes_of(const platform::Packet& packet) {
   switch (packet.kind) {
-    case PacketKind::whole: return packet.length;
-    case PacketKind::first: return packet.transfer.bytes;
-    case PacketKind::accept: return packet.transfer.position;
+    case PacketKind::eager:
+    case PacketKind::barrier_marker: return packet.length;
+    case PacketKind::eager_first: return packet.as<platform::header::EagerFirst>().bytes;
+    case PacketKind::clear_to_send: return packet.as<platform::header::ClearToSend>().end;
     default: return -1;
   }
 }
@@ -51,7 +57,7 @@ void Post::Mailbox::add(Parcel* parcel) {
   bytes += parcel->size;
   ++parcels;
   // A sender must not run out of credit because its receiver was left asleep.
-  is_urgent |= parcel->kind != PacketKind::whole || bytes > most_unread ||
+  is_urgent |= !needs_no_answer(parcel->kind) || bytes > most_unread ||
                (first != nullptr && last->from == parcel->from && bytes > most_unread_in_a_row);
   push(parcel);
 }
@@ -196,13 +202,14 @@ void Post::depart(Parcel* parcel) {
   // A deputy stands where its rank does.
   if (std::abs(parcel->from - parcel->to) == seats_) return arrive(parcel);
   if (parcel->timed_bytes >= 0) {
-    if (parcel->kind == PacketKind::accept) std::swap(from, to);
+    if (parcel->kind == PacketKind::clear_to_send) std::swap(from, to);
     network_.transfer(std::bit_cast<Network::Token>(parcel), from, to, parcel->timed_bytes);
     ++messages_;
     bytes_ += parcel->timed_bytes;
     return;
   }
-  const Nanoseconds delay = parcel->kind == PacketKind::offer ? network_.draw_delay(from, to) : 0;
+  const Nanoseconds delay =
+      parcel->kind == PacketKind::request_to_send ? network_.draw_delay(from, to) : 0;
   if (delay > 0) {
     arrivals_.add(std::min(now_ + delay, longest_time), parcel);
   } else {

@@ -11,8 +11,8 @@ namespace tutti::sim {
 
 /// Carries letters from one rank's outbox to another's inbox, in simulated time.
 ///
-/// The model's figures are those of whole messages, handshake included, so only data takes time. A
-/// message that is sent unasked takes its time on the way. For an offered one, it is the `accept`
+/// The model's figures are those of whole messages, handshake included, so only data takes time. An
+/// eager message takes its time on the way. In a rendezvous, it is the clear to send
 /// that arrives when the data would have; the data then follows at once, piece by piece. So a large
 /// send ends when its transfer does, and its data is never all held here.
 ///

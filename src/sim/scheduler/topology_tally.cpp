@@ -10,9 +10,10 @@ namespace {
 /// The size of the message that the packet begins, or 0.
 Count bytes_begun_by(const platform::Packet& packet) {
   switch (packet.kind) {
-    case platform::PacketKind::whole: return packet.length;
-    case platform::PacketKind::first:
-    case platform::PacketKind::offer: return packet.transfer.bytes;
+    case platform::PacketKind::eager: return packet.length;
+    case platform::PacketKind::eager_first: return packet.as<platform::header::EagerFirst>().bytes;
+    case platform::PacketKind::request_to_send:
+      return packet.as<platform::header::RequestToSend>().bytes;
     default: return 0;
   }
 }

@@ -6,16 +6,16 @@
 #include <stdexcept>
 
 #include "host/bootstrap/host_map.hpp"
-#include "host/fabric/link.hpp"
+#include "host/network/fabric/link.hpp"
 #include "unit/base/refusal.hpp"
 #include "unit/fabric/strict_provider.hpp"
 
 namespace tutti::test {
 namespace {
 
-using host::fabric::Card;
-using host::fabric::FabricLink;
-using host::fabric::SocketAddress;
+using host::network::Card;
+using host::network::FabricLink;
+using host::network::SocketAddress;
 using platform::PacketKind;
 
 std::vector<std::byte> pattern(std::size_t bytes, unsigned seed) {
@@ -24,8 +24,13 @@ std::vector<std::byte> pattern(std::size_t bytes, unsigned seed) {
   return data;
 }
 
+std::pair<std::size_t, Count> subject_of(auto event) {
+  const auto [request, bytes] = event;
+  return {std::size_t(request), bytes};
+}
+
 /// Links on a StrictProvider, and a clock that stands still.
-class Job final : public host::fabric::Directory, public platform::Clock {
+class Job final : public host::network::Directory, public platform::Clock {
  public:
   static constexpr platform::Nanoseconds patience = 5'000'000'000;
 
@@ -79,7 +84,7 @@ class Job final : public host::fabric::Directory, public platform::Clock {
     Member(Job& job, int rank)
         : port(job.provider.open_port()),
           link(port, job, job, {1, rank}, mark_of(rank), patience) {}
-    host::fabric::Port port;
+    host::network::Port port;
     FabricLink link;
   };
   std::deque<Member> members_;
@@ -91,7 +96,8 @@ TEST(FabricLink, KeepsOrderOnAProviderThatKeepsNone) {
   for (unsigned seed = 0; seed < 10; ++seed) {
     Job job(ranks, seed);
     const auto size_of = [&](int number) {
-      return std::size_t(number % 3 == 0 ? number % 11 : number * 997 % job[0].max_bulk_bytes());
+      return std::size_t(number % 3 == 0 ? number % 11
+                                         : number * 997 % job[0].abilities().largest_bulk);
     };
     std::mt19937 random(seed);
     std::map<std::pair<int, int>, int> sent;
@@ -127,16 +133,17 @@ TEST(FabricLink, DeliversMoreThanTheLargestMessage) {
       buffers.emplace_back(sizes[index]);
       data.push_back(pattern(sizes[index], index));
       std::uint64_t key = 0;
-      while (key == 0) key = job[1].await_delivery({1, 0}, buffers.back(), index);
-      job[0].deliver({1, 1}, key, data.back(), index);
+      while (key == 0) key = job[1].expose({1, 0}, buffers.back(), platform::RequestId{index});
+      job[0].write({1, 1}, key, data.back(), platform::RequestId{index});
     }
     for (int notices = 0, steps = 0; notices < 6; ++steps) {
       ASSERT_LT(steps, 100'000);
       const platform::Packet* notice = job[steps % 2].peek().packet;
       if (notice == nullptr) continue;
-      EXPECT_EQ(notice->kind, steps % 2 == 0 ? PacketKind::taken : PacketKind::written);
-      const std::size_t index = steps % 2 == 0 ? notice->transfer.send : notice->transfer.receive;
-      EXPECT_EQ(notice->transfer.bytes, sizes.at(index));
+      const auto [index, bytes] = steps % 2 == 0
+                                      ? subject_of(notice->as<platform::header::Sent>())
+                                      : subject_of(notice->as<platform::header::Written>());
+      EXPECT_EQ(bytes, sizes.at(index));
       if (steps % 2 == 1) {
         EXPECT_EQ(buffers[index], data[index]);
       }
@@ -236,12 +243,12 @@ class Choice : public testing::Test {
   }
 
   std::string choose(std::string provider, std::string interface, const std::string& reached_at) {
-    const host::fabric::Library library{
+    const host::network::Library library{
         .get_info = list, .copy_info = copy, .free_info = [](fi_info* /*info*/) {}};
     const auto chosen = choose_endpoint(
         library, {std::move(provider), std::move(interface), SocketAddress::parse(reached_at)},
         interfaces_);
-    return host::fabric::ip_address_of(*chosen).to_string();
+    return host::network::ip_address_of(*chosen).to_string();
   }
 
  private:
@@ -286,7 +293,7 @@ class Choice : public testing::Test {
   static inline Choice* current = nullptr;
   Entry hints_;
   std::vector<std::unique_ptr<Entry>> entries_;
-  std::vector<host::fabric::Interface> interfaces_;
+  std::vector<host::network::Interface> interfaces_;
 };
 
 TEST_F(Choice, TakesTheBestProviderAndThenTheLikeliestNetwork) {

@@ -1,11 +1,11 @@
-#include "host/fabric/sentry.hpp"
+#include "host/network/sentry.hpp"
 
 #include <gtest/gtest.h>
 #include <poll.h>
 
 #include <deque>
 
-namespace tutti::host::fabric {
+namespace tutti::host::network {
 namespace {
 
 using State = platform::Lifeline::State;
@@ -44,4 +44,4 @@ TEST(Sentry, of_another_process_on_the_same_port_means_that_the_first_has_gone) 
 }
 
 }  // namespace
-}  // namespace tutti::host::fabric
+}  // namespace tutti::host::network

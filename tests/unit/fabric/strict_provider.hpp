@@ -11,7 +11,7 @@
 #include <random>
 #include <set>
 
-#include "host/fabric/port.hpp"
+#include "host/network/fabric/port.hpp"
 
 namespace tutti::test {
 
@@ -34,8 +34,8 @@ class StrictProvider {
   StrictProvider& operator=(const StrictProvider&) = delete;
   ~StrictProvider() { EXPECT_EQ(regions_, 0); }
 
-  host::fabric::Port open_port() {
-    return {library_, host::fabric::Info(&info_, [](fi_info*) {}), queue_size, 1};
+  host::network::Port open_port() {
+    return {library_, host::network::Info(&info_, [](fi_info*) {}), queue_size, 1};
   }
 
   /// From now on every send completes with this error.
@@ -270,7 +270,7 @@ class StrictProvider {
   std::deque<Queue> queues_;
   std::list<Post> on_the_way_;
 
-  host::fabric::Library library_{};
+  host::network::Library library_{};
   fi_ops plain_{};
   fi_ops region_calls_{};
   fi_ops_fabric fabric_calls_{};

@@ -25,7 +25,7 @@ struct RingEnd {
     if (outlet.packet == nullptr) return;
     const Crate crate = in_crate ? crates.take() : Crate::none;
     std::fill_n(in_crate ? crates.at(crate) : outlet.bulk, bytes, filling);
-    outlet.packet->kind = platform::PacketKind::next;
+    outlet.packet->kind = platform::PacketKind::eager_next;
     outlet.packet->length = static_cast<std::uint32_t>(bytes);
     writer.publish(crate);
     unread.emplace_back(bytes, filling);

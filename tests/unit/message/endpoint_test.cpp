@@ -7,7 +7,9 @@
 #include "datatype/constructors.hpp"
 #include "message/buffered_sends.hpp"
 #include "rig/cluster.hpp"
+#include "rig/network.hpp"
 #include "rig/rig.hpp"
+#include "transport/rendezvous.hpp"
 
 namespace tutti::message {
 namespace {
@@ -50,7 +52,7 @@ struct Side {
   int rank;
 };
 
-/// Runs on shared memory with each kind of direct copy, and over a link.
+/// Runs on shared memory with each kind of direct copy, and over each kind of network.
 void everywhere(int ranks, const std::function<void(const Side&)>& body, Settings settings = {}) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     // By default, only ranks that share cores copy messages of these sizes directly.
@@ -389,16 +391,73 @@ TEST(Endpoint, AsksTheReceiverOnceTheTicketsAreOutAndSparesWhatIsMatched) {
   });
 }
 
+TEST(Endpoint, EndsTransfersToAFailedPeerWithAnError) {
+  int failures = 0;
+  for (std::uint64_t seed = 1; seed <= 90; ++seed) {
+    rig::run({.ranks_per_node = 1, .seed = seed}, [&](Endpoint& endpoint) {
+      const Side side{endpoint, rig::rank_of(endpoint)};
+      const int other = 1 - side.rank;
+      const std::array<Count, 3> lengths{60'000, 300'001, 100'000};
+      std::deque<Bytes> sent;
+      std::deque<Bytes> got;
+      std::vector<Ref<Request>> sends;
+      std::vector<Ref<Request>> receives;
+      for (const Count length : lengths) {
+        sends.push_back(
+            endpoint.start_send(side.to(other, 0), whole(sent.emplace_back(pattern(length, 1)))));
+        got.emplace_back(length);
+      }
+      for (Bytes& buffer : std::span(&got[0], seed % 2)) {
+        receives.push_back(endpoint.start_receive(Side::from(other, 0), whole(buffer)));
+      }
+      for (std::uint64_t polls = 0; polls < seed * 3; ++polls)
+        endpoint.progress().test([] { return false; });
+      static_cast<rig::Network*>(endpoint.peers().network())->cut_off(other);
+      while (receives.size() < got.size()) {
+        receives.push_back(
+            endpoint.start_receive(Side::from(other, 0), whole(got[receives.size()])));
+      }
+      endpoint.flush();
+      for (std::size_t index = 0; index < lengths.size(); ++index) {
+        ASSERT_TRUE(sends[index]->done());
+        failures += sends[index]->status().error == ErrorClass::proc_aborted ? 1 : 0;
+        receives[index]->cancel();  // In case its message was lost whole.
+        ASSERT_TRUE(receives[index]->done());
+        const Status& status = receives[index]->status();
+        EXPECT_TRUE(status.cancelled || status.error == ErrorClass::proc_aborted ||
+                    got[index] == sent[index]);
+      }
+    });
+  }
+  EXPECT_GT(failures, 90);
+}
+
+TEST(RequestTable, AStaleIdNamesNothing) {
+  RequestTable<int> table;
+  int first = 0;
+  int second = 0;
+  const RequestId stale = table.add(first);
+  table.remove(stale);
+  const RequestId fresh = table.add(second);
+  EXPECT_EQ(table.find(fresh), &second);
+  EXPECT_EQ(table.find(stale), nullptr);
+  EXPECT_EQ(table.find(RequestId::none), nullptr);
+}
+
 TEST(PeerTable, APeerThatStartsLateCanStillBeCopiedFrom) {
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     rig::run({.seed = seed}, [](Endpoint& endpoint) {
       const Side side{endpoint, rig::rank_of(endpoint)};
       Peer& peer = endpoint.peers()[{rig::job_id, 1 - side.rank}];
-      const bool early = !peer.presence->has_card;
-      EXPECT_EQ(endpoint.peers().direct_access(peer) == nullptr, early);
+      const auto is_copied = [&] {
+        const auto plan =
+            transport::Rendezvous(peer.connection).plan(transport::Method::kernel_copy, false, {});
+        return plan.method == transport::Method::kernel_copy;
+      };
+      EXPECT_EQ(is_copied(), peer.connection.presence()->has_card);
       side.signal(1 - side.rank);
       side.await_signal(1 - side.rank);
-      EXPECT_NE(endpoint.peers().direct_access(peer), nullptr);
+      EXPECT_TRUE(is_copied());
     });
   }
 }

@@ -52,10 +52,10 @@ TEST(PostedReceives, FindsTheEarliestMatch) {
   compare_with_a_list<PostedNode>(queue, true);
 }
 
-TEST(HeldMessages, FindsTheEarliestMatch) {
+TEST(UnexpectedMessages, FindsTheEarliestMatch) {
   Pool pool;
-  HeldMessages queue(pool);
-  compare_with_a_list<HeldNode>(queue, false);
+  UnexpectedMessages queue(pool);
+  compare_with_a_list<UnexpectedNode>(queue, false);
 }
 
 }  // namespace

@@ -1,4 +1,0 @@
-#include "host/fabric/module.hpp"
-
-constinit const tutti::host::fabric::Library tutti_fabric_library{
-    fi_getinfo, fi_dupinfo, fi_freeinfo, fi_fabric, fi_strerror};

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "base/types.hpp"
+#include "host/network/addresses.hpp"
+
+namespace tutti::host::network {
+
+/// All that it takes to reach a process. It is plain bytes, and a secret of the job.
+struct Card {
+  /// Raise it with any change to a card, a frame or a packet.
+  static constexpr std::uint32_t current_version = 3;
+
+  std::uint32_t version = current_version;
+  std::uint32_t address_format = 0;
+  std::uint64_t mark = 0;  ///< Random. The process drops every frame that does not bear it.
+  std::uint64_t largest_message = 0;
+  std::array<char, 128> address{};  ///< The provider's.
+  std::array<char, 32> provider{};  ///< Ends in a zero.
+  std::array<char, 68> host{};      ///< Likewise.
+  SocketAddress sentry;             ///< The first rank of each host may have one.
+  /// The provider's address, if that is a TCP port with room for a probe from every rank.
+  SocketAddress listener;
+  std::uint32_t padding = 0;
+};
+
+/// What a link asks of the job.
+class Directory {
+ public:
+  virtual Card card_of(ProcessId process) = 0;
+  /// The sentry of the process's host, if it has one.
+  virtual SocketAddress sentry_near(ProcessId process) = 0;
+  /// Ends the job, as `process` cannot be reached.
+  [[noreturn]] virtual void give_up_on(ProcessId process, std::string_view reason) = 0;
+  /// Ends the job for a fault of this process.
+  [[noreturn]] virtual void abort(std::string_view message) = 0;
+
+  // For processes of other jobs, which no launcher watches.
+
+  virtual bool knows(ProcessId /*process*/) { return true; }
+  /// Whether it has ended or left MPI, and so needs nothing more.
+  virtual bool has_gone(ProcessId /*process*/) { return false; }
+  /// Ends the job if one that it is connected to has failed.
+  virtual void check_on_other_jobs() {}
+  /// This process is leaving MPI, and its exit will be no failure.
+  virtual void on_leaving() {}
+
+ protected:
+  ~Directory() = default;
+};
+
+}  // namespace tutti::host::network

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "host/network/card.hpp"
+
+namespace tutti::host::network {
+
+/// A process and its card, for other jobs; see platform::OtherJobs.
+struct Contact {
+  /// Fails with ErrorClass::port.
+  static Contact parse(std::string_view text);
+  /// Shortens the name of the host as far as it has to.
+  std::string to_string() const;
+
+  ProcessId process;
+  Card card;
+};
+
+}  // namespace tutti::host::network

@@ -1,0 +1,230 @@
+#include "host/network/sentry.hpp"
+
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "host/thread.hpp"
+
+namespace tutti::host::network {
+namespace {
+
+/// Connections that have not shown the mark. A newer one pushes out the oldest.
+constexpr std::size_t most_strangers = 16;
+
+/// What a sentry says to a Follower.
+constexpr char is_here = 'h';
+constexpr char has_left_mpi = 'l';
+constexpr int moment_milliseconds = 200;
+/// After these, the port is taken to be another program's by now.
+constexpr int most_attempts = 32;
+
+Descriptor make_socket(const SocketAddress& address) {
+  return checked_descriptor(
+      ::socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
+}
+
+void set_option(const Descriptor& socket, int level, int option, int value) {
+  if (setsockopt(socket.get(), level, option, &value, sizeof value) != 0) {
+    fail_to("set an option of a socket");
+  }
+}
+
+int pending_error(const Descriptor& socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+}  // namespace
+
+Probe::Probe(const SocketAddress& sentry, platform::Nanoseconds patience)
+    : socket_(make_socket(sentry)) {
+  set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, patience > 0 ? 1 : 0);
+  set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, 1);
+  set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+  // It bounds the connecting too, and overrides the count of keep-alive probes.
+  set_option(socket_, IPPROTO_TCP, TCP_USER_TIMEOUT,
+             static_cast<int>(std::min<platform::Nanoseconds>(patience / 1'000'000, INT_MAX)));
+  if (connect(socket_.get(), sentry.get(), sentry.size()) != 0 && errno != EINPROGRESS) {
+    error_ = errno;
+  }
+}
+
+std::optional<int> Probe::outcome(bool wait) {
+  if (error_ != 0) return error_;
+  pollfd watched{socket_.get(), POLLOUT, 0};
+  if (TEMP_FAILURE_RETRY(poll(&watched, 1, wait ? -1 : 0)) <= 0) return std::nullopt;
+  return error_ = pending_error(socket_);
+}
+
+Follower::Follower(const SocketAddress& sentry, std::uint64_t mark, platform::Nanoseconds patience)
+    : sentry_(sentry), mark_(~mark), patience_(patience) {
+  if (!sentry) return;
+  probe_.emplace(sentry, patience);
+  // With no limit on silence, a host that does not answer counts as alive.
+  if (patience > 0) state_ = State::unknown;
+}
+
+Follower::State Follower::state() {
+  while (probe_ && state_ != State::gone && (has_asked_ || ask()) && !listen()) {
+    // A crowd of others has pushed this connection out before it could show the mark.
+    probe_.emplace(sentry_, patience_);
+    has_asked_ = false;
+  }
+  return state_;
+}
+
+/// False if the connection is not there.
+bool Follower::ask() {
+  const std::optional<int> error = probe_->outcome();
+  if (!error) return false;
+  if (*error == 0 || *error == ECONNRESET) {
+    send(probe_->socket().get(), &mark_, sizeof mark_, MSG_NOSIGNAL);
+    return has_asked_ = true;
+  }
+  if (patience_ > 0 || *error == ECONNREFUSED) state_ = State::gone;
+  probe_.reset();
+  return false;
+}
+
+/// False if it has to ask again.
+bool Follower::listen() {
+  char word = 0;
+  ssize_t bytes = 0;
+  while ((bytes = recv(probe_->socket().get(), &word, 1, 0)) == 1 && word == is_here) {
+    state_ = State::alive;
+    is_in_mpi_ = true;
+  }
+  if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return true;
+  if (bytes <= 0 && !is_in_mpi_ && ++attempts_ < most_attempts) return false;
+  if (bytes == 1) is_in_mpi_ = false;
+  state_ = State::gone;
+  return true;
+}
+
+void Follower::await_answer() {
+  while (state() != State::gone && !is_in_mpi_ && probe_) {
+    pollfd watched{probe_->socket().get(), static_cast<short>(has_asked_ ? POLLIN : POLLOUT), 0};
+    if (poll(&watched, 1, moment_milliseconds) <= 0) return;
+  }
+}
+
+struct Sentry::Post {
+  void run(const std::function<void(int)>& alarm) {
+    while (true) {
+      std::vector<pollfd> watched{{listener.get(), POLLIN, 0},
+                                  {next ? next->socket().get() : -1, POLLIN, 0}};
+      for (const Descriptor& stranger : strangers) watched.push_back({stranger.get(), POLLIN, 0});
+      // Only this thread adds and removes them.
+      for (const Descriptor& follower : followers) watched.push_back({follower.get(), POLLIN, 0});
+      if (poll(watched.data(), watched.size(), -1) < 0) continue;
+      drop_followers(std::span(watched).last(followers.size()));
+      for (std::size_t index = strangers.size(); index-- > 0;) {
+        if (watched[2 + index].revents == 0) continue;
+        hear(strangers[index]);
+        strangers.erase(strangers.begin() + static_cast<std::ptrdiff_t>(index));
+      }
+      is_watched = static_cast<bool>(previous);
+      if (next && watched[1].revents != 0) {
+        // If the process there has ended, its host is alive, and its launcher judges how it ended.
+        const int error = pending_error(next->socket());
+        if (error != 0 && error != ECONNRESET && error != EPIPE) alarm(error);
+        next.reset();
+      }
+      if (watched[0].revents != 0) admit();
+    }
+  }
+
+  /// Keeps the connection if it shows the mark, as the previous host does, or its complement.
+  void hear(Descriptor& stranger) {
+    std::uint64_t shown = 0;
+    if (recv(stranger.get(), &shown, sizeof shown, 0) != sizeof shown) return;
+    if (shown == mark) {
+      previous = std::move(stranger);
+    } else if (shown == ~mark) {
+      const std::lock_guard lock(mutex);
+      tell(followers.emplace_back(std::move(stranger)));
+    }
+  }
+
+  void tell(const Descriptor& follower) const {
+    send(follower.get(), has_left ? &has_left_mpi : &is_here, 1, MSG_NOSIGNAL);
+  }
+
+  /// A follower says nothing more, so one that is readable has hung up.
+  void drop_followers(std::span<const pollfd> events) {
+    const std::lock_guard lock(mutex);
+    for (std::size_t index = events.size(); index-- > 0;) {
+      if (events[index].revents == 0) continue;
+      followers.erase(followers.begin() + static_cast<std::ptrdiff_t>(index));
+    }
+  }
+
+  void admit() {
+    Descriptor stranger(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!stranger) {
+      // The process may be out of descriptors, and the listener then stays readable.
+      poll(nullptr, 0, 100);
+      return;
+    }
+    if (strangers.size() == most_strangers) strangers.pop_front();
+    strangers.push_back(std::move(stranger));
+  }
+
+  Descriptor listener;
+  std::uint64_t mark = 0;
+  std::optional<Probe> next;
+  Descriptor previous;
+  std::deque<Descriptor> strangers;
+  std::atomic<bool> is_watched = false;
+
+  std::mutex mutex;  ///< For changes to the two below.
+  std::vector<Descriptor> followers;
+  bool has_left = false;
+};
+
+Sentry::Sentry(const SocketAddress& interface, std::uint64_t mark)
+    : post_(std::make_shared<Post>()) {
+  post_->mark = mark;
+  post_->listener = make_socket(interface);
+  const int listener = post_->listener.get();
+  sockaddr_storage bound{};
+  socklen_t size = sizeof bound;
+  if (bind(listener, interface.with_any_port().get(), interface.size()) != 0 ||
+      listen(listener, SOMAXCONN) != 0 ||
+      getsockname(listener, reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
+    fail_to("listen on " + interface.to_string());
+  }
+  address_ = SocketAddress::from(&bound);
+}
+
+void Sentry::watch(const SocketAddress& next, std::uint64_t next_mark,
+                   platform::Nanoseconds patience, const std::function<void(int)>& alarm) {
+  Probe& probe = post_->next.emplace(next, patience);
+  if (const int error = probe.outcome(true).value_or(errno); error != 0) alarm(error);
+  send(probe.socket().get(), &next_mark, sizeof next_mark, MSG_NOSIGNAL);
+  start_detached_thread("tutti-sentry", [post = post_, alarm] { post->run(alarm); });
+}
+
+void Sentry::stand() {
+  start_detached_thread("tutti-sentry", [post = post_] { post->run({}); });
+}
+
+void Sentry::set_left(bool has_left) {
+  const std::lock_guard lock(post_->mutex);
+  if (std::exchange(post_->has_left, has_left) == has_left || !has_left) return;
+  for (const Descriptor& follower : post_->followers) post_->tell(follower);
+}
+
+bool Sentry::is_watched() const { return post_->is_watched; }
+
+}  // namespace tutti::host::network

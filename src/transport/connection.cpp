@@ -1,0 +1,131 @@
+#include "transport/connection.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/memcheck.hpp"
+
+namespace tutti::transport {
+namespace {
+
+shm::NodeMemory map_node(platform::Bootstrap& bootstrap) {
+  const int ranks = bootstrap.job().node_size;
+  return {bootstrap.map_node_memory(shm::NodeMemory::bytes_for(ranks)).data(), ranks};
+}
+
+}  // namespace
+
+Context::Context(const platform::Platform& outside, const Settings& choices, Pool& memory_pool)
+    : platform(outside),
+      settings(choices),
+      pool(memory_pool),
+      memory(map_node(outside.bootstrap)),
+      node_rank(outside.bootstrap.job().node_rank),
+      pipeline(choices.smallest_piece, choices.largest_piece),
+      crowded(outside.waiting.crowded()) {
+  if (platform.network != nullptr) set_network(*platform.network);
+  if (platform.process_memory != nullptr) {
+    platform::Presence& own = memory.presence(node_rank);
+    own.card = platform.process_memory->own_card();
+    own.has_card.store(true, std::memory_order_release);
+  }
+}
+
+Connection::Connection(Context& context, ProcessId process)
+    : waiting_(context.platform.waiting),
+      context_(context),
+      process_(process),
+      copier_(context.platform.clock, context.settings.bypass_cache) {
+  const int own = context.node_rank;
+  const int other = context.platform.bootstrap.node_rank_of(process);
+  if (other == undefined) {
+    if (context.network == nullptr) {
+      fail(ErrorClass::other, "rank {} is on another host, and there is no network", process.rank);
+    }
+    largest_bulk_ = context.abilities.largest_bulk;
+    smallest_in_place_ = context.abilities.smallest_in_place;
+    return;
+  }
+  presence_ = &context.memory.presence(other);
+  outbound_ = shm::RingWriter(context.memory.ring(own, other));
+  inbound_ = shm::RingReader(context.memory.ring(other, own));
+  crates_ = context.memory.crates(own, other);
+  // It would take a reply for as uninitialised as the padding of the message before.
+  if (is_under_memcheck()) crates_.stop_sending();
+  largest_bulk_ = outbound_.max_bulk_bytes();
+  tiny_limit_ = std::min(Packet::inline_capacity, context.settings.eager_limit);
+}
+
+Count Connection::piece_bytes(const SendBuffer& message) const {
+  if (!shares_memory()) {
+    return reads_in_place(message) ? context_.abilities.largest_in_place : largest_bulk_;
+  }
+  // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway. But
+  // between near cores, what fits in the crates stays in the cache.
+  constexpr Count all_crates = shm::CrateStock::most_per_rank * shm::CrateStock::crate_bytes;
+  const bool suits_crates = message.bytes <= all_crates && copier_.reader_is_near();
+  if (context_.crowded && !suits_crates) return largest_bulk_;
+  return std::min(context_.pipeline.piece_of(message.bytes, copier_.reader_is_far()),
+                  largest_bulk_);
+}
+
+// A ring's reader may keep up for ever, while a network refuses once its queue is full.
+int Connection::pieces_per_turn() const {
+  return shares_memory() ? 4 : std::numeric_limits<int>::max();
+}
+
+bool Connection::send_eager(const Envelope& envelope, const SendBuffer& data, std::uint8_t label) {
+  const bool fits_inline = data.bytes <= Packet::inline_capacity;
+  return send(fits_inline ? SendBuffer{} : data, [&](Packet& packet) {
+    if (fits_inline) datatype::pack(data, packet.body.data());
+    fill_eager(packet, envelope, data.bytes, label);
+  });
+}
+
+bool Connection::send(const Packet& control) {
+  return send({}, [&](Packet& packet) {
+    packet.kind = control.kind;
+    packet.label = control.label;
+    packet.length = 0;
+    packet.envelope = control.envelope;
+    packet.body = control.body;
+  });
+}
+
+Connection::Progress Connection::send_in_place(const Packet& packet, const SendBuffer& payload,
+                                               RequestId send) {
+  const Progress progress =
+      context_.network->send_in_place(process_, packet, payload.address, send);
+  if (progress != Progress::refused) balance_ += weight_of(packet);
+  if (progress == Progress::pending) ++balance_;  // For its event.
+  return progress;
+}
+
+Connection::Load Connection::load(const SendBuffer& bulk) {
+  if (!shares_memory()) {
+    const platform::Outlet outlet = context_.network->claim(process_, bulk.bytes);
+    if (outlet.packet != nullptr && bulk.bytes > 0) datatype::pack(bulk, outlet.bulk);
+    return {outlet.packet};
+  }
+  if (bulk.bytes > 0 && crates_.can_carry(bulk.bytes) && copier_.may_divert(bulk.bytes)) {
+    Packet* packet = outbound_.claim(0).packet;
+    if (packet == nullptr) return {};
+    const shm::Crate crate = crates_.take();
+    write_cached(bulk, crates_.at(crate));
+    return {packet, crate};
+  }
+  const platform::Outlet outlet = outbound_.claim(bulk.bytes);
+  if (outlet.packet != nullptr && bulk.bytes > 0) {
+    write_shared(copier_, context_.pool, bulk, outlet.bulk);
+  }
+  return {outlet.packet};
+}
+
+void Connection::publish(const Load& loaded) {
+  if (shares_memory()) return publish_on_ring(loaded.crate);
+  balance_ += weight_of(*loaded.packet);
+  context_.network->publish();
+}
+
+}  // namespace tutti::transport

@@ -1,0 +1,167 @@
+#pragma once
+
+#include "base/settings.hpp"
+#include "platform/platform.hpp"
+#include "shm/node_memory.hpp"
+#include "transport/payload.hpp"
+
+namespace tutti::transport {
+
+using datatype::ReceiveBuffer;
+using datatype::SendBuffer;
+using platform::Packet;
+using platform::RequestId;
+using platform::Ticket;
+
+/// What the connections of an endpoint share.
+struct Context {
+  Context(const platform::Platform& outside, const Settings& choices, Pool& memory_pool);
+
+  void set_network(platform::Transport& transport) {
+    network = &transport;
+    abilities = transport.abilities();
+  }
+
+  const platform::Platform platform;
+  const Settings& settings;
+  Pool& pool;
+  const shm::NodeMemory memory;
+  const int node_rank;
+  const Pipeline pipeline;
+  const bool crowded;
+  platform::Transport* network = nullptr;  ///< Null while all known processes share memory.
+  platform::Transport::Abilities abilities;
+};
+
+/// What a packet adds to the balance of a pair of ranks. A transport may cut a payload into pieces,
+/// so those count by their bytes alone.
+inline Count weight_of(const Packet& packet) {
+  using enum platform::PacketKind;
+  if (packet.kind == peer_failed) return 0;
+  return Count{packet.length} + (packet.kind == eager_next || packet.kind == data ? 0 : 1);
+}
+
+/// The way to one process: a pair of rings in shared memory, or else the network. The rings are
+/// inline, with no virtual call.
+class Connection {
+ public:
+  using Progress = platform::Transport::Progress;
+
+  /// Fails if the process is on another host, and there is no network.
+  Connection(Context& context, ProcessId process);
+
+  ProcessId process() const { return process_; }
+  bool shares_memory() const { return presence_ != nullptr; }
+  /// Null if it shares no memory.
+  platform::Presence* presence() const { return presence_; }
+
+  // Sending. A function that returns false has found no room, and has done nothing.
+
+  /// Whether `send_tiny` can take the message just now.
+  [[gnu::always_inline]] bool takes_tiny(const SendBuffer& data) const {
+    return data.bytes <= tiny_limit_ && data.contiguous() && outbound_.has_free_slot();
+  }
+  [[gnu::always_inline]] void send_tiny(const Envelope& envelope, const SendBuffer& data,
+                                        std::uint8_t label) {
+    Packet& packet = outbound_.slot();
+    shm::copy_tiny(packet.body.data(), data.address, data.bytes);
+    fill_eager(packet, envelope, data.bytes, label);
+    publish_on_ring(shm::Crate::none);
+  }
+
+  /// The payload of one packet of `message`. It may change in the middle of a message.
+  Count piece_bytes(const SendBuffer& message) const;
+  /// Whether the payload should go by `send_in_place`.
+  bool reads_in_place(const SendBuffer& payload) const {
+    return payload.bytes >= smallest_in_place_ && payload.contiguous();
+  }
+
+  /// A whole message of at most `piece_bytes`.
+  bool send_eager(const Envelope& envelope, const SendBuffer& data, std::uint8_t label);
+  /// Copies the payload. `fill(packet)` sets all but the stamp, once there is room.
+  template <class Fill>
+  bool send(const SendBuffer& payload, Fill fill) {
+    const Load loaded = load(payload);
+    if (loaded.packet == nullptr) return false;
+    fill(*loaded.packet);
+    publish(loaded);
+    return true;
+  }
+  /// A packet with no payload.
+  bool send(const Packet& control);
+  /// As Transport::send_in_place.
+  Progress send_in_place(const Packet& packet, const SendBuffer& payload, RequestId send);
+
+  /// How many pieces of one message to send before the rank looks at what has arrived.
+  int pieces_per_turn() const;
+
+  // Receiving from a ring. The network's packets come from one queue for all connections.
+
+  const Packet* peek() const { return inbound_.peek(); }
+  const std::byte* payload() const { return inbound_.payload(crates_); }
+  void consume() {
+    if (inbound_.consume(crates_)) waiting_.notify(*presence_);
+  }
+  void expect_reply() { outbound_.expect_reply(); }
+  shm::Position packets_sent() const { return outbound_.position(); }
+  shm::Position packets_received() const { return inbound_.position(); }
+
+  /// What has gone to the process by the network, less what has come from it, by `weight_of`. Over
+  /// both ends it adds up to zero when nothing is under way.
+  Count balance() const { return balance_; }
+  void count_arrival(const Packet& packet) { balance_ -= weight_of(packet); }
+
+  // Tickets decide between the match and the cancellation of a message; see shm/tickets.hpp.
+
+  /// Ticket::none if the receiver has to be asked.
+  Ticket issue_ticket() { return shares_memory() ? tickets_.issue() : Ticket::none; }
+  void take_back(Ticket ticket) { tickets_.take_back(ticket); }
+  bool try_cancel(Ticket own) { return outbound_.gate().punch(own); }
+  bool try_match(Ticket received) { return inbound_.gate().punch(received); }
+  bool is_cancelled(Ticket received) const { return inbound_.gate().is_punched(received); }
+
+ private:
+  friend class Rendezvous;
+
+  /// A packet whose bulk has been written. `packet` is null if there was no room.
+  struct Load {
+    Packet* packet = nullptr;
+    shm::Crate crate = shm::Crate::none;
+  };
+
+  static void fill_eager(Packet& packet, const Envelope& envelope, Count length,
+                         std::uint8_t label) {
+    packet.kind = platform::PacketKind::eager;
+    packet.label = label;
+    packet.length = static_cast<std::uint32_t>(length);
+    packet.envelope = envelope;
+  }
+
+  Load load(const SendBuffer& bulk);
+  void publish(const Load& loaded);
+  void publish_on_ring(shm::Crate crate) {
+    outbound_.publish(crate);
+    waiting_.notify(*presence_);
+  }
+
+  shm::RingWriter outbound_;
+  platform::Presence* presence_ = nullptr;
+  platform::Waiting& waiting_;
+  Count tiny_limit_ = -1;
+  shm::RingReader inbound_;
+  shm::CrateStock crates_;
+
+  Context& context_;
+  ProcessId process_;
+  Count largest_bulk_ = 0;
+  Count smallest_in_place_ = platform::Transport::never;
+  shm::Copier copier_;
+  shm::TicketRoll tickets_;
+  Count balance_ = 0;
+
+  enum class Reach : std::uint8_t { untried, works, denied };
+  Reach reach_ = Reach::untried;  ///< Whether the kernel copies to and from the process.
+  unsigned kernel_copies_ = 0;
+};
+
+}  // namespace tutti::transport

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+
+#include "base/pool.hpp"
+#include "datatype/buffer.hpp"
+#include "shm/copier.hpp"
+
+namespace tutti::transport {
+
+/// Data goes through shared memory in several pieces, so that both cores copy at once. Small
+/// pieces cost more in hand-overs than they gain, and large ones delay the reader.
+class Pipeline {
+ public:
+  constexpr Pipeline(Count smallest_piece, Count largest_piece)
+      : smallest_(std::max(smallest_piece, 4 * kibibyte)), largest_(largest_piece) {}
+
+  /// Around the cache each piece ends in a fence, so pieces twice as large are better there.
+  Count piece_of(Count total_bytes, bool around_cache = false) const {
+    const Count eighth = std::min(total_bytes / 8, largest_);
+    return std::max(around_cache ? 2 * eighth : eighth, smallest_) & -cache_line;
+  }
+
+ private:
+  Count smallest_;
+  Count largest_;
+};
+
+/// The out-of-line halves of the functions below. The loops that pack and unpack take so many steps
+/// for each line that their misses would come one after another, so these fetch the lines first.
+void write_scattered(const datatype::SendBuffer& data, std::byte* to);
+void read_scattered(const std::byte* from, const datatype::ReceiveBuffer& to);
+
+/// Unpacks what another core has written.
+inline void read_shared(const std::byte* from, const datatype::ReceiveBuffer& to) {
+  to.contiguous() ? datatype::unpack(from, to) : read_scattered(from, to);
+}
+
+/// Packs data for another core to read, through the cache.
+inline void write_cached(const datatype::SendBuffer& data, std::byte* to) {
+  data.contiguous() ? datatype::pack(data, to) : write_scattered(data, to);
+}
+
+/// The same, through the cache or around it. `to` is as Copier::copy wants it.
+inline void write_shared(shm::Copier& copier, Pool& pool, const datatype::SendBuffer& data,
+                         std::byte* to) {
+  if (data.contiguous()) {
+    copier.copy(to, data.address, data.bytes);
+  } else if (copier.write_in_place(data.bytes)) {
+    write_scattered(data, to);
+  } else {
+    const Scratch staging(pool, data.bytes);
+    datatype::pack(data, staging.data());
+    copier.copy(to, staging.data(), data.bytes);
+  }
+}
+
+}  // namespace tutti::transport
