@@ -48,9 +48,11 @@ class Link(LauncherTest):
         _, errors = job.communicate(timeout=HUNG)
         self.assertEqual((job.returncode, errors), (0, ""))
 
-    def test_only_a_job_on_several_hosts_loads_libfabric(self):
+    def test_libfabric_is_loaded_only_when_it_is_needed(self):
         self.assertEqual(self.lines_of("-n", 2, PROBE, "guest"), ["libfabric=0 handlers=0"] * 2)
-        self.assertEqual(self.lines_of(*on("a,b"), PROBE, "guest"), ["libfabric=1 handlers=0"] * 2)
+        for provider, loads in (("tcp", 0), ("tcp;ofi_rxm", 1)):
+            lines = self.lines_of(*on("a,b", "--provider", provider), PROBE, "guest")
+            self.assertEqual(lines, [f"libfabric={loads} handlers=0"] * 2)
 
     def test_a_sleeper_wakes_for_both_shared_memory_and_the_network(self):
         self.output_of(*on("a:2,b:2", "--yield-microseconds", 0), PROBE, "turns")
@@ -101,7 +103,7 @@ class Link(LauncherTest):
 
     def test_messages_of_another_job_change_nothing(self):
         # Rank 0 is outside MPI, and the two sentries are no endpoints, so two ports take messages.
-        self.disturb("tcp", lambda ports: self.send_messages("tcp", ports, 2))
+        self.disturb("tcp;ofi_rxm", lambda ports: self.send_messages("tcp", ports, 2))
 
     def send_messages(self, provider, ports, takers):
         stranger = self.start(STRANGER, provider, *ports)

@@ -1,3 +1,4 @@
-target_sources(tutti_host PRIVATE acquaintances.cpp addresses.cpp batching.cpp contact.cpp network.cpp
-                                  sentry.cpp)
+target_sources(tutti_host PRIVATE acquaintances.cpp addresses.cpp batching.cpp contact.cpp
+                                  interface_choice.cpp network.cpp sentry.cpp)
 add_subdirectory(fabric)
+add_subdirectory(tcp)

@@ -52,7 +52,10 @@ bool Batching::holds(Burst& burst) {
 }
 
 void Batching::on_sent(Burst& burst) {
-  if (burst.held_since != 0) --holding_peers_;
+  if (burst.held_since != 0) {
+    --holding_peers_;
+    has_held_ = true;
+  }
   burst = {.round = round_, .last_packet = clock_.now()};
 }
 
@@ -60,7 +63,7 @@ void Batching::end_bursts() {
   ++round_;
   is_corked_ = false;
   if (std::exchange(has_declined_, false)) --rounds_to_skip_;
-  if (holding_peers_ > 0) penalty_ = std::max(penalty_ - 1, 0);
+  if (std::exchange(has_held_, false)) penalty_ = std::max(penalty_ - 1, 0);
 }
 
 // A program that computes after each short burst would pay for the thread each time, and its peers
@@ -69,6 +72,7 @@ void Batching::on_timer(Count held_packets) {
   std::uint64_t expirations = 0;
   // It has been moved on meanwhile if there is nothing to read.
   if (read(timer_.get(), &expirations, sizeof expirations) > 0) deadline_ = 0;
+  has_held_ = false;
   if (held_packets == 0 || held_packets >= packets_worth_a_wake_up) return;
   rounds_to_skip_ = penalty_;
   penalty_ = std::min(2 * penalty_ + 2, highest_penalty);

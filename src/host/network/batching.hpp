@@ -31,11 +31,11 @@ class Batching {
 
   void cork() { is_corked_ = true; }
   /// The rank waits or polls, so what it sends next starts a new burst. It ends a cork, and
-  /// precedes the sending of all that is held.
+  /// follows the sending of all that is held.
   void end_bursts();
 
   int descriptor() const { return timer_.get(); }
-  /// Follows the timer. `held_packets` is how many it has found waiting.
+  /// Follows the sending of the packets that the timer has found waiting.
   void on_timer(Count held_packets);
 
  private:
@@ -47,6 +47,7 @@ class Batching {
   std::uint64_t round_ = 1;
   bool is_corked_ = false;
   bool has_declined_ = false;  ///< In this round.
+  bool has_held_ = false;      ///< Likewise, and without the timer.
   int holding_peers_ = 0;
   int rounds_to_skip_ = 0;
   int penalty_ = 0;

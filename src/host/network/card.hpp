@@ -22,7 +22,8 @@ struct Card {
   std::array<char, 32> provider{};  ///< Ends in a zero.
   std::array<char, 68> host{};      ///< Likewise.
   SocketAddress sentry;             ///< The first rank of each host may have one.
-  /// The provider's address, if that is a TCP port with room for a probe from every rank.
+  /// The TCP transport's. Or the provider's address, if that is a TCP port with room for a probe
+  /// from every rank.
   SocketAddress listener;
   std::uint32_t padding = 0;
 };
@@ -35,7 +36,12 @@ class Directory {
   virtual SocketAddress sentry_near(ProcessId process) = 0;
   /// Ends the job, as `process` cannot be reached.
   [[noreturn]] virtual void give_up_on(ProcessId process, std::string_view reason) = 0;
-  /// Ends the job for a fault of this process.
+  /// The same, unless the process is of another job and has ended or left MPI. Any thread may call
+  /// it for a process of this job.
+  virtual void on_failure(ProcessId process, const Card& /*card*/, std::string_view reason) {
+    give_up_on(process, reason);
+  }
+  /// Ends the job for a fault of this process. Any thread may call it.
   [[noreturn]] virtual void abort(std::string_view message) = 0;
 
   // For processes of other jobs, which no launcher watches.
@@ -47,6 +53,8 @@ class Directory {
   virtual void check_on_other_jobs() {}
   /// This process is leaving MPI, and its exit will be no failure.
   virtual void on_leaving() {}
+  /// After that: whether no other host still has to reach this process.
+  virtual bool may_exit() { return true; }
 
  protected:
   ~Directory() = default;

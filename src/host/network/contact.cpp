@@ -18,7 +18,7 @@ void for_each_field(auto& contact, auto visit) {
   auto& card = contact.card;
   const auto each = [&](auto&... fields) { (visit(std::span(&fields, 1)), ...); };
   each(card.version, contact.process.job, contact.process.rank, card.mark, card.address_format,
-       card.largest_message, card.address, card.sentry, card.provider, card.host);
+       card.largest_message, card.address, card.sentry, card.listener, card.provider, card.host);
 }
 
 bool read_hexadecimal(std::string_view digits, std::span<std::byte> bytes) {
@@ -37,7 +37,7 @@ bool read_hexadecimal(std::string_view digits, std::span<std::byte> bytes) {
 
 Contact Contact::parse(std::string_view text) {
   Contact contact;
-  bool is_whole = std::ranges::count(text, '.') == 9;
+  bool is_whole = std::ranges::count(text, '.') == 10;
   for_each_field(contact, [&](auto field) {
     is_whole &= read_hexadecimal(take_field(text, '.'), std::as_writable_bytes(field));
   });

@@ -6,10 +6,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 
 #include "base/error.hpp"
 #include "host/bootstrap/module.hpp"
 #include "host/network/fabric/link.hpp"
+#include "host/network/interface_choice.hpp"
+#include "host/network/tcp/transport.hpp"
 #include "host/thread.hpp"
 
 namespace tutti::host::network {
@@ -37,10 +40,9 @@ void reserve_descriptors(int remote_ranks) {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Port open_port(const platform::JobInfo& job, const Settings& settings, const SocketAddress& near) {
-  reserve_descriptors(job.size - job.node_size);
+Port open_port(const Library& library, const platform::JobInfo& job, const Settings& settings,
+               const SocketAddress& near) {
   const SignalsBlocked for_threads_of_the_provider;
-  const Library& library = load_library();
   const Wishes wishes{settings.provider, settings.interface, near};
   return {library, choose_endpoint(library, wishes, list_interfaces()), FabricLink::most_operations,
           static_cast<std::size_t>(job.size)};
@@ -62,6 +64,23 @@ SocketAddress listener_of(const Port& port, int ranks) {
   const long backlog = leading_number(read_file("/proc/sys/net/core/somaxconn"));
   if (2L * ranks > std::min(backlog, providers_backlog)) return {};
   return SocketAddress::from(port.address().data());
+}
+
+bool wants_libfabric(const Settings& settings) {
+  if (!settings.provider.empty()) return settings.provider != "tcp";
+  std::error_code absent;
+  return std::getenv("FI_PROVIDER") != nullptr || std::filesystem::exists("/dev/cxi0", absent) ||
+         std::filesystem::directory_iterator("/sys/class/infiniband", absent) !=
+             std::filesystem::directory_iterator();
+}
+
+Card make_card(const SocketAddress& listener, std::string_view host) {
+  Card card{.address_format = static_cast<std::uint32_t>(listener.family()),
+            .mark = draw_secret(),
+            .provider = {"tcp"},
+            .listener = listener};
+  host.copy(card.host.data(), card.host.size() - 1);
+  return card;
 }
 
 Card make_card(const Port& port, std::string_view host, int ranks) {
@@ -91,18 +110,31 @@ class Network::Parts final : public Directory {
  public:
   Parts(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings,
         const SocketAddress& near)
-      : bootstrap_(bootstrap),
-        patience_(patience_for(settings)),
-        port_(open_port(bootstrap.job(), settings, near)),
-        own_(make_card(port_, bootstrap.host_alias(), bootstrap.job().size)),
-        link_(port_, *this, clock, bootstrap.job().self, own_.mark, patience_) {
+      : bootstrap_(bootstrap), clock_(clock), patience_(patience_for(settings)) {
+    const platform::JobInfo& job = bootstrap.job();
+    reserve_descriptors(job.size - job.node_size);
+    if (wants_libfabric(settings)) {
+      const Library& library = load_library();
+      port_.reset(new Port(open_port(library, job, settings, near)));
+      interface_ = ip_address_of(port_->info());
+      own_ = make_card(*port_, bootstrap.host_alias(), job.size);
+      link_.emplace(*port_, *this, clock, job.self, own_.mark, patience_);
+    } else {
+      interface_ = choose_interface(settings.interface, near, list_interfaces()).address;
+      Descriptor listener = tcp::listen_on(interface_);
+      own_ = make_card(tcp::address_of(listener), bootstrap.host_alias());
+      tcp_.emplace(std::move(listener), job.self, own_, *this, clock, patience_);
+    }
     if (bootstrap.job().host_count == 1) return;
     if (bootstrap.job().node_rank == 0 && patience_ > 0) post_sentry();
     bootstrap.starter().exchange_cards({reinterpret_cast<const char*>(&own_), sizeof own_});
     if (bootstrap.job().node_rank == 0) watch_next_host();
   }
 
-  FabricLink& link() { return link_; }
+  platform::Transport& transport() {
+    return tcp_ ? static_cast<platform::Transport&>(*tcp_) : *link_;
+  }
+  const NetworkSignal& signal() const { return tcp_ ? tcp_->signal() : link_->signal(); }
   Acquaintances& acquaintances() { return acquaintances_; }
 
   std::string own_contact() {
@@ -143,6 +175,12 @@ class Network::Parts final : public Directory {
   void on_leaving() override {
     if (sentry_) sentry_->set_left(true);
     acquaintances_.untie_all();
+    leaving_since_ = clock_.now();
+  }
+
+  bool may_exit() override {
+    constexpr platform::Nanoseconds linger = 2'000'000'000;
+    return !is_in_ring_ || sentry_->is_watched() || clock_.now() - leaving_since_ > linger;
   }
 
   SocketAddress sentry_near(ProcessId process) override {
@@ -151,21 +189,35 @@ class Network::Parts final : public Directory {
   }
 
   void give_up_on(ProcessId process, std::string_view reason) override {
-    let_launchers_report();
-    abort(fmt::format("{} cannot reach rank {}{} on {}: {}", describe(own_), process.rank,
-                      is_foreign(process) ? " of another job" : "", describe(read_card(process)),
-                      reason));
+    give_up_on(process, read_card(process), reason);
+  }
+
+  void on_failure(ProcessId process, const Card& card, std::string_view reason) override {
+    // A process that exits closes its sockets one after another.
+    for (int tries = is_foreign(process) ? 100 : 0; tries > 0; --tries) {
+      if (has_gone(process)) return check_on_other_jobs();
+      usleep(10'000);
+    }
+    give_up_on(process, card, reason);
   }
 
  private:
+  [[noreturn]] void give_up_on(ProcessId process, const Card& card, std::string_view reason) {
+    let_launchers_report();
+    abort(fmt::format("{} cannot reach rank {}{} on {}: {}", describe(own_), process.rank,
+                      is_foreign(process) ? " of another job" : "", describe(card), reason));
+  }
+
   bool is_foreign(ProcessId process) const { return process.job != bootstrap_.job().self.job; }
 
   /// If a peer has died, its launcher knows how, and the first report is the one that is shown.
-  void let_launchers_report() const { sleep(std::min<unsigned>(2, patience_ / 2'000'000'000)); }
+  void let_launchers_report() const {
+    constexpr platform::Nanoseconds longest = 2'000'000'000;
+    usleep((patience_ > 0 ? std::min(patience_ / 2, longest) : longest) / 1000);
+  }
 
   void post_sentry() {
-    const SocketAddress interface = ip_address_of(port_.info());
-    if (interface) own_.sentry = sentry_.emplace(interface, own_.mark).address();
+    if (interface_) own_.sentry = sentry_.emplace(interface_, own_.mark).address();
   }
 
   std::optional<std::string> clash_with(const Card& card) const {
@@ -199,7 +251,8 @@ class Network::Parts final : public Directory {
   static std::string describe(const Card& card) {
     fi_info info{.addr_format = card.address_format};
     info.src_addr = const_cast<char*>(card.address.data());
-    const SocketAddress address = ip_address_of(info).with_any_port();
+    const SocketAddress address =
+        (card.listener ? card.listener : ip_address_of(info)).with_any_port();
     if (!address) return fmt::format("host {}", card.host.data());
     return fmt::format("host {} ({})", card.host.data(), address.to_string());
   }
@@ -216,8 +269,8 @@ class Network::Parts final : public Directory {
       abort(fmt::format("{}: {}; the host is cut off, or --interface has to name another network",
                         opening, std::strerror(error)));
     });
-    sentry_runs_ = true;
-    link_.set_sentry(*sentry_);
+    sentry_runs_ = is_in_ring_ = true;
+    if (link_) link_->set_sentry(*sentry_);
   }
 
   [[noreturn]] void abort(std::string_view message) override {
@@ -225,13 +278,18 @@ class Network::Parts final : public Directory {
   }
 
   LocalBootstrap& bootstrap_;
+  platform::Clock& clock_;
   platform::Nanoseconds patience_;
-  Port port_;
+  platform::Nanoseconds leaving_since_ = 0;
+  SocketAddress interface_;
+  std::unique_ptr<Port> port_;
   Card own_;
   std::optional<Sentry> sentry_;
   bool sentry_runs_ = false;
+  bool is_in_ring_ = false;
   Acquaintances acquaintances_{patience_};
-  FabricLink link_;
+  std::optional<FabricLink> link_;
+  std::optional<tcp::TcpTransport> tcp_;
 };
 
 Network::Network(LocalBootstrap& bootstrap, platform::Clock& clock, const Settings& settings,
@@ -240,9 +298,9 @@ Network::Network(LocalBootstrap& bootstrap, platform::Clock& clock, const Settin
 
 Network::~Network() = default;
 
-platform::Transport& Network::transport() { return parts_->link(); }
+platform::Transport& Network::transport() { return parts_->transport(); }
 
-const NetworkSignal& Network::signal() const { return parts_->link().signal(); }
+const NetworkSignal& Network::signal() const { return parts_->signal(); }
 
 std::string Network::own_contact() { return parts_->own_contact(); }
 

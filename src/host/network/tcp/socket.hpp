@@ -1,0 +1,64 @@
+#pragma once
+
+#include <poll.h>
+
+#include <cstdint>
+
+#include "host/bootstrap/system.hpp"
+#include "host/network/card.hpp"
+#include "platform/clock.hpp"
+
+namespace tutti::host::network::tcp {
+
+/// The first bytes of every connection.
+struct Hello {
+  enum class Purpose : std::uint64_t { stream, probe };
+
+  std::uint64_t key = 0;  ///< That of the process which is called.
+  Purpose purpose = Purpose::stream;
+  ProcessId caller;
+  Card card;  ///< The caller's.
+};
+
+/// Close-on-exec and nonblocking, as are all sockets here. Throws an Error.
+Descriptor listen_on(const SocketAddress& interface);
+SocketAddress address_of(const Descriptor& socket);
+
+/// A connection to a process's listener. The kernel ends it when the other host has not answered
+/// for `patience`, unless that is 0.
+class Call {
+ public:
+  Call(const SocketAddress& listener, const Hello& hello, platform::Nanoseconds patience);
+
+  pollfd interest() const {
+    return {socket_.get(), is_connected_ ? short{POLLIN} : short{POLLOUT}, 0};
+  }
+  /// Follows an event. Returns the one-byte answer, or 0 if there is none yet or the call failed.
+  char advance();
+  /// Asks for another answer.
+  void ask_again() const;
+
+  bool is_connected() const { return is_connected_; }
+  /// An errno once the call has failed, and 0 until then.
+  int error() const { return error_; }
+  /// For a stream, whose peer may leave it unread for any time.
+  Descriptor release();
+
+ private:
+  Descriptor socket_;
+  Hello hello_;
+  int error_ = 0;
+  bool is_connected_ = false;
+};
+
+void send_byte(const Descriptor& socket, char byte);
+void set_up_stream(const Descriptor& socket);
+/// Sends an acknowledgement that the kernel is delaying.
+void acknowledge_now(const Descriptor& socket);
+
+Count unread_bytes(const Descriptor& socket);
+Count unacknowledged_bytes(const Descriptor& socket);
+/// How long the kernel waits before it sends lost data again, or 0 if none is under way.
+platform::Nanoseconds retransmission_delay(const Descriptor& socket);
+
+}  // namespace tutti::host::network::tcp
