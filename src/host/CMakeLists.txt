@@ -6,7 +6,7 @@ add_subdirectory(regions)
 add_subdirectory(sites)
 tutti_layer(host
             SOURCES judge.cpp mutex.cpp offspring.cpp other_jobs.cpp partitioner.cpp platform.cpp
-                    process_memory.cpp stillness.cpp waiting.cpp
+                    process_memory.cpp stillness.cpp thread.cpp waiting.cpp
             USES diagnosis host_bootstrap host_files host_jobs host_regions host_sites)
 add_subdirectory(scotch)
 add_subdirectory(network)

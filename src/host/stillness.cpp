@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "host/bootstrap/system.hpp"
+#include "host/thread.hpp"
 
 namespace tutti::host {
 namespace {
@@ -76,9 +77,7 @@ std::optional<Stillness> Stillness::of(int process, std::span<const int> left_ou
     const long thread = leading_number(entry->d_name);
     if (thread <= 0 || std::ranges::count(left_out, thread) > 0) continue;
     const std::string status = read_file(fmt::format("{}/{}/status", folder, thread));
-    if (status.starts_with("Name:\ttutti-progress\n") ||
-        status.starts_with("Name:\ttutti-sentry\n"))
-      continue;
+    if (is_library_thread(status)) continue;
     stillness.may_be_signalled |=
         (++seen > 1 || !left_out.empty()) && handles_waking_signal(status);
     stillness.switches += leading_number(field_in(status, "\nvoluntary_ctxt_switches:\t"));

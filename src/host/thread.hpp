@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <string_view>
 #include <thread>
 #include <utility>
 
@@ -24,6 +25,13 @@ class SignalsBlocked {
  private:
   sigset_t before_{};
 };
+
+/// Whether the text of a thread's `status` in /proc is that of one of the library's own.
+bool is_library_thread(std::string_view status);
+
+/// For a thread that stays after MPI_Finalize. A program whose last thread has called pthread_exit
+/// is over, but the C library ends the process only when no thread at all is left.
+void exit_if_program_has_ended();
 
 template <class Work>
 void start_detached_thread(const char* name, Work work) {

@@ -71,6 +71,7 @@ Ref<Request> Endpoint::send_or_start(const Route& route, const SendBuffer& data,
                                      SendOptions options) {
   if (route.peer.rank == no_process) return {};
   Peer& peer = peers_[route.peer];
+  const std::optional<Cork> with_markers = send_markers(peer, route.envelope);
   if (send_at_once(peer, route.envelope, data, options)) return {};
   const Ref<SendRequest> send = pool_.create<SendRequest>(*this, route, data, options);
   sender_.start(*send, peer);
@@ -80,6 +81,7 @@ Ref<Request> Endpoint::send_or_start(const Route& route, const SendBuffer& data,
 void Endpoint::launch(SendRequest& send) {
   if (send.route_.peer.rank != no_process) {
     Peer& peer = peers_[send.route_.peer];
+    const std::optional<Cork> with_markers = send_markers(peer, send.route_.envelope);
     if (!send_at_once(peer, send.route_.envelope, send.data_, send.options_)) {
       sender_.start(send, peer);
       return;
@@ -88,13 +90,19 @@ void Endpoint::launch(SendRequest& send) {
   send.complete_at_once();
 }
 
+/// If any have to precede the message, the result has them leave together with it.
+inline std::optional<Cork> Endpoint::send_markers(Peer& peer, const Envelope& envelope) {
+  if (!barriers_.owes_markers(peer) || !is_point_to_point(envelope.context)) [[likely]] {
+    return std::nullopt;
+  }
+  progress_.cork();
+  barriers_.send_markers(peer, [&](const BarrierMarker& name) { sender_.send_marker(peer, name); });
+  return std::optional<Cork>(std::in_place, progress_);
+}
+
 bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                             SendOptions options) {
   progress_.expect(peer.connection.presence());
-  if (barriers_.owes_markers(peer) && is_point_to_point(envelope.context)) [[unlikely]] {
-    barriers_.send_markers(peer,
-                           [&](const BarrierMarker& name) { sender_.send_marker(peer, name); });
-  }
   if (sender_.short_of_credit(peer, data.bytes)) [[unlikely]] {
     // A rank that only sends has not seen the credit that came back.
     progress_.catch_up(peer);

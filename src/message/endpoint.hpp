@@ -199,6 +199,7 @@ class Endpoint {
   Status receive_and_wait(const Route& route, const ReceiveBuffer& buffer);
   bool send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                     SendOptions options);
+  std::optional<Cork> send_markers(Peer& peer, const Envelope& envelope);
   void launch(SendRequest& send);
   void launch(ReceiveRequest& receive);
   void expect(ProcessId process);

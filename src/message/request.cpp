@@ -5,7 +5,8 @@
 namespace tutti::message {
 
 std::string Status::failure() const {
-  if (error == ErrorClass::proc_aborted) return "the other process has ended in mid-message";
+  if (error == ErrorClass::proc_aborted)
+    return "the other process has ended before the message was transferred";
   return fmt::format(
       "the message from rank {} with tag {} is truncated: it has {} bytes, and the buffer holds {}",
       source, tag, message_bytes, bytes);

@@ -8,14 +8,17 @@ function(hosts_test name)
   add_test(NAME hosts.${name} COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=$<TARGET_FILE:launcher_probe>
                   ENDLESS=$<TARGET_FILE:hosts_endless> SCENES=$<TARGET_FILE:network_scenes>
+                  TRANSFERS=$<TARGET_FILE:hosts_transfers>
                   PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
   set_tests_properties(hosts.${name} PROPERTIES LABELS hosts TIMEOUT 300 SKIP_RETURN_CODE 77
                        ENVIRONMENT "${environment}")
 endfunction()
 
-add_executable(hosts_endless endless.c)
-target_compile_definitions(hosts_endless PRIVATE _GNU_SOURCE)
-target_link_libraries(hosts_endless PRIVATE mpi_abi)
+foreach(program endless transfers)
+  add_executable(hosts_${program} ${program}.c)
+  target_compile_definitions(hosts_${program} PRIVATE _GNU_SOURCE)
+  target_link_libraries(hosts_${program} PRIVATE mpi_abi)
+endforeach()
 
 foreach(module layout starting streams ending)
   hosts_test(${module} ${python} -m unittest test_${module})
@@ -25,6 +28,9 @@ hosts_test(ssh.faults ${in_cluster} ${python} -m unittest test_ssh.SshFaults)
 hosts_test(ssh.data_network ${in_cluster} ${python} -m unittest test_ssh.DataNetwork)
 hosts_test(ssh.ports ${in_cluster} ${python} -m unittest test_ssh.Ports)
 hosts_test(ssh.two_hosts_apart ${in_cluster} ${python} -m unittest test_ssh.TwoHostsApart)
+hosts_test(outside_mpi ${in_cluster} ${python} -m unittest test_transfers.OutsideMpi)
+hosts_test(port_range ${in_cluster} ${python} -m unittest test_transfers.Ports)
+hosts_test(lost_in_mid_message ${in_cluster} ${python} -m unittest test_transfers.LostInMidMessage)
 
 # The programs of tests/mpi, on hosts of 1, 2 and 3 ranks.
 set(blocks --host a:1,b:2,c:3)

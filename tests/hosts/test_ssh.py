@@ -92,7 +92,7 @@ class DataNetwork(SshTest):
     """The ranks use eth1, while ssh keeps working over eth0."""
 
     reach = ("--host", "a,b", "--interface", "eth1", "--fault-seconds", 2)
-    unreached = r"cannot reach rank [01] on host [ab]: tried 198\.51\.100\.[12] "
+    unreached = r"cannot reach rank [01] on host [ab]\b.* tried 198\.51\.100\.[12] "
 
     def test_cut_before_the_start(self):
         self.cut("b", "eth1")

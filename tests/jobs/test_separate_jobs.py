@@ -59,16 +59,12 @@ class Jobs(unittest.TestCase):
         self.expect_success(self.start("connect", "wd", port, ranks=0))
         self.expect_success(server)
 
-    def test_a_last_message_waits_for_a_server_that_is_outside_mpi(self):
+    def test_a_last_message_outlives_its_sender_while_the_server_is_outside_mpi(self):
         server, port = self.serve("ir")
         client = self.start("connect", "is", port)
         self.assertEqual(server.stdout.readline(), "idle\n")
-        client.stdin.write("\n")
-        client.stdin.flush()
-        with self.assertRaises(subprocess.TimeoutExpired):
-            client.wait(3)
-        self.expect_success(server)
         self.expect_success(client)
+        self.expect_success(server)
 
     def test_a_killed_client_ends_the_server_only_while_they_are_connected(self):
         server, port = self.serve("br")
@@ -93,13 +89,18 @@ class Jobs(unittest.TestCase):
     def test_waiting_for_a_job_that_has_ended_is_reported(self):
         cases = [("br", 0, "Recv"), ("bl", 2, "Recv"), ("ba", 1, "Recv"), ("bb", 2, "Barrier")]
         servers = []
-        for script, ranks, call in [*cases, ("by", 1, "Ssend")]:
+        for script, ranks, call in cases:
             self.names = self.names.with_name(script)
             server, port = self.serve(script, ranks=ranks)
             self.expect_success(self.start("connect", "b", port, ranks=2))
             servers.append((server, call))
         for server, call in servers:
             self.expect_failure(server, 1, f"MPI_{call} waits for another job, which has left MPI")
+
+    def test_a_send_to_a_job_that_has_ended_fails(self):
+        server, port = self.serve("by")
+        self.expect_success(self.start("connect", "b", port, ranks=2))
+        self.expect_failure(server, 58, "MPI_Ssend: the other process has ended")
 
     def test_a_job_that_is_only_slow_is_waited_for(self):
         server, port = self.serve("br")

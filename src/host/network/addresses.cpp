@@ -40,9 +40,9 @@ std::span<const std::uint8_t> SocketAddress::number() const {
   return {bytes + offsetof(sockaddr_in6, sin6_addr), *this ? sizeof(in6_addr) : 0};
 }
 
-SocketAddress SocketAddress::with_any_port() const {
+SocketAddress SocketAddress::with_port(int port) const {
   SocketAddress result = *this;
-  result.storage_.sin6_port = 0;
+  result.storage_.sin6_port = htons(static_cast<std::uint16_t>(port));
   return result;
 }
 

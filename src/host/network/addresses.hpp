@@ -24,7 +24,8 @@ class SocketAddress {
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage_); }
   socklen_t size() const { return family() == AF_INET ? sizeof(sockaddr_in) : sizeof storage_; }
 
-  SocketAddress with_any_port() const;
+  SocketAddress with_port(int port) const;
+  SocketAddress with_any_port() const { return with_port(0); }
   int bits() const { return static_cast<int>(8 * number().size()); }
   bool shares_prefix(const SocketAddress& other, int prefix_bits) const;
   bool is_link_local() const;

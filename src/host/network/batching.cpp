@@ -1,6 +1,7 @@
 #include "host/network/batching.hpp"
 
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -18,7 +19,7 @@ constexpr Nanoseconds longest_gap = 10'000;
 /// A steady stream is sent at these intervals.
 constexpr Nanoseconds longest_stream = 40'000;
 /// It leaves the thread some time to wake up within the 200 µs that are promised.
-constexpr Nanoseconds timer_period = 150'000;
+constexpr Nanoseconds timer_period = 160'000;
 /// Setting the timer costs about as much as a write, so it is moved on only when it is this near.
 constexpr Nanoseconds least_time_left = 45'000;
 
@@ -30,22 +31,32 @@ constexpr int highest_penalty = 256;
 
 Batching::Batching(platform::Clock& clock)
     : clock_(clock),
-      timer_(checked_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-                                "make a timer")) {}
+      expiry_(checked_descriptor(epoll_create1(EPOLL_CLOEXEC), "make an epoll set")) {
+  for (Descriptor& timer : timers_) {
+    timer = checked_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+                               "make a timer");
+    epoll_event expired{.events = EPOLLIN};
+    if (epoll_ctl(expiry_.get(), EPOLL_CTL_ADD, timer.get(), &expired) != 0)
+      fail_to("watch a timer");
+  }
+}
 
 bool Batching::holds(Burst& burst) {
   if (is_corked_) return true;
   if (burst.round != round_) return false;
-  const Nanoseconds now = clock_.now();
+  Nanoseconds now = clock_.now();
   if (now - burst.last_packet > longest_gap) return false;
   if (rounds_to_skip_ > 0) {
     has_declined_ = true;
     return false;
   }
   if (burst.held_since == 0) {
-    burst.held_since = now;
     // The timer stays as it is for packets that wait already.
-    if (holding_peers_++ == 0 && deadline_ - now < least_time_left) arm(now);
+    if (holding_peers_++ == 0 && deadline_ - now < least_time_left) {
+      arm(now);
+      now = clock_.now();
+    }
+    burst.held_since = now;
   }
   burst.last_packet = now;
   return now - burst.held_since <= longest_stream;
@@ -71,17 +82,24 @@ void Batching::end_bursts() {
 void Batching::on_timer(Count held_packets) {
   std::uint64_t expirations = 0;
   // It has been moved on meanwhile if there is nothing to read.
-  if (read(timer_.get(), &expirations, sizeof expirations) > 0) deadline_ = 0;
+  if (read(timers_[0].get(), &expirations, sizeof expirations) > 0) deadline_ = 0;
   has_held_ = false;
   if (held_packets == 0 || held_packets >= packets_worth_a_wake_up) return;
   rounds_to_skip_ = penalty_;
   penalty_ = std::min(2 * penalty_ + 2, highest_penalty);
 }
 
+// What costs is the programming of the processor's timer, above all in a virtual machine. To move a
+// timerfd does that twice; to start a later one and then stop the first does it once.
 void Batching::arm(Nanoseconds now) {
-  deadline_ = now + timer_period;
   const itimerspec once{.it_value = {.tv_nsec = timer_period}};
-  if (timerfd_settime(timer_.get(), 0, &once, nullptr) != 0) fail_to("set a timer");
+  const itimerspec never{};
+  std::swap(timers_[0], timers_[1]);
+  if (timerfd_settime(timers_[0].get(), 0, &once, nullptr) != 0 ||
+      (deadline_ != 0 && timerfd_settime(timers_[1].get(), 0, &never, nullptr) != 0)) {
+    fail_to("set a timer");
+  }
+  deadline_ = now + timer_period;
 }
 
 // From Linux 6.12 a thread with a shorter slice preempts when it wakes. Older kernels ignore this.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "base/types.hpp"
@@ -34,7 +35,7 @@ class Batching {
   /// follows the sending of all that is held.
   void end_bursts();
 
-  int descriptor() const { return timer_.get(); }
+  int descriptor() const { return expiry_.get(); }
   /// Follows the sending of the packets that the timer has found waiting.
   void on_timer(Count held_packets);
 
@@ -42,7 +43,8 @@ class Batching {
   void arm(platform::Nanoseconds now);
 
   platform::Clock& clock_;
-  Descriptor timer_;
+  Descriptor expiry_;                 ///< An epoll set of the timers.
+  std::array<Descriptor, 2> timers_;  ///< Only the first may be running.
   platform::Nanoseconds deadline_ = 0;
   std::uint64_t round_ = 1;
   bool is_corked_ = false;

@@ -212,11 +212,11 @@ void Sentry::watch(const SocketAddress& next, std::uint64_t next_mark,
   Probe& probe = post_->next.emplace(next, patience);
   if (const int error = probe.outcome(true).value_or(errno); error != 0) alarm(error);
   send(probe.socket().get(), &next_mark, sizeof next_mark, MSG_NOSIGNAL);
-  start_detached_thread("tutti-sentry", [post = post_, alarm] { post->run(alarm); });
+  start_detached_thread("tutti-liveness", [post = post_, alarm] { post->run(alarm); });
 }
 
 void Sentry::stand() {
-  start_detached_thread("tutti-sentry", [post = post_] { post->run({}); });
+  start_detached_thread("tutti-liveness", [post = post_] { post->run({}); });
 }
 
 void Sentry::set_left(bool has_left) {

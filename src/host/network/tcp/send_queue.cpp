@@ -51,7 +51,9 @@ int SendQueue::write(int socket, std::vector<platform::header::Sent>& sent) {
       place = loan.place;
     }
     if (loans_.size() <= most_loans_per_write) offer(Bytes(copied_).subspan(place));
-    const ssize_t taken = sendmsg(socket, &message, MSG_NOSIGNAL);
+    const ssize_t taken = message.msg_iovlen == 1
+                              ? send(socket, parts[0].iov_base, parts[0].iov_len, MSG_NOSIGNAL)
+                              : sendmsg(socket, &message, MSG_NOSIGNAL);
     if (taken < 0) return errno;
     advance(static_cast<std::size_t>(taken), sent);
     if (taken < offered) return EAGAIN;

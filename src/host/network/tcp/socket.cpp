@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 
+#include "base/error.hpp"
 #include "base/memcheck.hpp"
 
 namespace tutti::host::network::tcp {
@@ -17,8 +19,27 @@ namespace {
 /// A caller that says nothing for so long is accepted all the same, as a stranger.
 constexpr int seconds_for_hello = 30;
 
-Descriptor open_socket(const SocketAddress& address) {
-  return Descriptor(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+int new_socket(const SocketAddress& address) {
+  return socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+/// Sites with a firewall set libfabric's variables, for every MPI that uses it. Zeros are any port.
+std::pair<int, int> allowed_ports() {
+  const auto port_in = [](const char* variable) {
+    const char* text = std::getenv(variable);
+    const long port = text == nullptr || *text == '\0' ? 0 : leading_number(text);
+    if (port < 0 || port > UINT16_MAX) {
+      fail(ErrorClass::other, "{} is \"{}\", which is no port number", variable, text);
+    }
+    return static_cast<int>(port);
+  };
+  const int lowest = port_in("FI_TCP_PORT_LOW_RANGE");
+  const int highest = port_in("FI_TCP_PORT_HIGH_RANGE");
+  if (highest == 0) return {lowest, lowest == 0 ? 0 : UINT16_MAX};
+  if (lowest > highest) {
+    fail(ErrorClass::other, "FI_TCP_PORT_LOW_RANGE is above FI_TCP_PORT_HIGH_RANGE");
+  }
+  return {lowest != 0 ? lowest : std::min<int>(highest, IPPORT_RESERVED), highest};
 }
 
 // These options exist on every kernel that Tutti runs on, and the values are in range.
@@ -43,10 +64,22 @@ Count queued_bytes(const Descriptor& socket, unsigned long queue) {
 }  // namespace
 
 Descriptor listen_on(const SocketAddress& interface) {
-  Descriptor listener = open_socket(interface);
-  if (!listener || bind(listener.get(), interface.with_any_port().get(), interface.size()) != 0 ||
-      listen(listener.get(), INT_MAX) != 0) {
-    fail_to("listen on " + interface.to_string());
+  const auto [lowest, highest] = allowed_ports();
+  Descriptor listener;
+  for (int port = lowest;; ++port) {
+    listener = checked_descriptor(new_socket(interface), "make a socket");
+    // The connections of an earlier job would keep their port for a minute.
+    if (port != 0) configure(listener, SOL_SOCKET, SO_REUSEADDR, 1);
+    const SocketAddress address = interface.with_port(port);
+    if (bind(listener.get(), address.get(), address.size()) == 0 &&
+        listen(listener.get(), INT_MAX) == 0) {
+      break;
+    }
+    if (errno != EADDRINUSE || port == highest) {
+      fail_to(lowest == 0 ? "listen on " + interface.to_string()
+                          : fmt::format("listen on {} at a port from {} to {}",
+                                        interface.to_string(), lowest, highest));
+    }
   }
   // So that a crowd of callers waits in the kernel, and is not taken for strangers.
   configure(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, seconds_for_hello);
@@ -63,7 +96,7 @@ SocketAddress address_of(const Descriptor& socket) {
 }
 
 Call::Call(const SocketAddress& listener, const Hello& hello, platform::Nanoseconds patience)
-    : socket_(open_socket(listener)), hello_(hello) {
+    : socket_(new_socket(listener)), hello_(hello) {
   if (socket_) limit_silence(socket_, patience);
   if (!socket_ ||
       (connect(socket_.get(), listener.get(), listener.size()) != 0 && errno != EINPROGRESS)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/network/tcp/transport.hpp"
+#include "host/thread.hpp"
 
 namespace tutti::host::network::tcp {
 
@@ -46,6 +47,11 @@ void TcpTransport::run() {
       // Time in which this process was stopped counts against nobody.
       if (const Nanoseconds now = clock_.now(); now - last_tick >= tick) {
         on_tick(std::min(now - std::exchange(last_tick, now), 2 * tick));
+        if (is_leaving_) {
+          lock.unlock();
+          exit_if_program_has_ended();
+          lock.lock();
+        }
       }
     }
   } catch (const std::exception& error) {

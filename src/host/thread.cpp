@@ -1,0 +1,36 @@
+#include "host/thread.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <filesystem>
+
+#include "host/bootstrap/system.hpp"
+
+namespace tutti::host {
+
+bool is_library_thread(std::string_view status) {
+  constexpr std::array names{"progress", "liveness", "tcp", "fabric"};
+  return std::ranges::any_of(names, [&](const char* name) {
+    return status.starts_with(fmt::format("Name:\ttutti-{}\n", name));
+  });
+}
+
+void exit_if_program_has_ended() {
+  const auto has_ended = [](std::string_view status) {
+    return status.find("\nState:\tZ") != std::string_view::npos;
+  };
+  if (!has_ended(read_file("/proc/self/status"))) return;
+  std::error_code error;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", error)) {
+    const std::string status = read_file(task.path() / "status");
+    if (!has_ended(status) && !is_library_thread(status)) return;
+  }
+  static std::atomic_flag is_exiting;
+  if (!error && !is_exiting.test_and_set()) std::exit(0);
+}
+
+}  // namespace tutti::host
