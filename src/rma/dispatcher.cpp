@@ -14,7 +14,7 @@ constexpr int most_large_records = 8;  ///< In one batch.
 
 class Dispatcher::Batch final : public message::Listener,
                                 public ListHook<Batch>,
-                                public ListHook<Target>,
+                                public ListHook<Queue>,
                                 public ListHook<Dispatcher> {
  public:
   /// Where an inline result goes.
@@ -23,8 +23,8 @@ class Dispatcher::Batch final : public message::Listener,
     Ref<const Datatype> layout;
   };
 
-  Batch(Dispatcher& owner, Target& to, Serial number)
-      : dispatcher(owner), target(to), serial(number) {}
+  Batch(Dispatcher& owner, Queue& to, Serial number)
+      : dispatcher(owner), queue(to), serial(number) {}
 
   bool is_full() const {
     return records.size() >= full_batch || result_bytes >= full_batch ||
@@ -42,7 +42,7 @@ class Dispatcher::Batch final : public message::Listener,
   }
 
   Dispatcher& dispatcher;
-  Target& target;
+  Queue& queue;
   const Serial serial;
   int missing = 1;  ///< Requests that are running, and one more while the batch is open.
   int large_records = 0;
@@ -50,7 +50,7 @@ class Dispatcher::Batch final : public message::Listener,
   std::list<std::vector<Count>> large_layouts;
   Count result_bytes = 0;
   std::vector<Fetch> fetches;
-  std::vector<Ref<Ticket>> tickets;
+  std::vector<Ref<OperationRequest>> requests;
   Scratch reply;
   Ref<message::Request> reply_request;
 
@@ -65,63 +65,57 @@ Dispatcher::~Dispatcher() {
   if (linked()) unlink();
 }
 
-Dispatcher::Target& Dispatcher::target(int rank) {
-  Target& found = targets_[rank];
-  found.rank = rank;
-  return found;
-}
-
-Dispatcher::Batch& Dispatcher::open_batch(Target& target) {
-  if (target.open_ != nullptr) return *target.open_;
-  auto* batch = endpoint_.pool().create<Batch>(*this, target, ++last_opened_);
+Dispatcher::Batch& Dispatcher::open_batch(Queue& queue) {
+  if (queue.open_ != nullptr) return *queue.open_;
+  auto* batch = endpoint_.pool().create<Batch>(*this, queue, ++last_opened_);
   batches_.push_back(*batch);
   open_batches_.push_back(*batch);
-  target.batches_.push_back(*batch);
+  queue.batches_.push_back(*batch);
   ++batch_count_;
-  ++target.batch_count_;
+  ++queue.batch_count_;
   endpoint_.progress().schedule(*this);
-  return *(target.open_ = batch);
+  return *(queue.open_ = batch);
 }
 
-void Dispatcher::wait_for_room(const Target& target) {
+void Dispatcher::wait_for_room(const Queue& queue) {
   endpoint_.progress().wait_until(
       [&] {
-        return target.open_ != nullptr ||
-               (target.batch_count_ < most_batches_per_target && batch_count_ < most_batches);
+        return queue.open_ != nullptr ||
+               (queue.batch_count_ < most_batches_per_target && batch_count_ < most_batches);
       },
       message::awaiting_service("the answers to earlier operations"));
 }
 
-void Dispatcher::add(Target& target, Record::Action action) {
-  Batch& batch = open_batch(target);
+void Dispatcher::add(Queue& queue, Record::Action action) {
+  Batch& batch = open_batch(queue);
   append(batch, {.action = action}, {});
   if (batch.is_full()) send(batch);
 }
 
-void Dispatcher::add(Target& target, Record record, const Place& place, const SendBuffer& operand,
-                     const ReceiveBuffer& result, Ticket* ticket) {
-  wait_for_room(target);
-  Batch& batch = open_batch(target);
+void Dispatcher::add(Queue& queue, Record record, const Place& place, const SendBuffer& operand,
+                     const ReceiveBuffer& result, OperationRequest* request) {
+  wait_for_room(queue);
+  Batch& batch = open_batch(queue);
   record.typed = !place.type.is_contiguous(place.count) || place.type.true_lower_bound() != 0;
   record.displacement = place.displacement;
   record.count = record.typed ? place.count : place.bytes();
-  if (record.typed && target.layout_.get() != &place.type) add_layout(batch, place.type);
+  if (record.typed && queue.layout_.get() != &place.type) add_layout(batch, place.type);
   append(batch, record, operand);
   if (record.fetches && record.is_inline()) {
     batch.fetches.push_back({result, result.layout});
     batch.result_bytes += result.bytes;
   } else if (record.fetches) {
-    batch.await(endpoint_.start_receive(comm_.route_from(target.rank, result_tag), result));
+    batch.await(endpoint_.start_receive(comm_.route_from(queue.rank_, result_tag), result));
   }
   if (record.fetches || !record.is_inline()) {
     borrow(batch);
-    if (ticket != nullptr) {
-      batch.tickets.emplace_back(ticket);
-      ticket->add_part();
+    if (request != nullptr) {
+      batch.requests.emplace_back(request);
+      request->add_part(OperationRequest::Agent::target);
     }
   }
   // Large data should start to move now, unless the target is busy with earlier batches anyway.
-  if (batch.is_full() || (!record.is_inline() && target.batch_count_ == 1)) send(batch);
+  if (batch.is_full() || (!record.is_inline() && queue.batch_count_ == 1)) send(batch);
 }
 
 void Dispatcher::add_layout(Batch& batch, const Datatype& type) {
@@ -134,7 +128,7 @@ void Dispatcher::add_layout(Batch& batch, const Datatype& type) {
   } else {
     borrow(batch);
   }
-  batch.target.layout_ = &type;
+  batch.queue.layout_ = &type;
 }
 
 void Dispatcher::append(Batch& batch, const Record& record, const SendBuffer& operand) {
@@ -147,17 +141,17 @@ void Dispatcher::append(Batch& batch, const Record& record, const SendBuffer& op
   }
   ++batch.large_records;
   if (operand.bytes == 0) return;
-  batch.await(endpoint_.send_or_start(comm_.route_to(batch.target.rank, operand_tag), operand, {}));
+  batch.await(endpoint_.send_or_start(comm_.route_to(batch.queue.rank_, operand_tag), operand, {}));
 }
 
 void Dispatcher::borrow(Batch& batch) {
-  batch.target.last_borrowing_ = batch.serial;
+  batch.queue.last_borrowing_ = batch.serial;
   last_borrowing_ = std::max(last_borrowing_, batch.serial);
 }
 
 void Dispatcher::send(Batch& batch) {
-  const int rank = batch.target.rank;
-  batch.target.open_ = nullptr;
+  const int rank = batch.queue.rank_;
+  batch.queue.open_ = nullptr;
   IntrusiveList<Batch, Dispatcher>::remove(batch);
   batch.reply = Scratch(endpoint_.pool(), longest_reply(batch.result_bytes));
   batch.reply_request =
@@ -171,8 +165,8 @@ void Dispatcher::send(Batch& batch) {
   batch.count_down();
 }
 
-void Dispatcher::send_open_batch(Target& target) {
-  if (target.open_ != nullptr) send(*target.open_);
+void Dispatcher::send_open_batch(Queue& queue) {
+  if (queue.open_ != nullptr) send(*queue.open_);
 }
 
 bool Dispatcher::advance() {
@@ -191,29 +185,31 @@ void Dispatcher::retire(Batch& batch) {
   if (batch.reply_request->status().bytes > batch.result_bytes) {
     Fault fault;
     std::memcpy(&fault, cursor, sizeof fault);
-    const std::string words = "an operation was refused: " + fault.describe(batch.target.rank);
-    for (const Ref<Ticket>& ticket : batch.tickets) ticket->set_failure(words);
+    const std::string words = "an operation was refused: " + fault.describe(batch.queue.rank_);
+    for (const Ref<OperationRequest>& request : batch.requests)
+      request->set_failure(ErrorClass::rma_range, words);
     if (!fault_) fault_ = words;
   }
-  for (const Ref<Ticket>& ticket : batch.tickets) ticket->finish_part();
+  for (const Ref<OperationRequest>& request : batch.requests)
+    request->finish_part(OperationRequest::Agent::target);
   IntrusiveList<Batch, Batch>::remove(batch);
-  IntrusiveList<Batch, Target>::remove(batch);
+  IntrusiveList<Batch, Queue>::remove(batch);
   --batch_count_;
-  --batch.target.batch_count_;
+  --batch.queue.batch_count_;
   endpoint_.pool().destroy(&batch);
   endpoint_.progress().notify_threads();
 }
 
-void Dispatcher::flush(Target& target, Completion completion) {
-  send_open_batch(target);
-  const Serial last = completion == Completion::remote ? last_opened_ : target.last_borrowing_;
+void Dispatcher::flush(Queue& queue, Completion completion) {
+  send_open_batch(queue);
+  const Serial last = completion == Completion::remote ? last_opened_ : queue.last_borrowing_;
   const auto flushed = [&] {
-    return target.batches_.empty() || target.batches_.front().serial > last;
+    return queue.batches_.empty() || queue.batches_.front().serial > last;
   };
   if (flushed()) return;
   endpoint_.progress().wait_until(flushed, [&](message::Standstill& standstill) {
     standstill.wants.push_back(
-        {message::Want::Kind::service, comm_.route_from(target.rank, reply_tag)});
+        {message::Want::Kind::service, comm_.route_from(queue.rank_, reply_tag)});
   });
 }
 

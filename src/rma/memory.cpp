@@ -131,16 +131,14 @@ bool Memory::is_attached(const ReceiveBuffer& buffer) const {
   return true;
 }
 
-std::optional<ReceiveBuffer> Memory::resolve(const Segment& segment, Offset displacement,
-                                             Count count, const Datatype* type,
-                                             Fault& fault) const {
+std::optional<ReceiveBuffer> Memory::resolve(const Extent& part, Offset displacement, Count count,
+                                             const Datatype* type, Fault& fault) const {
   constexpr Offset most = std::numeric_limits<Offset>::max();
   const bool dynamic = flavour_ == Flavour::dynamic;
   const Span touched =
       type == nullptr ? Span{0, count} : span_of(count, *type).value_or(Span{-most, most});
-  if (const auto offset =
-          offset_in(dynamic ? Extent{.size = most} : Extent(segment), displacement, touched)) {
-    std::byte* origin = displaced(segment.base, *offset);
+  if (const auto offset = offset_in(dynamic ? Extent{.size = most} : part, displacement, touched)) {
+    std::byte* origin = displaced(part.base, *offset);
     const auto buffer = type == nullptr ? ReceiveBuffer::raw(origin, count)
                                         : ReceiveBuffer::of(origin, count, *type);
     if (!dynamic || is_attached(*offset + touched.lower, *offset + touched.upper) ||
@@ -148,8 +146,16 @@ std::optional<ReceiveBuffer> Memory::resolve(const Segment& segment, Offset disp
       return buffer;
     }
   }
-  fault = {displacement, touched, segment.size, dynamic ? 0 : segment.unit};
+  fault = {displacement, touched, part.size, dynamic ? 0 : part.unit};
   return {};
+}
+
+ReceiveBuffer Memory::require(const Extent& part, const Place& place) const {
+  Fault fault;
+  const std::optional<ReceiveBuffer> memory =
+      resolve(part, place.displacement, place.count, &place.type, fault);
+  if (!memory) fail(ErrorClass::rma_range, "{}", fault.describe(place.rank));
+  return *memory;
 }
 
 bool Memory::try_update(Segment& segment, const Update& update, const ReceiveBuffer& target,

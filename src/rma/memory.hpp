@@ -107,8 +107,10 @@ class Memory {
 
   /// The memory that `count` elements at a displacement mean, or nothing if some lie outside the
   /// window. Without a type, `count` is in bytes.
-  std::optional<ReceiveBuffer> resolve(const Segment& segment, Offset displacement, Count count,
+  std::optional<ReceiveBuffer> resolve(const Extent& part, Offset displacement, Count count,
                                        const Datatype* type, Fault& fault) const;
+  /// The same for an origin, which fails at once.
+  ReceiveBuffer require(const Extent& part, const Place& place) const;
 
   /// One piece of an accumulate, unless another rank holds the segment's guard.
   bool try_update(Segment& segment, const Update& update, const ReceiveBuffer& target,

@@ -9,7 +9,6 @@
 namespace tutti::rma {
 namespace {
 
-using Action = Record::Action;
 using Hold = Access::Hold;
 
 LockType type_of(Hold hold) {
@@ -45,16 +44,12 @@ void Window::check_closed() const {
   }
 }
 
-Access& Window::access_to(int rank) {
-  Segment* segment = memory_->find(rank);
-  return segment != nullptr ? segment->access : dispatcher_->target(rank).access;
-}
-
-/// `target` is null for a segment.
-void Window::admit_operation(int rank, Access& access, Dispatcher::Target* target) {
+void Window::admit_operation(Target& target) {
+  const int rank = target.rank();
+  Access& access = target.access();
   if (access.open) return;
   if (epoch_ == Epoch::after_fence) epoch_ = Epoch::fence;
-  if (epoch_ == Epoch::lock_all && target != nullptr) lock_for_all(*target);
+  if (epoch_ == Epoch::lock_all && !target.is_near()) lock_for_all(target);
   if (epoch_ >= Epoch::fence) return;
   if (access.hold == Hold::started) return await_post(access);
   if (epoch_ == Epoch::started) {
@@ -78,13 +73,13 @@ void Window::sync() {
 // Each rank sees its own operations through, so only the targets that it touched hear from it.
 void Window::fence(bool is_last) {
   check_closed();
-  dispatcher_->flush_all(Completion::remote);
+  flush_targets(Completion::remote);
   order_memory();
   run(comm_->channel(), collective::Kind::barrier,
       [](collective::Peers peers) { return collective::barrier(peers); });
   memory_->admit_stores_of_others();
   epoch_ = is_last ? Epoch::none : Epoch::after_fence;
-  dispatcher_->report_fault();
+  report_fault();
 }
 
 // Post, start, complete and wait
@@ -152,19 +147,14 @@ void Window::complete() {
     Access& access = access_to(rank);
     await_post(access);
     access = {};
-    if (memory_->find(rank) != nullptr) {
-      notices.push_back(endpoint_.start_send(comm_->route_to(rank, complete_tag), {}));
-    } else {
-      Dispatcher::Target& target = dispatcher_->target(rank);
-      dispatcher_->add(target, Action::complete);
-      dispatcher_->send_open_batch(target);
-    }
+    if (Ref<message::Request> notice = target(rank).complete())
+      notices.push_back(std::move(notice));
   }
   for (const Ref<message::Request>& notice : notices) endpoint_.wait(*notice);
   // The answers matter only if they can hold a refusal.
-  dispatcher_->flush_all(is_uniform_ ? Completion::local : Completion::remote);
+  flush_targets(is_uniform_ ? Completion::local : Completion::remote);
   epoch_ = Epoch::none;
-  dispatcher_->report_fault();
+  report_fault();
 }
 
 void Window::check_exposed() const {
@@ -208,9 +198,9 @@ void Window::confirm_last_lock() {
   const auto last = std::ranges::find(unconfirmed_, endpoint_.platform().mutex.current_thread(),
                                       &std::pair<std::uintptr_t, int>::first);
   if (last == unconfirmed_.end()) return;
-  Dispatcher::Target& target = dispatcher_->target(last->second);
+  Target& locked = target(last->second);
   unconfirmed_.erase(last);
-  dispatcher_->flush(target, Completion::remote);
+  locked.flush(Completion::remote);
 }
 
 void Window::lock(LockType type, int rank, bool unchecked) {
@@ -230,25 +220,17 @@ void Window::lock(LockType type, int rank, bool unchecked) {
   }
   access.hold = Hold::acquiring;
   confirm_last_lock();
-  const bool exclusive = type == LockType::exclusive;
-  if (Segment* segment = memory_->find(rank)) {
-    endpoint_.progress().wait_until(
-        [&] { return segment->control->lock.try_acquire(type); },
-        [&](message::Standstill& standstill) {
-          standstill.add_service(fmt::format("the lock of rank {}", comm_->group().at(rank).rank));
-        });
-  } else {
-    dispatcher_->add(dispatcher_->target(rank),
-                     exclusive ? Action::lock_exclusive : Action::lock_shared);
+  if (!target(rank).lock(type)) {
     unconfirmed_.emplace_back(endpoint_.platform().mutex.current_thread(), rank);
     if (flavour_ == Flavour::shared) confirm_last_lock();
   }
-  access = {exclusive ? Hold::exclusive : Hold::shared, true};
+  access = {type == LockType::exclusive ? Hold::exclusive : Hold::shared, true};
 }
 
 void Window::unlock(int rank) {
   if (rank == no_process) return;
-  Access& access = access_to(rank);
+  Target& locked = target(rank);
+  Access& access = locked.access();
   if (epoch_ != Epoch::locks || !access.is_locked()) {
     fail(ErrorClass::rma_sync, "rank is {}, whose window this rank has not locked{}", rank,
          epoch_ == Epoch::lock_all ? " with MPI_Win_lock; call MPI_Win_unlock_all" : "");
@@ -256,45 +238,48 @@ void Window::unlock(int rank) {
   const Hold hold = std::exchange(access, {}).hold;
   if (--lock_count_ == 0) epoch_ = Epoch::none;
   order_memory();
-  if (Segment* segment = memory_->find(rank)) {
-    // One that waits gets its chance before this rank can lock again.
-    const bool awaited = hold != Hold::unchecked && memory_->release(*segment, type_of(hold));
-    keep_pace(awaited ? 2 * full_patience : cost_of_look);
-    return;
-  }
-  Dispatcher::Target& target = dispatcher_->target(rank);
+  const bool awaited = hold != Hold::unchecked && locked.unlock(type_of(hold));
+  // One that waits gets its chance before this rank can lock again.
+  if (locked.is_near()) return keep_pace(awaited ? 2 * full_patience : cost_of_look);
   std::erase_if(unconfirmed_, [&](const auto& entry) { return entry.second == rank; });
-  if (hold != Hold::unchecked) dispatcher_->add(target, Action::unlock);
-  dispatcher_->flush(target, Completion::remote);
+  locked.flush(Completion::remote);
   keep_pace(1);
-  dispatcher_->report_fault();
+  report_fault();
 }
 
 // Holds none of them while it waits, as the rank that is in the way may want one next.
 void Window::lock_all_segments() {
   const std::span<Segment> segments = memory_->segments();
-  const auto try_lock = [](Segment& segment) {
-    return segment.control->lock.try_acquire(LockType::shared);
+  const Segment* awaited = nullptr;  // Its lock is held at the start of a round.
+  const auto try_lock = [&](const Segment& segment) {
+    return &segment == awaited || target(segment.rank).try_lock_shared();
   };
   while (true) {
     const auto busy = std::ranges::find_if_not(segments, try_lock);
     if (busy == segments.end()) return;
-    for (Segment& held : std::span(segments.begin(), busy))
-      memory_->release(held, LockType::shared);
-    endpoint_.progress().wait_until([&] { return try_lock(*busy); },
-                                    message::awaiting_service("a lock"));
-    memory_->release(*busy, LockType::shared);
+    for (const Segment& segment : segments) {
+      if (&segment < &*busy || &segment == awaited) target(segment.rank).unlock(LockType::shared);
+    }
+    awaited = &*busy;
+    target(awaited->rank).lock(LockType::shared);
   }
 }
 
-void Window::lock_for_all(Dispatcher::Target& target) {
-  if (all_unchecked_ || target.access.open) return;
-  epoch_targets_.push_back(target.rank);
-  target.access = {Hold::shared, true};
-  dispatcher_->add(target, Action::lock_shared);
+void Window::lock_for_all(Target& target) {
+  Access& access = target.access();
+  if (all_unchecked_ || access.open) return;
+  if (access.hold == Hold::acquiring) {  // By another thread.
+    return endpoint_.progress().wait_until([&] { return access.open; },
+                                           awaiting_lock(*comm_, target.rank()));
+  }
+  access.hold = Hold::acquiring;
+  target.lock(LockType::shared);
+  access = {Hold::shared, true};
+  epoch_targets_.push_back(target.rank());
+  endpoint_.progress().notify_threads();
 }
 
-// A target that is served by messages is locked by the first operation on it.
+// A target that is not mapped here is locked by the first operation on it.
 void Window::lock_all(bool unchecked) {
   check_no_epoch();
   epoch_ = Epoch::locking_all;
@@ -302,9 +287,9 @@ void Window::lock_all(bool unchecked) {
   if (!unchecked) lock_all_segments();
   if (flavour_ == Flavour::shared && service_) {
     for (int rank = 0; rank < size_; ++rank) {
-      if (memory_->find(rank) == nullptr) lock_for_all(dispatcher_->target(rank));
+      if (memory_->find(rank) == nullptr) lock_for_all(target(rank));
     }
-    dispatcher_->flush_all(Completion::remote);
+    flush_targets(Completion::remote);
   }
   order_memory();
   memory_->admit_stores_of_others();
@@ -319,18 +304,18 @@ void Window::unlock_all() {
   order_memory();
   bool awaited = false;
   if (!all_unchecked_) {
-    for (Segment& segment : memory_->segments()) {
-      awaited |= memory_->release(segment, LockType::shared);
+    for (const Segment& segment : memory_->segments()) {
+      awaited |= target(segment.rank).unlock(LockType::shared);
     }
   }
   for (const int rank : std::exchange(epoch_targets_, {})) {
-    Dispatcher::Target& target = dispatcher_->target(rank);
-    target.access = {};
-    dispatcher_->add(target, Action::unlock);
+    Target& locked = target(rank);
+    locked.access() = {};
+    locked.unlock(LockType::shared);
   }
-  dispatcher_->flush_all(Completion::remote);
+  flush_targets(Completion::remote);
   keep_pace(awaited ? 2 * full_patience : cost_of_look);
-  dispatcher_->report_fault();
+  report_fault();
 }
 
 void Window::release_forgotten_locks() {
@@ -353,18 +338,18 @@ void Window::flush_slowly(int rank, Completion completion) {
     return leniency_.tolerate(Habit::flush_without_lock, ErrorClass::rma_sync, refusal, rank);
   }
   if (memory_->find(rank) != nullptr) return finish_direct_operations(completion);
-  dispatcher_->flush(dispatcher_->target(rank), completion);
+  target(rank).flush(completion);
   keep_pace(1);
-  dispatcher_->report_fault();
+  report_fault();
 }
 
 void Window::flush_all(Completion completion) {
   if (epoch_ != Epoch::lock_all && epoch_ != Epoch::locks) {
     fail(ErrorClass::rma_sync, "the window is in no epoch of MPI_Win_lock or MPI_Win_lock_all");
   }
-  dispatcher_->flush_all(completion);
+  flush_targets(completion);
   finish_direct_operations(completion);
-  dispatcher_->report_fault();
+  report_fault();
 }
 
 }  // namespace tutti::rma

@@ -93,8 +93,18 @@ class Update {
 
   const Recipe& recipe() const { return recipe_; }
   Count element_bytes() const { return element_bytes_; }
-  /// How much of a long accumulate is done at a time: whole elements, in one eager message.
-  Count piece_bytes() const { return 64 * kibibyte / element_bytes_ * element_bytes_; }
+  /// Calls `action(first, bytes)` for the pieces in which packed bytes are updated: whole elements,
+  /// that fit one eager message.
+  template <class Action>
+  void for_each_piece(Span part, Action action) const {
+    constexpr Count longest = 64 * kibibyte;
+    for (Count first = part.lower; first < part.upper;) {
+      const Count rest = part.upper - first;
+      const Count bytes = rest <= longest ? rest : longest / element_bytes_ * element_bytes_;
+      action(first, bytes);
+      first += bytes;
+    }
+  }
 
   /// Depends on nothing but the type and the place, so all who update one element agree.
   bool is_lock_free_at(const std::byte* element) const {

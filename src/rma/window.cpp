@@ -3,6 +3,7 @@
 #include "collective/operations.hpp"
 #include "comm/derivation.hpp"
 #include "rma/allocation.hpp"
+#include "rma/message_target.hpp"
 
 namespace tutti::rma {
 
@@ -29,6 +30,7 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
     memory_.emplace(*comm_, flavour, own);
   }
   own_ = memory_->own();
+  near_targets_.resize(memory_->segments().size());
   dispatcher_.emplace(*comm_);
   // A receive that is always posted would keep the rank's other messages off their fastest path.
   if (std::ssize(memory_->segments()) < size_) service_.emplace(*comm_, *memory_);
@@ -37,14 +39,38 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
 // After the barrier no origin needs this rank, as each has had all its answers.
 void Window::free() {
   freed_ = true;
-  dispatcher_->flush_all(Completion::remote);
+  flush_targets(Completion::remote);
   run(comm_->channel(), collective::Kind::win_free,
       [](collective::Peers peers) { return collective::barrier(peers); });
   endpoint_.progress().wait_until([&] { return !service_ || service_->is_idle(); });
+  near_targets_.clear();
+  far_targets_.clear();
   service_.reset();
   memory_.reset();
-  dispatcher_->report_fault();
+  report_fault();
 }
+
+Target& Window::target(int rank) {
+  Segment* segment = memory_->find(rank);
+  std::unique_ptr<Target>& known =
+      segment != nullptr
+          ? near_targets_[static_cast<std::size_t>(segment - memory_->segments().data())]
+          : far_targets_[rank];
+  if (!known) known = make_target(rank, segment);
+  return *known;
+}
+
+std::unique_ptr<Target> Window::make_target(int rank, Segment* segment) {
+  if (segment == nullptr) {
+    return std::make_unique<MessageTarget>(rank, *dispatcher_, *memory_, is_uniform_);
+  }
+  return std::make_unique<DirectTarget>(*comm_, *memory_, *segment, direct_,
+                                        flavour_ != Flavour::dynamic);
+}
+
+void Window::flush_targets(Completion completion) { dispatcher_->flush_all(completion); }
+
+void Window::report_fault() { dispatcher_->report_fault(); }
 
 Extent Window::shared_query(int rank) {
   require_flavour(false);
@@ -76,9 +102,9 @@ void Window::poll_after_flushes() {
 }
 
 void Window::keep_pace(Count cost) {
-  patience_ -= cost;
-  if (patience_ >= 0) return endpoint_.progress().keep_moving();
-  patience_ = full_patience;
+  direct_.patience -= cost;
+  if (direct_.patience >= 0) return endpoint_.progress().keep_moving();
+  direct_.patience = full_patience;
   endpoint_.progress().test([] { return false; });
 }
 

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "rma/direct_target.hpp"
 #include "rma/dispatcher.hpp"
 #include "rma/hints.hpp"
 #include "rma/service.hpp"
 
 namespace tutti::rma {
 
-/// A rank's view of a window. A target whose memory is mapped here is a Segment, and operations on
-/// it are done when they return. Any other is reached through the Dispatcher and its Service.
+/// A rank's view of a window. It keeps the epochs, and reaches each rank through a Target. Only the
+/// short paths to a part that is mapped here, a Segment, go round that.
 ///
 /// Ranks have been checked to be in the group, or to be `no_process`.
 class Window final : public comm::ErrorOwner {
@@ -51,26 +54,26 @@ class Window final : public comm::ErrorOwner {
   void attach(void* base, Count size);
   void detach(const void* base);
 
-  // Operations (transfers.cpp). A Ticket, if there is one, is done when the buffers are free.
+  // Operations (transfers.cpp). A request, if there is one, is done when the buffers are free.
 
   [[gnu::always_inline]] void put(const SendBuffer& from, const Place& to) {
     std::byte* target = from.contiguous() ? find_quickly(to, from.bytes) : nullptr;
     if (target == nullptr) return put(SendBuffer{from}, Place{to}, nullptr);
     copy_once(target, from.address, from.bytes);
-    has_stored_ = true;
+    direct_.has_stored = true;
   }
   [[gnu::always_inline]] void get(const ReceiveBuffer& to, const Place& from) {
     const std::byte* source = to.contiguous() ? find_quickly(from, to.bytes) : nullptr;
     if (source == nullptr) return get(ReceiveBuffer{to}, Place{from}, nullptr);
     copy_once(to.address, source, to.bytes);
-    patience_ -= cost_of_look;
+    direct_.patience -= cost_of_look;
   }
-  void put(const SendBuffer& from, const Place& to, Ticket* ticket);
-  void get(const ReceiveBuffer& to, const Place& from, Ticket* ticket);
+  void put(const SendBuffer& from, const Place& to, OperationRequest* request);
+  void get(const ReceiveBuffer& to, const Place& from, OperationRequest* request);
 
   /// `operand` is empty for MPI_NO_OP, and `result` is null if nothing is fetched.
   void accumulate(const SendBuffer& operand, const ReceiveBuffer* result, const Place& place,
-                  const Update& update, Ticket* ticket);
+                  const Update& update, OperationRequest* request);
 
   /// These two return false, having done nothing, unless an atomic instruction is all that it
   /// takes. `place` is one element, and `result` of the first may be null.
@@ -97,14 +100,16 @@ class Window final : public comm::ErrorOwner {
     with_word(element, width, [&]<class Word>(Word* address) {
       auto before = word_at<Word>(expected);
       if (!std::atomic_ref(*address).compare_exchange_strong(before, word_at<Word>(value))) {
-        patience_ -= cost_of_look;
+        direct_.patience -= cost_of_look;
       }
       std::memcpy(result, &before, sizeof before);
     });
     return true;
   }
 
-  Ref<Ticket> make_ticket() { return endpoint_.pool().create<Ticket>(endpoint_.pool()); }
+  Ref<OperationRequest> make_request() {
+    return endpoint_.pool().create<OperationRequest>(endpoint_.pool());
+  }
   /// Follows an operation that has a request, as waiting for that may never poll.
   void pace_request() {
     if (dispatcher_->is_idle()) keep_pace(1);
@@ -112,7 +117,7 @@ class Window final : public comm::ErrorOwner {
 
   // Synchronisation (synchronisation.cpp). `unchecked` is MPI_MODE_NOCHECK.
 
-  using Completion = Dispatcher::Completion;
+  using Completion = rma::Completion;
 
   void fence(bool is_last);
   void post(const group::Group& origins, bool unchecked);
@@ -149,10 +154,8 @@ class Window final : public comm::ErrorOwner {
     lock_all,
   };
 
-  // A loop of calls that need no other rank may be waiting for one all the same, so now and then a
-  // call gives way. Those that only look are the likeliest to be such a loop.
-  static constexpr Count full_patience = 4096;
-  static constexpr Count cost_of_look = 128;
+  static constexpr Count full_patience = DirectState::full_patience;
+  static constexpr Count cost_of_look = DirectState::cost_of_look;
 
   /// A flag that is stored twice could undo what its reader did in between.
   [[gnu::always_inline]] static void copy_once(std::byte* to, const std::byte* from, Count bytes) {
@@ -208,8 +211,8 @@ class Window final : public comm::ErrorOwner {
 
   [[gnu::always_inline]] void finish_direct_operations(Completion completion) {
     order_memory(std::memory_order_acq_rel);
-    if (has_stored_ && completion == Completion::remote) {
-      has_stored_ = false;
+    if (direct_.has_stored && completion == Completion::remote) {
+      direct_.has_stored = false;
       order_memory();
     }
     if (--flushes_until_poll_ == 0) [[unlikely]] {
@@ -219,24 +222,19 @@ class Window final : public comm::ErrorOwner {
   void poll_after_flushes();
   void keep_pace(Count cost);
 
-  /// Where an operation goes: to memory that is mapped here, or to a target that serves it.
-  struct Way {
-    Segment* segment = nullptr;
-    ReceiveBuffer memory;
-    Dispatcher::Target* target = nullptr;
-  };
-  Way find_way(const Place& place, Count bytes);
-  void update_directly(Segment& segment, const ReceiveBuffer& target, const SendBuffer& operand,
-                       const ReceiveBuffer* result, const Update& update);
-  void update_part(const Way& way, const Place& place, Span part, const SendBuffer& operand,
-                   const ReceiveBuffer* result, const Update& update, Ticket* ticket);
+  /// Made on first use, and never moved.
+  Target& target(int rank);
+  std::unique_ptr<Target> make_target(int rank, Segment* segment);
+  Target& open_target(const Place& place);
+  void flush_targets(Completion completion);
+  void report_fault();
 
-  void admit_operation(int rank, Access& access, Dispatcher::Target* target);
-  Access& access_to(int rank);
+  void admit_operation(Target& target);
+  Access& access_to(int rank) { return target(rank).access(); }
   void await_post(Access& access);
   void confirm_last_lock();
   void lock_all_segments();
-  void lock_for_all(Dispatcher::Target& target);
+  void lock_for_all(Target& target);
   void flush_slowly(int rank, Completion completion);
   bool exposure_is_over();
   void check_exposed() const;
@@ -248,14 +246,15 @@ class Window final : public comm::ErrorOwner {
   int size_;
   Epoch epoch_ = Epoch::none;
   bool freed_ = false;
-  bool has_stored_ = false;  ///< Into a segment, since the last full fence.
   int flushes_until_poll_ = 1;
-  Count patience_ = full_patience;
+  DirectState direct_;
   message::Endpoint& endpoint_;
   Ref<comm::Communicator> comm_;
   std::optional<Memory> memory_;
   std::optional<Dispatcher> dispatcher_;
   std::optional<Service> service_;  ///< Absent if all ranks reach each other directly.
+  std::vector<std::unique_ptr<Target>> near_targets_;  ///< In the order of the segments.
+  std::unordered_map<int, std::unique_ptr<Target>> far_targets_;
 
   Flavour flavour_;
   Extent own_;
@@ -265,7 +264,7 @@ class Window final : public comm::ErrorOwner {
 
   int lock_count_ = 0;
   bool all_unchecked_ = false;
-  /// The targets of MPI_Win_start, or those served by messages that MPI_Win_lock_all has locked.
+  /// The targets of MPI_Win_start, or the far ones that MPI_Win_lock_all has locked.
   std::vector<int> epoch_targets_;
   /// For each thread, the target of its last MPI_Win_lock, if the lock may not be held yet.
   std::vector<std::pair<std::uintptr_t, int>> unconfirmed_;

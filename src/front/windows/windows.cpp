@@ -8,9 +8,9 @@ namespace {
 using datatype::ReceiveBuffer;
 using datatype::SendBuffer;
 using rma::Flavour;
+using rma::OperationRequest;
 using rma::Place;
 using rma::Recipe;
-using rma::Ticket;
 
 Ref<Window> make_window(Call& call, Communicator& comm, Flavour flavour, rma::Extent own,
                         const comm::Info* info) {
@@ -23,18 +23,18 @@ Ref<Window> make_window(Call& call, Communicator& comm, Flavour flavour, rma::Ex
                           rank.leniency());
 }
 
-/// Runs `operation`, which takes a Ticket or null, and returns the request of the form.
+/// Runs `operation`, which takes a OperationRequest or null, and returns the request of the form.
 template <class Body>
 Ref<Request> perform(Form form, Window& win, Body operation) {
   if (form == Form::blocking) {
     operation(nullptr);
     return nullptr;
   }
-  const Ref<Ticket> ticket = win.make_ticket();
-  ticket->set_owner(win);
-  operation(ticket.get());
+  const Ref<OperationRequest> request = win.make_request();
+  request->set_owner(win);
+  operation(request.get());
   win.pace_request();
-  return ticket;
+  return request;
 }
 
 /// Programs mix names such as MPI_LONG and MPI_INT64_T, and signed with unsigned, which is
@@ -171,11 +171,13 @@ void win_call_errhandler(Call& call, const Window& win, runtime::ErrorCode code)
 }
 
 Ref<Request> request_put(const SendBuffer& origin, const Place& target, Window& win) {
-  return perform(Form::nonblocking, win, [&](Ticket* ticket) { win.put(origin, target, ticket); });
+  return perform(Form::nonblocking, win,
+                 [&](OperationRequest* request) { win.put(origin, target, request); });
 }
 
 Ref<Request> request_get(const ReceiveBuffer& origin, const Place& target, Window& win) {
-  return perform(Form::nonblocking, win, [&](Ticket* ticket) { win.get(origin, target, ticket); });
+  return perform(Form::nonblocking, win,
+                 [&](OperationRequest* request) { win.get(origin, target, request); });
 }
 
 Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const Place& target,
@@ -188,8 +190,8 @@ Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const 
     check_same_elements(origin.type, "origin_datatype", recipe, win.leniency(),
                         Habit::accumulating_from_bytes);
   const rma::Update update(recipe, &operation);
-  return perform(form, win, [&](Ticket* ticket) {
-    win.accumulate(origin.buffer(), nullptr, target, update, ticket);
+  return perform(form, win, [&](OperationRequest* request) {
+    win.accumulate(origin.buffer(), nullptr, target, update, request);
   });
 }
 
@@ -211,8 +213,8 @@ Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void
                         Habit::fetching_into_bytes);
   const ReceiveBuffer fetched = result.buffer();
   const rma::Update update(recipe, &operation);
-  return perform(form, win, [&](Ticket* ticket) {
-    win.accumulate(operand, &fetched, target, update, ticket);
+  return perform(form, win, [&](OperationRequest* request) {
+    win.accumulate(operand, &fetched, target, update, request);
   });
 }
 

@@ -19,7 +19,6 @@ namespace {
 
 using Cell = std::int64_t;
 using Cells = std::vector<Cell>;
-using Completion = Window::Completion;
 using op::Builtin;
 
 /// One rank, with a window of cells that start as zero.
@@ -54,11 +53,11 @@ class Party {
 
   /// An empty `result` fetches nothing.
   void update(Builtin builtin, std::span<const Cell> operand, std::span<Cell> result,
-              const Place& at, Ticket* ticket = nullptr) const {
+              const Place& at, OperationRequest* request = nullptr) const {
     const Ref<op::Operation> operation = op::make_builtin(builtin, op::InstructionSet::baseline);
     const auto fetched = ReceiveBuffer::of(result);
     window->accumulate(SendBuffer::of(operand), result.empty() ? nullptr : &fetched, at,
-                       Update(Recipe::of(*operation, at.type, "type"), operation.get()), ticket);
+                       Update(Recipe::of(*operation, at.type, "type"), operation.get()), request);
   }
 
   Cell read(int target, Count index) const {
@@ -200,19 +199,19 @@ class Model {
   std::vector<Cells> windows_;
 };
 
-void perform(const Party& party, Step& step, Ticket* ticket) {
+void perform(const Party& party, Step& step, OperationRequest* request) {
   // The type goes at once, as a program may free it.
   const Ref<const Datatype> type = std::move(step.type);
   const Place place = party.place(step.target, step.first, 1, type.get());
   if (step.kind == Step::put) {
-    party.window->put(SendBuffer::of(std::span(step.operand)), place, ticket);
+    party.window->put(SendBuffer::of(std::span(step.operand)), place, request);
   } else if (step.kind == Step::get) {
-    party.window->get(ReceiveBuffer::of(std::span(step.result)), place, ticket);
+    party.window->get(ReceiveBuffer::of(std::span(step.result)), place, request);
   } else {
     const Builtin builtin = step.kind == Step::swap   ? Builtin::replace
                             : step.kind == Step::read ? Builtin::no_op
                                                       : Builtin::sum;
-    party.update(builtin, step.operand, step.result, place, ticket);
+    party.update(builtin, step.operand, step.result, place, request);
   }
 }
 
@@ -230,10 +229,10 @@ void run_under_locks(const Party& party, std::vector<Step>& steps, LockType type
 void run_under_lock_all(const Party& party, std::vector<Step>& steps, bool with_requests) {
   party.window->lock_all(false);
   for (Step& step : steps) {
-    const Ref<Ticket> ticket = party.window->make_ticket();
-    perform(party, step, with_requests ? ticket.get() : nullptr);
+    const Ref<OperationRequest> request = party.window->make_request();
+    perform(party, step, with_requests ? request.get() : nullptr);
     if (step.first % 2 == 0) continue;
-    party.endpoint().wait(*ticket);
+    party.endpoint().wait(*request);
     if (!with_requests) party.window->flush(step.target, Completion::local);
     std::ranges::fill(step.operand, -7);
     EXPECT_EQ(step.result, step.expected);
