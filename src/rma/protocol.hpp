@@ -21,6 +21,8 @@ enum Tag : int {
   post_tag,
   complete_tag,  ///< From an origin that reaches the target directly, and so sends no batches.
   allocation_tag,
+  export_tag,
+  first_lock_tag,  ///< All from here on are those of NetworkLocks.
 };
 
 /// Above this, a message of its own costs less than two more copies.

@@ -2,8 +2,10 @@
 
 #include "collective/operations.hpp"
 #include "comm/derivation.hpp"
+#include "platform/transport.hpp"
 #include "rma/allocation.hpp"
 #include "rma/message_target.hpp"
+#include "rma/network_target.hpp"
 
 namespace tutti::rma {
 
@@ -33,7 +35,19 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
   near_targets_.resize(memory_->segments().size());
   dispatcher_.emplace(*comm_);
   // A receive that is always posted would keep the rank's other messages off their fastest path.
-  if (std::ssize(memory_->segments()) < size_) service_.emplace(*comm_, *memory_);
+  if (std::ssize(memory_->segments()) == size_) return;
+  service_.emplace(*comm_, *memory_);
+  export_to_network();
+}
+
+// Each condition is the same on all ranks.
+void Window::export_to_network() {
+  if ((flavour_ != Flavour::created && flavour_ != Flavour::allocated) || group().spans_jobs())
+    return;
+  platform::Transport* transport = endpoint_.peers().network();
+  if (RemoteMemory* network = transport != nullptr ? transport->remote_memory() : nullptr) {
+    exported_ = ExportedWindow::open(*comm_, *network, own_);
+  }
 }
 
 // After the barrier no origin needs this rank, as each has had all its answers.
@@ -46,6 +60,7 @@ void Window::free() {
   near_targets_.clear();
   far_targets_.clear();
   service_.reset();
+  if (exported_) exported_->close();
   memory_.reset();
   report_fault();
 }
@@ -61,16 +76,27 @@ Target& Window::target(int rank) {
 }
 
 std::unique_ptr<Target> Window::make_target(int rank, Segment* segment) {
+  std::unique_ptr<Target> target;
   if (segment == nullptr) {
-    return std::make_unique<MessageTarget>(rank, *dispatcher_, *memory_, is_uniform_);
+    target = std::make_unique<MessageTarget>(rank, *dispatcher_, *memory_, is_uniform_);
+  } else {
+    // The short paths use atomic instructions all over the zone, whatever type the network has.
+    const bool uses_zone = flavour_ != Flavour::dynamic && !exported_;
+    target = std::make_unique<DirectTarget>(*comm_, *memory_, *segment, direct_, uses_zone);
   }
-  return std::make_unique<DirectTarget>(*comm_, *memory_, *segment, direct_,
-                                        flavour_ != Flavour::dynamic);
+  if (!exported_) return target;
+  return std::make_unique<NetworkTarget>(*exported_, *memory_, segment, std::move(target));
 }
 
-void Window::flush_targets(Completion completion) { dispatcher_->flush_all(completion); }
+void Window::flush_targets(Completion completion) {
+  dispatcher_->flush_all(completion);
+  if (exported_) exported_->transfers().flush_all(completion);
+}
 
-void Window::report_fault() { dispatcher_->report_fault(); }
+void Window::report_fault() {
+  dispatcher_->report_fault();
+  if (exported_) exported_->transfers().report_fault();
+}
 
 Extent Window::shared_query(int rank) {
   require_flavour(false);

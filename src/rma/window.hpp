@@ -8,6 +8,7 @@
 
 #include "rma/direct_target.hpp"
 #include "rma/dispatcher.hpp"
+#include "rma/exported_window.hpp"
 #include "rma/hints.hpp"
 #include "rma/service.hpp"
 
@@ -222,6 +223,7 @@ class Window final : public comm::ErrorOwner {
   void poll_after_flushes();
   void keep_pace(Count cost);
 
+  void export_to_network();
   /// Made on first use, and never moved.
   Target& target(int rank);
   std::unique_ptr<Target> make_target(int rank, Segment* segment);
@@ -252,7 +254,8 @@ class Window final : public comm::ErrorOwner {
   Ref<comm::Communicator> comm_;
   std::optional<Memory> memory_;
   std::optional<Dispatcher> dispatcher_;
-  std::optional<Service> service_;  ///< Absent if all ranks reach each other directly.
+  std::optional<Service> service_;            ///< Absent if all ranks reach each other directly.
+  std::unique_ptr<ExportedWindow> exported_;  ///< Null unless the network reaches all ranks.
   std::vector<std::unique_ptr<Target>> near_targets_;  ///< In the order of the segments.
   std::unordered_map<int, std::unique_ptr<Target>> far_targets_;
 

@@ -94,6 +94,7 @@ void Network::add_event(int from, const Packet& event) {
 }
 
 platform::Arrival Network::peek() {
+  if (remote_memory_ != nullptr) remote_memory_->report_completions();
   if (arrived_.empty()) return {};
   const Datagram& datagram = *arrived_.front();
   const Packet& packet = datagram.packet;

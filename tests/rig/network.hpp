@@ -9,6 +9,7 @@
 
 #include "platform/transport.hpp"
 #include "rig/cluster.hpp"
+#include "rig/remote_memory.hpp"
 #include "rig/rig.hpp"
 #include "rig/scheduler.hpp"
 
@@ -43,6 +44,8 @@ class Network final : public platform::Transport {
   void withdraw(std::uint64_t key) override;
   bool write(ProcessId to, std::uint64_t key, std::span<const std::byte> data,
              platform::RequestId send) override;
+  platform::RemoteMemory* remote_memory() override { return remote_memory_; }
+  void set_remote_memory(FakeRemoteMemory& memory) { remote_memory_ = &memory; }
 
   /// Drops all that is under way between the two ranks, and tells both.
   void cut_off(int rank);
@@ -81,6 +84,7 @@ class Network final : public platform::Transport {
   int rank_;
   std::function<void(int)> ring_;
   platform::Destinations* destinations_ = nullptr;
+  FakeRemoteMemory* remote_memory_ = nullptr;
   std::shared_ptr<Datagram> claimed_;
   std::unordered_map<int, Path> paths_;
   std::deque<std::shared_ptr<Datagram>> arrived_;

@@ -107,6 +107,8 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
   std::deque<ClusterBootstrap> bootstraps;
   std::deque<Network> link_storage;
   std::vector<Network*> links;
+  Exports exports;
+  std::deque<FakeRemoteMemory> remote_memories;
   RegionPost post;
   std::deque<FakeRegions> regions;
   const bool one_node = machine.cluster.node_of(0).size() == job.ranks;
@@ -114,6 +116,11 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
     links.push_back(
         &link_storage.emplace_back(machine.scheduler, machine.cluster, job.network(), links, rank,
                                    [&](int other) { machine.notify(machine.presence(other)); }));
+    if (job.remote_access != RemoteAccess::none) {
+      links.back()->set_remote_memory(
+          remote_memories.emplace_back(machine.scheduler, exports, job, rank,
+                                       [&, rank] { machine.notify(machine.presence(rank)); }));
+    }
     platform::Platform platform{bootstraps.emplace_back(machine.cluster, rank),
                                 machine,
                                 machine,
@@ -143,9 +150,10 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
 std::string Job::describe() const {
   const std::string layout = hosts.empty() ? fmt::format("{} per node", ranks_per_node)
                                            : fmt::format("on hosts {}", fmt::join(hosts, " "));
-  return fmt::format("{} ranks, {}{}, seed {}, direct copy {}, algorithms \"{}\"", ranks, layout,
-                     hosts_share_memory ? "" : ", no shared memory", seed,
-                     static_cast<int>(direct_copy), settings.algorithms);
+  return fmt::format("{} ranks, {}{}, seed {}, direct copy {}, remote access {}, algorithms \"{}\"",
+                     ranks, layout, hosts_share_memory ? "" : ", no shared memory", seed,
+                     static_cast<int>(direct_copy), static_cast<int>(remote_access),
+                     settings.algorithms);
 }
 
 void run_on_platform(const Job& job, const std::function<void(const platform::Platform&)>& body) {

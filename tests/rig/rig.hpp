@@ -20,6 +20,16 @@ enum class NetworkKind { packets, stream, rdma };
 /// What happens when the last rank maps a region.
 enum class Sharing { works, denied, out_of_memory };
 
+/// The network's own one-sided operations.
+enum class RemoteAccess {
+  none,
+  complete,
+  no_int64_product,
+  no_atomics,
+  last_rank_cannot_export,
+  puts_fail
+};
+
 struct Job {
   int ranks = 2;
   /// Consecutive ranks on one host; zero for all.
@@ -32,6 +42,7 @@ struct Job {
   /// False as in a simulation. Ranks that share no memory talk over the network.
   bool hosts_share_memory = true;
   Sharing sharing = Sharing::works;
+  RemoteAccess remote_access = RemoteAccess::none;
 
   NetworkKind network() const { return static_cast<NetworkKind>(seed % 3); }
   /// For a failing test's trace.

@@ -1,1 +1,1 @@
-tutti_unit_test(rma SOURCES window_test.cpp USES tutti_rma tutti_rig)
+tutti_unit_test(rma SOURCES network_test.cpp window_test.cpp USES tutti_rma tutti_rig)
