@@ -9,6 +9,8 @@ namespace {
 constexpr int most_batches_per_target = 16;
 constexpr int most_batches = 1024;
 constexpr int most_large_records = 8;  ///< In one batch.
+/// A shorter operand waits for the call that ends its epoch, whose record then saves a message.
+constexpr Count shortest_urgent_operand = 64 * kibibyte;
 
 }  // namespace
 
@@ -20,6 +22,12 @@ class Dispatcher::Batch final : public message::Listener,
   /// Where an inline result goes.
   struct Fetch {
     ReceiveBuffer buffer;
+    Ref<const Datatype> layout;
+  };
+
+  /// One that is a message of its own.
+  struct Operand {
+    SendBuffer buffer;
     Ref<const Datatype> layout;
   };
 
@@ -47,6 +55,7 @@ class Dispatcher::Batch final : public message::Listener,
   int missing = 1;  ///< Requests that are running, and one more while the batch is open.
   int large_records = 0;
   Draft records;
+  std::vector<Operand> operands;
   std::list<std::vector<Count>> large_layouts;
   Count result_bytes = 0;
   std::vector<Fetch> fetches;
@@ -115,7 +124,9 @@ void Dispatcher::add(Queue& queue, Record record, const Place& place, const Send
     }
   }
   // Large data should start to move now, unless the target is busy with earlier batches anyway.
-  if (batch.is_full() || (!record.is_inline() && queue.batch_count_ == 1)) send(batch);
+  const bool is_urgent =
+      record.fetches ? !record.is_inline() : record.bytes >= shortest_urgent_operand;
+  if (batch.is_full() || (is_urgent && queue.batch_count_ == 1)) send(batch);
 }
 
 void Dispatcher::add_layout(Batch& batch, const Datatype& type) {
@@ -140,8 +151,7 @@ void Dispatcher::append(Batch& batch, const Record& record, const SendBuffer& op
     return;
   }
   ++batch.large_records;
-  if (operand.bytes == 0) return;
-  batch.await(endpoint_.send_or_start(comm_.route_to(batch.queue.rank_, operand_tag), operand, {}));
+  if (operand.bytes > 0) batch.operands.push_back({operand, operand.layout});
 }
 
 void Dispatcher::borrow(Batch& batch) {
@@ -158,10 +168,14 @@ void Dispatcher::send(Batch& batch) {
       endpoint_.start_receive(comm_.route_from(rank, reply_tag),
                               ReceiveBuffer::raw(batch.reply.data(), batch.reply.size()));
   batch.await(batch.reply_request);
+  const message::Cork cork(endpoint_.progress());
   const Ref<message::Request> sending =
       endpoint_.send_or_start(comm_.route_to(rank, batch_tag), batch.records.contents(), {});
   if (sending && !sending->done()) borrow(batch);
   batch.await(sending);
+  for (const Batch::Operand& operand : batch.operands) {
+    batch.await(endpoint_.send_or_start(comm_.route_to(rank, operand_tag), operand.buffer, {}));
+  }
   batch.count_down();
 }
 

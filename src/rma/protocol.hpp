@@ -9,7 +9,8 @@
 //
 // An origin sends batches of records. The target carries them out in order, and answers each batch
 // when all of it is complete. Small operands follow their records, and small results follow the
-// reply. Larger ones are messages of their own, which both sides start in the order of the records.
+// reply. Larger ones are messages of their own, which both sides start in the order of the records:
+// operands after their batch, and results before the reply.
 
 namespace tutti::rma {
 

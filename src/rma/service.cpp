@@ -10,15 +10,16 @@ constexpr int batches_per_turn = 32;
 
 }  // namespace
 
-void Service::Origin::await(const Ref<message::Request>& request) {
+void Service::Running::add(const Ref<message::Request>& request) {
   if (!request || request->done()) return;
-  ++transfers;
+  ++count_;
   request->set_listener(*this);
 }
 
-void Service::Origin::on_done(const message::Request& /*request*/) {
-  if (--transfers > 0 || linked()) return;
-  service.ready_.push_back(*this);
+void Service::Running::on_done(const message::Request& /*request*/) {
+  if (--count_ > 0 || origin_.linked()) return;
+  Service& service = origin_.service;
+  service.ready_.push_back(origin_);
   service.endpoint_.progress().schedule(service);
 }
 
@@ -107,6 +108,7 @@ void Service::stand_aside(Origin& origin, Queue& queue) {
 }
 
 void Service::serve(Origin& origin) {
+  const message::Cork cork(endpoint_.progress());
   while (!origin.batches.empty()) {
     const Scratch& batch = origin.batches.front();
     while (origin.position < batch.size()) {
@@ -117,8 +119,9 @@ void Service::serve(Origin& origin) {
       origin.operand = {};
       origin.position += record.length();
     }
-    if (origin.transfers == 0 && !origin.answered) answer(origin);
-    if (origin.transfers > 0) return;
+    // The origin itself sees when its results have arrived.
+    if (!origin.receives.any() && !origin.answered) answer(origin);
+    if (origin.has_transfers()) return;
     origin.batches.pop_front();
     --batch_count_;
     origin.position = 0;
@@ -133,7 +136,7 @@ void Service::answer(Origin& origin) {
     std::memcpy(origin.reply.extend(endpoint_.pool(), sizeof(Fault)), &*fault, sizeof(Fault));
   }
   origin.answered = true;
-  origin.await(
+  origin.sends.add(
       endpoint_.send_or_start(comm_.route_to(origin.rank, reply_tag), origin.reply.contents(), {}));
 }
 
@@ -149,11 +152,11 @@ bool Service::perform(Origin& origin, const Record& record, const std::byte* ope
     case Action::lock_exclusive: stand_aside(origin, writers_); return false;
     case Action::lock_shared: stand_aside(origin, readers_); return false;
     case Action::unlock:
-      if (origin.transfers > 0) return false;
+      if (origin.has_transfers()) return false;
       memory_.release(memory_.own(), origin.held);
       break;
     case Action::complete:
-      if (origin.transfers > 0) return false;
+      if (origin.has_transfers()) return false;
       ++completions_;
       break;
   }
@@ -176,7 +179,8 @@ void Service::put(Origin& origin, const Record& record, const std::byte* operand
   if (record.is_inline()) {
     datatype::unpack(operand, target);
   } else {
-    origin.await(endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag), target));
+    origin.receives.add(
+        endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag), target));
   }
 }
 
@@ -200,18 +204,19 @@ void Service::refuse_fetch(Origin& origin, const Record& record) {
 }
 
 void Service::send_result(Origin& origin, const SendBuffer& result) {
-  origin.await(endpoint_.send_or_start(comm_.route_to(origin.rank, result_tag), result, {}));
+  origin.sends.add(endpoint_.send_or_start(comm_.route_to(origin.rank, result_tag), result, {}));
 }
 
 bool Service::fetch_operand(Origin& origin, const Record& record, const std::byte*& operand) {
   if (record.is_inline() || record.operand_bytes() == 0) return true;
   if (origin.operand.data() == nullptr) {
     origin.operand = Scratch(endpoint_.pool(), record.bytes);
-    origin.await(endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag),
-                                         ReceiveBuffer::raw(origin.operand.data(), record.bytes)));
+    origin.receives.add(
+        endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag),
+                                ReceiveBuffer::raw(origin.operand.data(), record.bytes)));
   }
   operand = origin.operand.data();
-  return origin.transfers == 0;
+  return !origin.has_transfers();
 }
 
 bool Service::update(Origin& origin, const Record& record, const std::byte* operand) {

@@ -22,19 +22,36 @@ class Service final : message::Activity, message::Listener {
   Count completions() const { return completions_; }
 
  private:
-  struct Origin final : message::Listener, ListHook<> {
+  struct Origin;
+
+  /// Counts an origin's messages that are under way, and has it served when they are done.
+  class Running final : message::Listener {
+   public:
+    explicit Running(Origin& origin) : origin_(origin) {}
+
+    bool any() const { return count_ > 0; }
+    /// `request` may be null.
+    void add(const Ref<message::Request>& request);
+
+   private:
+    void on_done(const message::Request& request) override;
+
+    Origin& origin_;
+    int count_ = 0;
+  };
+
+  struct Origin final : ListHook<> {
     Origin(Service& owner, int own_rank) : service(owner), rank(own_rank) {}
 
-    /// Counts `request` among the transfers until it is done. It may be null.
-    void await(const Ref<message::Request>& request);
-    void on_done(const message::Request& request) override;
+    bool has_transfers() const { return receives.any() || sends.any(); }
 
     Service& service;
     int rank;
     LockType held = LockType::shared;
     Ref<const Datatype> layout;
     std::list<Scratch> batches;
-    int transfers = 0;
+    Running receives{*this};
+    Running sends{*this};
 
     // Of the first batch:
     Count position = 0;
