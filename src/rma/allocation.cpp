@@ -41,13 +41,25 @@ void agree_on_largest(comm::Communicator& comm, std::span<Count> values) {
   });
 }
 
+std::vector<int> ranks_on_own_node(const comm::Communicator& comm) {
+  const platform::Bootstrap& bootstrap = comm.factory().services().endpoint.platform().bootstrap;
+  std::vector<int> ranks;
+  for (int node_rank = 0; node_rank < bootstrap.job().node_size; ++node_rank) {
+    const int rank = comm.group().rank_of(bootstrap.process_at(node_rank));
+    if (rank != undefined) ranks.push_back(rank);
+  }
+  std::ranges::sort(ranks);
+  return ranks;
+}
+
 class Memory::Allocation {
  public:
   Allocation(Memory& memory, comm::Communicator& comm, const Wish& wish)
       : memory_(memory), comm_(comm), endpoint_(memory.endpoint_), wish_(wish) {}
 
   void run() {
-    memory_.members_ = memory_.flavour_ == Flavour::shared ? whole_host() : own_node();
+    memory_.members_ =
+        memory_.flavour_ == Flavour::shared ? whole_host() : ranks_on_own_node(comm_);
     if (members().size() == 1) {
       attempt([&] { allocate_privately(); });
     } else {
@@ -75,16 +87,6 @@ class Memory::Allocation {
  private:
   const std::vector<int>& members() const { return memory_.members_; }
   const platform::Bootstrap& bootstrap() const { return endpoint_.platform().bootstrap; }
-
-  std::vector<int> own_node() const {
-    std::vector<int> ranks;
-    for (int node_rank = 0; node_rank < bootstrap().job().node_size; ++node_rank) {
-      const int rank = comm_.group().rank_of(bootstrap().process_at(node_rank));
-      if (rank != undefined) ranks.push_back(rank);
-    }
-    std::ranges::sort(ranks);
-    return ranks;
-  }
 
   // Every rank finds the same fault.
   std::vector<int> whole_host() const {

@@ -54,6 +54,7 @@ class Dispatcher::Batch final : public message::Listener,
   const Serial serial;
   int missing = 1;  ///< Requests that are running, and one more while the batch is open.
   int large_records = 0;
+  bool waives_reply = false;
   Draft records;
   std::vector<Operand> operands;
   std::list<std::vector<Count>> large_layouts;
@@ -83,6 +84,9 @@ Dispatcher::Batch& Dispatcher::open_batch(Queue& queue) {
   ++batch_count_;
   ++queue.batch_count_;
   endpoint_.progress().schedule(*this);
+  if (std::exchange(queue.required_fences_, required_fences_) != required_fences_) {
+    append(*batch, {.action = Record::Action::await_fence, .count = required_fences_}, {});
+  }
   return *(queue.open_ = batch);
 }
 
@@ -163,11 +167,13 @@ void Dispatcher::send(Batch& batch) {
   const int rank = batch.queue.rank_;
   batch.queue.open_ = nullptr;
   IntrusiveList<Batch, Dispatcher>::remove(batch);
-  batch.reply = Scratch(endpoint_.pool(), longest_reply(batch.result_bytes));
-  batch.reply_request =
-      endpoint_.start_receive(comm_.route_from(rank, reply_tag),
-                              ReceiveBuffer::raw(batch.reply.data(), batch.reply.size()));
-  batch.await(batch.reply_request);
+  if (!batch.waives_reply) {
+    batch.reply = Scratch(endpoint_.pool(), longest_reply(batch.result_bytes));
+    batch.reply_request =
+        endpoint_.start_receive(comm_.route_from(rank, reply_tag),
+                                ReceiveBuffer::raw(batch.reply.data(), batch.reply.size()));
+    batch.await(batch.reply_request);
+  }
   const message::Cork cork(endpoint_.progress());
   const Ref<message::Request> sending =
       endpoint_.send_or_start(comm_.route_to(rank, batch_tag), batch.records.contents(), {});
@@ -183,6 +189,13 @@ void Dispatcher::send_open_batch(Queue& queue) {
   if (queue.open_ != nullptr) send(*queue.open_);
 }
 
+void Dispatcher::send_fence(Queue& queue, bool may_be_refused) {
+  Batch& batch = open_batch(queue);
+  batch.waives_reply = !may_be_refused && batch.result_bytes == 0;
+  append(batch, {.action = Record::Action::fence, .waives_reply = batch.waives_reply}, {});
+  send(batch);
+}
+
 bool Dispatcher::advance() {
   const bool any = !open_batches_.empty();
   while (!open_batches_.empty()) send(open_batches_.front());
@@ -196,7 +209,7 @@ void Dispatcher::retire(Batch& batch) {
     datatype::unpack(cursor, fetch.buffer);
     cursor += fetch.buffer.bytes;
   }
-  if (batch.reply_request->status().bytes > batch.result_bytes) {
+  if (batch.reply_request && batch.reply_request->status().bytes > batch.result_bytes) {
     Fault fault;
     std::memcpy(&fault, cursor, sizeof fault);
     const std::string words = "an operation was refused: " + fault.describe(batch.queue.rank_);

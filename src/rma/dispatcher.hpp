@@ -28,6 +28,7 @@ class Dispatcher final : message::Activity {
     IntrusiveList<Batch, Queue> batches_;
     int batch_count_ = 0;
     Batch* open_ = nullptr;
+    Count required_fences_ = 0;   ///< As the target has been told.
     Serial last_borrowing_ = 0;   ///< The last batch that needs this rank before it is answered.
     Ref<const Datatype> layout_;  ///< The one that the target has.
   };
@@ -46,6 +47,12 @@ class Dispatcher final : message::Activity {
   void add(Queue& queue, Record record, const Place& place, const SendBuffer& operand,
            const ReceiveBuffer& result, OperationRequest* request);
   void send_open_batch(Queue& queue);
+
+  /// Sends the open batch with a `fence` record. If nothing in it `may_be_refused` and the reply
+  /// would be empty, there is none, and a flush waits only until it has left.
+  void send_fence(Queue& queue, bool may_be_refused);
+  /// Has each target put off later records until it has returned from so many fences.
+  void require_fences(Count count) { required_fences_ = count; }
 
   /// Waits for the records that were added before the call.
   void flush(Queue& queue, Completion completion);
@@ -68,6 +75,7 @@ class Dispatcher final : message::Activity {
   IntrusiveList<Batch, Batch> batches_;  ///< All that are not answered, oldest first.
   IntrusiveList<Batch, Dispatcher> open_batches_;
   int batch_count_ = 0;
+  Count required_fences_ = 0;
   Serial last_opened_ = 0;
   Serial last_borrowing_ = 0;
   std::optional<std::string> fault_;

@@ -21,6 +21,9 @@ class MessageTarget final : public Target {
   bool unlock(LockType type) override;
   Ref<message::Request> complete() override;
 
+  /// Tells the rank that this one has reached a fence, after the operations.
+  void send_fence() { dispatcher_.send_fence(queue_, !is_uniform_); }
+
  private:
   void check_range(const Place& place);
 

@@ -42,13 +42,16 @@ struct Record {
     lock_shared,
     unlock,
     complete,
+    await_fence,  ///< What follows needs the target to have returned from `count` fences.
+    fence,        ///< The origin is in a fence that has no barrier. It ends its batch.
   };
 
   Action action = Action::put;
   bool typed = false;
   bool fetches = false;
   Recipe recipe;
-  std::uint16_t unused = 0;  ///< In place of padding, which would be sent unset.
+  bool waives_reply = false;  ///< For the whole batch.
+  std::uint8_t unused = 0;    ///< In place of padding, which would be sent unset.
   Offset displacement = 0;
   Count count = 0;  ///< Of the whole operation: elements if `typed`, and otherwise bytes.
   // The part of its packed bytes that this record is for.

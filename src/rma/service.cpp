@@ -53,6 +53,21 @@ void Service::on_done(const message::Request& /*request*/) {
   if (!closing_) endpoint_.progress().schedule(*this);
 }
 
+// The record of a later fence cannot have been served, as it follows an `await_fence`.
+bool Service::has_reached_fence(int origin) const {
+  const auto found = origins_.find(origin);
+  return found != origins_.end() && found->second.last_fence > passed_fences_;
+}
+
+Count Service::pass_fence() {
+  if (!want_fence_.empty()) {
+    while (!want_fence_.empty()) ready_.push_back(want_fence_.pop_front());
+    endpoint_.progress().schedule(*this);
+    endpoint_.progress().notify_threads();
+  }
+  return ++passed_fences_;
+}
+
 bool Service::advance() {
   bool moved = take_batches();
   for (std::size_t turns = want_guard_.count(); turns > 0; --turns) {
@@ -126,6 +141,7 @@ void Service::serve(Origin& origin) {
     --batch_count_;
     origin.position = 0;
     origin.answered = false;
+    if (std::exchange(origin.has_fence, false)) origin.last_fence = passed_fences_ + 1;
     origin.results.clear();
     origin.reply = {};
   }
@@ -158,6 +174,14 @@ bool Service::perform(Origin& origin, const Record& record, const std::byte* ope
     case Action::complete:
       if (origin.has_transfers()) return false;
       ++completions_;
+      break;
+    case Action::await_fence:
+      if (passed_fences_ >= record.count) break;
+      stand_aside(origin, want_fence_);
+      return false;
+    case Action::fence:
+      origin.has_fence = true;
+      origin.answered = record.waives_reply;
       break;
   }
   return true;

@@ -20,6 +20,10 @@ class Service final : message::Activity, message::Listener {
   bool is_idle() const { return batch_count_ == 0; }
   /// How many origins have ever called MPI_Win_complete.
   Count completions() const { return completions_; }
+  /// Whether the origin's batch with the record of this rank's next fence has been served.
+  bool has_reached_fence(int origin) const;
+  /// This rank returns from a fence. Gives the number of those so far.
+  Count pass_fence();
 
  private:
   struct Origin;
@@ -50,12 +54,14 @@ class Service final : message::Activity, message::Listener {
     LockType held = LockType::shared;
     Ref<const Datatype> layout;
     std::list<Scratch> batches;
+    Count last_fence = 0;  ///< The number of the last one whose record was served.
     Running receives{*this};
     Running sends{*this};
 
     // Of the first batch:
     Count position = 0;
     bool answered = false;
+    bool has_fence = false;
     Scratch operand;  ///< Of the current record, if it is a message that the service must read.
     std::vector<Scratch> results;
     Draft reply;
@@ -92,10 +98,12 @@ class Service final : message::Activity, message::Listener {
   std::unordered_map<int, Origin> origins_;
   Queue ready_;
   Queue want_guard_;
+  Queue want_fence_;
   Queue readers_;
   Queue writers_;
   Count batch_count_ = 0;
   Count completions_ = 0;
+  Count passed_fences_ = 0;
   bool closing_ = false;
   std::array<Ref<const op::Operation>, static_cast<std::size_t>(op::Builtin::no_op) + 1>
       operations_;

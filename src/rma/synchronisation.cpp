@@ -1,9 +1,7 @@
-// The epochs of a window.
+// The epochs of a window, except those of fence.cpp.
 
 #include <algorithm>
 
-#include "collective/call.hpp"
-#include "collective/operations.hpp"
 #include "rma/window.hpp"
 
 namespace tutti::rma {
@@ -68,18 +66,6 @@ void Window::sync() {
   keep_pace(2 * cost_of_look);
   memory_->admit_stores_of_others();
   order_memory();
-}
-
-// Each rank sees its own operations through, so only the targets that it touched hear from it.
-void Window::fence(bool is_last) {
-  check_closed();
-  flush_targets(Completion::remote);
-  order_memory();
-  run(comm_->channel(), collective::Kind::barrier,
-      [](collective::Peers peers) { return collective::barrier(peers); });
-  memory_->admit_stores_of_others();
-  epoch_ = is_last ? Epoch::none : Epoch::after_fence;
-  report_fault();
 }
 
 // Post, start, complete and wait

@@ -21,8 +21,14 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
   comm_ = comm::derive(parent, agree_on_context(parent, collective::Kind::win_create),
                        parent.membership());
   const bool contiguous = flavour == Flavour::shared && !hints_.allows_gaps();
-  std::array<Count, 6> largest{own.size,  -own.size,          own.unit,
-                               -own.unit, hints_.alignment(), contiguous ? 1 : 0};
+  const bool has_neighbours = ranks_on_own_node(*comm_).size() > 1;
+  std::array<Count, 7> largest{own.size,
+                               -own.size,
+                               own.unit,
+                               -own.unit,
+                               hints_.alignment(),
+                               contiguous ? 1 : 0,
+                               has_neighbours ? 1 : 0};
   agree_on_largest(*comm_, largest);
   is_uniform_ =
       flavour != Flavour::dynamic && largest[0] == -largest[1] && largest[2] == -largest[3];
@@ -38,6 +44,7 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
   if (std::ssize(memory_->segments()) == size_) return;
   service_.emplace(*comm_, *memory_);
   export_to_network();
+  choose_fence(largest[6] != 0);
 }
 
 // Each condition is the same on all ranks.

@@ -116,11 +116,12 @@ class Window final : public comm::ErrorOwner {
     if (dispatcher_->is_idle()) keep_pace(1);
   }
 
-  // Synchronisation (synchronisation.cpp). `unchecked` is MPI_MODE_NOCHECK.
+  // Synchronisation (fence.cpp, synchronisation.cpp). `unchecked` is MPI_MODE_NOCHECK.
 
   using Completion = rma::Completion;
 
-  void fence(bool is_last);
+  /// `is_last` is MPI_MODE_NOSUCCEED, and `is_first` MPI_MODE_NOPRECEDE.
+  void fence(bool is_last, bool is_first = false);
   void post(const group::Group& origins, bool unchecked);
   void start(const group::Group& targets, bool unchecked);
   void complete();
@@ -153,6 +154,16 @@ class Window final : public comm::ErrorOwner {
     locking_all,
     fence,
     lock_all,
+  };
+
+  /// What a fence can save. It is the same on all ranks.
+  enum class Fence : std::uint8_t {
+    barrier,
+    /// Every access by another rank goes through the Service, which can put it off. So a fence that
+    /// ends no epoch waits for nobody.
+    closing_barrier,
+    /// Also, the ranks are so few that each tells all others, along with its operations.
+    records,
   };
 
   static constexpr Count full_patience = DirectState::full_patience;
@@ -231,6 +242,8 @@ class Window final : public comm::ErrorOwner {
   void flush_targets(Completion completion);
   void report_fault();
 
+  void choose_fence(bool has_neighbours);
+  void exchange_fence_records();
   void admit_operation(Target& target);
   Access& access_to(int rank) { return target(rank).access(); }
   void await_post(Access& access);
@@ -264,6 +277,8 @@ class Window final : public comm::ErrorOwner {
   bool is_uniform_ = false;  ///< All ranks have `own_`'s size and unit, so an origin can check.
   /// The program may load and store in other ranks' parts, so epochs must be open on return.
   bool opens_eagerly_;
+
+  Fence fence_ = Fence::barrier;
 
   int lock_count_ = 0;
   bool all_unchecked_ = false;

@@ -131,7 +131,7 @@ void run_under_lock_all(const Party& party, std::vector<Step>& steps, bool with_
 void run_epoch(const Party& party, std::vector<Step>& steps, int style) {
   Window& window = *party.window;
   if (style == 0) {
-    window.fence(false);
+    window.fence(false, true);
     for (Step& step : steps) perform(party, step, nullptr);
     window.fence(true);
   } else if (style == 1) {
@@ -218,6 +218,63 @@ TEST(Window, MessagesGoOnlyToTheTargetsThatAreTouched) {
   };
   // The lock, the puts and the unlock are one batch, which has one answer.
   EXPECT_EQ(traffic(100).messages - traffic(0).messages, 2 * job.ranks);
+}
+
+// Each rank stores in its own part just before a fence, and reads it just after one. Its
+// neighbours, which may be fences ahead or behind, must neither see nor undo the wrong turn.
+TEST(Window, NoOperationCrossesAFence) {
+  const Body body = [](Party& party) {
+    constexpr Count cells = 600;
+    std::minstd_rand random(party.size);
+    Window& window = *party.window;
+    const int next = (party.rank + 1) % party.size;
+    const int third = (party.rank + 2) % party.size;
+    for (Cell turn = 1; turn <= 30; ++turn) {
+      const Count count = random() % 2 == 0 ? 1 : cells;
+      const Cells sent(count, -turn);
+      Cells got(count);
+      std::ranges::fill(party.memory, turn);
+      for (auto fences = 1 + random() % 3; fences > 0; --fences) window.fence(false, true);
+      window.put(SendBuffer::of(std::span(sent)), party.place(next, 0, count));
+      window.get(ReceiveBuffer::of(std::span(got)), party.place(next, cells, count));
+      window.fence(false);
+      EXPECT_EQ(party.memory[count - 1], -turn);
+      EXPECT_EQ(got, Cells(count, turn));
+      window.get(ReceiveBuffer::of(std::span(got)), party.place(third, 0, count));
+      window.fence(true);
+      EXPECT_EQ(got, sent);
+    }
+  };
+  on_all_windows(4, 1200, [&](Party& party, unsigned /*seed*/) { body(party); });
+  for (int ranks = 2; ranks <= 7; ++ranks) {
+    on_window({.ranks = ranks, .ranks_per_node = 1}, Flavour::created, 1200, body);
+  }
+}
+
+TEST(Window, FewRanksSendOneBatchEachForAnEpochOfFences) {
+  const rig::Job job{.ranks = 2, .ranks_per_node = 1};
+  const auto traffic = [&](int epochs) {
+    return on_window(job, Flavour::created, 1, [&](Party& party) {
+      for (Cell value = 1; value <= epochs; ++value) {
+        party.window->fence(false, true);
+        party.window->put(SendBuffer::raw(&value, sizeof value), party.place(1 - party.rank, 0, 1));
+        party.window->fence(true);
+        EXPECT_EQ(party.memory[0], value);
+      }
+    });
+  };
+  EXPECT_EQ(traffic(10).messages - traffic(0).messages, 10 * job.ranks);
+}
+
+TEST(Window, AFenceReportsARefusalAndAFalseAssertion) {
+  on_window({.ranks = 3, .ranks_per_node = 1}, Flavour::created, 1, [](Party& party) {
+    const Cell value = 1;
+    party.window->fence(false, true);
+    party.window->put(SendBuffer::raw(&value, sizeof value),
+                      party.place((party.rank + 1) % party.size, 3, 1));
+    EXPECT_REFUSED(party.window->fence(false, true), rma_sync, "MPI_MODE_NOPRECEDE");
+    EXPECT_REFUSED(party.window->fence(true), rma_range, "was refused");
+  });
 }
 
 TEST(Window, RanksThatCannotShareMemoryUseMessages) {
