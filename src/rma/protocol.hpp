@@ -9,7 +9,8 @@
 //
 // An origin sends batches of records. The target carries them out in order, and answers each batch
 // when all of it is complete. Small operands follow their records, and small results follow the
-// reply. Larger ones are messages of their own, which both sides start in the order of the records.
+// reply. Larger ones are messages of their own, which both sides start in the order of the records:
+// operands after their batch, and results before the reply.
 
 namespace tutti::rma {
 
@@ -21,6 +22,8 @@ enum Tag : int {
   post_tag,
   complete_tag,  ///< From an origin that reaches the target directly, and so sends no batches.
   allocation_tag,
+  export_tag,
+  first_lock_tag,  ///< All from here on are those of NetworkLocks.
 };
 
 /// Above this, a message of its own costs less than two more copies.
@@ -39,13 +42,16 @@ struct Record {
     lock_shared,
     unlock,
     complete,
+    await_fence,  ///< What follows needs the target to have returned from `count` fences.
+    fence,        ///< The origin is in a fence that has no barrier. It ends its batch.
   };
 
   Action action = Action::put;
   bool typed = false;
   bool fetches = false;
   Recipe recipe;
-  std::uint16_t unused = 0;  ///< In place of padding, which would be sent unset.
+  bool waives_reply = false;  ///< For the whole batch.
+  std::uint8_t unused = 0;    ///< In place of padding, which would be sent unset.
   Offset displacement = 0;
   Count count = 0;  ///< Of the whole operation: elements if `typed`, and otherwise bytes.
   // The part of its packed bytes that this record is for.

@@ -10,15 +10,16 @@ constexpr int batches_per_turn = 32;
 
 }  // namespace
 
-void Service::Origin::await(const Ref<message::Request>& request) {
+void Service::Running::add(const Ref<message::Request>& request) {
   if (!request || request->done()) return;
-  ++transfers;
+  ++count_;
   request->set_listener(*this);
 }
 
-void Service::Origin::on_done(const message::Request& /*request*/) {
-  if (--transfers > 0 || linked()) return;
-  service.ready_.push_back(*this);
+void Service::Running::on_done(const message::Request& /*request*/) {
+  if (--count_ > 0 || origin_.linked()) return;
+  Service& service = origin_.service;
+  service.ready_.push_back(origin_);
   service.endpoint_.progress().schedule(service);
 }
 
@@ -50,6 +51,21 @@ void Service::listen() {
 
 void Service::on_done(const message::Request& /*request*/) {
   if (!closing_) endpoint_.progress().schedule(*this);
+}
+
+// The record of a later fence cannot have been served, as it follows an `await_fence`.
+bool Service::has_reached_fence(int origin) const {
+  const auto found = origins_.find(origin);
+  return found != origins_.end() && found->second.last_fence > passed_fences_;
+}
+
+Count Service::pass_fence() {
+  if (!want_fence_.empty()) {
+    while (!want_fence_.empty()) ready_.push_back(want_fence_.pop_front());
+    endpoint_.progress().schedule(*this);
+    endpoint_.progress().notify_threads();
+  }
+  return ++passed_fences_;
 }
 
 bool Service::advance() {
@@ -107,6 +123,7 @@ void Service::stand_aside(Origin& origin, Queue& queue) {
 }
 
 void Service::serve(Origin& origin) {
+  const message::Cork cork(endpoint_.progress());
   while (!origin.batches.empty()) {
     const Scratch& batch = origin.batches.front();
     while (origin.position < batch.size()) {
@@ -117,12 +134,14 @@ void Service::serve(Origin& origin) {
       origin.operand = {};
       origin.position += record.length();
     }
-    if (origin.transfers == 0 && !origin.answered) answer(origin);
-    if (origin.transfers > 0) return;
+    // The origin itself sees when its results have arrived.
+    if (!origin.receives.any() && !origin.answered) answer(origin);
+    if (origin.has_transfers()) return;
     origin.batches.pop_front();
     --batch_count_;
     origin.position = 0;
     origin.answered = false;
+    if (std::exchange(origin.has_fence, false)) origin.last_fence = passed_fences_ + 1;
     origin.results.clear();
     origin.reply = {};
   }
@@ -133,7 +152,7 @@ void Service::answer(Origin& origin) {
     std::memcpy(origin.reply.extend(endpoint_.pool(), sizeof(Fault)), &*fault, sizeof(Fault));
   }
   origin.answered = true;
-  origin.await(
+  origin.sends.add(
       endpoint_.send_or_start(comm_.route_to(origin.rank, reply_tag), origin.reply.contents(), {}));
 }
 
@@ -149,12 +168,20 @@ bool Service::perform(Origin& origin, const Record& record, const std::byte* ope
     case Action::lock_exclusive: stand_aside(origin, writers_); return false;
     case Action::lock_shared: stand_aside(origin, readers_); return false;
     case Action::unlock:
-      if (origin.transfers > 0) return false;
+      if (origin.has_transfers()) return false;
       memory_.release(memory_.own(), origin.held);
       break;
     case Action::complete:
-      if (origin.transfers > 0) return false;
+      if (origin.has_transfers()) return false;
       ++completions_;
+      break;
+    case Action::await_fence:
+      if (passed_fences_ >= record.count) break;
+      stand_aside(origin, want_fence_);
+      return false;
+    case Action::fence:
+      origin.has_fence = true;
+      origin.answered = record.waives_reply;
       break;
   }
   return true;
@@ -176,7 +203,8 @@ void Service::put(Origin& origin, const Record& record, const std::byte* operand
   if (record.is_inline()) {
     datatype::unpack(operand, target);
   } else {
-    origin.await(endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag), target));
+    origin.receives.add(
+        endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag), target));
   }
 }
 
@@ -200,18 +228,19 @@ void Service::refuse_fetch(Origin& origin, const Record& record) {
 }
 
 void Service::send_result(Origin& origin, const SendBuffer& result) {
-  origin.await(endpoint_.send_or_start(comm_.route_to(origin.rank, result_tag), result, {}));
+  origin.sends.add(endpoint_.send_or_start(comm_.route_to(origin.rank, result_tag), result, {}));
 }
 
 bool Service::fetch_operand(Origin& origin, const Record& record, const std::byte*& operand) {
   if (record.is_inline() || record.operand_bytes() == 0) return true;
   if (origin.operand.data() == nullptr) {
     origin.operand = Scratch(endpoint_.pool(), record.bytes);
-    origin.await(endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag),
-                                         ReceiveBuffer::raw(origin.operand.data(), record.bytes)));
+    origin.receives.add(
+        endpoint_.start_receive(comm_.route_from(origin.rank, operand_tag),
+                                ReceiveBuffer::raw(origin.operand.data(), record.bytes)));
   }
   operand = origin.operand.data();
-  return origin.transfers == 0;
+  return !origin.has_transfers();
 }
 
 bool Service::update(Origin& origin, const Record& record, const std::byte* operand) {

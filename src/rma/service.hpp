@@ -20,25 +20,48 @@ class Service final : message::Activity, message::Listener {
   bool is_idle() const { return batch_count_ == 0; }
   /// How many origins have ever called MPI_Win_complete.
   Count completions() const { return completions_; }
+  /// Whether the origin's batch with the record of this rank's next fence has been served.
+  bool has_reached_fence(int origin) const;
+  /// This rank returns from a fence. Gives the number of those so far.
+  Count pass_fence();
 
  private:
-  struct Origin final : message::Listener, ListHook<> {
+  struct Origin;
+
+  /// Counts an origin's messages that are under way, and has it served when they are done.
+  class Running final : message::Listener {
+   public:
+    explicit Running(Origin& origin) : origin_(origin) {}
+
+    bool any() const { return count_ > 0; }
+    /// `request` may be null.
+    void add(const Ref<message::Request>& request);
+
+   private:
+    void on_done(const message::Request& request) override;
+
+    Origin& origin_;
+    int count_ = 0;
+  };
+
+  struct Origin final : ListHook<> {
     Origin(Service& owner, int own_rank) : service(owner), rank(own_rank) {}
 
-    /// Counts `request` among the transfers until it is done. It may be null.
-    void await(const Ref<message::Request>& request);
-    void on_done(const message::Request& request) override;
+    bool has_transfers() const { return receives.any() || sends.any(); }
 
     Service& service;
     int rank;
     LockType held = LockType::shared;
     Ref<const Datatype> layout;
     std::list<Scratch> batches;
-    int transfers = 0;
+    Count last_fence = 0;  ///< The number of the last one whose record was served.
+    Running receives{*this};
+    Running sends{*this};
 
     // Of the first batch:
     Count position = 0;
     bool answered = false;
+    bool has_fence = false;
     Scratch operand;  ///< Of the current record, if it is a message that the service must read.
     std::vector<Scratch> results;
     Draft reply;
@@ -75,10 +98,12 @@ class Service final : message::Activity, message::Listener {
   std::unordered_map<int, Origin> origins_;
   Queue ready_;
   Queue want_guard_;
+  Queue want_fence_;
   Queue readers_;
   Queue writers_;
   Count batch_count_ = 0;
   Count completions_ = 0;
+  Count passed_fences_ = 0;
   bool closing_ = false;
   std::array<Ref<const op::Operation>, static_cast<std::size_t>(op::Builtin::no_op) + 1>
       operations_;

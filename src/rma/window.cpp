@@ -2,7 +2,10 @@
 
 #include "collective/operations.hpp"
 #include "comm/derivation.hpp"
+#include "platform/transport.hpp"
 #include "rma/allocation.hpp"
+#include "rma/message_target.hpp"
+#include "rma/network_target.hpp"
 
 namespace tutti::rma {
 
@@ -18,8 +21,14 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
   comm_ = comm::derive(parent, agree_on_context(parent, collective::Kind::win_create),
                        parent.membership());
   const bool contiguous = flavour == Flavour::shared && !hints_.allows_gaps();
-  std::array<Count, 6> largest{own.size,  -own.size,          own.unit,
-                               -own.unit, hints_.alignment(), contiguous ? 1 : 0};
+  const bool has_neighbours = ranks_on_own_node(*comm_).size() > 1;
+  std::array<Count, 7> largest{own.size,
+                               -own.size,
+                               own.unit,
+                               -own.unit,
+                               hints_.alignment(),
+                               contiguous ? 1 : 0,
+                               has_neighbours ? 1 : 0};
   agree_on_largest(*comm_, largest);
   is_uniform_ =
       flavour != Flavour::dynamic && largest[0] == -largest[1] && largest[2] == -largest[3];
@@ -29,21 +38,71 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
     memory_.emplace(*comm_, flavour, own);
   }
   own_ = memory_->own();
+  near_targets_.resize(memory_->segments().size());
   dispatcher_.emplace(*comm_);
   // A receive that is always posted would keep the rank's other messages off their fastest path.
-  if (std::ssize(memory_->segments()) < size_) service_.emplace(*comm_, *memory_);
+  if (std::ssize(memory_->segments()) == size_) return;
+  service_.emplace(*comm_, *memory_);
+  export_to_network();
+  choose_fence(largest[6] != 0);
+}
+
+// Each condition is the same on all ranks.
+void Window::export_to_network() {
+  if ((flavour_ != Flavour::created && flavour_ != Flavour::allocated) || group().spans_jobs())
+    return;
+  platform::Transport* transport = endpoint_.peers().network();
+  if (RemoteMemory* network = transport != nullptr ? transport->remote_memory() : nullptr) {
+    exported_ = ExportedWindow::open(*comm_, *network, own_);
+  }
 }
 
 // After the barrier no origin needs this rank, as each has had all its answers.
 void Window::free() {
   freed_ = true;
-  dispatcher_->flush_all(Completion::remote);
+  flush_targets(Completion::remote);
   run(comm_->channel(), collective::Kind::win_free,
       [](collective::Peers peers) { return collective::barrier(peers); });
   endpoint_.progress().wait_until([&] { return !service_ || service_->is_idle(); });
+  near_targets_.clear();
+  far_targets_.clear();
   service_.reset();
+  if (exported_) exported_->close();
   memory_.reset();
+  report_fault();
+}
+
+Target& Window::target(int rank) {
+  Segment* segment = memory_->find(rank);
+  std::unique_ptr<Target>& known =
+      segment != nullptr
+          ? near_targets_[static_cast<std::size_t>(segment - memory_->segments().data())]
+          : far_targets_[rank];
+  if (!known) known = make_target(rank, segment);
+  return *known;
+}
+
+std::unique_ptr<Target> Window::make_target(int rank, Segment* segment) {
+  std::unique_ptr<Target> target;
+  if (segment == nullptr) {
+    target = std::make_unique<MessageTarget>(rank, *dispatcher_, *memory_, is_uniform_);
+  } else {
+    // The short paths use atomic instructions all over the zone, whatever type the network has.
+    const bool uses_zone = flavour_ != Flavour::dynamic && !exported_;
+    target = std::make_unique<DirectTarget>(*comm_, *memory_, *segment, direct_, uses_zone);
+  }
+  if (!exported_) return target;
+  return std::make_unique<NetworkTarget>(*exported_, *memory_, segment, std::move(target));
+}
+
+void Window::flush_targets(Completion completion) {
+  dispatcher_->flush_all(completion);
+  if (exported_) exported_->transfers().flush_all(completion);
+}
+
+void Window::report_fault() {
   dispatcher_->report_fault();
+  if (exported_) exported_->transfers().report_fault();
 }
 
 Extent Window::shared_query(int rank) {
@@ -76,9 +135,9 @@ void Window::poll_after_flushes() {
 }
 
 void Window::keep_pace(Count cost) {
-  patience_ -= cost;
-  if (patience_ >= 0) return endpoint_.progress().keep_moving();
-  patience_ = full_patience;
+  direct_.patience -= cost;
+  if (direct_.patience >= 0) return endpoint_.progress().keep_moving();
+  direct_.patience = full_patience;
   endpoint_.progress().test([] { return false; });
 }
 

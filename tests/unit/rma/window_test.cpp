@@ -1,129 +1,16 @@
-// Windows on the rig: on one node, on several, and on hosts whose ranks share no node.
-
-#include "rma/window.hpp"
-
-#include <gtest/gtest.h>
+// Windows on the rig: on one node, on several, and on hosts whose ranks share no node, over
+// networks with and without one-sided operations of their own.
 
 #include <algorithm>
 #include <numeric>
 #include <random>
 
-#include "collective/call.hpp"
-#include "collective/operations.hpp"
 #include "datatype/constructors.hpp"
-#include "rig/rig.hpp"
 #include "unit/base/refusal.hpp"
+#include "unit/rma/party.hpp"
 
 namespace tutti::rma {
 namespace {
-
-using Cell = std::int64_t;
-using Cells = std::vector<Cell>;
-using Completion = Window::Completion;
-using op::Builtin;
-
-/// One rank, with a window of cells that start as zero.
-class Party {
- public:
-  explicit Party(message::Endpoint& endpoint) : services_(endpoint) {}
-
-  void open(Flavour flavour, Count cells) {
-    flavour_ = flavour;
-    // Ranks differ in size, unless they are even in number, so that both kinds of check run.
-    const Count bytes = (cells + size % 2 * rank) * Count{sizeof(Cell)};
-    storage_.assign(static_cast<std::size_t>(cells + rank), 0);
-    Extent own{reinterpret_cast<std::byte*>(storage_.data()), bytes, sizeof(Cell)};
-    window = make_ref<Window>(*world_, flavour, flavour == Flavour::dynamic ? Extent() : own,
-                              nullptr, handler_);
-    if (flavour == Flavour::dynamic) window->attach(own.base, bytes);
-    if (flavour != Flavour::dynamic) own = window->own();
-    memory = {reinterpret_cast<Cell*>(own.base), static_cast<std::size_t>(cells)};
-    std::ranges::fill(memory, 0);
-    bases_.resize(static_cast<std::size_t>(size));
-    bases_[rank] = reinterpret_cast<std::intptr_t>(own.base);
-    run(world_->channel(), collective::Kind::allgather, [&](collective::Peers peers) {
-      return allgather(peers, {}, collective::ReceiveBlocks::raw(bases_.data(), sizeof(Offset)));
-    });
-  }
-
-  Place place(int target, Count first, Count count, const Datatype* type = nullptr) const {
-    const Offset address = bases_[target] + first * Count{sizeof(Cell)};
-    return {target, flavour_ == Flavour::dynamic ? address : first, count,
-            type != nullptr ? *type : *cell};
-  }
-
-  /// An empty `result` fetches nothing.
-  void update(Builtin builtin, std::span<const Cell> operand, std::span<Cell> result,
-              const Place& at, Ticket* ticket = nullptr) const {
-    const Ref<op::Operation> operation = op::make_builtin(builtin, op::InstructionSet::baseline);
-    const auto fetched = ReceiveBuffer::of(result);
-    window->accumulate(SendBuffer::of(operand), result.empty() ? nullptr : &fetched, at,
-                       Update(Recipe::of(*operation, at.type, "type"), operation.get()), ticket);
-  }
-
-  Cell read(int target, Count index) const {
-    Cell value = -1;
-    window->get(ReceiveBuffer::raw(&value, sizeof value), place(target, index, 1));
-    window->flush(target, Completion::local);
-    return value;
-  }
-  void write(int target, Count index, Cell value) const {
-    window->put(SendBuffer::raw(&value, sizeof value), place(target, index, 1));
-    window->flush(target, Completion::remote);
-  }
-
-  void barrier() const {
-    run(world_->channel(), collective::Kind::barrier,
-        [](collective::Peers peers) { return collective::barrier(peers); });
-  }
-  const group::Group& everyone() const { return world_->group(); }
-  message::Endpoint& endpoint() const { return services_.endpoint; }
-
- private:
-  collective::Services services_;
-  comm::Factory factory_{services_};
-  Ref<comm::ErrorHandler> handler_ =
-      make_ref<comm::ErrorHandler>(comm::ErrorHandler::Kind::errors_return);
-  Ref<comm::Communicator> world_ = factory_.make_world(handler_);
-  Flavour flavour_ = Flavour::created;
-  Cells storage_;
-  std::vector<Offset> bases_;
-
- public:
-  const int rank = world_->rank();
-  const int size = world_->size();
-  const Ref<const Datatype> cell = datatype::make_basic(Basic::int64);
-  Ref<Window> window;
-  std::span<Cell> memory;
-};
-
-using Body = std::function<void(Party&)>;
-
-rig::Traffic on_window(const rig::Job& job, Flavour flavour, Count cells, const Body& body) {
-  SCOPED_TRACE(fmt::format("{}, flavour {}", job.describe(), static_cast<int>(flavour)));
-  return rig::run(job, [&](message::Endpoint& endpoint) {
-    Party party(endpoint);
-    party.open(flavour, cells);
-    body(party);
-    party.window->free();
-  });
-}
-
-/// Every flavour, on each kind of layout that allows it.
-void on_all_windows(int rounds, Count cells, const std::function<void(Party&, unsigned)>& body) {
-  unsigned seed = 0;
-  for (int round = 0; round < rounds; ++round) {
-    for (const Flavour flavour :
-         {Flavour::created, Flavour::allocated, Flavour::dynamic, Flavour::shared}) {
-      for (int layout = 0; layout < (flavour == Flavour::shared ? 2 : 4); ++layout) {
-        rig::Job job{.ranks = 4 + round % 2, .seed = ++seed, .hosts_share_memory = layout != 1};
-        if (layout == 2) job.ranks_per_node = 2;
-        if (layout == 3) job.hosts = {0, 1, 0, 1};
-        on_window(job, flavour, cells, [&](Party& party) { body(party, seed); });
-      }
-    }
-  }
-}
 
 // The model. All ranks draw the same steps, work out what each must give, and carry out their own.
 // A window has a strip of cells for each origin, and then one in which all of them add.
@@ -200,19 +87,19 @@ class Model {
   std::vector<Cells> windows_;
 };
 
-void perform(const Party& party, Step& step, Ticket* ticket) {
+void perform(const Party& party, Step& step, OperationRequest* request) {
   // The type goes at once, as a program may free it.
   const Ref<const Datatype> type = std::move(step.type);
   const Place place = party.place(step.target, step.first, 1, type.get());
   if (step.kind == Step::put) {
-    party.window->put(SendBuffer::of(std::span(step.operand)), place, ticket);
+    party.window->put(SendBuffer::of(std::span(step.operand)), place, request);
   } else if (step.kind == Step::get) {
-    party.window->get(ReceiveBuffer::of(std::span(step.result)), place, ticket);
+    party.window->get(ReceiveBuffer::of(std::span(step.result)), place, request);
   } else {
     const Builtin builtin = step.kind == Step::swap   ? Builtin::replace
                             : step.kind == Step::read ? Builtin::no_op
                                                       : Builtin::sum;
-    party.update(builtin, step.operand, step.result, place, ticket);
+    party.update(builtin, step.operand, step.result, place, request);
   }
 }
 
@@ -230,10 +117,10 @@ void run_under_locks(const Party& party, std::vector<Step>& steps, LockType type
 void run_under_lock_all(const Party& party, std::vector<Step>& steps, bool with_requests) {
   party.window->lock_all(false);
   for (Step& step : steps) {
-    const Ref<Ticket> ticket = party.window->make_ticket();
-    perform(party, step, with_requests ? ticket.get() : nullptr);
+    const Ref<OperationRequest> request = party.window->make_request();
+    perform(party, step, with_requests ? request.get() : nullptr);
     if (step.first % 2 == 0) continue;
-    party.endpoint().wait(*ticket);
+    party.endpoint().wait(*request);
     if (!with_requests) party.window->flush(step.target, Completion::local);
     std::ranges::fill(step.operand, -7);
     EXPECT_EQ(step.result, step.expected);
@@ -244,7 +131,7 @@ void run_under_lock_all(const Party& party, std::vector<Step>& steps, bool with_
 void run_epoch(const Party& party, std::vector<Step>& steps, int style) {
   Window& window = *party.window;
   if (style == 0) {
-    window.fence(false);
+    window.fence(false, true);
     for (Step& step : steps) perform(party, step, nullptr);
     window.fence(true);
   } else if (style == 1) {
@@ -331,6 +218,63 @@ TEST(Window, MessagesGoOnlyToTheTargetsThatAreTouched) {
   };
   // The lock, the puts and the unlock are one batch, which has one answer.
   EXPECT_EQ(traffic(100).messages - traffic(0).messages, 2 * job.ranks);
+}
+
+// Each rank stores in its own part just before a fence, and reads it just after one. Its
+// neighbours, which may be fences ahead or behind, must neither see nor undo the wrong turn.
+TEST(Window, NoOperationCrossesAFence) {
+  const Body body = [](Party& party) {
+    constexpr Count cells = 600;
+    std::minstd_rand random(party.size);
+    Window& window = *party.window;
+    const int next = (party.rank + 1) % party.size;
+    const int third = (party.rank + 2) % party.size;
+    for (Cell turn = 1; turn <= 30; ++turn) {
+      const Count count = random() % 2 == 0 ? 1 : cells;
+      const Cells sent(count, -turn);
+      Cells got(count);
+      std::ranges::fill(party.memory, turn);
+      for (auto fences = 1 + random() % 3; fences > 0; --fences) window.fence(false, true);
+      window.put(SendBuffer::of(std::span(sent)), party.place(next, 0, count));
+      window.get(ReceiveBuffer::of(std::span(got)), party.place(next, cells, count));
+      window.fence(false);
+      EXPECT_EQ(party.memory[count - 1], -turn);
+      EXPECT_EQ(got, Cells(count, turn));
+      window.get(ReceiveBuffer::of(std::span(got)), party.place(third, 0, count));
+      window.fence(true);
+      EXPECT_EQ(got, sent);
+    }
+  };
+  on_all_windows(4, 1200, [&](Party& party, unsigned /*seed*/) { body(party); });
+  for (int ranks = 2; ranks <= 7; ++ranks) {
+    on_window({.ranks = ranks, .ranks_per_node = 1}, Flavour::created, 1200, body);
+  }
+}
+
+TEST(Window, FewRanksSendOneBatchEachForAnEpochOfFences) {
+  const rig::Job job{.ranks = 2, .ranks_per_node = 1};
+  const auto traffic = [&](int epochs) {
+    return on_window(job, Flavour::created, 1, [&](Party& party) {
+      for (Cell value = 1; value <= epochs; ++value) {
+        party.window->fence(false, true);
+        party.window->put(SendBuffer::raw(&value, sizeof value), party.place(1 - party.rank, 0, 1));
+        party.window->fence(true);
+        EXPECT_EQ(party.memory[0], value);
+      }
+    });
+  };
+  EXPECT_EQ(traffic(10).messages - traffic(0).messages, 10 * job.ranks);
+}
+
+TEST(Window, AFenceReportsARefusalAndAFalseAssertion) {
+  on_window({.ranks = 3, .ranks_per_node = 1}, Flavour::created, 1, [](Party& party) {
+    const Cell value = 1;
+    party.window->fence(false, true);
+    party.window->put(SendBuffer::raw(&value, sizeof value),
+                      party.place((party.rank + 1) % party.size, 3, 1));
+    EXPECT_REFUSED(party.window->fence(false, true), rma_sync, "MPI_MODE_NOPRECEDE");
+    EXPECT_REFUSED(party.window->fence(true), rma_range, "was refused");
+  });
 }
 
 TEST(Window, RanksThatCannotShareMemoryUseMessages) {
