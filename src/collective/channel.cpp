@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "collective/board_turn.hpp"
+#include "collective/cost_model.hpp"
 #include "collective/host_layout.hpp"
 #include "collective/operations.hpp"
-#include "collective/tariff.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -46,9 +46,9 @@ void release_board(shm::BoardLanes& board) {
   board.nonblocking.visitors.store(0);
 }
 
-const Tariff* tariff_of(const platform::Bootstrap& bootstrap) {
-  const auto* source = dynamic_cast<const TariffSource*>(&bootstrap);
-  return source != nullptr ? &source->tariff() : nullptr;
+const CostModel* cost_model_of(const platform::Bootstrap& bootstrap) {
+  const auto* source = dynamic_cast<const CostModelSource*>(&bootstrap);
+  return source != nullptr ? &source->cost_model() : nullptr;
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ const Tariff* tariff_of(const platform::Bootstrap& bootstrap) {
 Services::Services(message::Endpoint& rank_endpoint)
     : endpoint(rank_endpoint),
       tuning(endpoint.settings().algorithms, endpoint.settings().reproducible,
-             tariff_of(endpoint.platform().bootstrap)),
+             cost_model_of(endpoint.platform().bootstrap)),
       deputy(endpoint.platform().bootstrap.job().deputy) {}
 
 std::shared_ptr<const HostLayout> RecentLayouts::find(const group::Group& group,

@@ -36,12 +36,8 @@ Count along_tree(int ranks, Step step) {
 /// Each function is named after the algorithm, or the part of one, whose time it gives.
 class Estimator : Steps {
  public:
-  Estimator(const Tariff& tariff, const Crowd& crowd)
-      : Steps(tariff, crowd),
-        costs_(tariff),
-        crowd_(crowd),
-        ranks_(crowd.ranks),
-        leaves_(ReductionTree(ranks_).leaves()) {}
+  Estimator(const CostModel& costs, const Crowd& crowd)
+      : Steps(costs, crowd), ranks_(crowd.ranks), leaves_(ReductionTree(ranks_).leaves()) {}
 
   Count direct(Count block) const { return star(block, ranks_ - 1); }
 
@@ -180,7 +176,7 @@ class Estimator : Steps {
   Count in_segments(const Traffic& traffic, bool is_inside, Count bytes) const {
     const Count segment = std::clamp<Count>(bytes, 1, segment_bytes);
     const Count each = volume(segment, traffic.load_percent);
-    if (is_inside && costs_.sharing == Tariff::Sharing::none) return each;
+    if (is_inside && costs_.sharing == CostModel::Sharing::none) return each;
     return each * (bytes / segment) + each * (bytes % segment) / segment;
   }
 
@@ -199,8 +195,6 @@ class Estimator : Steps {
            in_segments(traffic, is_inside, rest);
   }
 
-  const Tariff& costs_;
-  Crowd crowd_;
   int ranks_;
   int leaves_;
 };
@@ -238,12 +232,12 @@ Count estimate_reduction(const Estimator& time, int ranks, Family family, Algori
 
 }  // namespace
 
-Count estimate(const Tariff& tariff, const Crowd& crowd, Family family, Algorithm algorithm,
+Count estimate(const CostModel& costs, const Crowd& crowd, Family family, Algorithm algorithm,
                Count bytes) {
   using enum Algorithm;
   const int ranks = crowd.ranks;
   if (ranks < 2) return 0;
-  const Estimator time(tariff, crowd);
+  const Estimator time(costs, crowd);
   switch (family) {
     case Family::barrier: return time.dissemination(0);
     case Family::bcast:

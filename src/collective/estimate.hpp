@@ -18,9 +18,9 @@ inline int owners_of(Count bytes, int ranks) {
   return static_cast<int>(std::clamp<Count>(bytes / 8, 1, ranks));
 }
 
-/// The time that a flat algorithm takes, in the Tariff's unit: the sum over its steps of a latency,
-/// and of the bytes that cross the busiest link. `bytes` is as in Problem.
-Count estimate(const Tariff& tariff, const Crowd& crowd, Family family, Algorithm algorithm,
+/// The time that a flat algorithm takes, in the CostModel's unit: the sum over its steps of a
+/// latency, and of the bytes that cross the busiest link. `bytes` is as in Problem.
+Count estimate(const CostModel& costs, const Crowd& crowd, Family family, Algorithm algorithm,
                Count bytes);
 
 }  // namespace tutti::collective

@@ -11,9 +11,9 @@
 namespace tutti::collective {
 
 /// Guesses a pattern from the first ranks and checks it against all, which takes no memory.
-class HostLayout::Survey {
+class HostLayout::PatternFinder {
  public:
-  Survey(const group::Group& group, const platform::Bootstrap& bootstrap)
+  PatternFinder(const group::Group& group, const platform::Bootstrap& bootstrap)
       : group_(group), bootstrap_(bootstrap), ranks_(group.size()) {}
 
   HostLayout layout() const {
@@ -156,7 +156,7 @@ class HostLayout::Survey {
 
 std::shared_ptr<const HostLayout> HostLayout::find(const group::Group& group,
                                                    const platform::Bootstrap& bootstrap) {
-  HostLayout layout = Survey(group, bootstrap).layout();
+  HostLayout layout = PatternFinder(group, bootstrap).layout();
   if (layout.hosts_ == 1 || layout.hosts_ == layout.ranks_) return nullptr;
   layout.summarise();
   return std::make_shared<const HostLayout>(std::move(layout));

@@ -45,7 +45,7 @@ class HostLayout {
 
  private:
   enum class Pattern : std::uint8_t { blocks, round_robin, tiles, listed };
-  class Survey;
+  class PatternFinder;
 
   /// One axis of a grid of ranks, which equal tiles divide, one for each host.
   struct Axis {

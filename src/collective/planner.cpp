@@ -24,25 +24,25 @@ constexpr Count most_estimated_bytes = Count{1} << 40;
 /// A switched network such as InfiniBand, with 1.5 µs at 12 GB/s, or Ethernet, with 15 µs at
 /// 1.2 GB/s. Neighbours share a switch; the routes of far hosts collide in pairs. The envelope
 /// stands for the rate of messages that an adapter can take.
-constexpr Tariff typical_cluster = [] {
-  constexpr Tariff::Traffic lone{long_message, long_message, 100};
-  constexpr Tariff::Traffic colliding{long_message, long_message, 200};
-  Tariff tariff{.pairing = lone,
-                .next = lone,
-                .star = lone,
-                .inside_host = {copied_in_a_latency / 4, copied_in_a_latency / 4, 100},
-                .band_count = 2,
-                .envelope_bytes = 256,
-                .per_message = kibibyte};
-  tariff.any_shift = tariff.all_pairs = {long_message, long_message, 125};
-  for (int bit = 0; bit < std::ssize(tariff.shift); ++bit) {
-    tariff.shift[bit] = tariff.swap[bit] = bit < 3 ? lone : colliding;
-    tariff.rise[bit] = lone;
-    tariff.fan[bit] = {long_message, long_message, Count{100} * (bit + 1)};
+constexpr CostModel typical_cluster = [] {
+  constexpr CostModel::Traffic lone{long_message, long_message, 100};
+  constexpr CostModel::Traffic colliding{long_message, long_message, 200};
+  CostModel costs{.pairing = lone,
+                  .next = lone,
+                  .star = lone,
+                  .inside_host = {copied_in_a_latency / 4, copied_in_a_latency / 4, 100},
+                  .band_count = 2,
+                  .envelope_bytes = 256,
+                  .per_message = kibibyte};
+  costs.any_shift = costs.all_pairs = {long_message, long_message, 125};
+  for (int bit = 0; bit < std::ssize(costs.shift); ++bit) {
+    costs.shift[bit] = costs.swap[bit] = bit < 3 ? lone : colliding;
+    costs.rise[bit] = lone;
+    costs.fan[bit] = {long_message, long_message, Count{100} * (bit + 1)};
   }
   // The offer and its answer.
-  tariff.bands[1] = {segment_bytes + tariff.envelope_bytes, 300, 100};
-  return tariff;
+  costs.bands[1] = {segment_bytes + costs.envelope_bytes, 300, 100};
+  return costs;
 }();
 
 // Halving pays for a rank count that is no power of two with two more transfers of the whole
@@ -129,8 +129,8 @@ Plan plan_by_thresholds(const Question& question) {
           rails_by_threshold(question.crowd, question.bytes)};
 }
 
-Planner::Planner(const Tariff* tariff)
-    : tariff_(tariff != nullptr ? *tariff : typical_cluster), is_surveyed_(tariff != nullptr) {}
+Planner::Planner(const CostModel* costs)
+    : costs_(costs != nullptr ? *costs : typical_cluster), is_simulated_(costs != nullptr) {}
 
 Plan Planner::plan(const Question& question) const {
   const auto& [family, hierarchy, crowd, asked_bytes] = question;
@@ -148,12 +148,12 @@ Plan Planner::plan(const Question& question) const {
 Planner::Bid Planner::best_flat(Family family, const Crowd& crowd, Count bytes) const {
   if (!estimates(crowd)) {
     const Algorithm algorithm = flat_by_thresholds(family, crowd.ranks, bytes);
-    if (!is_surveyed_ && algorithms_of(family).front() == Algorithm::board) {
+    if (!is_simulated_ && algorithms_of(family).front() == Algorithm::board) {
       // The data goes onto the board and off it.
       const Count read = family == Family::allgather ? crowd.ranks * bytes : bytes;
       return {{algorithm}, copied_in_a_latency + bytes + read};
     }
-    return {{algorithm}, estimate(tariff_, crowd, family, algorithm, bytes)};
+    return {{algorithm}, estimate(costs_, crowd, family, algorithm, bytes)};
   }
   Bid best{{}, std::numeric_limits<Count>::max()};
   for (const Algorithm algorithm : algorithms_of(family)) {
@@ -161,8 +161,8 @@ Planner::Bid Planner::best_flat(Family family, const Crowd& crowd, Count bytes) 
     if (algorithm <= Algorithm::board || messages > most_short_messages) continue;
     // With fewer elements than ranks, all work falls on a few. Only free messages make that pay.
     const bool is_lopsided = messages > 0 && owners_of(bytes, crowd.ranks) < crowd.ranks;
-    if (is_lopsided && tariff_.per_message > 0) continue;
-    Count time = estimate(tariff_, crowd, family, algorithm, bytes);
+    if (is_lopsided && costs_.per_message > 0) continue;
+    Count time = estimate(costs_, crowd, family, algorithm, bytes);
     if (messages > many_short_messages) time += time / 100 * least_saving_percent;
     if (time < best.time) best = {{algorithm}, time};
   }
@@ -179,7 +179,7 @@ Planner::Bid Planner::best_hierarchical(Family family, const Crowd& crowd, Count
     Crowd by_host = crowd;
     by_host.order = Crowd::Order::blocks;
     const Algorithm circle = family == Family::bcast ? Algorithm::chain : Algorithm::ring;
-    consider({Algorithm::hierarchical, true}, estimate(tariff_, by_host, family, circle, bytes));
+    consider({Algorithm::hierarchical, true}, estimate(costs_, by_host, family, circle, bytes));
   } else if (family == Family::allreduce) {
     const auto most = static_cast<int>(std::min<Count>(crowd.least_width, bytes / 8));
     for (int rails = most; rails > 1; rails /= 2) {
@@ -199,17 +199,17 @@ Count Planner::two_levels(Family family, const Crowd& crowd, Count bytes) const 
   };
   // The `v` forms have no choice.
   const auto directly = [&](Family step, Count size) {
-    return estimate(tariff_, Crowd::on_one_host(crowd.width), step, Algorithm::direct, size);
+    return estimate(costs_, Crowd::on_one_host(crowd.width), step, Algorithm::direct, size);
   };
   const Count share = crowd.width * bytes;
   switch (family) {
     case barrier:
-      return inside(is_surveyed_ ? gather : barrier, 0) + across(barrier, 0) + inside(bcast, 0);
+      return inside(is_simulated_ ? gather : barrier, 0) + across(barrier, 0) + inside(bcast, 0);
     case gather:
     case scatter: return inside(family, bytes) + across(family, share);
     case allgather:
       return directly(gather, bytes) + inside(bcast, crowd.ranks * bytes) +
-             estimate(tariff_, Crowd::on_a_host_each(crowd.hosts), family, Algorithm::bruck, share);
+             estimate(costs_, Crowd::on_a_host_each(crowd.hosts), family, Algorithm::bruck, share);
     case alltoall:
       return inside(gather, crowd.hosts * share) + across(alltoall, crowd.width * share) +
              inside(scatter, crowd.hosts * share);

@@ -36,11 +36,11 @@ Plan plan_by_thresholds(const Question& question);
 class Planner {
  public:
   /// Null stands for a typical cluster.
-  explicit Planner(const Tariff* tariff);
+  explicit Planner(const CostModel* costs);
 
-  /// Whether the tariff says enough about such ranks.
+  /// Whether the cost model says enough about such ranks.
   bool estimates(const Crowd& crowd) const {
-    return crowd.hosts > 1 || (is_surveyed_ && crowd.ranks > few_ranks);
+    return crowd.hosts > 1 || (is_simulated_ && crowd.ranks > few_ranks);
   }
   Plan plan(const Question& question) const;
 
@@ -55,8 +55,8 @@ class Planner {
   Count two_levels(Family family, const Crowd& crowd, Count bytes) const;
   Count on_rails(const Crowd& crowd, Count bytes, int rails) const;
 
-  const Tariff& tariff_;
-  bool is_surveyed_;
+  const CostModel& costs_;
+  bool is_simulated_;
 };
 
 }  // namespace tutti::collective

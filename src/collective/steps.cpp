@@ -9,7 +9,7 @@
 namespace tutti::collective {
 namespace {
 
-Steps::Traffic at_distance(const Tariff::ByDistance& table, int hosts) {
+Steps::Traffic at_distance(const CostModel::ByDistance& table, int hosts) {
   const std::size_t bits = std::bit_width(static_cast<unsigned>(hosts));
   return table[std::min(bits, table.size()) - 1];
 }
@@ -19,7 +19,7 @@ Steps::Traffic loaded(Steps::Traffic traffic, Count messages) {
   return traffic;
 }
 
-/// For a step that the tariff has no chains of messages for.
+/// For a step that the cost model has no chains of messages for.
 Steps::Traffic in_slow_chain(Steps::Traffic traffic) {
   traffic.latency = (traffic.latency + traffic.longest_latency) / 2;
   return traffic;
@@ -38,28 +38,27 @@ int Steps::hosts_apart(int distance) const {
 }
 
 Steps::Traffic Steps::inside(int of_rank, int of_host) const {
-  switch (tariff_.sharing) {
-    case Tariff::Sharing::of_rank: return loaded(tariff_.inside_host, of_rank);
-    case Tariff::Sharing::of_host: return loaded(tariff_.inside_host, of_host);
-    default: return tariff_.inside_host;
+  switch (costs_.sharing) {
+    case CostModel::Sharing::of_rank: return loaded(costs_.inside_host, of_rank);
+    case CostModel::Sharing::of_host: return loaded(costs_.inside_host, of_host);
+    default: return costs_.inside_host;
   }
 }
 
 Steps::Traffic Steps::shift(int distance) const {
   if (const int hosts = hosts_apart(distance); hosts > 0) {
-    return loaded(at_distance(tariff_.shift, hosts), Count{crowd_.width} * crowd_.abreast);
+    return loaded(at_distance(costs_.shift, hosts), Count{crowd_.width} * crowd_.abreast);
   }
   const Traffic near = inside(1, crowd_.width);
   if (crowd_.hosts == 1 || crowd_.order != Crowd::Order::blocks) return near;
   // The last ranks of each host send to the next. A chain of such steps does so now and then.
-  const Traffic far = loaded(tariff_.next, distance);
+  const Traffic far = loaded(costs_.next, distance);
   return {near.latency + (far.latency - near.latency) * distance / crowd_.width,
           far.longest_latency, std::max(near.load_percent, far.load_percent)};
 }
 
 Steps::Traffic Steps::ring() const {
-  return hosts_apart(1) == 0 ? shift(1)
-                             : loaded(tariff_.next, Count{crowd_.width} * crowd_.abreast);
+  return hosts_apart(1) == 0 ? shift(1) : loaded(costs_.next, Count{crowd_.width} * crowd_.abreast);
 }
 
 int Steps::pairs() const { return crowd_.ranks - ReductionTree(crowd_.ranks).leaves(); }
@@ -70,18 +69,18 @@ bool Steps::has_hosts_as_branches() const {
 }
 
 /// For hosts that are branches of the ReductionTree. `senders` are those of a host without pairs.
-Steps::Traffic Steps::among_leaves(const Tariff::ByDistance& table, int distance,
+Steps::Traffic Steps::among_leaves(const CostModel::ByDistance& table, int distance,
                                    int senders) const {
   if (distance >= crowd_.width) {
     return loaded(at_distance(table, distance / crowd_.width), Count{senders} * crowd_.abreast);
   }
   // A host of pairs has half as many leaves, so its last level is that of the pairs of hosts.
   if (2 * distance < crowd_.width || is_power_of_two(crowd_.hosts)) return inside(1, senders);
-  return loaded(tariff_.pairing, std::max(senders / 2, 1));
+  return loaded(costs_.pairing, std::max(senders / 2, 1));
 }
 
 Steps::Traffic Steps::swap(int distance) const {
-  if (has_hosts_as_branches()) return among_leaves(tariff_.swap, distance, crowd_.width);
+  if (has_hosts_as_branches()) return among_leaves(costs_.swap, distance, crowd_.width);
   // The leaves after the pairs are displaced by their number, and may then straddle hosts.
   const int span = ranks_apart(distance);
   const bool is_aligned = is_power_of_two(crowd_.width) && pairs() % distance == 0;
@@ -90,18 +89,18 @@ Steps::Traffic Steps::swap(int distance) const {
 }
 
 Steps::Traffic Steps::rise(int distance) const {
-  return has_hosts_as_branches() ? among_leaves(tariff_.rise, distance, 1)
+  return has_hosts_as_branches() ? among_leaves(costs_.rise, distance, 1)
                                  : level(ranks_apart(distance));
 }
 
 Steps::Traffic Steps::pairing() const {
-  return crowd_.width == 1 ? loaded(tariff_.pairing, crowd_.abreast) : level(1);
+  return crowd_.width == 1 ? loaded(costs_.pairing, crowd_.abreast) : level(1);
 }
 
 Steps::Traffic Steps::level(int distance) const {
   const int hosts = hosts_apart(distance);
   if (hosts == 0) return inside(1, std::max(crowd_.width / 2 / distance, 1));
-  Traffic traffic = at_distance(tariff_.fan, hosts);
+  Traffic traffic = at_distance(costs_.fan, hosts);
   const Count senders =
       crowd_.order == Crowd::Order::blocks ? 1 : Count{crowd_.width} * hosts / distance;
   traffic.load_percent = 100 * std::max<Count>(senders, 1) * crowd_.abreast;
@@ -115,7 +114,7 @@ Steps::Traffic Steps::fan(int distance) const {
     return inside(children, std::max(children, crowd_.width / 2 / distance));
   }
   Traffic traffic = level(distance);
-  traffic.load_percent = traffic.load_percent * at_distance(tariff_.fan, hosts).load_percent / 100;
+  traffic.load_percent = traffic.load_percent * at_distance(costs_.fan, hosts).load_percent / 100;
   return traffic;
 }
 
@@ -123,14 +122,14 @@ Steps::Traffic Steps::shuffle() const {
   if (crowd_.hosts == 1) return inside(1, crowd_.ranks);
   // Routes are made for shifts. Reversed bits put about sqrt(ranks) messages on one link.
   const int root = 1 << std::bit_width(static_cast<unsigned>(crowd_.ranks)) / 2;
-  return loaded(in_slow_chain(tariff_.any_shift),
+  return loaded(in_slow_chain(costs_.any_shift),
                 Count{std::max(crowd_.width, root)} * crowd_.abreast);
 }
 
-const Tariff::Band& Steps::band(Count bytes) const {
-  int index = tariff_.band_count - 1;
-  while (index > 0 && bytes + tariff_.envelope_bytes <= tariff_.bands[index].above_bytes) --index;
-  return tariff_.bands[index];
+const CostModel::Band& Steps::band(Count bytes) const {
+  int index = costs_.band_count - 1;
+  while (index > 0 && bytes + costs_.envelope_bytes <= costs_.bands[index].above_bytes) --index;
+  return costs_.bands[index];
 }
 
 Count Steps::latency(Count of_route, Count bytes) const {
@@ -138,13 +137,13 @@ Count Steps::latency(Count of_route, Count bytes) const {
 }
 
 Count Steps::volume(Count bytes, Count load_percent) const {
-  return (bytes + tariff_.envelope_bytes) * band(bytes).volume_percent / 100 * load_percent / 100;
+  return (bytes + costs_.envelope_bytes) * band(bytes).volume_percent / 100 * load_percent / 100;
 }
 
 Count Steps::time(const Traffic& traffic, Count bytes) const {
   // A message that waits for its receive keeps all ranks in step with the slowest pair.
   const Count of_route = bytes > segment_bytes ? traffic.longest_latency : traffic.latency;
-  return latency(of_route, bytes) + volume(bytes, traffic.load_percent) + 2 * tariff_.per_message;
+  return latency(of_route, bytes) + volume(bytes, traffic.load_percent) + 2 * costs_.per_message;
 }
 
 /// So many messages share a link. The near ones use it while the far ones are on their way.
@@ -158,13 +157,13 @@ Count Steps::star(Count bytes, int others) const {
   const int neighbours = std::min(crowd_.width - 1, others);
   Count longest = time(inside(neighbours, neighbours), bytes);
   if (others > neighbours) {
-    Traffic traffic = tariff_.star;
+    Traffic traffic = costs_.star;
     if (2 * others < crowd_.ranks) {
       traffic.latency = traffic.longest_latency = level(others).longest_latency;
     }
     longest = std::max(longest, crowded(traffic, bytes, others - neighbours));
   }
-  return longest + others * tariff_.per_message;
+  return longest + others * costs_.per_message;
 }
 
 Count Steps::all_pairs(Count bytes, int owners) const {
@@ -176,12 +175,12 @@ Count Steps::all_pairs(Count bytes, int owners) const {
     // Owners lie side by side, so a quarter of the ranks load their links as much as all would.
     const Count of_host =
         std::min(strangers * owners_in_host, strangers * crowd_.width * 4 * owners / crowd_.ranks);
-    longest = std::max(longest, crowded(tariff_.all_pairs, bytes, of_host));
+    longest = std::max(longest, crowded(costs_.all_pairs, bytes, of_host));
     if (owners < crowd_.ranks) {
-      longest = std::max(longest, crowded(tariff_.star, bytes, strangers * owners_in_host));
+      longest = std::max(longest, crowded(costs_.star, bytes, strangers * owners_in_host));
     }
   }
-  return longest + (Count{crowd_.ranks} + owners) * tariff_.per_message;
+  return longest + (Count{crowd_.ranks} + owners) * costs_.per_message;
 }
 
 }  // namespace tutti::collective

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "collective/tariff.hpp"
+#include "collective/cost_model.hpp"
 
 namespace tutti::collective {
 
@@ -29,9 +29,9 @@ struct Crowd {
 /// Distances are in ranks.
 class Steps {
  public:
-  using Traffic = Tariff::Traffic;
+  using Traffic = CostModel::Traffic;
 
-  Steps(const Tariff& tariff, const Crowd& crowd) : tariff_(tariff), crowd_(crowd) {}
+  Steps(const CostModel& costs, const Crowd& crowd) : costs_(costs), crowd_(crowd) {}
 
   /// Every rank sends so far ahead, round the circle.
   Traffic shift(int distance) const;
@@ -65,15 +65,16 @@ class Steps {
   /// From every rank to each of the first `owners` ranks.
   Count all_pairs(Count bytes, int owners) const;
 
+ protected:
+  const CostModel& costs_;
+  Crowd crowd_;
+
  private:
-  const Tariff::Band& band(Count bytes) const;
+  const CostModel::Band& band(Count bytes) const;
   int pairs() const;
   bool has_hosts_as_branches() const;
-  Traffic among_leaves(const Tariff::ByDistance& table, int distance, int senders) const;
+  Traffic among_leaves(const CostModel::ByDistance& table, int distance, int senders) const;
   Count crowded(const Traffic& traffic, Count bytes, Count messages) const;
-
-  const Tariff& tariff_;
-  Crowd crowd_;
 };
 
 }  // namespace tutti::collective

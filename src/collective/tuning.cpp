@@ -140,8 +140,8 @@ struct Tuning::RecentPlans {
   std::array<Entry, 32> entries;
 };
 
-Tuning::Tuning(std::string_view forced, bool reproducible, const Tariff* tariff)
-    : reproducible_(reproducible), tariff_(tariff) {
+Tuning::Tuning(std::string_view forced, bool reproducible, const CostModel* costs)
+    : reproducible_(reproducible), costs_(costs) {
   while (!forced.empty()) {
     std::string_view entry = take_until(forced, ',');
     if (entry.empty()) continue;
@@ -166,7 +166,7 @@ int Tuning::rails(const Problem& problem) const { return plan(problem, automatic
 Tuning::Plan Tuning::plan(const Problem& problem, Algorithm forced) const {
   const Question question{problem.family, hierarchy_for(problem, forced, reproducible_),
                           crowd_of(problem), problem.bytes};
-  const Planner planner(tariff_);
+  const Planner planner(costs_);
   if (problem.group_ranks <= few_ranks || must_ignore_hosts(problem, reproducible_) ||
       !planner.estimates(question.crowd)) {
     Plan plan{plan_by_thresholds(question)};

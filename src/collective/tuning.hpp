@@ -9,7 +9,7 @@
 namespace tutti::collective {
 
 class HostLayout;
-struct Tariff;
+struct CostModel;
 
 /// Pipelines work in segments of this size, which travel without a handshake.
 inline constexpr std::int64_t segment_bytes = std::int64_t{64} * 1024;
@@ -66,9 +66,9 @@ class Tuning {
  public:
   /// `forced` is the `algorithms` setting. Throws if it names something that does not exist.
   /// `reproducible` rules out the algorithms whose brackets depend on where the ranks are.
-  /// `tariff` outlives this. Without one, the network counts as that of a typical cluster.
+  /// `costs` outlives this. Without one, the network counts as that of a typical cluster.
   explicit Tuning(std::string_view forced, bool reproducible = false,
-                  const Tariff* tariff = nullptr);
+                  const CostModel* costs = nullptr);
   ~Tuning();
 
   /// A board is best wherever there is one, unless something else is forced.
@@ -91,7 +91,7 @@ class Tuning {
 
   std::array<Algorithm, family_count> forced_{};
   bool reproducible_;
-  const Tariff* tariff_;
+  const CostModel* costs_;
   mutable std::unique_ptr<RecentPlans> recent_;
 };
 

@@ -1,6 +1,6 @@
 # The scheduler and the network model, for `tutti sim`.
 tutti_layer(sim
-            SOURCES network/model.cpp network/network.cpp network/sharing.cpp network/survey.cpp
+            SOURCES network/model.cpp network/network.cpp network/sharing.cpp network/calibration.cpp
                     scheduler/deputies.cpp scheduler/endings.cpp scheduler/heap.cpp scheduler/post.cpp
                     scheduler/questions.cpp scheduler/scheduler.cpp scheduler/topology_tally.cpp
             USES machine collective host)

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "base/types.hpp"
-#include "collective/tariff.hpp"
+#include "collective/cost_model.hpp"
 #include "platform/clock.hpp"
 #include "platform/judge.hpp"
 #include "platform/packet.hpp"
@@ -99,8 +99,8 @@ struct Header {
   std::atomic<int> running_ranks;
   std::atomic<Count> messages;
 
-  std::array<char, 4096> program;  ///< The path that the nursery was started with.
-  collective::Tariff tariff;       ///< Among the hosts of the first job.
+  std::array<char, 4096> program;    ///< The path that the nursery was started with.
+  collective::CostModel cost_model;  ///< Among the hosts of the first job.
 };
 
 /// Why a rank gives the turn back.

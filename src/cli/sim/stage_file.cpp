@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "cli/sim/seating.hpp"
-#include "sim/network/survey.hpp"
+#include "sim/network/calibration.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -37,7 +37,7 @@ StageFile::StageFile(const SimPlan& plan, const SimOptions& options)
   header.measures_computation = options.measures_computation;
   header.has_deputies = options.has_deputies;
   header.date = options.measures_computation ? real_date() : fixed_date;
-  header.tariff = sim::survey(*plan.machine, plan.model, plan.hosts);
+  header.cost_model = sim::calibrate(*plan.machine, plan.model, plan.hosts);
   plan.program.path.copy(header.program.data(), header.program.size() - 1);
 }
 

@@ -22,7 +22,7 @@ namespace tutti::sim {
 namespace {
 
 /// No two ranks share memory, not even on one host, where they talk over its loopback.
-class SeatBootstrap final : public platform::Bootstrap, public collective::TariffSource {
+class SeatBootstrap final : public platform::Bootstrap, public collective::CostModelSource {
  public:
   explicit SeatBootstrap(Guest& guest)
       : guest_(guest),
@@ -44,7 +44,7 @@ class SeatBootstrap final : public platform::Bootstrap, public collective::Tarif
   }
 
   const platform::JobInfo& job() const override { return job_; }
-  const collective::Tariff& tariff() const override { return stage_.header().tariff; }
+  const collective::CostModel& cost_model() const override { return stage_.header().cost_model; }
   int host_of(ProcessId process) const override { return hosts_[Stage::seat_of(process)]; }
   int node_rank_of(ProcessId process) const override {
     return process == job_.self ? 0 : undefined;

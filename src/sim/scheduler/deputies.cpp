@@ -75,7 +75,7 @@ struct Deputies::Office {
 
 /// To it, the processes of the job are the other deputies, and `deputy_job` has its own rank.
 class Deputies::Deputy final : public platform::Bootstrap,
-                               public collective::TariffSource,
+                               public collective::CostModelSource,
                                platform::Transport {
  public:
   Deputy(Office& office, int round, int rank)
@@ -172,7 +172,9 @@ class Deputies::Deputy final : public platform::Bootstrap,
   }
 
   const platform::JobInfo& job() const override { return job_; }
-  const collective::Tariff& tariff() const override { return office_.stage.header().tariff; }
+  const collective::CostModel& cost_model() const override {
+    return office_.stage.header().cost_model;
+  }
   int host_of(ProcessId process) const override { return office_.stage.hosts()[process.rank]; }
   int node_rank_of(ProcessId /*process*/) const override { return undefined; }
   ProcessId process_at(int /*node_rank*/) const override { return job_.self; }

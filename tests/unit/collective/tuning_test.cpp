@@ -26,23 +26,23 @@ Problem on_hosts(Family family, int ranks, Count bytes) {
 }
 
 /// One switch that never blocks.
-Tariff star_with(Count latency, Count per_message = 0) {
-  const Tariff::Traffic lone{latency, latency, 100};
-  Tariff tariff;
-  for (auto* table : {&tariff.shift, &tariff.swap, &tariff.rise}) table->fill(lone);
-  for (Count children = 0; Tariff::Traffic & level : tariff.fan) {
+CostModel star_with(Count latency, Count per_message = 0) {
+  const CostModel::Traffic lone{latency, latency, 100};
+  CostModel costs;
+  for (auto* table : {&costs.shift, &costs.swap, &costs.rise}) table->fill(lone);
+  for (Count children = 0; CostModel::Traffic & level : costs.fan) {
     level = {latency, latency, 100 * ++children};
   }
-  tariff.pairing = tariff.next = tariff.any_shift = tariff.star = tariff.all_pairs = lone;
-  tariff.per_message = per_message;
-  return tariff;
+  costs.pairing = costs.next = costs.any_shift = costs.star = costs.all_pairs = lone;
+  costs.per_message = per_message;
+  return costs;
 }
 
 TEST(Estimate, IsTheTextbookCostOnASwitch) {
   constexpr Count latency = 1000;
   constexpr Count bytes = 1600;
-  const auto time = [tariff = star_with(latency)](Family family, Algorithm algorithm) {
-    return estimate(tariff, Crowd::on_a_host_each(16), family, algorithm, bytes);
+  const auto time = [costs = star_with(latency)](Family family, Algorithm algorithm) {
+    return estimate(costs, Crowd::on_a_host_each(16), family, algorithm, bytes);
   };
   EXPECT_EQ(time(Family::barrier, Algorithm::dissemination), 4 * latency);
   EXPECT_EQ(time(Family::gather, Algorithm::tree), 4 * latency + 15 * bytes);
@@ -54,7 +54,7 @@ TEST(Estimate, IsTheTextbookCostOnASwitch) {
 }
 
 TEST(Choice, KeepsItsThresholdsForFewRanksAndInsideARealHost) {
-  const Tariff distant = star_with(mebibyte);
+  const CostModel distant = star_with(mebibyte);
   EXPECT_EQ(Tuning("", false, &distant).choose(on_hosts(Family::allreduce, 8, 16 * kibibyte)),
             Algorithm::halving);
   const Tuning real("");
@@ -66,15 +66,15 @@ TEST(Choice, KeepsItsThresholdsForFewRanksAndInsideARealHost) {
 
 TEST(Choice, TakesFewerStepsWhereLatencyIsHigh) {
   const Problem problem = on_hosts(Family::allreduce, 1024, 32 * kibibyte);
-  const Tariff close = star_with(kibibyte);
-  const Tariff distant = star_with(mebibyte);
+  const CostModel close = star_with(kibibyte);
+  const CostModel distant = star_with(mebibyte);
   EXPECT_EQ(Tuning("", false, &close).choose(problem), Algorithm::halving);
   EXPECT_EQ(Tuning("", false, &distant).choose(problem), Algorithm::doubling);
 }
 
 TEST(Choice, SparesARootManyMessagesIfEachCostsIt) {
   const Problem problem = on_hosts(Family::gather, 1024, 8);
-  const Tariff free_messages = star_with(16 * kibibyte);
+  const CostModel free_messages = star_with(16 * kibibyte);
   EXPECT_EQ(Tuning("", false, &free_messages).choose(problem), Algorithm::direct);
   EXPECT_EQ(Tuning("").choose(problem), Algorithm::tree);
   EXPECT_EQ(Tuning("").choose(on_hosts(Family::reduce, 16, 8)), Algorithm::tree);
@@ -82,15 +82,15 @@ TEST(Choice, SparesARootManyMessagesIfEachCostsIt) {
 
 TEST(Choice, KeepsToNeighboursWhereFarRoutesCollide) {
   const Problem problem = on_hosts(Family::allgather, 64, 32 * kibibyte);
-  Tariff tariff = star_with(32 * kibibyte);
-  EXPECT_EQ(Tuning("", false, &tariff).choose(problem), Algorithm::bruck);
-  tariff.shift[5].load_percent = 800;
-  EXPECT_EQ(Tuning("", false, &tariff).choose(problem), Algorithm::ring);
+  CostModel costs = star_with(32 * kibibyte);
+  EXPECT_EQ(Tuning("", false, &costs).choose(problem), Algorithm::bruck);
+  costs.shift[5].load_percent = 800;
+  EXPECT_EQ(Tuning("", false, &costs).choose(problem), Algorithm::ring);
 }
 
 TEST(Choice, BoundsTheShortMessagesBetweenAllPairs) {
-  const Tariff tariff = star_with(mebibyte);
-  const Tuning tuning("", false, &tariff);
+  const CostModel costs = star_with(mebibyte);
+  const Tuning tuning("", false, &costs);
   EXPECT_EQ(tuning.choose(on_hosts(Family::reduce_scatter, 512, 4096)), Algorithm::direct);
   EXPECT_EQ(tuning.choose(on_hosts(Family::reduce_scatter, 1024, 8192)), Algorithm::halving);
   EXPECT_EQ(tuning.choose(on_hosts(Family::reduce, 1024, 8)), Algorithm::split);
@@ -119,7 +119,7 @@ TEST(Choice, LetsNoSizeDecideTheBrackets) {
 }
 
 TEST(Choice, LetsNoNetworkDecideTheBracketsOfAScanThatMustRepeat) {
-  const Tariff close = star_with(1);
+  const CostModel close = star_with(1);
   Problem problem = on_hosts(Family::scan, 64, mebibyte - 8);
   const Algorithm on_one_host = Tuning("").choose({Family::scan, 64, problem.bytes});
   EXPECT_EQ(Tuning("", false, &close).choose(problem), on_one_host);
@@ -129,9 +129,9 @@ TEST(Choice, LetsNoNetworkDecideTheBracketsOfAScanThatMustRepeat) {
 }
 
 TEST(Choice, SendsAnEmptyBroadcastAsMessages) {
-  const Tariff tariff = star_with(0);
+  const CostModel costs = star_with(0);
   const auto layout = in_blocks(12, 6);
-  EXPECT_FALSE(Tuning("", false, &tariff).goes_host_by_host({Family::bcast, 12, 0, layout.get()}));
+  EXPECT_FALSE(Tuning("", false, &costs).goes_host_by_host({Family::bcast, 12, 0, layout.get()}));
 }
 
 TEST(Choice, DoesNotDependOnEarlierCalls) {

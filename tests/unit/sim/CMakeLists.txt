@@ -1,1 +1,1 @@
-tutti_unit_test(sim SOURCES network_test.cpp survey_test.cpp USES tutti_sim)
+tutti_unit_test(sim SOURCES network_test.cpp calibration_test.cpp USES tutti_sim)

@@ -12,7 +12,7 @@ namespace tutti::collective {
 /// The unit of time is what a link takes for one byte, so a latency reads as the size of a message
 /// whose bytes take as long. All are integers, as floating-point results depend on a rounding mode
 /// that each rank can set.
-struct Tariff {
+struct CostModel {
   /// A pattern of messages that start together.
   struct Traffic {
     Count latency = 0;  ///< The mean, or in a table what the step adds to the slowest chain.
@@ -54,12 +54,12 @@ struct Tariff {
 };
 
 /// A Bootstrap that knows the costs of its network is one of these too.
-class TariffSource {
+class CostModelSource {
  public:
-  virtual const Tariff& tariff() const = 0;
+  virtual const CostModel& cost_model() const = 0;
 
  protected:
-  ~TariffSource() = default;
+  ~CostModelSource() = default;
 };
 
 }  // namespace tutti::collective

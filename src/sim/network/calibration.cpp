@@ -1,4 +1,4 @@
-#include "sim/network/survey.hpp"
+#include "sim/network/calibration.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,7 +13,7 @@
 namespace tutti::sim {
 namespace {
 
-using collective::Tariff;
+using collective::CostModel;
 
 /// Of all the shifts that make up an exchange between all pairs, so many are followed.
 constexpr int sampled_shifts = 31;
@@ -65,7 +65,7 @@ class RouteTally {
   }
 
   /// Of the routes since the last call. The load is divided by `messages`.
-  Tariff::Traffic take(int messages = 1) {
+  CostModel::Traffic take(int messages = 1) {
     ++pattern_;
     return {in_bytes(std::exchange(latencies_, 0) / std::max(std::exchange(routes_, 0), 1)),
             in_bytes(std::exchange(longest_, 0)), percent_of(std::exchange(load_, 0) / messages)};
@@ -130,8 +130,8 @@ class Relay {
     reached_[to] = std::max(reached_[to], ready_[from] + tally_.add(hosts_[from], hosts_[to]));
   }
 
-  Tariff::Traffic end_step() {
-    Tariff::Traffic traffic = tally_.take();
+  CostModel::Traffic end_step() {
+    CostModel::Traffic traffic = tally_.take();
     traffic.latency = std::ranges::max(reached_) - std::ranges::max(ready_);
     ready_ = reached_;
     return traffic;
@@ -147,34 +147,36 @@ class Relay {
 /// Takes `step(distance)` for the distances below `limit`, which is 2 or more. The last stands for
 /// longer ones too, as a spawned job may have more hosts than the first.
 template <class Step>
-Tariff::ByDistance by_distance(int limit, Step step) {
-  Tariff::ByDistance table;
+CostModel::ByDistance by_distance(int limit, Step step) {
+  CostModel::ByDistance table;
   for (std::size_t bit = 0; bit < table.size(); ++bit) {
     table[bit] = 1 << bit < limit ? step(1 << bit) : table[bit - 1];
   }
   return table;
 }
 
-Tariff::Traffic shift_by(int distance, std::span<const machine::HostId> hosts, RouteTally& tally) {
+CostModel::Traffic shift_by(int distance, std::span<const machine::HostId> hosts,
+                            RouteTally& tally) {
   for (int host = 0; host < std::ssize(hosts); ++host) {
     tally.add(hosts[host], hosts[(host + distance) % std::ssize(hosts)]);
   }
   return tally.take();
 }
 
-void survey_movements(RouteTally& tally, std::span<const machine::HostId> hosts, Tariff& tariff) {
+void calibrate_movements(RouteTally& tally, std::span<const machine::HostId> hosts,
+                         CostModel& costs) {
   const auto count = static_cast<int>(hosts.size());
-  tariff.next = shift_by(1, hosts, tally);
+  costs.next = shift_by(1, hosts, tally);
   Relay circle(tally, hosts);
-  tariff.shift = by_distance(count, [&](int distance) {
+  costs.shift = by_distance(count, [&](int distance) {
     for (int host = 0; host < count; ++host) circle.send(host, (host + distance) % count);
     return circle.end_step();
   });
   Relay tree(tally, hosts);
-  tariff.fan = by_distance(count, [&](int distance) {
+  costs.fan = by_distance(count, [&](int distance) {
     for (int child = distance; child < count; child += 2 * distance)
       tree.send(child, child - distance);
-    Tariff::Traffic traffic = tree.end_step();
+    CostModel::Traffic traffic = tree.end_step();
     if (2 * distance > count) traffic.latency = traffic.longest_latency;
     for (int child = 1; child <= distance; child *= 2) tally.add(hosts[0], hosts[child]);
     traffic.load_percent = percent_of(tally.last_load());
@@ -182,21 +184,22 @@ void survey_movements(RouteTally& tally, std::span<const machine::HostId> hosts,
     return traffic;
   });
   for (int host = 1; host < count; ++host) tally.add(hosts[host], hosts[0]);
-  tariff.star = tally.take(count - 1);
+  costs.star = tally.take(count - 1);
 }
 
-void survey_reductions(RouteTally& tally, std::span<const machine::HostId> hosts, Tariff& tariff) {
+void calibrate_reductions(RouteTally& tally, std::span<const machine::HostId> hosts,
+                          CostModel& costs) {
   const collective::ReductionTree tree(static_cast<int>(hosts.size()));
   const auto fold_pairs = [&](Relay& relay, int root) {
     for (int leaf = 0; tree.is_pair(leaf); ++leaf) {
       relay.send(tree.holder(leaf, 1, root) ^ 1, tree.holder(leaf, 1, root));
     }
-    const Tariff::Traffic traffic = relay.end_step();
-    return tree.is_pair(0) ? traffic : tariff.next;
+    const CostModel::Traffic traffic = relay.end_step();
+    return tree.is_pair(0) ? traffic : costs.next;
   };
   Relay doubling(tally, hosts);
-  tariff.pairing = fold_pairs(doubling, undefined);
-  tariff.swap = by_distance(tree.leaves(), [&](int distance) {
+  costs.pairing = fold_pairs(doubling, undefined);
+  costs.swap = by_distance(tree.leaves(), [&](int distance) {
     for (int leaf = 0; leaf < tree.leaves(); ++leaf) {
       doubling.send(tree.last_rank(leaf), tree.last_rank(leaf ^ distance));
     }
@@ -204,7 +207,7 @@ void survey_reductions(RouteTally& tally, std::span<const machine::HostId> hosts
   });
   Relay rising(tally, hosts);
   fold_pairs(rising, 0);
-  tariff.rise = by_distance(tree.leaves(), [&](int width) {
+  costs.rise = by_distance(tree.leaves(), [&](int width) {
     for (int leaf = 0; leaf < tree.leaves(); leaf += 2 * width) {
       const int holder = tree.holder(leaf, 2 * width, 0);
       const int left = tree.holder(leaf, width, 0);
@@ -215,66 +218,67 @@ void survey_reductions(RouteTally& tally, std::span<const machine::HostId> hosts
 }
 
 /// `tally` is a fresh one.
-void survey_all_pairs(RouteTally tally, std::span<const machine::HostId> hosts, Tariff& tariff) {
+void calibrate_all_pairs(RouteTally tally, std::span<const machine::HostId> hosts,
+                         CostModel& costs) {
   const int others = static_cast<int>(hosts.size()) - 1;
   const int wanted = std::min(others, sampled_shifts);
-  Tariff::Traffic sum{.load_percent = 0};
+  CostModel::Traffic sum{.load_percent = 0};
   int shifts = 0;
   for (; shifts < wanted && tally.links_followed() < most_sampled_links; ++shifts) {
     // Steps of the golden ratio spread evenly along every axis of a grid.
     const double fraction = std::fmod((shifts + 1) * std::numbers::phi, 1);
     const int distance = 1 + (wanted == others ? shifts : static_cast<int>(fraction * others));
-    const Tariff::Traffic traffic = shift_by(distance, hosts, tally);
+    const CostModel::Traffic traffic = shift_by(distance, hosts, tally);
     sum.latency += traffic.latency;
     sum.load_percent += traffic.load_percent;
     sum.longest_latency = std::max(sum.longest_latency, traffic.longest_latency);
   }
-  const Count longest = std::max(sum.longest_latency, tariff.star.longest_latency);
-  tariff.any_shift = {sum.latency / shifts, longest, sum.load_percent / shifts};
-  tariff.all_pairs = {sum.latency / shifts, longest, percent_of(tally.total_load() / shifts)};
+  const Count longest = std::max(sum.longest_latency, costs.star.longest_latency);
+  costs.any_shift = {sum.latency / shifts, longest, sum.load_percent / shifts};
+  costs.all_pairs = {sum.latency / shifts, longest, percent_of(tally.total_load() / shifts)};
 }
 
-void copy_bands(const Model& model, Tariff& tariff) {
+void copy_bands(const Model& model, CostModel& costs) {
   std::set<Count> starts{0};
   for (const Factors* factors : {&model.latency, &model.bandwidth}) {
     for (const auto& [bytes, factor] : factors->steps()) starts.insert(std::max<Count>(bytes, 0));
   }
   // Of more steps than there is room for, an even selection.
   const std::vector<Count> sizes(starts.begin(), starts.end());
-  const std::size_t count = std::min(sizes.size(), tariff.bands.size());
+  const std::size_t count = std::min(sizes.size(), costs.bands.size());
   for (std::size_t index = 0; index < count; ++index) {
     const Count above = sizes[index * sizes.size() / count];
-    tariff.bands[index] = {above, percent_of(model.latency.at(above + 1)),
-                           percent_of(1 / model.bandwidth.at(above + 1))};
+    costs.bands[index] = {above, percent_of(model.latency.at(above + 1)),
+                          percent_of(1 / model.bandwidth.at(above + 1))};
   }
-  tariff.band_count = static_cast<int>(count);
+  costs.band_count = static_cast<int>(count);
 }
 
 }  // namespace
 
-Tariff survey(const machine::Machine& machine, const Model& model,
-              std::span<const machine::HostId> hosts) {
+CostModel calibrate(const machine::Machine& machine, const Model& model,
+                    std::span<const machine::HostId> hosts) {
   const std::vector<machine::HostId> distinct = in_order_of_first_use(hosts);
   const double bandwidth =
       bandwidth_between(machine, distinct[0], distinct[distinct.size() > 1 ? 1 : 0]);
-  Tariff tariff;
-  tariff.envelope_bytes = model.envelope_bytes;
+  CostModel costs;
+  costs.envelope_bytes = model.envelope_bytes;
   // Flows share a link at once, where real messages queue. So all that a sender has credit for, by
   // default, arrives together.
-  tariff.burst_bytes = std::max(32 * mebibyte / std::ssize(hosts), 256 * kibibyte);
-  copy_bands(model, tariff);
+  costs.burst_bytes = std::max(32 * mebibyte / std::ssize(hosts), 256 * kibibyte);
+  copy_bands(model, costs);
 
   RouteTally loopback(machine, bandwidth);
   loopback.add(distinct[0], distinct[0]);
-  tariff.inside_host = loopback.take();
-  tariff.sharing = loopback.shares_links() ? Tariff::Sharing::of_host : Tariff::Sharing::none;
+  costs.inside_host = loopback.take();
+  costs.sharing = loopback.shares_links() ? CostModel::Sharing::of_host : CostModel::Sharing::none;
   if (distinct.size() > 1) {
     RouteTally tally(machine, bandwidth);
-    survey_movements(tally, distinct, tariff);
-    survey_reductions(tally, distinct, tariff);
-    survey_all_pairs(RouteTally(machine, bandwidth), distinct, tariff);
+    calibrate_movements(tally, distinct, costs);
+    calibrate_reductions(tally, distinct, costs);
+    calibrate_all_pairs(RouteTally(machine, bandwidth), distinct, costs);
   }
-  return tariff;
+  return costs;
 }
 
 }  // namespace tutti::sim
