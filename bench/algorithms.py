@@ -23,15 +23,15 @@ BUILD = SOURCE.parents[1] / "build"
 
 FLAT_ALGORITHMS = {
     "barrier": ("dissemination",),
-    "bcast": ("tree", "split", "chain"),
+    "bcast": ("tree", "knomial", "split", "chain"),
     "gather": ("tree", "direct"),
     "scatter": ("tree", "direct"),
-    "allgather": ("bruck", "ring"),
+    "allgather": ("bruck", "doubling", "ring"),
     "alltoall": ("bruck", "direct"),
     "reduce": ("tree", "halving", "split"),
     "allreduce": ("doubling", "halving", "split"),
     "reduce_scatter": ("halving", "direct"),
-    "scan": ("doubling", "chain"),
+    "scan": ("doubling", "direct", "chain"),
 }
 # In these, every rank has a block for every rank.
 ALL_BLOCKS = ("allgather", "alltoall", "reduce_scatter")
@@ -201,6 +201,8 @@ def messages_of(job: Job, case: Case, algorithm: str) -> int:
     """Roughly, for the algorithms in which that grows with the square of the ranks."""
     if case.family in ("reduce", "allreduce") and algorithm == "split":
         return job.ranks * min(job.ranks, case.size // ELEMENT_BYTES)
+    if case.family == "scan" and algorithm == "direct":
+        return job.ranks**2 // 2
     return job.ranks**2 if case.family in ALL_BLOCKS and algorithm in ("ring", "direct") else 0
 
 

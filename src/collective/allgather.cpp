@@ -3,6 +3,7 @@
 #include "collective/board_turn.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
+#include "collective/reduction_tree.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -44,16 +45,54 @@ Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks ou
   }
 }
 
-/// Bruck's algorithm on a packed copy, for blocks that are not one run of memory.
-Task packed_allgather(Peers peers, ReceiveBlocks out) {
+/// Recursive doubling among the leaves of the ReductionTree. Unlike in Bruck's algorithm, no message
+/// wraps round the circle, so the early rounds stay within a switch or along one axis.
+Task doubling_allgather(Peers peers, ReceiveBuffer buffer, Partition parts) {
+  const ReductionTree tree(peers.size());
+  const int leaf = tree.leaf_of(peers.rank());
+  const auto around = [&](int member, int width) {
+    const int first = member & -width;
+    const Range range = parts.between(tree.first_rank(first), tree.first_rank(first + width));
+    return buffer.window(range.first, range.count);
+  };
+  const Range of_first = parts[tree.first_rank(leaf)];
+  Batch batch(peers);
+  if (peers.rank() != tree.last_rank(leaf)) {
+    batch.send(peers.rank() + 1, buffer.window(of_first.first, of_first.count));
+    co_await batch;
+    batch.receive(peers.rank() + 1, buffer);
+    co_await batch;
+    co_return;
+  }
+  if (tree.is_pair(leaf)) {
+    batch.receive(peers.rank() - 1, buffer.window(of_first.first, of_first.count));
+  }
+  co_await batch;
+  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+    const int partner = tree.last_rank(leaf ^ distance);
+    batch.exchange(partner, around(leaf, distance), partner, around(leaf ^ distance, distance));
+    co_await batch;
+  }
+  if (tree.is_pair(leaf)) batch.send(peers.rank() - 1, buffer);
+  co_await batch;
+}
+
+/// The algorithms of log p rounds, which send several blocks as one run of memory.
+Task joined_allgather(Peers peers, ReceiveBuffer buffer, Partition parts, Algorithm algorithm) {
+  return algorithm == Algorithm::doubling ? doubling_allgather(peers, buffer, parts)
+                                          : circulate(peers, buffer, parts);
+}
+
+/// The same on a packed copy, for blocks that are not one run of memory.
+Task packed_allgather(Peers peers, ReceiveBlocks out, Algorithm algorithm) {
   std::vector<Count> starts(1, 0);
   starts.reserve(static_cast<std::size_t>(peers.size()) + 1);
   for (int rank = 0; rank < peers.size(); ++rank) starts.push_back(starts.back() + out[rank].bytes);
   const Partition parts = Partition::listed(starts);
   const Scratch packed(peers.pool(), starts.back());
   datatype::pack(out[peers.rank()], packed.data() + parts.start(peers.rank()));
-  Task circulation = circulate(peers, ReceiveBuffer::raw(packed.data(), packed.size()), parts);
-  co_await circulation;
+  Task rounds = joined_allgather(peers, ReceiveBuffer::raw(packed.data(), packed.size()), parts, algorithm);
+  co_await rounds;
   for (int rank = 0; rank < peers.size(); ++rank) {
     if (rank != peers.rank()) datatype::unpack(packed.data() + parts.start(rank), out[rank]);
   }
@@ -165,9 +204,9 @@ Task allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
   if (algorithm == Algorithm::hierarchical)
     return hierarchical_allgather(peers, std::move(out), total);
   if (const std::optional<ReceiveBuffer> whole = out.joined(peers.size())) {
-    return circulate(peers, *whole, Partition::even(total, peers.size()));
+    return joined_allgather(peers, *whole, Partition::even(total, peers.size()), algorithm);
   }
-  return packed_allgather(peers, std::move(out));
+  return packed_allgather(peers, std::move(out), algorithm);
 }
 
 }  // namespace tutti::collective

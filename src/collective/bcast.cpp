@@ -54,6 +54,27 @@ Task tree_bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* fill
   co_await batch;
 }
 
+/// A rank's parent is the place whose last nonzero digit, in base `knomial_radix`, is cleared.
+Task knomial_bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
+  const int place = peers.behind(root);
+  Count reach = 1;
+  while (reach < peers.size() && place % (reach * knomial_radix) == 0) reach *= knomial_radix;
+  Batch batch(peers, sizes_of(peers));
+  if (place > 0) {
+    batch.receive(peers.behind(static_cast<int>(place % (reach * knomial_radix))), buffer);
+  }
+  co_await batch;
+  buffer = buffer.window(0, buffer.bytes - batch.missing_bytes());
+  if (filled != nullptr) *filled = buffer;
+  for (Count stride = reach / knomial_radix; stride > 0; stride /= knomial_radix) {
+    for (Count distance = (knomial_radix - 1) * stride; distance > 0; distance -= stride) {
+      if (place + distance >= peers.size()) continue;
+      batch.send(peers.ahead(static_cast<int>(distance)), buffer);
+    }
+  }
+  co_await batch;
+}
+
 /// Each rank passes one segment on while it receives the next.
 Task chain_bcast(Peers peers, ReceiveBuffer buffer, int root) {
   Batch batch(peers);
@@ -122,6 +143,7 @@ Task bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
                                 : read_from_board(peers, buffer, root, filled);
   }
   if (algorithm == Algorithm::hierarchical) return hierarchical_bcast(peers, buffer, root);
+  if (algorithm == Algorithm::knomial) return knomial_bcast(peers, buffer, root, filled);
   if (algorithm == Algorithm::tree || buffer.bytes == 0) {
     return tree_bcast(peers, buffer, root, filled);
   }

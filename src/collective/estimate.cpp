@@ -55,6 +55,20 @@ class Estimator : Steps {
     });
   }
 
+  /// The slowest way leads through the root's farthest child, or else through the one before it.
+  Count knomial_bcast(Count bytes, int ranks) const {
+    if (ranks == 1) return 0;
+    int stride = 1;
+    Count full_subtree = 0;
+    for (; stride <= (ranks - 1) / knomial_radix; stride *= knomial_radix) {
+      full_subtree += time(wide_fan(stride, knomial_radix - 1), bytes);
+    }
+    const int children = (ranks - 1) / stride;
+    const Count hop = time(wide_fan(stride, children), bytes);
+    return std::max(full_subtree + (children > 1 ? hop : 0),
+                    hop + knomial_bcast(bytes, ranks - children * stride));
+  }
+
   Count tree_gather(Count block) const {
     const Count path = along_tree(
         ranks_, [&](int distance, int reach) { return time(level(distance), reach * block); });
@@ -81,6 +95,14 @@ class Estimator : Steps {
       if (crowd_.hosts > 1) traffic.load_percent += traffic.load_percent / 5;
       return time(traffic, std::min(distance, ranks_ - distance) * block);
     });
+  }
+
+  Count doubling_allgather(Count block) const {
+    return fold_pairs(block) + fold_pairs(ranks_ * block) +
+           over_doublings(leaves_, [&](int distance) {
+             const int blocks = distance + std::min(distance, ranks_ - leaves_);
+             return time(swap(distance), blocks * block);
+           });
   }
 
   /// If few parts have data, no rank of an uneven circle needs all the steps to get them.
@@ -161,13 +183,21 @@ class Estimator : Steps {
   Count deal_out(Count part) const { return time(shuffle(), part); }
 
   Count reduce_own_parts(Count bytes, int owners) const {
-    const Count part = divide_up(bytes, owners);
-    const Count piece = bytes_per_round(ranks_);
-    return part / piece * all_pairs(piece, owners) +
-           (part % piece > 0 ? all_pairs(part % piece, owners) : 0);
+    return all_pairs_in_rounds(divide_up(bytes, owners), bytes_per_round(ranks_), owners);
+  }
+
+  /// The busiest links carry as much as between all pairs, but a rank has half the messages.
+  Count direct_scan(Count bytes) const {
+    return all_pairs_in_rounds(bytes, bytes_per_scan_round(ranks_), ranks_) -
+           ranks_ * costs_.per_message;
   }
 
  private:
+  Count all_pairs_in_rounds(Count bytes, Count piece, int owners) const {
+    return bytes / piece * all_pairs(piece, owners) +
+           (bytes % piece > 0 ? all_pairs(bytes % piece, owners) : 0);
+  }
+
   Count burst_of(Count bytes) const {
     return std::min(std::max(costs_.burst_bytes, segment_bytes), bytes);
   }
@@ -205,6 +235,7 @@ Count estimate_movement(const Estimator& time, Family family, Algorithm algorith
     case Family::gather: return algorithm == tree ? time.tree_gather(block) : time.direct(block);
     case Family::scatter: return algorithm == tree ? time.tree_scatter(block) : time.direct(block);
     case Family::allgather:
+      if (algorithm == doubling) return time.doubling_allgather(block);
       return algorithm == ring ? time.ring_allgather(block) : time.bruck_allgather(block);
     default: return algorithm == bruck ? time.bruck_alltoall(block) : time.direct_alltoall(block);
   }
@@ -242,10 +273,13 @@ Count estimate(const CostModel& costs, const Crowd& crowd, Family family, Algori
     case Family::barrier: return time.dissemination(0);
     case Family::bcast:
       if (algorithm == tree) return time.tree_bcast(bytes);
+      if (algorithm == knomial) return time.knomial_bcast(bytes, ranks);
       if (algorithm == chain) return time.chain(bytes);
       return time.tree_scatter(divide_up(bytes, ranks)) +
              time.bruck_allgather(divide_up(bytes, ranks));
-    case Family::scan: return algorithm == chain ? time.chain(bytes) : time.dissemination(bytes);
+    case Family::scan:
+ if (algorithm == direct) return time.direct_scan(bytes);
+ return algorithm == chain ? time.chain(bytes) : time.dissemination(bytes);
     case Family::reduce:
     case Family::allreduce:
     case Family::reduce_scatter: return estimate_reduction(time, ranks, family, algorithm, bytes);

@@ -13,6 +13,9 @@ inline constexpr int exchanges_at_once = 32;
 /// What a rank that reduces its own part receives from each other rank in one round.
 inline Count bytes_per_round(int ranks) { return std::max(mebibyte / ranks, segment_bytes); }
 
+/// The same in a direct scan, whose last rank holds a piece from every other.
+inline Count bytes_per_scan_round(int ranks) { return std::max(16 * mebibyte / ranks, kibibyte); }
+
 /// How many ranks get a part of a vector, if its elements are of 8 bytes.
 inline int owners_of(Count bytes, int ranks) {
   return static_cast<int>(std::clamp<Count>(bytes / 8, 1, ranks));

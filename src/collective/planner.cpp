@@ -110,6 +110,7 @@ Count blocks_at_a_rank(Family family, const Crowd& crowd) {
 
 /// Of an exchange between all pairs. Zero for any other algorithm.
 Count short_messages_of(Family family, Algorithm algorithm, int ranks, Count bytes) {
+  if (family == Family::scan) return algorithm == Algorithm::direct ? Count{ranks} * ranks / 2 : 0;
   const bool between_all_pairs = family == Family::reduce_scatter
                                      ? algorithm == Algorithm::direct
                                      : algorithm == Algorithm::split && family != Family::bcast;
@@ -160,7 +161,7 @@ Planner::Bid Planner::best_flat(Family family, const Crowd& crowd, Count bytes) 
     const Count messages = short_messages_of(family, algorithm, crowd.ranks, bytes) * crowd.abreast;
     if (algorithm <= Algorithm::board || messages > most_short_messages) continue;
     // With fewer elements than ranks, all work falls on a few. Only free messages make that pay.
-    const bool is_lopsided = messages > 0 && owners_of(bytes, crowd.ranks) < crowd.ranks;
+    const bool is_lopsided = messages > 0 && family != Family::scan && owners_of(bytes, crowd.ranks) < crowd.ranks;
     if (is_lopsided && costs_.per_message > 0) continue;
     Count time = estimate(costs_, crowd, family, algorithm, bytes);
     if (messages > many_short_messages) time += time / 100 * least_saving_percent;

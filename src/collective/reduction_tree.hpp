@@ -21,6 +21,7 @@ class ReductionTree {
   int leaves() const { return leaves_; }
   int leaf_of(int rank) const { return rank < 2 * pairs_ ? rank / 2 : rank - pairs_; }
   bool is_pair(int leaf) const { return leaf < pairs_; }
+  int first_rank(int leaf) const { return leaf + std::min(leaf, pairs_); }
   int last_rank(int leaf) const { return is_pair(leaf) ? 2 * leaf + 1 : leaf + pairs_; }
   /// How many ranks make the left operand of the last operation. Takes two ranks or more.
   int left_ranks() const { return leaves_ / 2 + std::min(pairs_, leaves_ / 2); }

@@ -1,3 +1,4 @@
+#include "collective/estimate.hpp"
 #include "collective/operands.hpp"
 #include "collective/operations.hpp"
 
@@ -28,6 +29,44 @@ Task doubling_scan(Peers peers, const void* in, void* out, Count count, op::Redu
                   : reducer.combine(incoming, out, out, count);
   }
   if (inclusive) copy_elements(total, out, all, reducer);
+}
+
+/// Combines the vectors of all lower ranks by the brackets of `doubling_scan`. `lower[d - 1]` is
+/// from the rank at distance d, and becomes the total that this rank would have sent.
+void fold_like_doubling(const Temporaries& lower, int rank, const void* in, void* out, Count count,
+                        const op::Reducer& reducer, bool inclusive) {
+  const void* result = inclusive ? in : lower[0];
+  for (int distance = 1; distance <= rank; distance *= 2) {
+    if (inclusive || distance > 1) {
+      reducer.combine(lower[distance - 1], result, out, count);
+      result = out;
+    }
+    for (int near = 2 * distance; near + distance <= rank; near += 2 * distance) {
+      reducer.combine(lower[near + distance - 1], lower[near - 1], lower[near - 1], count);
+    }
+  }
+  if (inclusive || rank > 0) copy_elements(result, out, {0, count}, reducer);
+}
+
+/// Each rank sends its vector to all higher ranks, which takes a single latency.
+Task direct_scan(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
+                 bool inclusive) {
+  const Count step = std::min(count, elements_in(bytes_per_scan_round(peers.size()), reducer));
+  const Temporaries lower(peers.pool(), reducer.type(), step, peers.rank());
+  Batch batch(peers);
+  for (Count done = 0; done < count; done += step) {
+    const Range piece = Range{0, count}.slice(done, step);
+    for (int higher = peers.size() - 1; higher > peers.rank(); --higher) {
+      batch.send(higher, elements(in, piece, reducer));
+    }
+    for (int distance = 1; distance <= peers.rank(); ++distance) {
+      batch.receive(peers.rank() - distance,
+                    elements(lower[distance - 1], {0, piece.count}, reducer));
+    }
+    co_await batch;
+    fold_like_doubling(lower, peers.rank(), element(in, done, reducer), element(out, done, reducer),
+                       piece.count, reducer, inclusive);
+  }
 }
 
 /// Segments flow from rank to rank, so each rank sends the vector only once.
@@ -63,10 +102,11 @@ Task any_scan(Peers peers, const void* in, void* out, Count count, op::Reducer r
               bool inclusive) {
   const Count bytes = count * reducer.type().size();
   if (bytes == 0) return {};
-  if (peers.choose(Family::scan, bytes, false, &reducer.operation()) == Algorithm::chain) {
-    return chain_scan(peers, in, out, count, reducer, inclusive);
+  switch (peers.choose(Family::scan, bytes, false, &reducer.operation())) {
+    case Algorithm::chain: return chain_scan(peers, in, out, count, reducer, inclusive);
+    case Algorithm::direct: return direct_scan(peers, in, out, count, reducer, inclusive);
+    default: return doubling_scan(peers, in, out, count, reducer, inclusive);
   }
-  return doubling_scan(peers, in, out, count, reducer, inclusive);
 }
 
 }  // namespace

@@ -118,6 +118,17 @@ Steps::Traffic Steps::fan(int distance) const {
   return traffic;
 }
 
+// It stands for one or two levels of a BinomialTree, with more messages on the parent's link.
+Steps::Traffic Steps::wide_fan(int stride, int children) const {
+  const int distance = children > 1 ? 2 * stride : stride;
+  Traffic traffic = fan(distance);
+  traffic.latency = std::max(traffic.latency, level(stride).latency);
+  const Count lone = level(distance).load_percent;
+  const Count added = (traffic.load_percent - lone) * children / 2;
+  traffic.load_percent += children > 2 ? added * 2 / 3 : added / 2;
+  return traffic;
+}
+
 Steps::Traffic Steps::shuffle() const {
   if (crowd_.hosts == 1) return inside(1, crowd_.ranks);
   // Routes are made for shifts. Reversed bits put about sqrt(ranks) messages on one link.

@@ -47,6 +47,8 @@ class Steps {
   Traffic level(int distance) const;
   /// The same, as each parent also sends to all its nearer children.
   Traffic fan(int distance) const;
+  /// A level of the k-nomial tree, whose parents have so many `children`, `stride` apart.
+  Traffic wide_fan(int stride, int children) const;
   /// Every rank sends to the one with its bits in reverse.
   Traffic shuffle() const;
   /// Messages that stay in their host: so many from one rank, and from all of its ranks.

@@ -15,24 +15,24 @@ using enum Algorithm;
 
 struct FamilyInfo {
   std::string_view name;
-  std::array<Algorithm, 5> algorithms;  ///< Padded with `automatic`.
+  std::array<Algorithm, 6> algorithms;  ///< Padded with `automatic`.
 };
 
 constexpr std::array<FamilyInfo, family_count> families{{
     {"barrier", {board, dissemination, hierarchical}},
-    {"bcast", {board, tree, chain, split, hierarchical}},
+    {"bcast", {board, tree, knomial, chain, split, hierarchical}},
     {"gather", {tree, direct, hierarchical}},
     {"scatter", {tree, direct, hierarchical}},
-    {"allgather", {board, bruck, ring, hierarchical}},
+    {"allgather", {board, bruck, doubling, ring, hierarchical}},
     {"alltoall", {board, bruck, direct, hierarchical}},
     {"reduce", {board, tree, halving, split, hierarchical}},
     {"allreduce", {board, doubling, halving, split, hierarchical}},
     {"reduce_scatter", {board, halving, direct, hierarchical}},
-    {"scan", {doubling, chain}},
+    {"scan", {doubling, direct, chain}},
 }};
 
-constexpr std::array<std::string_view, 13> algorithm_names{
-    "auto",  "flat",   "hierarchical", "board", "dissemination", "tree",   "chain",
+constexpr std::array<std::string_view, 14> algorithm_names{
+    "auto",  "flat",   "hierarchical", "board", "dissemination", "tree", "knomial", "chain",
     "split", "direct", "bruck",        "ring",  "doubling",      "halving"};
 
 bool is_reduction(Family family) {
@@ -46,7 +46,7 @@ bool hierarchy_is_allowed(const Problem& problem, bool reproducible) {
          (problem.commutative && !reproducible);
 }
 
-/// The two scans set different brackets, so the choice between them is part of the result.
+/// A chain sets other brackets than the other scans, so its choice is part of the result.
 bool must_ignore_hosts(const Problem& problem, bool reproducible) {
   return problem.family == Family::scan && (reproducible || !problem.commutative);
 }

@@ -14,6 +14,9 @@ struct CostModel;
 /// Pipelines work in segments of this size, which travel without a handshake.
 inline constexpr std::int64_t segment_bytes = std::int64_t{64} * 1024;
 
+/// Of the `knomial` tree.
+inline constexpr int knomial_radix = 4;
+
 /// The operations that have several algorithms.
 enum class Family : std::uint8_t {
   barrier,
@@ -36,6 +39,7 @@ enum class Algorithm : std::uint8_t {
   board,         ///< Through shared memory, in one hop or two. The choices above leave room for it.
   dissemination,
   tree,
+  knomial,  ///< A tree that is half as deep, with three children at each level.
   chain,
   split,  ///< Each rank serves one part of the data.
   direct,
