@@ -45,8 +45,8 @@ Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks ou
   }
 }
 
-/// Recursive doubling among the leaves of the ReductionTree. Unlike in Bruck's algorithm, no message
-/// wraps round the circle, so the early rounds stay within a switch or along one axis.
+/// Recursive doubling among the leaves of the ReductionTree. Unlike in Bruck's algorithm, no
+/// message wraps round the circle, so the early rounds stay within a switch or along one axis.
 Task doubling_allgather(Peers peers, ReceiveBuffer buffer, Partition parts) {
   const ReductionTree tree(peers.size());
   const int leaf = tree.leaf_of(peers.rank());
@@ -91,7 +91,8 @@ Task packed_allgather(Peers peers, ReceiveBlocks out, Algorithm algorithm) {
   const Partition parts = Partition::listed(starts);
   const Scratch packed(peers.pool(), starts.back());
   datatype::pack(out[peers.rank()], packed.data() + parts.start(peers.rank()));
-  Task rounds = joined_allgather(peers, ReceiveBuffer::raw(packed.data(), packed.size()), parts, algorithm);
+  Task rounds =
+      joined_allgather(peers, ReceiveBuffer::raw(packed.data(), packed.size()), parts, algorithm);
   co_await rounds;
   for (int rank = 0; rank < peers.size(); ++rank) {
     if (rank != peers.rank()) datatype::unpack(packed.data() + parts.start(rank), out[rank]);

@@ -14,6 +14,10 @@ CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
   } else if (is_single_operation(kind) && channel.last_nonblocking_has_lane()) {
     admit_to_board();
   }
+  if (form == Form::persistent ? channel.last_persistent_has_costs()
+                               : channel.last_nonblocking_has_costs()) {
+    admit_to_costs();
+  }
 }
 
 void CollectiveRequest::cancel() {

@@ -15,6 +15,8 @@ namespace {
 constexpr Count calls_before_board = 32;
 /// After a rank had no board to spare.
 constexpr Count calls_before_retry = 4096;
+/// A communicator that is used less would not win back the time of agreeing on its costs.
+constexpr Count calls_before_costs = 32;
 constexpr Count never = 0;
 constexpr std::size_t recent_layouts = 8;
 
@@ -80,7 +82,8 @@ Channel::Channel(Services& services, ContextId context, Ref<const group::Group> 
       endpoint_(services.endpoint),
       local_{local, context + 1, local->size(), rank},
       remote_{remote, context + 2, remote ? remote->size() : 0, rank},
-      calls_until_board_(calls_before_board) {}
+      calls_until_board_(calls_before_board),
+      calls_until_costs_(calls_before_costs) {}
 
 Channel::~Channel() = default;
 
@@ -143,6 +146,27 @@ void Channel::agree_on_board(Kind kind) {
   }
   if (own_index != undefined) release_board(memory.board(node_rank, own_index));
   calls_until_board_ = calls_before_retry;
+}
+
+void Channel::agree_on_costs(Kind kind) {
+  if (is_inter() || services_.tuning.is_simulated()) return;
+  if (layout() == nullptr && !has_host_for_each()) return;
+  // The root of a broadcast, for one, must not start to wait for the others.
+  if (!waits_for_all(kind)) {
+    calls_until_costs_ = 1;
+    return;
+  }
+  Calibration agreed{services_.timings, static_cast<Count>(nonblockings_),
+                     static_cast<Count>(persistents_)};
+  // With the tag and the kind of the call that it precedes, so that a report of a deadlock or of
+  // different calls names that one.
+  Execution execution(*this, kind, Form::blocking, static_cast<int>(operations_ % tag_range));
+  calibrate(Peers(execution), &agreed).await_resume();
+  execution.throw_noted_error();
+  services_.timings = agreed.timings;
+  calibrated_ = std::make_unique<const Calibrated>(
+      Calibrated{costs_from(agreed.timings), static_cast<std::uint64_t>(agreed.nonblockings),
+                 static_cast<std::uint64_t>(agreed.persistents)});
 }
 
 void Channel::take_seat(std::span<const int> board_indices) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "collective/calibration.hpp"
 #include "collective/kind.hpp"
 #include "collective/side.hpp"
 #include "collective/tuning.hpp"
@@ -36,6 +37,7 @@ struct Services {
   message::Endpoint& endpoint;
   Tuning tuning;
   RecentLayouts layouts;
+  Timings timings;  ///< From the last calibration that this rank took part in.
   std::optional<ProcessId> deputy;
   std::uint32_t orders = 0;  ///< That were given to it.
 };
@@ -87,21 +89,42 @@ class Channel {
   /// Whether the nonblocking operation that took the last tag finds the same `seat` on all ranks.
   bool last_nonblocking_has_lane() const { return nonblockings_ > nonblockings_before_lane_; }
 
-  /// Precedes each blocking operation: a communicator that is used often gets a board.
+  /// Between the hosts of the local group. Null until they are known, and in a simulation.
+  const LinkCosts* measured_costs() const { return calibrated_ ? &calibrated_->costs : nullptr; }
+  /// Whether the operation that took the last tag of its form finds them on all ranks.
+  bool last_nonblocking_has_costs() const {
+    return calibrated_ && nonblockings_ > calibrated_->nonblockings_before;
+  }
+  bool last_persistent_has_costs() const {
+    return calibrated_ && persistents_ > calibrated_->persistents_before;
+  }
+
+  /// Precedes each blocking operation: a communicator that is used often gets a board, and the
+  /// costs of its network.
   void count_blocking_call(Kind kind) {
     if (--calls_until_board_ == 0) [[unlikely]] {
       agree_on_board(kind);
+    }
+    if (--calls_until_costs_ == 0) [[unlikely]] {
+      agree_on_costs(kind);
     }
   }
 
  private:
   static constexpr std::uint32_t tag_range = 1U << 29;
 
+  struct Calibrated {
+    LinkCosts costs;
+    std::uint64_t nonblockings_before;
+    std::uint64_t persistents_before;
+  };
+
   void find_layout();
   /// The ranks that a board would serve.
   Side board_side() const;
   bool could_share_board() const;
   void agree_on_board(Kind kind);
+  void agree_on_costs(Kind kind);
   void take_seat(std::span<const int> board_indices);
 
   Services& services_;
@@ -110,14 +133,16 @@ class Channel {
   Side remote_;
   std::unique_ptr<BoardSeat> seat_;
   std::shared_ptr<const HostLayout> layout_;
+  std::unique_ptr<const Calibrated> calibrated_;
   bool knows_layout_ = false;
   bool has_host_for_each_ = false;
   bool owns_first_board_ = false;
   std::uint32_t operations_ = 0;
-  std::uint32_t persistents_ = 0;
+  std::uint64_t persistents_ = 0;
   std::uint64_t nonblockings_ = 0;
   std::uint64_t nonblockings_before_lane_ = std::numeric_limits<std::uint64_t>::max();
   Count calls_until_board_;
+  Count calls_until_costs_;
 };
 
 }  // namespace tutti::collective

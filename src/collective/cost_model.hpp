@@ -48,10 +48,29 @@ struct CostModel {
   std::array<Band, 16> bands;  ///< Ascending. The first is for all sizes below the second.
   int band_count = 1;
   Count envelope_bytes = 0;
-  Count per_message = 0;  ///< What a rank spends on starting or on finishing one.
+  Count per_message = 0;         ///< What a rank spends on starting or on finishing one.
+  Count per_message_inside = 0;  ///< The same, in an operation that stays on one host.
+  Count reduce_percent = 0;      ///< The time of reducing a byte.
   /// How much of a pipeline's data crosses a link together, and so arrives no sooner than its end.
   Count burst_bytes = 0;
 };
+
+/// What a real job measures between its hosts, in the unit of a CostModel.
+struct LinkCosts {
+  Count message = 0;      ///< A short one, from the start of its send to the end of its receive.
+  Count per_message = 0;  ///< Less than half of that.
+  Count handshake = 0;    ///< What a message of more than a segment adds.
+  Count reduce_percent = 0;
+
+  friend bool operator==(const LinkCosts&, const LinkCosts&) = default;
+};
+
+/// For a communicator that has not measured: InfiniBand, with 1.5 µs at 12 GB/s, or Ethernet, with
+/// 15 µs at 1.2 GB/s.
+inline constexpr LinkCosts unmeasured_link{18 * kibibyte, kibibyte, 32 * kibibyte, 0};
+
+/// A real job does not know its routes, so it takes its links for those of a switched network.
+CostModel switched_cluster(const LinkCosts& link);
 
 /// A Bootstrap that knows the costs of its network is one of these too.
 class CostModelSource {

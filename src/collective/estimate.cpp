@@ -39,6 +39,8 @@ class Estimator : Steps {
   Estimator(const CostModel& costs, const Crowd& crowd)
       : Steps(costs, crowd), ranks_(crowd.ranks), leaves_(ReductionTree(ranks_).leaves()) {}
 
+  using Steps::arithmetic;
+
   Count direct(Count block) const { return star(block, ranks_ - 1); }
 
   /// Also a scan by doubling.
@@ -135,7 +137,7 @@ class Estimator : Steps {
         spreads ? (one.load_percent + costs_.all_pairs.load_percent) / 2 : one.load_percent * 5 / 4;
     const Count of_host = Count{crowd_.width} * crowd_.abreast * (ranks_ - crowd_.width);
     return rounds * latency((one.latency + 3 * one.longest_latency) / 4, block) +
-           volume(block, load_percent * of_host) + Count{2} * ranks_ * costs_.per_message;
+           volume(block, load_percent * of_host) + Count{2} * ranks_ * per_message();
   }
 
   Count tree_reduce(Count bytes) const {
@@ -176,8 +178,7 @@ class Estimator : Steps {
 
   /// Ranks without a part send an empty message, which does not wait for the reduction.
   Count gather_parts(Count bytes, int owners) const {
-    return (owners > 1 ? star(bytes / owners, owners - 1) : 0) +
-           (ranks_ - owners) * costs_.per_message;
+    return (owners > 1 ? star(bytes / owners, owners - 1) : 0) + (ranks_ - owners) * per_message();
   }
 
   Count deal_out(Count part) const { return time(shuffle(), part); }
@@ -189,7 +190,7 @@ class Estimator : Steps {
   /// The busiest links carry as much as between all pairs, but a rank has half the messages.
   Count direct_scan(Count bytes) const {
     return all_pairs_in_rounds(bytes, bytes_per_scan_round(ranks_), ranks_) -
-           ranks_ * costs_.per_message;
+           ranks_ * per_message();
   }
 
  private:
@@ -212,7 +213,7 @@ class Estimator : Steps {
 
   /// One stage of a pipeline that fills.
   Count first_burst(const Traffic& traffic, bool is_inside, Count bytes) const {
-    return latency(traffic.latency, std::min(bytes, segment_bytes)) + 2 * costs_.per_message +
+    return latency(traffic.latency, std::min(bytes, segment_bytes)) + 2 * per_message() +
            in_segments(traffic, is_inside, burst_of(bytes));
   }
 
@@ -247,6 +248,9 @@ Count estimate_reduction(const Estimator& time, int ranks, Family family, Algori
   const int owners = owners_of(bytes, ranks);
   const Count part = divide_up(bytes, ranks);
   switch (family) {
+    case Family::scan:
+      if (algorithm == direct) return time.direct_scan(bytes);
+      return algorithm == chain ? time.chain(bytes) : time.dissemination(bytes);
     case Family::reduce:
       if (algorithm == tree) return time.tree_reduce(bytes);
       if (algorithm == halving) return time.fold_pairs(bytes) + 2 * time.halve(bytes);
@@ -258,6 +262,19 @@ Count estimate_reduction(const Estimator& time, int ranks, Family family, Algori
     default:
       if (algorithm == direct) return time.reduce_own_parts(bytes, ranks);
       return time.fold_pairs(bytes) + time.halve(bytes) + time.deal_out(part);
+  }
+}
+
+/// The bytes that the busiest rank reduces.
+Count bytes_reduced(int ranks, Family family, Algorithm algorithm, Count bytes) {
+  const ReductionTree tree(ranks);
+  const Count rounds = std::bit_width(static_cast<unsigned>(ranks - 1));
+  switch (algorithm) {
+    case Algorithm::tree:
+    case Algorithm::doubling: return rounds * bytes;
+    case Algorithm::halving: return bytes - bytes / tree.leaves() + (tree.is_pair(0) ? bytes : 0);
+    case Algorithm::chain: return bytes;
+    default: return family == Family::scan ? (ranks - 1) * bytes : bytes - bytes / ranks;
   }
 }
 
@@ -278,11 +295,11 @@ Count estimate(const CostModel& costs, const Crowd& crowd, Family family, Algori
       return time.tree_scatter(divide_up(bytes, ranks)) +
              time.bruck_allgather(divide_up(bytes, ranks));
     case Family::scan:
- if (algorithm == direct) return time.direct_scan(bytes);
- return algorithm == chain ? time.chain(bytes) : time.dissemination(bytes);
     case Family::reduce:
     case Family::allreduce:
-    case Family::reduce_scatter: return estimate_reduction(time, ranks, family, algorithm, bytes);
+    case Family::reduce_scatter:
+      return estimate_reduction(time, ranks, family, algorithm, bytes) +
+             time.arithmetic(bytes_reduced(ranks, family, algorithm, bytes));
     default: return estimate_movement(time, family, algorithm, bytes);
   }
 }

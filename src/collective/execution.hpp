@@ -32,6 +32,10 @@ class Execution {
   /// persistent one nor a later step of a nonblocking one has.
   bool may_use_board() const { return may_use_board_; }
 
+  /// A communicator measures its costs in a blocking call, which other operations may straddle. All
+  /// ranks must then go on without them.
+  bool may_use_costs() const { return may_use_costs_; }
+
   /// Adds the operation's messages that wait for their match.
   void explain_messages(message::Standstill& standstill) const;
 
@@ -67,6 +71,7 @@ class Execution {
 
  protected:
   void admit_to_board() { may_use_board_ = true; }
+  void admit_to_costs() { may_use_costs_ = true; }
 
  private:
   std::string other_call() const;
@@ -76,6 +81,7 @@ class Execution {
   Kind kind_;
   Form form_;
   bool may_use_board_ = waits_in_place();
+  bool may_use_costs_ = waits_in_place();
   std::uint8_t other_label_ = 0;
   bool has_met_other_call_ = false;
   ProcessId other_;

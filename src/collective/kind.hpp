@@ -50,6 +50,12 @@ enum class Kind : std::uint8_t {
 /// Whether the call is one operation of operations.hpp, where the others may combine several.
 constexpr bool is_single_operation(Kind kind) { return kind < Kind::comm_dup; }
 
+/// Whether every rank needs something from every other, and so waits for it anyway.
+constexpr bool waits_for_all(Kind kind) {
+  return kind == Kind::barrier || kind == Kind::allgather || kind == Kind::alltoall ||
+         kind == Kind::allreduce || kind == Kind::reduce_scatter_block;
+}
+
 constexpr std::string_view name_of(Kind kind) {
   switch (kind) {
 #define TUTTI_KIND_NAME(enumerator, name) \

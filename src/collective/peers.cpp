@@ -25,7 +25,8 @@ Problem Peers::problem(Family family, Count bytes, const op::Operation* operatio
           .layout = layout(),
           .commutative = operation != nullptr && operation->commutative(),
           .rails = channel.has_host_for_each() ? 1 : side_->selection.rails,
-          .group_ranks = channel.local().size};
+          .group_ranks = channel.local().size,
+          .measured = execution_->may_use_costs() ? channel.measured_costs() : nullptr};
 }
 
 Algorithm Peers::choose_by_messages(Family family, Count bytes,

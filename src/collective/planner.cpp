@@ -8,7 +8,8 @@ namespace tutti::collective {
 namespace {
 
 /// From this size on, a message's bytes cost more than its latency, so more messages do no harm.
-constexpr Count long_message = 16 * kibibyte;
+/// Between hosts, a measured size takes its place.
+constexpr Count long_message_inside = 16 * kibibyte;
 /// A rank copies this much in about the time that a message inside its host costs.
 constexpr Count copied_in_a_latency = 4 * kibibyte;
 /// An exchange between all pairs holds requests and peers for all its messages at once, and they
@@ -21,38 +22,14 @@ constexpr Count least_saving_percent = 15;
 /// Of what one rank holds. Beyond it latencies are next to nothing, and sums could overflow.
 constexpr Count most_estimated_bytes = Count{1} << 40;
 
-/// A switched network such as InfiniBand, with 1.5 µs at 12 GB/s, or Ethernet, with 15 µs at
-/// 1.2 GB/s. Neighbours share a switch; the routes of far hosts collide in pairs. The envelope
-/// stands for the rate of messages that an adapter can take.
-constexpr CostModel typical_cluster = [] {
-  constexpr CostModel::Traffic lone{long_message, long_message, 100};
-  constexpr CostModel::Traffic colliding{long_message, long_message, 200};
-  CostModel costs{.pairing = lone,
-                  .next = lone,
-                  .star = lone,
-                  .inside_host = {copied_in_a_latency / 4, copied_in_a_latency / 4, 100},
-                  .band_count = 2,
-                  .envelope_bytes = 256,
-                  .per_message = kibibyte};
-  costs.any_shift = costs.all_pairs = {long_message, long_message, 125};
-  for (int bit = 0; bit < std::ssize(costs.shift); ++bit) {
-    costs.shift[bit] = costs.swap[bit] = bit < 3 ? lone : colliding;
-    costs.rise[bit] = lone;
-    costs.fan[bit] = {long_message, long_message, Count{100} * (bit + 1)};
-  }
-  // The offer and its answer.
-  costs.bands[1] = {segment_bytes + costs.envelope_bytes, 300, 100};
-  return costs;
-}();
-
 // Halving pays for a rank count that is no power of two with two more transfers of the whole
 // vector.
-Algorithm long_reduction(int ranks, Count bytes) {
+Algorithm long_reduction(int ranks, Count bytes, Count long_message) {
   const bool power_of_two = std::has_single_bit(static_cast<unsigned>(ranks));
   return !power_of_two && bytes / ranks >= long_message ? Algorithm::split : Algorithm::halving;
 }
 
-Algorithm flat_by_thresholds(Family family, int ranks, Count bytes) {
+Algorithm flat_by_thresholds(Family family, int ranks, Count bytes, Count long_message) {
   using enum Algorithm;
   switch (family) {
     case Family::barrier: return dissemination;
@@ -65,17 +42,42 @@ Algorithm flat_by_thresholds(Family family, int ranks, Count bytes) {
     case Family::allgather: return bytes >= long_message ? ring : bruck;
     case Family::alltoall: return ranks > few_ranks && bytes <= 256 ? bruck : direct;
     case Family::reduce:
-      return ranks == 2 || bytes < 2 * long_message ? tree : long_reduction(ranks, bytes);
-    case Family::allreduce: return bytes < long_message ? doubling : long_reduction(ranks, bytes);
+      return ranks == 2 || bytes < 2 * long_message ? tree
+                                                    : long_reduction(ranks, bytes, long_message);
+    case Family::allreduce:
+      return bytes < long_message ? doubling : long_reduction(ranks, bytes, long_message);
     case Family::reduce_scatter:
       return ranks <= few_ranks || bytes / ranks >= long_message ? direct : halving;
-    case Family::scan: return bytes / ranks >= long_message ? chain : doubling;
+    // The two set different brackets, so no measurement may move this threshold.
+    case Family::scan: return bytes / ranks >= long_message_inside ? chain : doubling;
   }
   return automatic;
 }
 
+/// The same thresholds, for the size from which a message between the hosts counts as long.
+Algorithm flat_by_measurement(const Question& question) {
+  using enum Algorithm;
+  const Family family = question.family;
+  const Crowd& crowd = question.crowd;
+  const Count long_message = question.measured->message;
+  // So short a ring has no more rounds than the others, and needs no packed copy.
+  if (family == Family::allgather && crowd.ranks <= 3) return ring;
+  if (family != Family::allreduce) {
+    return flat_by_thresholds(family, crowd.ranks, question.bytes, long_message);
+  }
+  // Between two ranks, halving sends as many bytes as doubling, and saves only arithmetic.
+  const Count bytes = std::min(question.bytes, most_estimated_bytes);
+  const CostModel costs = switched_cluster(*question.measured);
+  const Algorithm in_parts = long_reduction(crowd.ranks, bytes, long_message);
+  return estimate(costs, crowd, family, in_parts, bytes) <
+                 estimate(costs, crowd, family, doubling, bytes)
+             ? in_parts
+             : doubling;
+}
+
 /// Among few ranks, only these save steps across the hosts.
-bool hierarchy_pays_for_few(const Question& question, Algorithm flat_algorithm) {
+bool hierarchy_pays_for_few(const Question& question, Algorithm flat_algorithm,
+                            Count long_message) {
   const Crowd& crowd = question.crowd;
   if (crowd.ranks <= few_ranks / 2) return false;
   // Dealt in turn to a power of two of equal hosts, ranks that double their distance take the steps
@@ -91,11 +93,6 @@ bool hierarchy_pays_for_few(const Question& question, Algorithm flat_algorithm) 
              question.bytes * crowd.ranks < long_message;
     default: return false;
   }
-}
-
-/// A shorter part would be sent whole in every round across the hosts, instead of in halves.
-int rails_by_threshold(const Crowd& crowd, Count bytes) {
-  return static_cast<int>(std::clamp<Count>(bytes / long_message, 1, crowd.least_width));
 }
 
 Count blocks_at_a_rank(Family family, const Crowd& crowd) {
@@ -114,27 +111,49 @@ Count short_messages_of(Family family, Algorithm algorithm, int ranks, Count byt
   const bool between_all_pairs = family == Family::reduce_scatter
                                      ? algorithm == Algorithm::direct
                                      : algorithm == Algorithm::split && family != Family::bcast;
-  if (!between_all_pairs || bytes / ranks >= long_message) return 0;
+  if (!between_all_pairs || bytes / ranks >= long_message_inside) return 0;
   return Count{ranks} * (family == Family::reduce_scatter ? ranks : owners_of(bytes, ranks));
 }
 
 }  // namespace
 
 Plan plan_by_thresholds(const Question& question) {
-  const Algorithm flat = flat_by_thresholds(question.family, question.crowd.ranks, question.bytes);
+  const auto& [family, hierarchy, crowd, bytes, measured] = question;
+  const Count long_message = measured ? measured->message : long_message_inside;
+  const Algorithm flat = measured ? flat_by_measurement(question)
+                                  : flat_by_thresholds(family, crowd.ranks, bytes, long_message);
   const bool uses_levels =
-      question.hierarchy == Hierarchy::always ||
-      (question.hierarchy == Hierarchy::if_faster && hierarchy_pays_for_few(question, flat));
+      hierarchy == Hierarchy::always ||
+      (hierarchy == Hierarchy::if_faster && hierarchy_pays_for_few(question, flat, long_message));
+  // A shorter part would be sent whole in every round across the hosts, instead of in halves.
+  const auto rails =
+      static_cast<int>(std::clamp<Count>(bytes / long_message, 1, crowd.least_width));
   return {uses_levels ? Algorithm::hierarchical : flat,
-          flat == Algorithm::chain || flat == Algorithm::ring,
-          rails_by_threshold(question.crowd, question.bytes)};
+          flat == Algorithm::chain || flat == Algorithm::ring, rails};
 }
 
-Planner::Planner(const CostModel* costs)
-    : costs_(costs != nullptr ? *costs : typical_cluster), is_simulated_(costs != nullptr) {}
+Plan plan_by_estimates(const Question& question, const CostModel* simulated) {
+  if (simulated != nullptr) return Planner(*simulated, true).plan(question);
+  const CostModel costs = switched_cluster(question.measured.value_or(unmeasured_link));
+  const Planner planner(costs, false);
+  return question.family == Family::scan ? planner.plan_real_scan(question)
+                                         : planner.plan(question);
+}
+
+// A chain sets other brackets than the other two, so no measurement may decide for or against it.
+Plan Planner::plan_real_scan(const Question& question) const {
+  const Crowd& crowd = question.crowd;
+  const Count bytes = std::min(question.bytes, most_estimated_bytes);
+  const CostModel fixed = switched_cluster(unmeasured_link);
+  if (estimate(fixed, crowd, Family::scan, Algorithm::chain, bytes) <
+      estimate(fixed, crowd, Family::scan, Algorithm::doubling, bytes)) {
+    return {Algorithm::chain};
+  }
+  return best_flat(Family::scan, crowd, bytes, Algorithm::chain).plan;
+}
 
 Plan Planner::plan(const Question& question) const {
-  const auto& [family, hierarchy, crowd, asked_bytes] = question;
+  const auto& [family, hierarchy, crowd, asked_bytes, measured] = question;
   const Count bytes = std::min(asked_bytes, most_estimated_bytes / blocks_at_a_rank(family, crowd));
   const Bid flat = best_flat(family, crowd, bytes);
   if (crowd.hosts == 1 || crowd.hosts == crowd.ranks || family == Family::scan) return flat.plan;
@@ -146,22 +165,26 @@ Plan Planner::plan(const Question& question) const {
   return levels.plan;
 }
 
-Planner::Bid Planner::best_flat(Family family, const Crowd& crowd, Count bytes) const {
-  if (!estimates(crowd)) {
-    const Algorithm algorithm = flat_by_thresholds(family, crowd.ranks, bytes);
+Planner::Bid Planner::best_flat(Family family, const Crowd& crowd, Count bytes,
+                                Algorithm excluded) const {
+  if (!can_estimate(crowd, is_simulated_)) {
+    const Algorithm algorithm = flat_by_thresholds(family, crowd.ranks, bytes, long_message_inside);
     if (!is_simulated_ && algorithms_of(family).front() == Algorithm::board) {
       // The data goes onto the board and off it.
       const Count read = family == Family::allgather ? crowd.ranks * bytes : bytes;
-      return {{algorithm}, copied_in_a_latency + bytes + read};
+      return {{algorithm},
+              (copied_in_a_latency + bytes + read) * costs_.inside_host.load_percent / 100};
     }
     return {{algorithm}, estimate(costs_, crowd, family, algorithm, bytes)};
   }
   Bid best{{}, std::numeric_limits<Count>::max()};
   for (const Algorithm algorithm : algorithms_of(family)) {
     const Count messages = short_messages_of(family, algorithm, crowd.ranks, bytes) * crowd.abreast;
-    if (algorithm <= Algorithm::board || messages > most_short_messages) continue;
+    if (algorithm <= Algorithm::board || algorithm == excluded || messages > most_short_messages)
+      continue;
     // With fewer elements than ranks, all work falls on a few. Only free messages make that pay.
-    const bool is_lopsided = messages > 0 && family != Family::scan && owners_of(bytes, crowd.ranks) < crowd.ranks;
+    const bool is_lopsided =
+        messages > 0 && family != Family::scan && owners_of(bytes, crowd.ranks) < crowd.ranks;
     if (is_lopsided && costs_.per_message > 0) continue;
     Count time = estimate(costs_, crowd, family, algorithm, bytes);
     if (messages > many_short_messages) time += time / 100 * least_saving_percent;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "collective/estimate.hpp"
 
@@ -17,6 +18,7 @@ struct Question {
   Hierarchy hierarchy{};
   Crowd crowd;
   Count bytes = 0;
+  std::optional<LinkCosts> measured{};  ///< Only for ranks on several hosts.
 
   friend bool operator==(const Question&, const Question&) = default;
 };
@@ -32,16 +34,20 @@ struct Plan {
 /// do, so the sizes at which algorithms change come from measurements.
 Plan plan_by_thresholds(const Question& question);
 
-/// Takes the algorithm with the least estimate.
+/// Whether a cost model says enough about such ranks.
+inline bool can_estimate(const Crowd& crowd, bool is_simulated) {
+  return crowd.hosts > 1 || (is_simulated && crowd.ranks > few_ranks);
+}
+
+/// The algorithm with the least estimate. `simulated` is null in a real job.
+Plan plan_by_estimates(const Question& question, const CostModel* simulated);
+
+/// Compares estimates on one cost model.
 class Planner {
  public:
-  /// Null stands for a typical cluster.
-  explicit Planner(const CostModel* costs);
+  Planner(const CostModel& costs, bool is_simulated) : costs_(costs), is_simulated_(is_simulated) {}
 
-  /// Whether the cost model says enough about such ranks.
-  bool estimates(const Crowd& crowd) const {
-    return crowd.hosts > 1 || (is_simulated_ && crowd.ranks > few_ranks);
-  }
+  Plan plan_real_scan(const Question& question) const;
   Plan plan(const Question& question) const;
 
  private:
@@ -50,7 +56,8 @@ class Planner {
     Count time;
   };
 
-  Bid best_flat(Family family, const Crowd& crowd, Count bytes) const;
+  Bid best_flat(Family family, const Crowd& crowd, Count bytes,
+                Algorithm excluded = Algorithm::automatic) const;
   Bid best_hierarchical(Family family, const Crowd& crowd, Count bytes) const;
   Count two_levels(Family family, const Crowd& crowd, Count bytes) const;
   Count on_rails(const Crowd& crowd, Count bytes, int rails) const;

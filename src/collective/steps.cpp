@@ -154,7 +154,7 @@ Count Steps::volume(Count bytes, Count load_percent) const {
 Count Steps::time(const Traffic& traffic, Count bytes) const {
   // A message that waits for its receive keeps all ranks in step with the slowest pair.
   const Count of_route = bytes > segment_bytes ? traffic.longest_latency : traffic.latency;
-  return latency(of_route, bytes) + volume(bytes, traffic.load_percent) + 2 * costs_.per_message;
+  return latency(of_route, bytes) + volume(bytes, traffic.load_percent) + 2 * per_message();
 }
 
 /// So many messages share a link. The near ones use it while the far ones are on their way.
@@ -174,7 +174,7 @@ Count Steps::star(Count bytes, int others) const {
     }
     longest = std::max(longest, crowded(traffic, bytes, others - neighbours));
   }
-  return longest + others * costs_.per_message;
+  return longest + others * per_message();
 }
 
 Count Steps::all_pairs(Count bytes, int owners) const {
@@ -191,7 +191,7 @@ Count Steps::all_pairs(Count bytes, int owners) const {
       longest = std::max(longest, crowded(costs_.star, bytes, strangers * owners_in_host));
     }
   }
-  return longest + (Count{crowd_.ranks} + owners) * costs_.per_message;
+  return longest + (Count{crowd_.ranks} + owners) * per_message();
 }
 
 }  // namespace tutti::collective

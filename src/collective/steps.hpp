@@ -58,6 +58,10 @@ class Steps {
   /// Of leaves of the ReductionTree, at most.
   int ranks_apart(int leaves) const { return pairs() >= leaves ? 2 * leaves : leaves; }
 
+  Count per_message() const {
+    return crowd_.hosts > 1 ? costs_.per_message : costs_.per_message_inside;
+  }
+  Count arithmetic(Count bytes) const { return bytes * costs_.reduce_percent / 100; }
   Count latency(Count of_route, Count bytes) const;
   Count volume(Count bytes, Count load_percent) const;
   Count time(const Traffic& traffic, Count bytes) const;

@@ -32,8 +32,8 @@ constexpr std::array<FamilyInfo, family_count> families{{
 }};
 
 constexpr std::array<std::string_view, 14> algorithm_names{
-    "auto",  "flat",   "hierarchical", "board", "dissemination", "tree", "knomial", "chain",
-    "split", "direct", "bruck",        "ring",  "doubling",      "halving"};
+    "auto",  "flat",  "hierarchical", "board", "dissemination", "tree",     "knomial",
+    "chain", "split", "direct",       "bruck", "ring",          "doubling", "halving"};
 
 bool is_reduction(Family family) {
   return family == Family::reduce || family == Family::allreduce ||
@@ -126,6 +126,7 @@ struct Tuning::Plan : collective::Plan {};
 struct Tuning::RecentPlans {
   struct Entry {
     Question question;
+    bool by_thresholds = false;
     Plan plan;
   };
 
@@ -140,8 +141,8 @@ struct Tuning::RecentPlans {
   std::array<Entry, 32> entries;
 };
 
-Tuning::Tuning(std::string_view forced, bool reproducible, const CostModel* costs)
-    : reproducible_(reproducible), costs_(costs) {
+Tuning::Tuning(std::string_view forced, bool reproducible, const CostModel* simulated)
+    : reproducible_(reproducible), simulated_(simulated) {
   while (!forced.empty()) {
     std::string_view entry = take_until(forced, ',');
     if (entry.empty()) continue;
@@ -164,22 +165,32 @@ bool Tuning::goes_host_by_host(const Problem& problem) const {
 int Tuning::rails(const Problem& problem) const { return plan(problem, automatic).rails; }
 
 Tuning::Plan Tuning::plan(const Problem& problem, Algorithm forced) const {
-  const Question question{problem.family, hierarchy_for(problem, forced, reproducible_),
-                          crowd_of(problem), problem.bytes};
-  const Planner planner(costs_);
-  if (problem.group_ranks <= few_ranks || must_ignore_hosts(problem, reproducible_) ||
-      !planner.estimates(question.crowd)) {
-    Plan plan{plan_by_thresholds(question)};
-    // Data that is too short for a chain of all ranks does not make up for the network's latency at
-    // each step of a chain of leaders either.
-    const bool among_leaders = problem.rails > 0 && problem.ranks < problem.group_ranks;
-    if (among_leaders && plan.algorithm == chain) plan.algorithm = split;
-    return plan;
+  Question question{problem.family, hierarchy_for(problem, forced, reproducible_),
+                    crowd_of(problem), problem.bytes};
+  if (problem.measured != nullptr && question.crowd.hosts > 1)
+    question.measured = *problem.measured;
+  const bool by_thresholds = problem.group_ranks <= few_ranks ||
+                             must_ignore_hosts(problem, reproducible_) ||
+                             !can_estimate(question.crowd, simulated_ != nullptr);
+  Plan plan;
+  if (by_thresholds && !question.measured) {
+    plan = {plan_by_thresholds(question)};
+  } else {
+    if (!recent_) recent_ = std::make_unique<RecentPlans>();
+    RecentPlans::Entry& entry = recent_->entry_for(question);
+    if (entry.question != question || entry.by_thresholds != by_thresholds) {
+      entry = {
+          question,
+          by_thresholds,
+          {by_thresholds ? plan_by_thresholds(question) : plan_by_estimates(question, simulated_)}};
+    }
+    plan = entry.plan;
   }
-  if (!recent_) recent_ = std::make_unique<RecentPlans>();
-  RecentPlans::Entry& entry = recent_->entry_for(question);
-  if (entry.question != question) entry = {question, {planner.plan(question)}};
-  return entry.plan;
+  // Data that is too short for a chain of all ranks does not make up for the network's latency at
+  // each step of a chain of leaders either.
+  const bool among_leaders = problem.rails > 0 && problem.ranks < problem.group_ranks;
+  if (by_thresholds && among_leaders && plan.algorithm == chain) plan.algorithm = split;
+  return plan;
 }
 
 }  // namespace tutti::collective

@@ -10,6 +10,7 @@ namespace tutti::collective {
 
 class HostLayout;
 struct CostModel;
+struct LinkCosts;
 
 /// Pipelines work in segments of this size, which travel without a handshake.
 inline constexpr std::int64_t segment_bytes = std::int64_t{64} * 1024;
@@ -64,17 +65,19 @@ struct Problem {
   /// such operations run at once between those hosts.
   int rails = 0;
   int group_ranks = ranks;  ///< Of the whole group, if this is a step of a hierarchical algorithm.
+  const LinkCosts* measured = nullptr;  ///< Between the hosts of the group.
 };
 
 class Tuning {
  public:
   /// `forced` is the `algorithms` setting. Throws if it names something that does not exist.
   /// `reproducible` rules out the algorithms whose brackets depend on where the ranks are.
-  /// `costs` outlives this. Without one, the network counts as that of a typical cluster.
+  /// `simulated` outlives this, and is null in a real job.
   explicit Tuning(std::string_view forced, bool reproducible = false,
-                  const CostModel* costs = nullptr);
+                  const CostModel* simulated = nullptr);
   ~Tuning();
 
+  bool is_simulated() const { return simulated_ != nullptr; }
   /// A board is best wherever there is one, unless something else is forced.
   bool allows_board(Family family) const {
     return forced_[static_cast<std::size_t>(family)] <= Algorithm::board;
@@ -95,7 +98,7 @@ class Tuning {
 
   std::array<Algorithm, family_count> forced_{};
   bool reproducible_;
-  const CostModel* costs_;
+  const CostModel* simulated_;
   mutable std::unique_ptr<RecentPlans> recent_;
 };
 

@@ -148,14 +148,13 @@ TEST(Choice, DoesNotDependOnEarlierCalls) {
 // The sanitizers look for overflows here.
 TEST(Choice, IsOneOfTheFamilyAtAnySize) {
   using enum Crowd::Order;
-  const Planner planner(nullptr);
   for (const Crowd& crowd :
        {Crowd::on_a_host_each(2), Crowd::on_a_host_each(1'000'003), Crowd{9, 2, 8, 1, scattered},
         Crowd{35, 5, 7, 7, round_robin}, Crowd{1 << 20, 1 << 12, 256, 256, blocks}}) {
     for (std::size_t index = 0; index < family_count; ++index) {
       const auto family = static_cast<Family>(index);
       for (const Count bytes : {Count{0}, Count{1}, mebibyte, std::numeric_limits<Count>::max()}) {
-        const Plan plan = planner.plan({family, Hierarchy::if_faster, crowd, bytes});
+        const Plan plan = plan_by_estimates({family, Hierarchy::if_faster, crowd, bytes}, nullptr);
         EXPECT_GT(plan.algorithm, Algorithm::automatic);
         EXPECT_NE(plan.algorithm, Algorithm::board);
         EXPECT_EQ(std::ranges::count(algorithms_of(family), plan.algorithm), 1);
