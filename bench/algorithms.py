@@ -23,7 +23,7 @@ BUILD = SOURCE.parents[1] / "build"
 
 FLAT_ALGORITHMS = {
     "barrier": ("dissemination",),
-    "bcast": ("tree", "knomial", "split", "chain"),
+    "bcast": ("tree", "knomial", "split", "doubling", "chain"),
     "gather": ("tree", "direct"),
     "scatter": ("tree", "direct"),
     "allgather": ("bruck", "doubling", "ring"),

@@ -45,45 +45,7 @@ Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks ou
   }
 }
 
-/// Recursive doubling among the leaves of the ReductionTree. Unlike in Bruck's algorithm, no
-/// message wraps round the circle, so the early rounds stay within a switch or along one axis.
-Task doubling_allgather(Peers peers, ReceiveBuffer buffer, Partition parts) {
-  const ReductionTree tree(peers.size());
-  const int leaf = tree.leaf_of(peers.rank());
-  const auto around = [&](int member, int width) {
-    const int first = member & -width;
-    const Range range = parts.between(tree.first_rank(first), tree.first_rank(first + width));
-    return buffer.window(range.first, range.count);
-  };
-  const Range of_first = parts[tree.first_rank(leaf)];
-  Batch batch(peers);
-  if (peers.rank() != tree.last_rank(leaf)) {
-    batch.send(peers.rank() + 1, buffer.window(of_first.first, of_first.count));
-    co_await batch;
-    batch.receive(peers.rank() + 1, buffer);
-    co_await batch;
-    co_return;
-  }
-  if (tree.is_pair(leaf)) {
-    batch.receive(peers.rank() - 1, buffer.window(of_first.first, of_first.count));
-  }
-  co_await batch;
-  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
-    const int partner = tree.last_rank(leaf ^ distance);
-    batch.exchange(partner, around(leaf, distance), partner, around(leaf ^ distance, distance));
-    co_await batch;
-  }
-  if (tree.is_pair(leaf)) batch.send(peers.rank() - 1, buffer);
-  co_await batch;
-}
-
-/// The algorithms of log p rounds, which send several blocks as one run of memory.
-Task joined_allgather(Peers peers, ReceiveBuffer buffer, Partition parts, Algorithm algorithm) {
-  return algorithm == Algorithm::doubling ? doubling_allgather(peers, buffer, parts)
-                                          : circulate(peers, buffer, parts);
-}
-
-/// The same on a packed copy, for blocks that are not one run of memory.
+/// An algorithm of log p rounds on a packed copy, for blocks that are not one run of memory.
 Task packed_allgather(Peers peers, ReceiveBlocks out, Algorithm algorithm) {
   std::vector<Count> starts(1, 0);
   starts.reserve(static_cast<std::size_t>(peers.size()) + 1);
@@ -92,7 +54,7 @@ Task packed_allgather(Peers peers, ReceiveBlocks out, Algorithm algorithm) {
   const Scratch packed(peers.pool(), starts.back());
   datatype::pack(out[peers.rank()], packed.data() + parts.start(peers.rank()));
   Task rounds =
-      joined_allgather(peers, ReceiveBuffer::raw(packed.data(), packed.size()), parts, algorithm);
+      gather_all_parts(peers, algorithm, ReceiveBuffer::raw(packed.data(), packed.size()), parts);
   co_await rounds;
   for (int rank = 0; rank < peers.size(); ++rank) {
     if (rank != peers.rank()) datatype::unpack(packed.data() + parts.start(rank), out[rank]);
@@ -194,6 +156,44 @@ Task circulate(Peers peers, ReceiveBuffer buffer, Partition parts, int root) {
   }
 }
 
+Task double_parts(Peers peers, ReceiveBuffer buffer, Partition parts, int root) {
+  const ReductionTree tree(peers.size());
+  const int own = root == undefined ? peers.rank() : peers.behind(root);
+  const int leaf = tree.leaf_of(own);
+  const auto between = [&](int first, int end) {
+    const Range range = parts.between(first, end);
+    return buffer.window(range.first, range.count);
+  };
+  const auto around = [&](int member, int width) {
+    return between(tree.first_rank(member & -width), tree.first_rank((member & -width) + width));
+  };
+  Batch batch(peers);
+  if (own != tree.last_rank(leaf)) {
+    batch.send(peers.ahead(1), between(own, own + 1));
+    co_await batch;
+    if (peers.rank() != root) batch.receive(peers.ahead(1), buffer);
+    co_await batch;
+    co_return;
+  }
+  if (tree.is_pair(leaf)) batch.receive(peers.behind(1), between(own - 1, own));
+  co_await batch;
+  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+    const int offset = tree.last_rank(leaf ^ distance) - own;
+    const int partner = offset > 0 ? peers.ahead(offset) : peers.behind(-offset);
+    if (partner != root) batch.send(partner, around(leaf, distance));
+    if (peers.rank() != root) batch.receive(partner, around(leaf ^ distance, distance));
+    co_await batch;
+  }
+  if (tree.is_pair(leaf) && peers.behind(1) != root) batch.send(peers.behind(1), buffer);
+  co_await batch;
+}
+
+Task gather_all_parts(Peers peers, Algorithm algorithm, ReceiveBuffer buffer, Partition parts,
+                      int root) {
+  return algorithm == Algorithm::doubling ? double_parts(peers, buffer, parts, root)
+                                          : circulate(peers, buffer, parts, root);
+}
+
 Task allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
   if (peers.is_inter()) return inter::allgather(peers, in.value_or(SendBuffer{}), std::move(out));
   const Count total = out.total_bytes(peers.size());
@@ -205,7 +205,7 @@ Task allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
   if (algorithm == Algorithm::hierarchical)
     return hierarchical_allgather(peers, std::move(out), total);
   if (const std::optional<ReceiveBuffer> whole = out.joined(peers.size())) {
-    return joined_allgather(peers, *whole, Partition::even(total, peers.size()), algorithm);
+    return gather_all_parts(peers, algorithm, *whole, Partition::even(total, peers.size()));
   }
   return packed_allgather(peers, std::move(out), algorithm);
 }

@@ -90,7 +90,7 @@ Task chain_bcast(Peers peers, ReceiveBuffer buffer, int root) {
 }
 
 /// Van de Geijn's algorithm: scatter down a tree, then allgather.
-Task split_bcast(Peers peers, ReceiveBuffer buffer, int root) {
+Task split_bcast(Peers peers, ReceiveBuffer buffer, int root, Algorithm algorithm) {
   const BinomialTree tree(peers.rank(), peers.size(), root);
   const Partition parts = Partition::even(buffer.bytes, peers.size());
   const auto share = [&](int place, int reach) {
@@ -104,8 +104,8 @@ Task split_bcast(Peers peers, ReceiveBuffer buffer, int root) {
     batch.send(tree.child(distance), share(tree.place() + distance, tree.child_reach(distance)));
   }
   co_await batch;
-  Task circulation = circulate(peers, buffer, parts, root);
-  co_await circulation;
+  Task rounds = gather_all_parts(peers, algorithm, buffer, parts, root);
+  co_await rounds;
 }
 
 /// A chain that visits the ranks host by host crosses the network once for each, and keeps the
@@ -148,7 +148,7 @@ Task bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
     return tree_bcast(peers, buffer, root, filled);
   }
   if (algorithm == Algorithm::chain) return chain_bcast(peers, buffer, root);
-  return split_bcast(peers, buffer, root);
+  return split_bcast(peers, buffer, root, algorithm);
 }
 
 }  // namespace tutti::collective

@@ -43,9 +43,17 @@ class Estimator : Steps {
 
   Count direct(Count block) const { return star(block, ranks_ - 1); }
 
-  /// Also a scan by doubling.
-  Count dissemination(Count bytes) const {
-    return over_doublings(ranks_, [&](int distance) { return time(shift(distance), bytes); });
+  Count dissemination() const {
+    return over_doublings(ranks_, [&](int distance) { return time(shift(distance), 0); });
+  }
+
+  /// No message wraps round the circle, so the slowest chain is that of a tree.
+  Count doubling_scan(Count bytes) const {
+    return over_doublings(ranks_, [&](int distance) {
+      Traffic traffic = shift(distance);
+      traffic.latency = level(distance).latency;
+      return time(traffic, bytes);
+    });
   }
 
   Count tree_bcast(Count bytes) const {
@@ -63,10 +71,10 @@ class Estimator : Steps {
     int stride = 1;
     Count full_subtree = 0;
     for (; stride <= (ranks - 1) / knomial_radix; stride *= knomial_radix) {
-      full_subtree += time(wide_fan(stride, knomial_radix - 1), bytes);
+      full_subtree += wide_hop(stride, knomial_radix - 1, bytes);
     }
     const int children = (ranks - 1) / stride;
-    const Count hop = time(wide_fan(stride, children), bytes);
+    const Count hop = wide_hop(stride, children, bytes);
     return std::max(full_subtree + (children > 1 ? hop : 0),
                     hop + knomial_bcast(bytes, ranks - children * stride));
   }
@@ -194,6 +202,11 @@ class Estimator : Steps {
   }
 
  private:
+  /// A parent starts its messages one after another.
+  Count wide_hop(int stride, int children, Count bytes) const {
+    return time(wide_fan(stride, children), bytes) + (children - 1) * per_message();
+  }
+
   Count all_pairs_in_rounds(Count bytes, Count piece, int owners) const {
     return bytes / piece * all_pairs(piece, owners) +
            (bytes % piece > 0 ? all_pairs(bytes % piece, owners) : 0);
@@ -250,7 +263,7 @@ Count estimate_reduction(const Estimator& time, int ranks, Family family, Algori
   switch (family) {
     case Family::scan:
       if (algorithm == direct) return time.direct_scan(bytes);
-      return algorithm == chain ? time.chain(bytes) : time.dissemination(bytes);
+      return algorithm == chain ? time.chain(bytes) : time.doubling_scan(bytes);
     case Family::reduce:
       if (algorithm == tree) return time.tree_reduce(bytes);
       if (algorithm == halving) return time.fold_pairs(bytes) + 2 * time.halve(bytes);
@@ -287,13 +300,14 @@ Count estimate(const CostModel& costs, const Crowd& crowd, Family family, Algori
   if (ranks < 2) return 0;
   const Estimator time(costs, crowd);
   switch (family) {
-    case Family::barrier: return time.dissemination(0);
+    case Family::barrier: return time.dissemination();
     case Family::bcast:
       if (algorithm == tree) return time.tree_bcast(bytes);
       if (algorithm == knomial) return time.knomial_bcast(bytes, ranks);
       if (algorithm == chain) return time.chain(bytes);
       return time.tree_scatter(divide_up(bytes, ranks)) +
-             time.bruck_allgather(divide_up(bytes, ranks));
+             (algorithm == doubling ? time.doubling_allgather(divide_up(bytes, ranks))
+                                    : time.bruck_allgather(divide_up(bytes, ranks)));
     case Family::scan:
     case Family::reduce:
     case Family::allreduce:

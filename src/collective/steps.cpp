@@ -118,14 +118,13 @@ Steps::Traffic Steps::fan(int distance) const {
   return traffic;
 }
 
-// It stands for one or two levels of a BinomialTree, with more messages on the parent's link.
+// It stands for one or two levels of a BinomialTree.
 Steps::Traffic Steps::wide_fan(int stride, int children) const {
   const int distance = children > 1 ? 2 * stride : stride;
   Traffic traffic = fan(distance);
   traffic.latency = std::max(traffic.latency, level(stride).latency);
-  const Count lone = level(distance).load_percent;
-  const Count added = (traffic.load_percent - lone) * children / 2;
-  traffic.load_percent += children > 2 ? added * 2 / 3 : added / 2;
+  // Half as many children again, but the nearer ones have a head start on the link.
+  traffic.load_percent += (traffic.load_percent - level(distance).load_percent) / 8;
   return traffic;
 }
 

@@ -15,12 +15,12 @@ using enum Algorithm;
 
 struct FamilyInfo {
   std::string_view name;
-  std::array<Algorithm, 6> algorithms;  ///< Padded with `automatic`.
+  std::array<Algorithm, 7> algorithms;  ///< Padded with `automatic`.
 };
 
 constexpr std::array<FamilyInfo, family_count> families{{
     {"barrier", {board, dissemination, hierarchical}},
-    {"bcast", {board, tree, knomial, chain, split, hierarchical}},
+    {"bcast", {board, tree, knomial, chain, split, doubling, hierarchical}},
     {"gather", {tree, direct, hierarchical}},
     {"scatter", {tree, direct, hierarchical}},
     {"allgather", {board, bruck, doubling, ring, hierarchical}},

@@ -162,7 +162,7 @@ TEST(Barrier, LetsNobodyOutBeforeAllAreIn) {
 
 TEST(Bcast, DeliversTheRootsData) {
   sweep(Family::bcast, 1, check_bcast);
-  at_scale(Family::bcast, {tree, chain, split, hierarchical}, 300, check_bcast);
+  at_scale(Family::bcast, {tree, knomial, chain, split, doubling, hierarchical}, 300, check_bcast);
   across_hosts(Family::bcast, 120'001, check_bcast);
 }
 
@@ -178,7 +178,7 @@ TEST(Scatter, GivesEachRankItsBlock) {
 
 TEST(Allgather, OrdersBlocksByRank) {
   sweep(Family::allgather, 2, check_allgather);
-  at_scale(Family::allgather, {bruck}, 1, check_allgather);
+  at_scale(Family::allgather, {bruck, doubling}, 1, check_allgather);
   across_hosts(Family::allgather, 2500, check_vector_forms);
 }
 

@@ -2,6 +2,7 @@
 #include <map>
 #include <numeric>
 
+#include "collective/estimate.hpp"
 #include "unit/collective/world.hpp"
 
 namespace tutti::collective {
@@ -254,6 +255,33 @@ TEST(ReduceScatter, SetsTheSameBracketsForEveryBlock) {
 TEST(Scan, CombinesInRankOrder) {
   sweep(Family::scan, 1, check_scans);
   at_scale(Family::scan, {doubling, chain}, 2, check_scans);
+}
+
+// The choice between the two may follow from a measurement.
+TEST(Scan, SetsTheSameBracketsDirectlyAndByDoubling) {
+  const auto results_of = [](std::string_view algorithm, int ranks, Count words) {
+    std::vector<std::vector<Word>> results(ranks);
+    rig::Job job{.ranks = ranks, .ranks_per_node = 3};
+    job.settings.algorithms = fmt::format("scan={}", algorithm);
+    rig::run(job, [&](message::Endpoint& endpoint) {
+      World world(endpoint);
+      for (const Variant& variant : variants(world, words)) {
+        for (const auto form : {scan, exscan}) {
+          Vectors vectors(world, variant, words, words, variant.in_place);
+          world.call(Kind::scan, [&](Peers peers) {
+            return form(peers, vectors.source, vectors.out.origin(), words, variant.reducer);
+          });
+          for (Count at = 0; at < words; ++at) results[world.rank].push_back(vectors.out[at]);
+        }
+      }
+    });
+    return results;
+  };
+  for (int ranks = 1; ranks <= 35; ++ranks) {
+    EXPECT_TRUE(results_of("direct", ranks, 2) == results_of("doubling", ranks, 2)) << ranks;
+  }
+  const Count two_rounds = bytes_per_scan_round(3) / Count{sizeof(Word)} + 5;
+  EXPECT_TRUE(results_of("direct", 3, two_rounds) == results_of("doubling", 3, two_rounds));
 }
 
 TEST(Allreduce, TakesElementsTooLargeForABoard) {

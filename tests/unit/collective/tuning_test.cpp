@@ -48,6 +48,8 @@ TEST(Estimate, IsTheTextbookCostOnASwitch) {
   EXPECT_EQ(time(Family::gather, Algorithm::tree), 4 * latency + 15 * bytes);
   EXPECT_EQ(time(Family::gather, Algorithm::direct), latency + 15 * bytes);
   EXPECT_EQ(time(Family::allgather, Algorithm::ring), 15 * (latency + bytes));
+  EXPECT_EQ(time(Family::allgather, Algorithm::doubling), 4 * latency + 15 * bytes);
+  EXPECT_EQ(time(Family::scan, Algorithm::direct), latency + 15 * bytes);
   EXPECT_EQ(time(Family::alltoall, Algorithm::bruck), 4 * (latency + 8 * bytes));
   EXPECT_EQ(time(Family::allreduce, Algorithm::doubling), 4 * (latency + bytes));
   EXPECT_EQ(time(Family::allreduce, Algorithm::halving), 2 * (4 * latency + bytes * 15 / 16));
@@ -80,11 +82,18 @@ TEST(Choice, SparesARootManyMessagesIfEachCostsIt) {
   EXPECT_EQ(Tuning("").choose(on_hosts(Family::reduce, 16, 8)), Algorithm::tree);
 }
 
+TEST(Choice, WidensATreeWhileLatencyCountsMost) {
+  const CostModel costs = star_with(16 * kibibyte);
+  const Tuning tuning("", false, &costs);
+  EXPECT_EQ(tuning.choose(on_hosts(Family::bcast, 64, 8)), Algorithm::knomial);
+  EXPECT_EQ(tuning.choose(on_hosts(Family::bcast, 64, 64 * kibibyte)), Algorithm::doubling);
+}
+
 TEST(Choice, KeepsToNeighboursWhereFarRoutesCollide) {
   const Problem problem = on_hosts(Family::allgather, 64, 32 * kibibyte);
   CostModel costs = star_with(32 * kibibyte);
-  EXPECT_EQ(Tuning("", false, &costs).choose(problem), Algorithm::bruck);
-  costs.shift[5].load_percent = 800;
+  EXPECT_EQ(Tuning("", false, &costs).choose(problem), Algorithm::doubling);
+  costs.shift[5].load_percent = costs.swap[5].load_percent = 800;
   EXPECT_EQ(Tuning("", false, &costs).choose(problem), Algorithm::ring);
 }
 
