@@ -1,5 +1,6 @@
 # Not plain "benchmark", which Google Benchmark's target is called.
-add_executable(mpi_benchmark collectives.c datatypes.c main.c measure.c messages.c)
+add_executable(mpi_benchmark collectives.c datatypes.c main.c measure.c messages.c one_sided.c
+                             patterns.c)
 set_target_properties(mpi_benchmark PROPERTIES OUTPUT_NAME benchmark)
 target_link_libraries(mpi_benchmark PRIVATE mpi_abi)
 # GCC vectorises the loops that write and pack data only at this level. `compare` uses it too.
@@ -23,10 +24,14 @@ if(TUTTI_TESTS)
   set_tests_properties(benchmark.teams PROPERTIES LABELS teams TIMEOUT 120)
   # The cases check what they receive, so a quick run of them all is a test.
   add_test(NAME benchmark.cases COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 3 $<TARGET_FILE:mpi_benchmark>
-                                        --sizes 0,1000,300000 --milliseconds 1)
+                                        --sizes 0,1000,300000 --queues 10,300,4000 --milliseconds 1)
+  add_test(NAME benchmark.patterns COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:mpi_benchmark>
+                                           patterns --milliseconds 1)
+  add_test(NAME benchmark.spawn COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:mpi_benchmark> spawn)
   add_test(NAME benchmark.idle_memory
            COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 64 $<TARGET_FILE:mpi_benchmark> idle-memory)
-  set_tests_properties(benchmark.cases benchmark.idle_memory PROPERTIES LABELS mpi TIMEOUT 120)
+  set_tests_properties(benchmark.cases benchmark.patterns benchmark.spawn benchmark.idle_memory
+                       PROPERTIES LABELS mpi TIMEOUT 120)
   add_test(NAME benchmark.array_file
            COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 4 $<TARGET_FILE:array_file> 19)
   set_tests_properties(benchmark.array_file PROPERTIES LABELS mpi TIMEOUT 120)

@@ -2,26 +2,48 @@
 #pragma once
 
 #include <mpi.h>
+#include <stdbool.h>
 #include <stddef.h>
 
+enum { most_persistent = 12 };
+
 /// One case at one size.
-typedef struct {
-  int size;  ///< Bytes, or for the matching cases the length of the queue.
+typedef struct Trial {
+  int size;  ///< Bytes, or for the cases with a queue its length.
   int rank;
   int ranks;
   int partner;  ///< Ranks pair up, and an odd one out has MPI_PROC_NULL.
+  int next;     ///< On a ring, like `previous`.
+  int previous;
   unsigned char* out;
   unsigned char* in;
   /// Made by a case's `prepare`, and freed for it.
   MPI_Datatype type;
-  MPI_Request persistent;
+  MPI_Request persistent[most_persistent];
+  int persistent_count;
+  MPI_Win window;
+  bool is_window_locked;
+  /// For a case whose steps cannot see their own results. They keep `total` for it.
+  void (*check_at_end)(struct Trial* trial);
+  double total;
 } Trial;
 
+static inline unsigned char* block_out(const Trial* trial, int block) {
+  return trial->out + (size_t)block * trial->size;
+}
+
+static inline unsigned char* block_in(const Trial* trial, int block) {
+  return trial->in + (size_t)block * trial->size;
+}
+
 typedef enum {
-  no_size,       ///< The case is run once.
-  few_sizes,     ///< 8 B to 4 MiB, in five steps.
-  all_sizes,     ///< 0 B to 16 MiB.
-  queue_lengths  ///< Numbers of messages.
+  no_size,        ///< The case is run once.
+  few_sizes,      ///< 8 B to 4 MiB, in five steps.
+  all_sizes,      ///< 0 B to 16 MiB.
+  pattern_sizes,  ///< 256 B to 256 KiB, in four steps.
+  short_sizes,    ///< 32 B and 1 KiB.
+  queue_lengths,  ///< Numbers of messages.
+  long_queues     ///< 8,000 and 32,000 of them.
 } Sweep;
 
 typedef struct {
@@ -44,6 +66,8 @@ enum { per_rank = -1, per_size = -1 };
 extern const Case message_cases[];
 extern const Case datatype_cases[];
 extern const Case collective_cases[];
+extern const Case pattern_cases[];
+extern const Case one_sided_cases[];
 
 /// Microseconds for one operation: the median over batches of the slowest rank's time. The
 /// batches take about `seconds` together. Negative if the buffers would be too large.
@@ -51,6 +75,11 @@ double measure(const Case* chosen, int size, double seconds);
 
 /// KiB of private memory on the median rank of a job that has done nothing but one allreduce.
 double idle_memory(void);
+
+/// Milliseconds until one more process of `program`, with the argument "spawned", has answered.
+double time_spawn(const char* program);
+/// What that process does.
+void answer_parent(void);
 
 // Senders write what they send and receivers read what they get, as applications do. Otherwise a
 // library would be timed on data that never leave one core's cache.

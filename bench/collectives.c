@@ -95,6 +95,41 @@ static void alltoall(Trial* trial, int stamp) {
   check_blocks(trial, stamp + trial->rank);
 }
 
+/// Blocks lie a whole size apart, and fill from half of it to all.
+static int uneven_size(const Trial* trial, int sender, int receiver) {
+  return trial->size - trial->size / 6 * ((sender + 2 * receiver) % 4);
+}
+
+static void allgatherv(Trial* trial, int stamp) {
+  int counts[trial->ranks];
+  int starts[trial->ranks];
+  for (int rank = 0; rank < trial->ranks; ++rank) {
+    counts[rank] = uneven_size(trial, rank, 0);
+    starts[rank] = rank * trial->size;
+  }
+  write_bytes(trial->out, counts[trial->rank], stamp + trial->rank);
+  MPI_Allgatherv(trial->out, counts[trial->rank], MPI_BYTE, trial->in, counts, starts, MPI_BYTE,
+                 MPI_COMM_WORLD);
+  for (int rank = 0; rank < trial->ranks; ++rank)
+    check_bytes(block_in(trial, rank), counts[rank], stamp + rank);
+}
+
+static void alltoallv(Trial* trial, int stamp) {
+  int sent[trial->ranks];
+  int received[trial->ranks];
+  int starts[trial->ranks];
+  for (int rank = 0; rank < trial->ranks; ++rank) {
+    sent[rank] = uneven_size(trial, trial->rank, rank);
+    received[rank] = uneven_size(trial, rank, trial->rank);
+    starts[rank] = rank * trial->size;
+    write_bytes(block_out(trial, rank), sent[rank], stamp + trial->rank + rank);
+  }
+  MPI_Alltoallv(trial->out, sent, starts, MPI_BYTE, trial->in, received, starts, MPI_BYTE,
+                MPI_COMM_WORLD);
+  for (int rank = 0; rank < trial->ranks; ++rank)
+    check_bytes(block_in(trial, rank), received[rank], stamp + trial->rank + rank);
+}
+
 static void reduce(Trial* trial, int stamp) {
   const int root = root_of(trial, stamp);
   write_operand(trial, 1, stamp);
@@ -105,6 +140,14 @@ static void reduce(Trial* trial, int stamp) {
 static void allreduce(Trial* trial, int stamp) {
   write_operand(trial, 1, stamp);
   MPI_Allreduce(trial->out, trial->in, doubles(trial), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  check_sum(trial, trial->ranks, stamp);
+}
+
+static void allreduce_in_place(Trial* trial, int stamp) {
+  Trial in_place = *trial;
+  in_place.out = trial->in;
+  write_operand(&in_place, 1, stamp);
+  MPI_Allreduce(MPI_IN_PLACE, trial->in, doubles(trial), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   check_sum(trial, trial->ranks, stamp);
 }
 
@@ -122,13 +165,14 @@ static void iallreduce(Trial* trial, int stamp) {
 #define HAS_PERSISTENT_COLLECTIVES
 static void init_allreduce(Trial* trial) {
   MPI_Allreduce_init(trial->out, trial->in, doubles(trial), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
-                     MPI_INFO_NULL, &trial->persistent);
+                     MPI_INFO_NULL, trial->persistent);
+  trial->persistent_count = 1;
 }
 
 static void start_allreduce(Trial* trial, int stamp) {
   write_operand(trial, 1, stamp);
-  MPI_Start(&trial->persistent);
-  MPI_Wait(&trial->persistent, MPI_STATUS_IGNORE);
+  MPI_Start(trial->persistent);
+  MPI_Wait(trial->persistent, MPI_STATUS_IGNORE);
   check_sum(trial, trial->ranks, stamp);
 }
 #endif
@@ -175,8 +219,13 @@ const Case collective_cases[] = {
     {"scatter", "MPI_Scatter", few_sizes, scatter, NULL, 1, per_rank, 1},
     {"allgather", "MPI_Allgather", few_sizes, allgather, NULL, 1, per_rank, 1},
     {"alltoall", "MPI_Alltoall", all_sizes, alltoall, NULL, 1, per_rank, 1},
+    {"allgatherv", "MPI_Allgatherv, with blocks up to the size", pattern_sizes, allgatherv, NULL, 1,
+     per_rank, 1},
+    {"alltoallv", "MPI_Alltoallv, likewise", pattern_sizes, alltoallv, NULL, 1, per_rank, 1},
     {"reduce", "MPI_Reduce, a sum of doubles", few_sizes, reduce, NULL, sizeof(double), 1, 1},
     {"allreduce", "MPI_Allreduce", all_sizes, allreduce, NULL, sizeof(double), 1, 1},
+    {"allreduce-in-place", "with MPI_IN_PLACE", pattern_sizes, allreduce_in_place, NULL,
+     sizeof(double), 1, 1},
     {"iallreduce", "MPI_Iallreduce and MPI_Wait", few_sizes, iallreduce, NULL, sizeof(double), 1,
      1},
 #ifdef HAS_PERSISTENT_COLLECTIVES

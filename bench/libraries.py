@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
-SOURCES = ("collectives", "datatypes", "main", "measure", "messages")
+SOURCES = ("collectives", "datatypes", "main", "measure", "messages", "one_sided", "patterns")
 TUTTI = "Tutti"
 
 
@@ -19,21 +19,26 @@ class RunError(Exception):
 
 @dataclass
 class Network:
-    """Hosts that take one rank each. Tutti uses libfabric's `provider`, and the peers plain TCP."""
+    """Hosts that take one rank each, or none for this host's loopback. The peers use plain TCP."""
 
     hosts: list[str]
     interface: str
-    provider: str
+    provider: str | None
 
 
 @dataclass
 class Layout:
     ranks: int
     network: Network | None = None
+    spawns: bool = False
+
+    @property
+    def hosts(self) -> list[str]:
+        return self.network.hosts if self.network else []
 
     @property
     def crowded(self) -> bool:
-        return not self.network and self.ranks > len(os.sched_getaffinity(0))
+        return not self.hosts and self.ranks > len(os.sched_getaffinity(0))
 
 
 @dataclass
@@ -49,31 +54,45 @@ Tuner = Callable[[Layout], Tuning | None]
 
 def tune_tutti(layout: Layout) -> Tuning | None:
     if network := layout.network:
-        way = ["--interface", network.interface, "--provider", network.provider]
-        return Tuning(["--host", ",".join(network.hosts), "--bind-to", "none", *way])
+        flags = ["--interface", network.interface]
+        flags += ["--provider", network.provider] if network.provider else []
+        if network.hosts:
+            return Tuning([*flags, "--host", ",".join(network.hosts), "--bind-to", "none"])
+        names = ",".join(f"host{rank}" for rank in range(layout.ranks))
+        return Tuning([*flags, "--host", names, "-launcher", "fork"])
     # The defaults, unless the variable names a profile.
     return Tuning([], {"TUTTI_TUNING_PROFILE": os.environ.get("TUTTI_TUNING_PROFILE", "none")})
 
 
 def tune_mpich(layout: Layout) -> Tuning | None:
-    if network := layout.network:
-        flags = ["-hosts", ",".join(network.hosts), "-iface", network.interface]
-        # For its two devices, UCX and libfabric.
-        environment = {"UCX_TLS": "self,tcp", "UCX_NET_DEVICES": network.interface}
-        environment |= {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": network.interface}
-        return Tuning([*flags, "-bind-to", "none"], environment)
     if layout.crowded:
         return None
-    return Tuning(["-hosts", "localhost", "-bind-to", "core"], {"UCX_TLS": "self,sm"})
+    # Its launcher refuses to spawn from a job that is bound.
+    flags = ["-hosts", "localhost", *([] if layout.spawns else ["-bind-to", "core"])]
+    if not (network := layout.network):
+        return Tuning(flags, {"UCX_TLS": "self,sm"})
+    # For its two devices, UCX and libfabric.
+    environment = {"UCX_TLS": "self,tcp", "UCX_NET_DEVICES": network.interface}
+    environment |= {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": network.interface}
+    if not network.hosts:
+        return Tuning(flags, environment | {"MPIR_CVAR_NOLOCAL": "1"})
+    flags = ["-hosts", ",".join(network.hosts), "-iface", network.interface]
+    return Tuning(flags, environment)
 
 
 def tune_open_mpi(layout: Layout) -> Tuning | None:
     # "vader" is the shared-memory transport's name in version 4, and its alias since.
     settings = {"pml": "ob1", "btl": "self,vader", "mpi_yield_when_idle": str(int(layout.crowded))}
     if network := layout.network:
-        placement = ["--host", ",".join(network.hosts), "--bind-to", "none"]
-        settings |= {"btl": "self,tcp", "btl_tcp_if_include": network.interface}
-    elif layout.crowded:
+        # UCX would carry one-sided calls through shared memory.
+        settings |= {"btl": "self,tcp", "btl_tcp_if_include": network.interface, "osc": "^ucx"}
+    elif layout.spawns:
+        # Its shared memory does not reach another job.
+        settings |= {"btl": "self,vader,tcp", "btl_tcp_if_include": "lo"}
+    if layout.hosts:
+        placement = ["--host", ",".join(layout.hosts), "--bind-to", "none"]
+        placement += ["--oversubscribe"] if layout.spawns else []
+    elif layout.crowded or layout.spawns:
         placement = ["--oversubscribe", "--bind-to", "none"]
     else:
         placement = ["--use-hwthread-cpus", "--map-by", "core", "--bind-to", "hwthread"]

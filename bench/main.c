@@ -22,31 +22,61 @@ static const Sizes default_sizes[] = {
     [all_sizes] = {14,
                    {0, 8, 64, 200, kibibyte, 3000, 8 * kibibyte, 24000, 64 * kibibyte, 300000,
                     mebibyte, 3000000, 4 * mebibyte, 16 * mebibyte}},
+    [pattern_sizes] = {4, {256, 4000, 48000, 256 * kibibyte}},
+    [short_sizes] = {2, {32, kibibyte}},
     [queue_lengths] = {3, {10, 300, 4000}},
+    [long_queues] = {2, {8000, 32000}},
 };
 
-static const Case* const case_lists[] = {message_cases, datatype_cases, collective_cases, NULL};
+static const Case* const case_lists[] = {message_cases, datatype_cases,  collective_cases,
+                                         pattern_cases, one_sided_cases, NULL};
+
+/// What "patterns" stands for. Some of the cases have a wider sweep when they are named.
+static const struct {
+  const char* name;
+  Sweep sweep;
+} patterns[] = {
+    {"halo", pattern_sizes},
+    {"halo-persistent", pattern_sizes},
+    {"shift", pattern_sizes},
+    {"solver", short_sizes},
+    {"burst", short_sizes},
+    {"sparse", short_sizes},
+    {"farm", short_sizes},
+    {"gather", short_sizes},
+    {"scatter", short_sizes},
+    {"scan", short_sizes},
+    {"allreduce-in-place", pattern_sizes},
+    {"reduce-scatter", pattern_sizes},
+    {"allgatherv", pattern_sizes},
+    {"alltoallv", pattern_sizes},
+    {"put-fence", pattern_sizes},
+    {"get-flush", pattern_sizes},
+    {"accumulate", pattern_sizes},
+};
 
 typedef struct {
   Sizes sizes;
   Sizes queues;
   int milliseconds;
   int case_count;
-  const Case* cases[most_values];
+  Case cases[most_values];
 } Options;
 
 static void print_help(FILE* stream) {
   fputs(
       "usage: benchmark [--sizes 8,1000,64KiB] [--queues 10,300] [--milliseconds 60] [CASE...]\n"
-      "       benchmark launch | idle-memory | --help\n\n"
+      "       benchmark launch | spawn | idle-memory | --help\n\n"
       "Prints the case, the size, the figure and its unit. --sizes replaces the sweeps in bytes,\n"
-      "--queues those of the matching cases, and --milliseconds is the time for one figure.\n"
+      "--queues those in messages, and --milliseconds is the time for one figure.\n"
       "launch only starts and ends, to be timed from outside. idle-memory gives a rank's\n"
-      "private memory. The cases, which need two ranks or more and by default all run:\n\n",
+      "private memory, and spawn the time until one more process answers. patterns stands for the\n"
+      "cases that are steps of applications.\n\n"
+      "The cases, which need two ranks or more and by default all run:\n\n",
       stream);
   for (const Case* const* list = case_lists; *list != NULL; ++list) {
     for (const Case* entry = *list; entry->name != NULL; ++entry) {
-      fprintf(stream, "  %-18s%s\n", entry->name, entry->description);
+      fprintf(stream, "  %-20s%s\n", entry->name, entry->description);
     }
   }
 }
@@ -79,10 +109,18 @@ static bool choose_cases(Options* options, const char* name) {
     for (const Case* entry = *list; entry->name != NULL && options->case_count < most_values;
          ++entry) {
       if (name == NULL || strcmp(name, entry->name) == 0)
-        options->cases[options->case_count++] = entry;
+        options->cases[options->case_count++] = *entry;
     }
   }
   return options->case_count > before;
+}
+
+static bool choose_patterns(Options* options) {
+  for (size_t index = 0; index < sizeof patterns / sizeof *patterns; ++index) {
+    if (!choose_cases(options, patterns[index].name)) return false;
+    options->cases[options->case_count - 1].sweep = patterns[index].sweep;
+  }
+  return true;
 }
 
 /// Returns the argument that is wrong, or NULL.
@@ -98,6 +136,8 @@ static const char* parse_options(char** arguments, Options* options) {
       Sizes given = {0};
       good = parse_sizes(*++arguments, 1, 60000, &given) && given.count == 1;
       options->milliseconds = given.values[0];
+    } else if (strcmp(argument, "patterns") == 0) {
+      good = choose_patterns(options);
     } else {
       good = choose_cases(options, argument);
     }
@@ -108,7 +148,8 @@ static const char* parse_options(char** arguments, Options* options) {
 }
 
 static void run_case(const Case* chosen, const Options* options, bool prints) {
-  const Sizes* sizes = chosen->sweep == queue_lengths ? &options->queues : &options->sizes;
+  const bool is_queue = chosen->sweep == queue_lengths || chosen->sweep == long_queues;
+  const Sizes* sizes = is_queue ? &options->queues : &options->sizes;
   if (sizes->count == 0 || chosen->sweep == no_size) sizes = &default_sizes[chosen->sweep];
   for (int index = 0; index < sizes->count; ++index) {
     const int size = sizes->values[index] / chosen->unit * chosen->unit;
@@ -116,13 +157,12 @@ static void run_case(const Case* chosen, const Options* options, bool prints) {
     const double microseconds = measure(chosen, size, options->milliseconds / 1e3);
     if (!prints) continue;
     if (microseconds < 0) {
-      fprintf(stderr, "benchmark: %s at %d B is left out, as its buffers would pass 256 MiB\n",
+      fprintf(stderr, "benchmark: %s at %d is left out, as its buffers would pass 256 MiB\n",
               chosen->name, size);
     } else if (chosen->sweep == no_size) {
       printf("%s\t\t%.5g\tus\n", chosen->name, microseconds);
     } else {
-      printf("%s\t%d %s\t%.5g\tus\n", chosen->name, size,
-             chosen->sweep == queue_lengths ? "deep" : "B", microseconds);
+      printf("%s\t%d %s\t%.5g\tus\n", chosen->name, size, is_queue ? "deep" : "B", microseconds);
     }
     fflush(stdout);
   }
@@ -136,6 +176,15 @@ static int run(int argc, char** argv, bool prints, int ranks) {
     return EXIT_SUCCESS;
   }
   if (strcmp(sole_argument, "launch") == 0) return MPI_Barrier(MPI_COMM_WORLD);
+  if (strcmp(sole_argument, "spawned") == 0) {
+    answer_parent();
+    return EXIT_SUCCESS;
+  }
+  if (strcmp(sole_argument, "spawn") == 0) {
+    const double milliseconds = time_spawn(argv[0]);
+    if (prints) printf("spawn\t1 process\t%.4g\tms\n", milliseconds);
+    return EXIT_SUCCESS;
+  }
   if (strcmp(sole_argument, "idle-memory") == 0) {
     const double kibibytes = idle_memory();
     if (prints) printf("idle-memory\t%d ranks\t%.0f\tKiB\n", ranks, kibibytes);
@@ -151,7 +200,7 @@ static int run(int argc, char** argv, bool prints, int ranks) {
     return 2;
   }
   for (int index = 0; index < options.case_count; ++index)
-    run_case(options.cases[index], &options, prints);
+    run_case(&options.cases[index], &options, prints);
   return EXIT_SUCCESS;
 }
 

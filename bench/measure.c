@@ -80,11 +80,23 @@ static unsigned char* new_buffer(size_t bytes) {
   return buffer;
 }
 
+static void release(Trial* trial) {
+  if (trial->type != MPI_DATATYPE_NULL) MPI_Type_free(&trial->type);
+  for (int index = 0; index < trial->persistent_count; ++index)
+    MPI_Request_free(&trial->persistent[index]);
+  if (trial->is_window_locked) MPI_Win_unlock_all(trial->window);
+  if (trial->window != MPI_WIN_NULL) MPI_Win_free(&trial->window);
+  free(trial->out);
+  free(trial->in);
+}
+
 double measure(const Case* chosen, int size, double seconds) {
-  Trial trial = {.size = size, .type = MPI_DATATYPE_NULL, .persistent = MPI_REQUEST_NULL};
+  Trial trial = {.size = size, .type = MPI_DATATYPE_NULL, .window = MPI_WIN_NULL};
   MPI_Comm_rank(MPI_COMM_WORLD, &trial.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &trial.ranks);
   trial.partner = (trial.rank ^ 1) < trial.ranks ? trial.rank ^ 1 : MPI_PROC_NULL;
+  trial.next = (trial.rank + 1) % trial.ranks;
+  trial.previous = (trial.rank + trial.ranks - 1) % trial.ranks;
   const size_t bytes = (size_t)size * (chosen->copies == per_rank ? trial.ranks : chosen->copies);
   if (bytes > largest_buffer) return -1;
   trial.out = new_buffer(bytes);
@@ -93,11 +105,31 @@ double measure(const Case* chosen, int size, double seconds) {
 
   const double step_seconds = seconds_per_step(chosen, &trial, seconds);
 
-  if (trial.type != MPI_DATATYPE_NULL) MPI_Type_free(&trial.type);
-  if (trial.persistent != MPI_REQUEST_NULL) MPI_Request_free(&trial.persistent);
-  free(trial.out);
-  free(trial.in);
+  if (trial.check_at_end != NULL) trial.check_at_end(&trial);
+  release(&trial);
   return 1e6 * step_seconds / (chosen->operations == per_size ? size : chosen->operations);
+}
+
+double time_spawn(const char* program) {
+  char argument[] = "spawned";
+  char* arguments[] = {argument, NULL};
+  MPI_Comm child;
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = MPI_Wtime();
+  MPI_Comm_spawn(program, arguments, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &child,
+                 MPI_ERRCODES_IGNORE);
+  MPI_Barrier(child);
+  const double seconds = MPI_Wtime() - start;
+  MPI_Comm_disconnect(&child);
+  return 1e3 * seconds;
+}
+
+void answer_parent(void) {
+  MPI_Comm parent;
+  MPI_Comm_get_parent(&parent);
+  require(parent != MPI_COMM_NULL, "this process was not spawned");
+  MPI_Barrier(parent);
+  MPI_Comm_disconnect(&parent);
 }
 
 static double private_kibibytes(void) {

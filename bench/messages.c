@@ -2,7 +2,7 @@
 
 #include "benchmark.h"
 
-enum { window = 16 };
+enum { window = 16, buffered_bytes = 1000, buffered_room = buffered_bytes + MPI_BSEND_OVERHEAD };
 
 static int goes_first(const Trial* trial) { return trial->rank % 2 == 0; }
 
@@ -107,6 +107,29 @@ static void match_unexpected(Trial* trial, int stamp) {
   signal_partner(trial, trial->size);
 }
 
+/// The receiver starts only once all are in the buffer, which is `out`.
+static void buffered_sends(Trial* trial, int stamp) {
+  if (trial->partner == MPI_PROC_NULL) return;
+  unsigned char data[buffered_bytes];
+  if (goes_first(trial)) {
+    MPI_Buffer_attach(trial->out, trial->size * buffered_room);
+    for (int message = 0; message < trial->size; ++message) {
+      write_bytes(data, sizeof data, stamp + message);
+      MPI_Bsend(data, sizeof data, MPI_BYTE, trial->partner, 0, MPI_COMM_WORLD);
+    }
+    signal_partner(trial, 1);
+    void* buffer;
+    int bytes;
+    MPI_Buffer_detach(&buffer, &bytes);
+    return;
+  }
+  await_partner(trial, 1);
+  for (int message = 0; message < trial->size; ++message) {
+    MPI_Recv(data, sizeof data, MPI_BYTE, trial->partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    check_bytes(data, sizeof data, stamp + message);
+  }
+}
+
 const Case message_cases[] = {
     {"pingpong", "half a round trip", all_sizes, ping_pong, .unit = 1, .copies = 1,
      .operations = 2},
@@ -118,5 +141,7 @@ const Case message_cases[] = {
      .unit = 1, .copies = sizeof(MPI_Request), .operations = per_size},
     {"match-unexpected", "one receive, against a queue of waiting messages", queue_lengths,
      match_unexpected, .unit = 1, .copies = sizeof(MPI_Request), .operations = per_size},
+    {"bsend", "one of so many buffered sends of 1,000 B", long_queues, buffered_sends, .unit = 1,
+     .copies = buffered_room, .operations = per_size},
     {0},
 };
