@@ -112,15 +112,16 @@ Task time_pair(Peers peers, int partner, Timings* timings) {
 Task share_figures(Peers peers, Calibration* calibration) {
   const Ref<op::Operation> least = op::make_builtin(op::Builtin::min);
   const Ref<datatype::Datatype> type = datatype::make_basic(datatype::Basic::int64);
-  std::array<Count, Timings::figure_count + 2> words{-calibration->nonblockings,
-                                                     -calibration->persistents};
-  std::ranges::copy(calibration->timings.least, words.begin() + 2);
+  std::array<Count, Timings::figure_count + 3> words{
+      -calibration->nonblockings, -calibration->persistents, -calibration->timings.measurements};
+  std::ranges::copy(calibration->timings.least, words.begin() + 3);
   const op::Reducer reducer(*least, *type);
   Task reduction = allreduce(peers, words.data(), words.data(), std::ssize(words), reducer);
   co_await reduction;
   calibration->nonblockings = -words[0];
   calibration->persistents = -words[1];
-  std::ranges::copy(std::span(words).subspan(2), calibration->timings.least.begin());
+  calibration->timings.measurements = -words[2];
+  std::ranges::copy(std::span(words).subspan(3), calibration->timings.least.begin());
 }
 
 }  // namespace
@@ -141,7 +142,7 @@ LinkCosts costs_from(const Timings& timings) {
   const auto in_bytes = [&](Count nanoseconds) { return nanoseconds * segment_bytes / segment; };
 
   LinkCosts costs;
-  costs.message = nearest_power_of_two(in_bytes(message), kibibyte, mebibyte);
+  costs.message = nearest_power_of_two(in_bytes(message), kibibyte, 256 * kibibyte);
   // A send over loopback delivers the message too. Some of the time is still latency.
   costs.per_message = std::min(nearest_power_of_two(in_bytes(time(short_send)), 64, mebibyte),
                                costs.message * 3 / 8);
@@ -150,10 +151,11 @@ LinkCosts costs_from(const Timings& timings) {
   return costs;
 }
 
-Task calibrate(Peers peers, Calibration* calibration) {
+Task calibrate(Peers peers, Calibration* calibration, int measurements) {
   Task step = share_figures(peers, calibration);
   co_await step;
-  if (calibration->timings.are_known()) co_return;
+  if (calibration->timings.measurements >= measurements) co_return;
+  ++calibration->timings.measurements;
   if (const int partner = timing_partner(peers); partner != undefined) {
     step = time_pair(peers, partner, &calibration->timings);
     co_await step;

@@ -26,9 +26,9 @@ struct Timings {
   static constexpr Count unknown = std::numeric_limits<Count>::max();
 
   Timings() { least.fill(unknown); }
-  bool are_known() const { return least[short_message] != unknown; }
 
   std::array<Count, figure_count> least;
+  Count measurements = 0;  ///< That they come from.
 };
 
 /// In coarse steps, so that runs on one network mostly make the same choices. Any times will do.
@@ -42,8 +42,8 @@ struct Calibration {
   Count persistents = 0;
 };
 
-/// Takes each rank's own figures, and leaves the same on all. It measures only if no rank has
-/// timings yet. `peers` are a whole group, on two hosts or more.
-Task calibrate(Peers peers, Calibration* calibration);
+/// Takes each rank's own figures, and leaves the same on all. It measures once more unless a
+/// rank has timings from so many `measurements`. `peers` are a whole group, on two hosts or more.
+Task calibrate(Peers peers, Calibration* calibration, int measurements);
 
 }  // namespace tutti::collective

@@ -14,10 +14,7 @@ CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
   } else if (is_single_operation(kind) && channel.last_nonblocking_has_lane()) {
     admit_to_board();
   }
-  if (form == Form::persistent ? channel.last_persistent_has_costs()
-                               : channel.last_nonblocking_has_costs()) {
-    admit_to_costs();
-  }
+  keep_costs(channel.costs_of_last_request(form == Form::persistent));
 }
 
 void CollectiveRequest::cancel() {

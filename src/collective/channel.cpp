@@ -17,6 +17,8 @@ constexpr Count calls_before_board = 32;
 constexpr Count calls_before_retry = 4096;
 /// A communicator that is used less would not win back the time of agreeing on its costs.
 constexpr Count calls_before_costs = 32;
+/// Two ranks may share a core for a while, or the network be busy. So there is a second chance.
+constexpr Count calls_before_second_costs = 2048;
 constexpr Count never = 0;
 constexpr std::size_t recent_layouts = 8;
 
@@ -161,12 +163,13 @@ void Channel::agree_on_costs(Kind kind) {
   // With the tag and the kind of the call that it precedes, so that a report of a deadlock or of
   // different calls names that one.
   Execution execution(*this, kind, Form::blocking, static_cast<int>(operations_ % tag_range));
-  calibrate(Peers(execution), &agreed).await_resume();
+  calibrate(Peers(execution), &agreed, calibrated_ ? 2 : 1).await_resume();
   execution.throw_noted_error();
   services_.timings = agreed.timings;
+  if (!calibrated_) calls_until_costs_ = calls_before_second_costs;
   calibrated_ = std::make_unique<const Calibrated>(
       Calibrated{costs_from(agreed.timings), static_cast<std::uint64_t>(agreed.nonblockings),
-                 static_cast<std::uint64_t>(agreed.persistents)});
+                 static_cast<std::uint64_t>(agreed.persistents), std::move(calibrated_)});
 }
 
 void Channel::take_seat(std::span<const int> board_indices) {

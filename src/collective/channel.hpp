@@ -91,12 +91,16 @@ class Channel {
 
   /// Between the hosts of the local group. Null until they are known, and in a simulation.
   const LinkCosts* measured_costs() const { return calibrated_ ? &calibrated_->costs : nullptr; }
-  /// Whether the operation that took the last tag of its form finds them on all ranks.
-  bool last_nonblocking_has_costs() const {
-    return calibrated_ && nonblockings_ > calibrated_->nonblockings_before;
-  }
-  bool last_persistent_has_costs() const {
-    return calibrated_ && persistents_ > calibrated_->persistents_before;
+  /// The latest that all ranks have for the operation that took the last tag of its form. Some may
+  /// have started it before a calibration, and others after. They last as long as the channel.
+  const LinkCosts* costs_of_last_request(bool is_persistent) const {
+    for (const Calibrated* known = calibrated_.get(); known != nullptr;
+         known = known->earlier.get()) {
+      const bool is_later = is_persistent ? persistents_ > known->persistents_before
+                                          : nonblockings_ > known->nonblockings_before;
+      if (is_later) return &known->costs;
+    }
+    return nullptr;
   }
 
   /// Precedes each blocking operation: a communicator that is used often gets a board, and the
@@ -117,6 +121,7 @@ class Channel {
     LinkCosts costs;
     std::uint64_t nonblockings_before;
     std::uint64_t persistents_before;
+    std::unique_ptr<const Calibrated> earlier;
   };
 
   void find_layout();

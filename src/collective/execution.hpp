@@ -32,9 +32,11 @@ class Execution {
   /// persistent one nor a later step of a nonblocking one has.
   bool may_use_board() const { return may_use_board_; }
 
-  /// A communicator measures its costs in a blocking call, which other operations may straddle. All
-  /// ranks must then go on without them.
-  bool may_use_costs() const { return may_use_costs_; }
+  /// Those that all ranks have for this operation, or null. A communicator measures in a blocking
+  /// call, so the other forms keep what they were made with.
+  const LinkCosts* measured_costs() const {
+    return waits_in_place() ? channel_.measured_costs() : kept_costs_;
+  }
 
   /// Adds the operation's messages that wait for their match.
   void explain_messages(message::Standstill& standstill) const;
@@ -71,17 +73,17 @@ class Execution {
 
  protected:
   void admit_to_board() { may_use_board_ = true; }
-  void admit_to_costs() { may_use_costs_ = true; }
+  void keep_costs(const LinkCosts* costs) { kept_costs_ = costs; }
 
  private:
   std::string other_call() const;
 
   Channel& channel_;
+  const LinkCosts* kept_costs_ = nullptr;
   int tag_;
   Kind kind_;
   Form form_;
   bool may_use_board_ = waits_in_place();
-  bool may_use_costs_ = waits_in_place();
   std::uint8_t other_label_ = 0;
   bool has_met_other_call_ = false;
   ProcessId other_;

@@ -79,7 +79,11 @@ class Accumulator {
   }
 
  private:
-  void* inbox() const { return value_ == spare_ ? home_ : spare_; }
+  /// A predefined operation can reduce an operand where it lands, which leaves the spare untouched.
+  void* inbox() const {
+    const bool is_home_free = reducer_.is_builtin() ? value_ != home_ : value_ == spare_;
+    return is_home_free ? home_ : spare_;
+  }
 
   op::Reducer reducer_;
   const void* value_;

@@ -26,7 +26,7 @@ Problem Peers::problem(Family family, Count bytes, const op::Operation* operatio
           .commutative = operation != nullptr && operation->commutative(),
           .rails = channel.has_host_for_each() ? 1 : side_->selection.rails,
           .group_ranks = channel.local().size,
-          .measured = execution_->may_use_costs() ? channel.measured_costs() : nullptr};
+          .measured = execution_->measured_costs()};
 }
 
 Algorithm Peers::choose_by_messages(Family family, Count bytes,

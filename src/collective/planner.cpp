@@ -19,8 +19,17 @@ constexpr Count many_short_messages = Count{256} * 256;
 constexpr Count most_short_messages = Count{512} * 512;
 constexpr Count least_saving_percent = 15;
 
+/// A root may send less than the others have room for. Below the first size that has to work, so
+/// all such broadcasts go down the same tree, which is chosen for the second size.
+constexpr Count shortest_long_bcast = 32 * kibibyte;
+constexpr Count usual_short_bcast = 4 * kibibyte;
+
 /// Of what one rank holds. Beyond it latencies are next to nothing, and sums could overflow.
 constexpr Count most_estimated_bytes = Count{1} << 40;
+
+bool is_short_bcast(Family family, Count bytes) {
+  return family == Family::bcast && bytes < shortest_long_bcast;
+}
 
 // Halving pays for a rank count that is no power of two with two more transfers of the whole
 // vector.
@@ -34,6 +43,7 @@ Algorithm flat_by_thresholds(Family family, int ranks, Count bytes, Count long_m
   switch (family) {
     case Family::barrier: return dissemination;
     case Family::bcast:
+      if (is_short_bcast(family, bytes)) return tree;
       if (ranks == 2 || bytes < 2 * long_message || bytes / ranks < 256) return tree;
       // A chain moves the data once where `split` moves it twice, but first has to fill.
       return bytes / ranks >= 8 * long_message ? chain : split;
@@ -69,10 +79,13 @@ Algorithm flat_by_measurement(const Question& question) {
   const Count bytes = std::min(question.bytes, most_estimated_bytes);
   const CostModel costs = switched_cluster(*question.measured);
   const Algorithm in_parts = long_reduction(crowd.ranks, bytes, long_message);
-  return estimate(costs, crowd, family, in_parts, bytes) <
-                 estimate(costs, crowd, family, doubling, bytes)
-             ? in_parts
-             : doubling;
+  if (estimate(costs, crowd, family, doubling, bytes) <=
+      estimate(costs, crowd, family, in_parts, bytes)) {
+    return doubling;
+  }
+  // For two ranks, `split` is halving in rounds, whose operands are reduced while still in the
+  // cache.
+  return crowd.ranks == 2 ? split : in_parts;
 }
 
 /// Among few ranks, only these save steps across the hosts.
@@ -154,7 +167,10 @@ Plan Planner::plan_real_scan(const Question& question) const {
 
 Plan Planner::plan(const Question& question) const {
   const auto& [family, hierarchy, crowd, asked_bytes, measured] = question;
-  const Count bytes = std::min(asked_bytes, most_estimated_bytes / blocks_at_a_rank(family, crowd));
+  const Count bytes =
+      is_short_bcast(family, asked_bytes)
+          ? usual_short_bcast
+          : std::min(asked_bytes, most_estimated_bytes / blocks_at_a_rank(family, crowd));
   const Bid flat = best_flat(family, crowd, bytes);
   if (crowd.hosts == 1 || crowd.hosts == crowd.ranks || family == Family::scan) return flat.plan;
   Bid levels = best_hierarchical(family, crowd, bytes);
@@ -177,6 +193,16 @@ Planner::Bid Planner::best_flat(Family family, const Crowd& crowd, Count bytes,
     }
     return {{algorithm}, estimate(costs_, crowd, family, algorithm, bytes)};
   }
+  if (is_short_bcast(family, bytes)) {
+    const auto time = [&](Algorithm tree, Count size) {
+      return estimate(costs_, crowd, family, tree, size);
+    };
+    const Algorithm tree =
+        time(Algorithm::knomial, usual_short_bcast) < time(Algorithm::tree, usual_short_bcast)
+            ? Algorithm::knomial
+            : Algorithm::tree;
+    return {{tree}, time(tree, bytes)};
+  }
   Bid best{{}, std::numeric_limits<Count>::max()};
   for (const Algorithm algorithm : algorithms_of(family)) {
     const Count messages = short_messages_of(family, algorithm, crowd.ranks, bytes) * crowd.abreast;
@@ -198,7 +224,7 @@ Planner::Bid Planner::best_hierarchical(Family family, const Crowd& crowd, Count
   const auto consider = [&](Plan plan, Count time) {
     if (time < best.time) best = {plan, time};
   };
-  // A chain sends no message without data, and so would release nobody from a barrier.
+  if (is_short_bcast(family, bytes)) return best;
   if ((family == Family::bcast || family == Family::allgather) && bytes > 0) {
     Crowd by_host = crowd;
     by_host.order = Crowd::Order::blocks;

@@ -21,6 +21,7 @@ Timings timings_of(Count message, Count send, Count per_kibibyte, Count handshak
                    message + 64 * per_kibibyte + handshake,
                    message + 256 * per_kibibyte + handshake,
                    segment_bytes / 16};
+  timings.measurements = 1;
   return timings;
 }
 
@@ -31,6 +32,12 @@ LinkCosts any_costs(Word seed) {
     time = static_cast<Count>(draw >> 1 >> (seed % 2 == 0 ? 38 + draw % 16 : draw % 64));
   }
   return costs_from(timings);
+}
+
+std::shared_ptr<const HostLayout> arranged_layout(int ranks, Word seed) {
+  const rig::Cluster cluster(arrange(ranks, seed), true);
+  return HostLayout::find(*group::Group::strided(rig::job_id, 0, ranks),
+                          rig::ClusterBootstrap(cluster, 0));
 }
 
 void for_layouts(const std::function<void(World&)>& check) {
@@ -87,7 +94,7 @@ TEST(LinkCosts, MoveTheThresholdsOfFewRanksBetweenHostsOnly) {
   };
   EXPECT_EQ(choice(100 * kibibyte, 0), Algorithm::halving);
   EXPECT_EQ(choice(100 * kibibyte, 1), Algorithm::doubling);
-  EXPECT_NE(choice(mebibyte, 1), Algorithm::doubling);
+  EXPECT_EQ(choice(mebibyte, 1), Algorithm::split);
 }
 
 TEST(LinkCosts, NeverDecideTheBrackets) {
@@ -95,9 +102,7 @@ TEST(LinkCosts, NeverDecideTheBrackets) {
   std::set<Algorithm> scans;
   for (Word seed = 0; seed < 400; ++seed) {
     const int ranks = 2 + static_cast<int>(mix(seed, 7) % 60);
-    const rig::Cluster cluster(arrange(ranks, seed), true);
-    const auto layout = HostLayout::find(*group::Group::strided(rig::job_id, 0, ranks),
-                                         rig::ClusterBootstrap(cluster, 0));
+    const auto layout = arranged_layout(ranks, seed);
     const LinkCosts costs = any_costs(seed);
     for (Count bytes = 8; bytes < 256 * mebibyte; bytes *= 3) {
       for (const Family family : {Family::scan, Family::reduce, Family::allreduce}) {
@@ -113,6 +118,26 @@ TEST(LinkCosts, NeverDecideTheBrackets) {
     }
   }
   EXPECT_EQ(scans.size(), algorithms_of(Family::scan).size());
+}
+
+// A root may send less than the others have room for.
+TEST(LinkCosts, LeaveAllShortBroadcastsOneTree) {
+  const Tuning tuning("");
+  for (Word seed = 0; seed < 400; ++seed) {
+    const int ranks = 2 + static_cast<int>(mix(seed, 7) % 200);
+    const auto layout = arranged_layout(ranks, seed);
+    const LinkCosts costs = any_costs(seed);
+    std::set<Algorithm> chosen;
+    for (Count bytes = 0; bytes < 32 * kibibyte; bytes = 2 * bytes + 1) {
+      Problem problem{Family::bcast, ranks, bytes, seed % 3 == 0 ? nullptr : layout.get()};
+      problem.rails = problem.layout == nullptr ? 1 : 0;
+      problem.measured = &costs;
+      chosen.insert(tuning.choose(problem));
+      ASSERT_FALSE(tuning.goes_host_by_host(problem));
+    }
+    ASSERT_EQ(chosen.size(), 1) << seed;
+    ASSERT_LE(*chosen.begin(), Algorithm::knomial);
+  }
 }
 
 TEST(Calibrating, GivesAllRanksTheSameCostsAndMeasuresOnce) {
@@ -133,6 +158,27 @@ TEST(Calibrating, GivesAllRanksTheSameCostsAndMeasuresOnce) {
     EXPECT_EQ(world.services.timings.least, own.least);
     ASSERT_NE(later.measured_costs(), nullptr);
     EXPECT_EQ(*later.measured_costs(), *world.channel.measured_costs());
+  });
+}
+
+TEST(Calibrating, MeasuresASecondTimeButNoThird) {
+  rig::run({.ranks = 2, .ranks_per_node = 1}, [](message::Endpoint& endpoint) {
+    World world(endpoint);
+    const Timings disturbed = timings_of(70'000'000, 8'000'000, 300'000, 0);
+    world.services.timings = disturbed;
+    use_often(world.channel);
+    const LinkCosts* const first = world.channel.measured_costs();
+    EXPECT_EQ(*first, costs_from(disturbed));
+    const Ref<CollectiveRequest> request = prepare(world.channel, Kind::barrier, [&](Peers peers) {
+      EXPECT_EQ(peers.problem(Family::barrier, 0).measured, first);
+      return barrier(peers);
+    });
+    for (int round = 0; round < 150; ++round) use_often(world.channel);
+    EXPECT_EQ(world.services.timings.measurements, 2);
+    EXPECT_LT(world.services.timings.least, disturbed.least);
+    EXPECT_EQ(*world.channel.measured_costs(), costs_from(world.services.timings));
+    request->start();
+    endpoint.wait(*request);
   });
 }
 
@@ -158,7 +204,7 @@ TEST(Calibrating, LetsTheRootOfBroadcastsRunAhead) {
   });
 }
 
-// These sums go by halving without the costs, and by doubling with them.
+// These sums go in parts without the costs, and by doubling with them.
 TEST(Calibrating, LeavesAloneTheOperationsThatStraddleIt) {
   for_layouts([](World& world) {
     constexpr Count words = 6000;
