@@ -65,8 +65,8 @@ class [[nodiscard]] Task {
     static constexpr std::size_t prefix = alignof(std::max_align_t);
 
     // NOLINTNEXTLINE(misc-new-delete-overloads): a frame is freed by the sized form.
-    static void* operator new (std::size_t bytes, const Peers& peers, Any = {}, Any = {}, Any = {},
-                               Any = {}, Any = {}, Any = {}, Any = {}, Any = {}) {
+    static void* operator new(std::size_t bytes, const Peers& peers, Any = {}, Any = {}, Any = {},
+                              Any = {}, Any = {}, Any = {}, Any = {}, Any = {}) {
       Pool& pool = peers.pool();
       auto* block = static_cast<std::byte*>(pool.allocate(prefix + bytes));
       new (block) Pool*(&pool);
