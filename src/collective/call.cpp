@@ -14,6 +14,7 @@ CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
   } else if (is_single_operation(kind) && channel.last_nonblocking_has_lane()) {
     admit_to_board();
   }
+  keep_costs(channel.costs_of_last_request(form == Form::persistent));
 }
 
 void CollectiveRequest::cancel() {

@@ -36,18 +36,24 @@ Count along_tree(int ranks, Step step) {
 /// Each function is named after the algorithm, or the part of one, whose time it gives.
 class Estimator : Steps {
  public:
-  Estimator(const Tariff& tariff, const Crowd& crowd)
-      : Steps(tariff, crowd),
-        costs_(tariff),
-        crowd_(crowd),
-        ranks_(crowd.ranks),
-        leaves_(ReductionTree(ranks_).leaves()) {}
+  Estimator(const CostModel& costs, const Crowd& crowd)
+      : Steps(costs, crowd), ranks_(crowd.ranks), leaves_(ReductionTree(ranks_).leaves()) {}
+
+  using Steps::arithmetic;
 
   Count direct(Count block) const { return star(block, ranks_ - 1); }
 
-  /// Also a scan by doubling.
-  Count dissemination(Count bytes) const {
-    return over_doublings(ranks_, [&](int distance) { return time(shift(distance), bytes); });
+  Count dissemination() const {
+    return over_doublings(ranks_, [&](int distance) { return time(shift(distance), 0); });
+  }
+
+  /// No message wraps round the circle, so the slowest chain is that of a tree.
+  Count doubling_scan(Count bytes) const {
+    return over_doublings(ranks_, [&](int distance) {
+      Traffic traffic = shift(distance);
+      traffic.latency = level(distance).latency;
+      return time(traffic, bytes);
+    });
   }
 
   Count tree_bcast(Count bytes) const {
@@ -57,6 +63,20 @@ class Estimator : Steps {
       traffic.load_percent -= (traffic.load_percent - level(distance).load_percent) / 4;
       return time(traffic, bytes);
     });
+  }
+
+  /// The slowest way leads through the root's farthest child, or else through the one before it.
+  Count knomial_bcast(Count bytes, int ranks) const {
+    if (ranks == 1) return 0;
+    int stride = 1;
+    Count full_subtree = 0;
+    for (; stride <= (ranks - 1) / knomial_radix; stride *= knomial_radix) {
+      full_subtree += wide_hop(stride, knomial_radix - 1, bytes);
+    }
+    const int children = (ranks - 1) / stride;
+    const Count hop = wide_hop(stride, children, bytes);
+    return std::max(full_subtree + (children > 1 ? hop : 0),
+                    hop + knomial_bcast(bytes, ranks - children * stride));
   }
 
   Count tree_gather(Count block) const {
@@ -85,6 +105,14 @@ class Estimator : Steps {
       if (crowd_.hosts > 1) traffic.load_percent += traffic.load_percent / 5;
       return time(traffic, std::min(distance, ranks_ - distance) * block);
     });
+  }
+
+  Count doubling_allgather(Count block) const {
+    return fold_pairs(block) + fold_pairs(ranks_ * block) +
+           over_doublings(leaves_, [&](int distance) {
+             const int blocks = distance + std::min(distance, ranks_ - leaves_);
+             return time(swap(distance), blocks * block);
+           });
   }
 
   /// If few parts have data, no rank of an uneven circle needs all the steps to get them.
@@ -117,7 +145,7 @@ class Estimator : Steps {
         spreads ? (one.load_percent + costs_.all_pairs.load_percent) / 2 : one.load_percent * 5 / 4;
     const Count of_host = Count{crowd_.width} * crowd_.abreast * (ranks_ - crowd_.width);
     return rounds * latency((one.latency + 3 * one.longest_latency) / 4, block) +
-           volume(block, load_percent * of_host) + Count{2} * ranks_ * costs_.per_message;
+           volume(block, load_percent * of_host) + Count{2} * ranks_ * per_message();
   }
 
   Count tree_reduce(Count bytes) const {
@@ -158,20 +186,32 @@ class Estimator : Steps {
 
   /// Ranks without a part send an empty message, which does not wait for the reduction.
   Count gather_parts(Count bytes, int owners) const {
-    return (owners > 1 ? star(bytes / owners, owners - 1) : 0) +
-           (ranks_ - owners) * costs_.per_message;
+    return (owners > 1 ? star(bytes / owners, owners - 1) : 0) + (ranks_ - owners) * per_message();
   }
 
   Count deal_out(Count part) const { return time(shuffle(), part); }
 
   Count reduce_own_parts(Count bytes, int owners) const {
-    const Count part = divide_up(bytes, owners);
-    const Count piece = bytes_per_round(ranks_);
-    return part / piece * all_pairs(piece, owners) +
-           (part % piece > 0 ? all_pairs(part % piece, owners) : 0);
+    return all_pairs_in_rounds(divide_up(bytes, owners), bytes_per_round(ranks_), owners);
+  }
+
+  /// The busiest links carry as much as between all pairs, but a rank has half the messages.
+  Count direct_scan(Count bytes) const {
+    return all_pairs_in_rounds(bytes, bytes_per_scan_round(ranks_), ranks_) -
+           ranks_ * per_message();
   }
 
  private:
+  /// A parent starts its messages one after another.
+  Count wide_hop(int stride, int children, Count bytes) const {
+    return time(wide_fan(stride, children), bytes) + (children - 1) * per_message();
+  }
+
+  Count all_pairs_in_rounds(Count bytes, Count piece, int owners) const {
+    return bytes / piece * all_pairs(piece, owners) +
+           (bytes % piece > 0 ? all_pairs(bytes % piece, owners) : 0);
+  }
+
   Count burst_of(Count bytes) const {
     return std::min(std::max(costs_.burst_bytes, segment_bytes), bytes);
   }
@@ -180,13 +220,13 @@ class Estimator : Steps {
   Count in_segments(const Traffic& traffic, bool is_inside, Count bytes) const {
     const Count segment = std::clamp<Count>(bytes, 1, segment_bytes);
     const Count each = volume(segment, traffic.load_percent);
-    if (is_inside && costs_.sharing == Tariff::Sharing::none) return each;
+    if (is_inside && costs_.sharing == CostModel::Sharing::none) return each;
     return each * (bytes / segment) + each * (bytes % segment) / segment;
   }
 
   /// One stage of a pipeline that fills.
   Count first_burst(const Traffic& traffic, bool is_inside, Count bytes) const {
-    return latency(traffic.latency, std::min(bytes, segment_bytes)) + 2 * costs_.per_message +
+    return latency(traffic.latency, std::min(bytes, segment_bytes)) + 2 * per_message() +
            in_segments(traffic, is_inside, burst_of(bytes));
   }
 
@@ -199,8 +239,6 @@ class Estimator : Steps {
            in_segments(traffic, is_inside, rest);
   }
 
-  const Tariff& costs_;
-  Crowd crowd_;
   int ranks_;
   int leaves_;
 };
@@ -211,6 +249,7 @@ Count estimate_movement(const Estimator& time, Family family, Algorithm algorith
     case Family::gather: return algorithm == tree ? time.tree_gather(block) : time.direct(block);
     case Family::scatter: return algorithm == tree ? time.tree_scatter(block) : time.direct(block);
     case Family::allgather:
+      if (algorithm == doubling) return time.doubling_allgather(block);
       return algorithm == ring ? time.ring_allgather(block) : time.bruck_allgather(block);
     default: return algorithm == bruck ? time.bruck_alltoall(block) : time.direct_alltoall(block);
   }
@@ -222,6 +261,9 @@ Count estimate_reduction(const Estimator& time, int ranks, Family family, Algori
   const int owners = owners_of(bytes, ranks);
   const Count part = divide_up(bytes, ranks);
   switch (family) {
+    case Family::scan:
+      if (algorithm == direct) return time.direct_scan(bytes);
+      return algorithm == chain ? time.chain(bytes) : time.doubling_scan(bytes);
     case Family::reduce:
       if (algorithm == tree) return time.tree_reduce(bytes);
       if (algorithm == halving) return time.fold_pairs(bytes) + 2 * time.halve(bytes);
@@ -236,25 +278,42 @@ Count estimate_reduction(const Estimator& time, int ranks, Family family, Algori
   }
 }
 
+/// The bytes that the busiest rank reduces.
+Count bytes_reduced(int ranks, Family family, Algorithm algorithm, Count bytes) {
+  const ReductionTree tree(ranks);
+  const Count rounds = std::bit_width(static_cast<unsigned>(ranks - 1));
+  switch (algorithm) {
+    case Algorithm::tree:
+    case Algorithm::doubling: return rounds * bytes;
+    case Algorithm::halving: return bytes - bytes / tree.leaves() + (tree.is_pair(0) ? bytes : 0);
+    case Algorithm::chain: return bytes;
+    default: return family == Family::scan ? (ranks - 1) * bytes : bytes - bytes / ranks;
+  }
+}
+
 }  // namespace
 
-Count estimate(const Tariff& tariff, const Crowd& crowd, Family family, Algorithm algorithm,
+Count estimate(const CostModel& costs, const Crowd& crowd, Family family, Algorithm algorithm,
                Count bytes) {
   using enum Algorithm;
   const int ranks = crowd.ranks;
   if (ranks < 2) return 0;
-  const Estimator time(tariff, crowd);
+  const Estimator time(costs, crowd);
   switch (family) {
-    case Family::barrier: return time.dissemination(0);
+    case Family::barrier: return time.dissemination();
     case Family::bcast:
       if (algorithm == tree) return time.tree_bcast(bytes);
+      if (algorithm == knomial) return time.knomial_bcast(bytes, ranks);
       if (algorithm == chain) return time.chain(bytes);
       return time.tree_scatter(divide_up(bytes, ranks)) +
-             time.bruck_allgather(divide_up(bytes, ranks));
-    case Family::scan: return algorithm == chain ? time.chain(bytes) : time.dissemination(bytes);
+             (algorithm == doubling ? time.doubling_allgather(divide_up(bytes, ranks))
+                                    : time.bruck_allgather(divide_up(bytes, ranks)));
+    case Family::scan:
     case Family::reduce:
     case Family::allreduce:
-    case Family::reduce_scatter: return estimate_reduction(time, ranks, family, algorithm, bytes);
+    case Family::reduce_scatter:
+      return estimate_reduction(time, ranks, family, algorithm, bytes) +
+             time.arithmetic(bytes_reduced(ranks, family, algorithm, bytes));
     default: return estimate_movement(time, family, algorithm, bytes);
   }
 }

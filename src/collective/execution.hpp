@@ -32,6 +32,12 @@ class Execution {
   /// persistent one nor a later step of a nonblocking one has.
   bool may_use_board() const { return may_use_board_; }
 
+  /// Those that all ranks have for this operation, or null. A communicator measures in a blocking
+  /// call, so the other forms keep what they were made with.
+  const LinkCosts* measured_costs() const {
+    return waits_in_place() ? channel_.measured_costs() : kept_costs_;
+  }
+
   /// Adds the operation's messages that wait for their match.
   void explain_messages(message::Standstill& standstill) const;
 
@@ -67,11 +73,13 @@ class Execution {
 
  protected:
   void admit_to_board() { may_use_board_ = true; }
+  void keep_costs(const LinkCosts* costs) { kept_costs_ = costs; }
 
  private:
   std::string other_call() const;
 
   Channel& channel_;
+  const LinkCosts* kept_costs_ = nullptr;
   int tag_;
   Kind kind_;
   Form form_;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "collective/tariff.hpp"
+#include "collective/cost_model.hpp"
 
 namespace tutti::collective {
 
@@ -29,9 +29,9 @@ struct Crowd {
 /// Distances are in ranks.
 class Steps {
  public:
-  using Traffic = Tariff::Traffic;
+  using Traffic = CostModel::Traffic;
 
-  Steps(const Tariff& tariff, const Crowd& crowd) : tariff_(tariff), crowd_(crowd) {}
+  Steps(const CostModel& costs, const Crowd& crowd) : costs_(costs), crowd_(crowd) {}
 
   /// Every rank sends so far ahead, round the circle.
   Traffic shift(int distance) const;
@@ -47,6 +47,8 @@ class Steps {
   Traffic level(int distance) const;
   /// The same, as each parent also sends to all its nearer children.
   Traffic fan(int distance) const;
+  /// A level of the k-nomial tree, whose parents have so many `children`, `stride` apart.
+  Traffic wide_fan(int stride, int children) const;
   /// Every rank sends to the one with its bits in reverse.
   Traffic shuffle() const;
   /// Messages that stay in their host: so many from one rank, and from all of its ranks.
@@ -56,6 +58,10 @@ class Steps {
   /// Of leaves of the ReductionTree, at most.
   int ranks_apart(int leaves) const { return pairs() >= leaves ? 2 * leaves : leaves; }
 
+  Count per_message() const {
+    return crowd_.hosts > 1 ? costs_.per_message : costs_.per_message_inside;
+  }
+  Count arithmetic(Count bytes) const { return bytes * costs_.reduce_percent / 100; }
   Count latency(Count of_route, Count bytes) const;
   Count volume(Count bytes, Count load_percent) const;
   Count time(const Traffic& traffic, Count bytes) const;
@@ -65,15 +71,16 @@ class Steps {
   /// From every rank to each of the first `owners` ranks.
   Count all_pairs(Count bytes, int owners) const;
 
+ protected:
+  const CostModel& costs_;
+  Crowd crowd_;
+
  private:
-  const Tariff::Band& band(Count bytes) const;
+  const CostModel::Band& band(Count bytes) const;
   int pairs() const;
   bool has_hosts_as_branches() const;
-  Traffic among_leaves(const Tariff::ByDistance& table, int distance, int senders) const;
+  Traffic among_leaves(const CostModel::ByDistance& table, int distance, int senders) const;
   Count crowded(const Traffic& traffic, Count bytes, Count messages) const;
-
-  const Tariff& tariff_;
-  Crowd crowd_;
 };
 
 }  // namespace tutti::collective

@@ -15,25 +15,25 @@ using enum Algorithm;
 
 struct FamilyInfo {
   std::string_view name;
-  std::array<Algorithm, 5> algorithms;  ///< Padded with `automatic`.
+  std::array<Algorithm, 7> algorithms;  ///< Padded with `automatic`.
 };
 
 constexpr std::array<FamilyInfo, family_count> families{{
     {"barrier", {board, dissemination, hierarchical}},
-    {"bcast", {board, tree, chain, split, hierarchical}},
+    {"bcast", {board, tree, knomial, chain, split, doubling, hierarchical}},
     {"gather", {tree, direct, hierarchical}},
     {"scatter", {tree, direct, hierarchical}},
-    {"allgather", {board, bruck, ring, hierarchical}},
+    {"allgather", {board, bruck, doubling, ring, hierarchical}},
     {"alltoall", {board, bruck, direct, hierarchical}},
     {"reduce", {board, tree, halving, split, hierarchical}},
     {"allreduce", {board, doubling, halving, split, hierarchical}},
     {"reduce_scatter", {board, halving, direct, hierarchical}},
-    {"scan", {doubling, chain}},
+    {"scan", {doubling, direct, chain}},
 }};
 
-constexpr std::array<std::string_view, 13> algorithm_names{
-    "auto",  "flat",   "hierarchical", "board", "dissemination", "tree",   "chain",
-    "split", "direct", "bruck",        "ring",  "doubling",      "halving"};
+constexpr std::array<std::string_view, 14> algorithm_names{
+    "auto",  "flat",  "hierarchical", "board", "dissemination", "tree",     "knomial",
+    "chain", "split", "direct",       "bruck", "ring",          "doubling", "halving"};
 
 bool is_reduction(Family family) {
   return family == Family::reduce || family == Family::allreduce ||
@@ -46,7 +46,7 @@ bool hierarchy_is_allowed(const Problem& problem, bool reproducible) {
          (problem.commutative && !reproducible);
 }
 
-/// The two scans set different brackets, so the choice between them is part of the result.
+/// A chain sets other brackets than the other scans, so its choice is part of the result.
 bool must_ignore_hosts(const Problem& problem, bool reproducible) {
   return problem.family == Family::scan && (reproducible || !problem.commutative);
 }
@@ -126,6 +126,7 @@ struct Tuning::Plan : collective::Plan {};
 struct Tuning::RecentPlans {
   struct Entry {
     Question question;
+    bool by_thresholds = false;
     Plan plan;
   };
 
@@ -140,8 +141,8 @@ struct Tuning::RecentPlans {
   std::array<Entry, 32> entries;
 };
 
-Tuning::Tuning(std::string_view forced, bool reproducible, const Tariff* tariff)
-    : reproducible_(reproducible), tariff_(tariff) {
+Tuning::Tuning(std::string_view forced, bool reproducible, const CostModel* simulated)
+    : reproducible_(reproducible), simulated_(simulated) {
   while (!forced.empty()) {
     std::string_view entry = take_until(forced, ',');
     if (entry.empty()) continue;
@@ -164,22 +165,32 @@ bool Tuning::goes_host_by_host(const Problem& problem) const {
 int Tuning::rails(const Problem& problem) const { return plan(problem, automatic).rails; }
 
 Tuning::Plan Tuning::plan(const Problem& problem, Algorithm forced) const {
-  const Question question{problem.family, hierarchy_for(problem, forced, reproducible_),
-                          crowd_of(problem), problem.bytes};
-  const Planner planner(tariff_);
-  if (problem.group_ranks <= few_ranks || must_ignore_hosts(problem, reproducible_) ||
-      !planner.estimates(question.crowd)) {
-    Plan plan{plan_by_thresholds(question)};
-    // Data that is too short for a chain of all ranks does not make up for the network's latency at
-    // each step of a chain of leaders either.
-    const bool among_leaders = problem.rails > 0 && problem.ranks < problem.group_ranks;
-    if (among_leaders && plan.algorithm == chain) plan.algorithm = split;
-    return plan;
+  Question question{problem.family, hierarchy_for(problem, forced, reproducible_),
+                    crowd_of(problem), problem.bytes};
+  if (problem.measured != nullptr && question.crowd.hosts > 1)
+    question.measured = *problem.measured;
+  const bool by_thresholds = problem.group_ranks <= few_ranks ||
+                             must_ignore_hosts(problem, reproducible_) ||
+                             !can_estimate(question.crowd, simulated_ != nullptr);
+  Plan plan;
+  if (by_thresholds && !question.measured) {
+    plan = {plan_by_thresholds(question)};
+  } else {
+    if (!recent_) recent_ = std::make_unique<RecentPlans>();
+    RecentPlans::Entry& entry = recent_->entry_for(question);
+    if (entry.question != question || entry.by_thresholds != by_thresholds) {
+      entry = {
+          question,
+          by_thresholds,
+          {by_thresholds ? plan_by_thresholds(question) : plan_by_estimates(question, simulated_)}};
+    }
+    plan = entry.plan;
   }
-  if (!recent_) recent_ = std::make_unique<RecentPlans>();
-  RecentPlans::Entry& entry = recent_->entry_for(question);
-  if (entry.question != question) entry = {question, {planner.plan(question)}};
-  return entry.plan;
+  // Data that is too short for a chain of all ranks does not make up for the network's latency at
+  // each step of a chain of leaders either.
+  const bool among_leaders = problem.rails > 0 && problem.ranks < problem.group_ranks;
+  if (by_thresholds && among_leaders && plan.algorithm == chain) plan.algorithm = split;
+  return plan;
 }
 
 }  // namespace tutti::collective

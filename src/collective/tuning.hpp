@@ -9,10 +9,14 @@
 namespace tutti::collective {
 
 class HostLayout;
-struct Tariff;
+struct CostModel;
+struct LinkCosts;
 
 /// Pipelines work in segments of this size, which travel without a handshake.
 inline constexpr std::int64_t segment_bytes = std::int64_t{64} * 1024;
+
+/// Of the `knomial` tree.
+inline constexpr int knomial_radix = 4;
 
 /// The operations that have several algorithms.
 enum class Family : std::uint8_t {
@@ -36,6 +40,7 @@ enum class Algorithm : std::uint8_t {
   board,         ///< Through shared memory, in one hop or two. The choices above leave room for it.
   dissemination,
   tree,
+  knomial,  ///< A tree that is half as deep, with three children at each level.
   chain,
   split,  ///< Each rank serves one part of the data.
   direct,
@@ -60,17 +65,19 @@ struct Problem {
   /// such operations run at once between those hosts.
   int rails = 0;
   int group_ranks = ranks;  ///< Of the whole group, if this is a step of a hierarchical algorithm.
+  const LinkCosts* measured = nullptr;  ///< Between the hosts of the group.
 };
 
 class Tuning {
  public:
   /// `forced` is the `algorithms` setting. Throws if it names something that does not exist.
   /// `reproducible` rules out the algorithms whose brackets depend on where the ranks are.
-  /// `tariff` outlives this. Without one, the network counts as that of a typical cluster.
+  /// `simulated` outlives this, and is null in a real job.
   explicit Tuning(std::string_view forced, bool reproducible = false,
-                  const Tariff* tariff = nullptr);
+                  const CostModel* simulated = nullptr);
   ~Tuning();
 
+  bool is_simulated() const { return simulated_ != nullptr; }
   /// A board is best wherever there is one, unless something else is forced.
   bool allows_board(Family family) const {
     return forced_[static_cast<std::size_t>(family)] <= Algorithm::board;
@@ -91,7 +98,7 @@ class Tuning {
 
   std::array<Algorithm, family_count> forced_{};
   bool reproducible_;
-  const Tariff* tariff_;
+  const CostModel* simulated_;
   mutable std::unique_ptr<RecentPlans> recent_;
 };
 
