@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <utility>
 
 #include "base/settings.hpp"
 #include "platform/platform.hpp"
@@ -17,6 +19,9 @@ class HostPlatform {
   ~HostPlatform();
 
   const platform::Platform& platform() const;
+  /// What carries the rank's messages to other hosts: the provider, and the card or interface.
+  /// Both are empty in a job on one host.
+  std::pair<std::string, std::string> provider_and_device() const;
 
  private:
   struct Parts;

@@ -43,6 +43,10 @@ class Process final : public runtime::Surroundings {
     const platform::Platform& joined =
         simulated_ ? simulated_->join(settings) : real_.emplace(settings).platform();
     recorder_ = host::recording::start_recording(joined.bootstrap.job(), joined.clock, sites_);
+    if (recorder_ && real_) {
+      const auto [provider, device] = real_->provider_and_device();
+      recorder_->note_network(provider, device);
+    }
     return joined;
   }
 

@@ -9,7 +9,7 @@
 namespace tutti::cli {
 
 /// Raise it with any change to the kinds of message or their fields.
-inline constexpr int control_version = 3;
+inline constexpr int control_version = 4;
 
 /// What the launcher and the hosts say to each other, with the fields of each kind. Agents pass on
 /// all that is not for them unread, so a new kind needs code only at its two ends.

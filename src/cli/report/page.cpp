@@ -153,6 +153,7 @@ class PageWriter {
     if (name == "notices") put_notices();
     if (name == "findings") put_findings();
     if (name == "reordering") put_reordering();
+    if (name == "network") put_network();
     if (name == "data") put_data();
   }
 
@@ -203,6 +204,30 @@ class PageWriter {
         "and neighbourhood collectives. The program allows reordering, but the flag is safe only "
         "if it then goes by its ranks in the new communicator.</div>",
         escape_html(gain->share()), escape_html(gain->amounts())));
+  }
+
+  /// Hosts that are alike share a line.
+  void put_network() {
+    std::map<int, std::pair<std::string, std::set<std::string>>> uses;
+    for (const RankRecord& rank : profile_.ranks) {
+      if (rank.provider.empty()) continue;
+      auto& [provider, devices] = uses[profile_.job.host_by_rank[rank.rank]];
+      provider = rank.provider;
+      devices.insert(rank.device);
+    }
+    if (uses.empty()) return;
+    std::map<std::string, std::vector<std::string>> hosts;
+    for (const auto& [host, use] : uses) {
+      hosts[fmt::format("{} on {}", use.first, fmt::join(use.second, ", "))].push_back(
+          profile_.job.hosts[host]);
+    }
+    std::string lines;
+    for (const auto& [use, names] : hosts) {
+      lines += fmt::format("{}: {}\n", use, fmt::join(names, ", "));
+    }
+    sink_.put(fmt::format(
+        R"(<div class="notice" id="network"><b>The network of each host</b><pre>{}</pre></div>)",
+        escape_html(lines)));
   }
 
   void put_data() {

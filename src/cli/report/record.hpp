@@ -93,6 +93,7 @@ struct RankRecord {
   Nanoseconds begin = 0;  ///< When MPI_Init returned.
   Nanoseconds end = 0;
   bool is_finished = false;
+  std::string provider, device;  ///< Between hosts, if there are several.
   std::vector<SiteUse> sites;
   int peer_shift = 0;
   std::vector<PeerUse> peers;
@@ -110,7 +111,7 @@ struct RankRecord {
   Nanoseconds computing() const { return std::max<Nanoseconds>(end - begin - time_in_mpi(), 0); }
 
   static auto fields(auto& self) {
-    return std::tie(self.rank, self.begin, self.end, self.is_finished, self.sites, self.peer_shift,
+    return std::tie(self.rank, self.begin, self.end, self.is_finished, self.provider, self.device, self.sites, self.peer_shift,
                     self.peers, self.topologies, self.bucket_shift, self.buckets, self.calls,
                     self.sends, self.receives, self.dropped_events, self.calls_before_gap);
   }

@@ -132,6 +132,8 @@ void SheetReader::read(int rank_number, const Sheet& sheet) {
   RankRecord& rank = record_.ranks.emplace_back();
   rank.rank = rank_number;
   rank.is_finished = heading.is_finished != 0;
+  rank.provider.assign(heading.provider.begin(), std::ranges::find(heading.provider, '\0'));
+  rank.device.assign(heading.device.begin(), std::ranges::find(heading.device, '\0'));
   rank.begin = std::clamp(heading.begin, origin_, origin_ + longest_run) - origin_;
   const Nanoseconds last =
       std::clamp(heading.last, origin_ + rank.begin, origin_ + longest_run) - origin_;

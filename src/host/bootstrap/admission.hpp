@@ -19,9 +19,9 @@ class Starter {
 
   virtual ~Starter() = default;
 
-  /// Called once by every rank of a job on several hosts. Returns when all have called it.
+  /// Called by every rank of a job on several hosts, equally often. Returns when all have.
   virtual void exchange_cards(std::string_view own) = 0;
-  /// After that, and without waiting for any rank.
+  /// From the last exchange, and without waiting for any rank.
   virtual std::string card_of(int rank) = 0;
 
   /// Says whether MPI is initialised, as it is at first. Called for changes only.

@@ -24,7 +24,7 @@ using platform::Nanoseconds;
 /// Holds the path of the memory's file.
 inline constexpr const char* path_variable = "TUTTI_RECORDING";
 /// Changes with the layout.
-inline constexpr std::uint64_t signature = 0x7475'7474'6972'0002;
+inline constexpr std::uint64_t signature = 0x7475'7474'6972'0003;
 
 /// The most threads of a rank whose calls are on the timeline at once.
 inline constexpr int most_lanes = 64;
@@ -149,6 +149,7 @@ struct Heading {
   Traffic to_other_jobs;
   std::array<std::array<Traffic, size_classes>, size_kinds> sizes;
   std::array<Lane, most_lanes> lanes;
+  std::array<char, 48> provider, device;  ///< Between hosts. Zeros follow each, if there is room.
 };
 
 /// As in platform::TopologyRecord.

@@ -55,6 +55,13 @@ SheetRecorder::SheetRecorder(const Sheet& sheet, JobId job, platform::Clock& clo
       writer_(sheet, clock.now()),
       most_streams_(std::clamp<Count>(sheet.budget.events, 256, 1 << 16)) {}
 
+void SheetRecorder::note_network(std::string_view provider, std::string_view device) const {
+  Heading& heading = writer_.heading();
+  heading.provider = heading.device = {};
+  provider.copy(heading.provider.data(), heading.provider.size());
+  device.copy(heading.device.data(), heading.device.size());
+}
+
 SheetRecorder::OpenCall& SheetRecorder::own_call() {
   static constinit thread_local OpenCall call{};
   return call;

@@ -24,6 +24,8 @@ class SheetRecorder final : public platform::Recorder {
   void on_topology_traffic(ContextId topology, ProcessId peer, Count bytes) override;
   void note(const platform::TopologyNote& note) override;
 
+  void note_network(std::string_view provider, std::string_view device) const;
+
  private:
   struct SiteKey {
     const char* call;

@@ -80,16 +80,20 @@ void judge_exit(int code, void* /*unused*/) {
 class ForeignLauncher final : public Starter {
  public:
   void exchange_cards(std::string_view own) override {
-    membership->client->put("card", own);
+    membership->client->put(key_ = fmt::format("card{}", exchanges_++), own);
     membership->client->fence();
   }
-  std::string card_of(int rank) override { return membership->client->get(rank, "card"); }
+  std::string card_of(int rank) override { return membership->client->get(rank, key_); }
   void set_active(bool active) override { membership->active = active; }
   bool report_abort(int status, std::string_view message) override {
     if (!membership->can_speak()) return false;
     end_job(wire::exit_status_for(status), message);
     return true;
   }
+
+ private:
+  int exchanges_ = 0;
+  std::string key_;  ///< A launcher need not let a value be replaced.
 };
 
 JobId read_job_id(Client& client) {

@@ -1,6 +1,6 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
-# The first process of the machine that scripts/test-nfs boots. It runs /command, which has an
+# The first process of the machine that machine.bash boots. It runs /command, which has an
 # argument on each line, among the files of the machine outside.
 
 while read -r module; do busybox insmod "/$module"; done </modules
