@@ -1,6 +1,9 @@
 #include "cli/report/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
 
 #include "cli/report/findings.hpp"
 #include "cli/report/json_text.hpp"
