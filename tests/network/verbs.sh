@@ -1,0 +1,79 @@
+#!/bin/bash
+# Runs inside the machine that scripts/test-verbs boots: makes two software RoCE cards, and runs
+# jobs on hosts that are all this machine.
+# Usage: verbs.sh UNPACKED_PACKAGES BUILD_FOLDER all|brief PATTERN LIBFABRIC_FOLDER
+set -euo pipefail
+packages=$1 build=$2 selection=$3 pattern=$4
+if (($$ != 1)); then
+  echo "$0 changes the machine that it runs on; use scripts/test-verbs" >&2
+  exit 2
+fi
+trap '"$packages/bin/busybox" poweroff -f' EXIT
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/run TUTTI_TUNING_PROFILE=none
+export TUTTI_NAMES_FOLDER=/run/names TUTTI_FAULT_SECONDS=60 CHILD=$build/tests/jobs/jobs_child
+[[ -z ${5-} ]] || export LD_LIBRARY_PATH=$5
+scenes=$build/tests/network/network_scenes
+
+# Usage: add_card NUMBER ADDRESS
+add_card() {
+  ip link add "eth$1" up type dummy
+  ip address add "$2/24" dev "eth$1"
+  rdma link add "rxe$1" type rxe netdev "eth$1"
+}
+
+# Usage: check NAME EXPECTED LAUNCHER_ARGUMENT...
+# The job has to end well, and its output, on one line, to match the regular expression EXPECTED.
+check() {
+  [[ $1 =~ $pattern ]] || return 0
+  local start=$SECONDS
+  rm -rf /run/work && mkdir /run/work && cd /run/work
+  if timeout 600 "$build/bin/mpiexec" --launcher fork "${@:3}" >/run/output 2>&1 </dev/null &&
+    [[ $(sort /run/output | tr '\n' ' ') =~ $2 ]]; then
+    echo "passed: $1 ($((SECONDS - start)) s)"
+  else
+    cat /run/output
+    echo "FAILED: $1"
+    failures=$((failures + 1))
+  fi
+}
+
+# Usage: check_program FOLDER NAME [ARGUMENT...]     Ranks 0 and 2 share a host.
+check_program() {
+  check "$1.$2" '' --provider verbs --host a,b --map-by node -n 3 "$build/tests/$1/$1_$2" "${@:3}"
+}
+
+ln -s /proc/self/fd /dev/fd
+mkdir /dev/shm
+ip link set lo up
+add_card 0 192.0.2.1
+add_card 1 198.51.100.1
+ulimit -l unlimited
+failures=0
+
+verbs='verbs;ofi_rxm on rxe'
+check default "host a uses ${verbs}[01].*host b uses ${verbs}[01]" --verbose --host a:2,b:1 \
+  "$scenes" guest footprint read_only shared_buffers untouched_target
+# A rank without the provider takes all others with it.
+check fallback '^libfabric=1 handlers=0 libfabric=1 handlers=0 tutti: warning: [^!]*TCP[^!]*host b[^!]*$' \
+  --host a,b -n 1 "$scenes" guest : -n 1 -env FI_PROVIDER ^verbs "$scenes" guest
+check_program mpi send_modes
+check_program rma synchronisation
+
+if [[ $selection == all ]]; then
+  check named_card "host a uses ${verbs}1 .*host b uses ${verbs}1 " --verbose --host a:2,b:2 \
+    --interface rxe1 "$scenes" turns
+  check tcp_by_interface '^(libfabric=. handlers=0 )*$' --host a,b --interface lo "$scenes" guest
+  check no_cache '' --host a,b -genv FI_MR_CACHE_MAX_COUNT 0 "$scenes" read_only shared_buffers
+  check sent_while_computing '' --host a,b "$scenes" sent
+  check progress_thread '' --host a,b --progress-thread "$scenes" overlap
+  for program in matching completion lifetimes datatype_transfers flow_control partitioned \
+    rooted_collectives symmetric_collectives reducing_collectives; do
+    check_program mpi $program
+  done
+  check_program rma operations
+  check_program rma windows
+  check_program rma threads --threads=multiple
+  check_program jobs ports
+  check_program jobs spawning parents_and_children_work_together
+fi
+if ((failures == 0)); then echo 'All passed on verbs'; fi
