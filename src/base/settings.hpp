@@ -48,7 +48,10 @@
           "The network interface between hosts, by name (ib0) or by subnet (10.1.0.0/16). "        \
           "Several, with commas between them, are tried in order.")                                \
   SETTING(text, provider, "",                                                                      \
-          "The libfabric provider between hosts, as in tcp or verbs. Without it, the best one.")   \
+          "What carries messages between hosts: tcp, or a provider of libfabric such as verbs. "   \
+          "Without it, the best that all hosts have.")                                             \
+  SETTING(flag, verbose, "off",                                                                    \
+          "Have each host of a job on several say which provider and cards it uses.")              \
   SETTING(number, fault_seconds, "10",                                                             \
           "The time in which a job ends after a host is cut off. With 0 it waits for the host.")   \
   SETTING(flag, reproducible, "off",                                                               \
