@@ -64,4 +64,9 @@ HostPlatform::~HostPlatform() = default;
 
 const platform::Platform& HostPlatform::platform() const { return parts_->platform; }
 
+std::pair<std::string, std::string> HostPlatform::provider_and_device() const {
+  if (!parts_->network) return {};
+  return parts_->network->provider_and_device();
+}
+
 }  // namespace tutti::host

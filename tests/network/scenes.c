@@ -1,5 +1,6 @@
 // What the tests of the fabric link, the progress thread and reproducible sums run.
 
+#include <fcntl.h>
 #include <math.h>
 #include <mpi.h>
 #include <signal.h>
@@ -153,6 +154,128 @@ static void send_and_compute(int waits) {
 static void sent(void) { send_and_compute(0); }
 static void waited(void) { send_and_compute(1); }
 
+/// A program that a rank starts gets none of its sockets, and none of libfabric's variables.
+static void require_clean_children(void) {
+  for (int descriptor = 3; descriptor < 256; ++descriptor) {
+    char path[64];
+    char target[64] = "";
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    if (readlink(path, target, sizeof target - 1) < 0) continue;
+    const int is_network = strstr(target, "socket:") || strstr(target, "anon_inode:");
+    require(!is_network || fcntl(descriptor, F_GETFD) == FD_CLOEXEC, "a socket would be inherited");
+  }
+  require(getenv("FI_UNIVERSE_SIZE") == NULL, "a variable of libfabric's is left");
+}
+
+/// The process's own memory, without that of its files.
+static long resident_kibibytes(void) {
+  FILE* file = fopen("/proc/self/status", "r");
+  char line[256];
+  long found = -1;
+  while (found < 0 && fgets(line, sizeof line, file)) sscanf(line, "RssAnon: %ld", &found);
+  fclose(file);
+  return found;
+}
+
+static void footprint(void) {
+  static char data[2][60000];
+  for (int round = 0; round < 20; ++round) {
+    MPI_Sendrecv(data[0], sizeof data[0] >> round % 10, MPI_BYTE, (rank + 1) % size, 0, data[1],
+                 sizeof data[1], MPI_BYTE, (rank + size - 1) % size, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+  }
+  greet_all();
+  require_clean_children();
+  printf("resident=%ld\n", resident_kibibytes());
+  require(resident_kibibytes() < 16 * 1024, "a rank holds more than 16 MiB");
+}
+
+/// An RDMA card may refuse to register it.
+static void read_only(void) {
+  enum { count = 1 << 17 };
+  static const int table[count] = {1, [count - 1] = 2};
+  int* copy = calloc(count, sizeof(int));
+  MPI_Sendrecv(table, count, MPI_INT, (rank + 1) % size, 0, copy, count, MPI_INT,
+               (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  require(memcmp(copy, table, sizeof table) == 0, "a message from read-only memory is wrong");
+  MPI_Win window;
+  MPI_Win_create(copy, sizeof table, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  copy[0] = copy[count - 1] = 0;
+  MPI_Win_fence(0, window);
+  MPI_Put(table, count, MPI_INT, (rank + 1) % size, 0, count, MPI_INT, window);
+  MPI_Win_fence(0, window);
+  require(memcmp(copy, table, sizeof table) == 0, "a put from read-only memory is wrong");
+  MPI_Win_free(&window);
+  free(copy);
+}
+
+/// The same memory is in two windows and two messages at once, and the windows outlive those.
+static void shared_buffers(void) {
+  enum { count = 1 << 14 };
+  long* memory = calloc(3 * count, sizeof(long));
+  MPI_Win windows[2];
+  MPI_Request requests[4];
+  for (int index = 0; index < 2; ++index) {
+    MPI_Win_create(memory, count * sizeof(long), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &windows[index]);
+  }
+  memory[count - 1] = rank + 1;
+  for (int index = 0; index < 2; ++index) {
+    MPI_Irecv(memory + (index + 1) * count, count, MPI_LONG, (rank + size - 1) % size, 0,
+              MPI_COMM_WORLD, &requests[index]);
+    MPI_Isend(memory, count, MPI_LONG, (rank + 1) % size, 0, MPI_COMM_WORLD, &requests[2 + index]);
+  }
+  MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+  require(memory[2 * count - 1] == (rank + size - 1) % size + 1 &&
+              memory[3 * count - 1] == memory[2 * count - 1],
+          "a message from a window's memory is wrong");
+  for (int index = 0; index < 2; ++index) {
+    const long one = 1;
+    MPI_Win_fence(0, windows[index]);
+    MPI_Accumulate(&one, 1, MPI_LONG, (rank + 1) % size, 0, 1, MPI_LONG, MPI_SUM, windows[index]);
+    MPI_Win_fence(0, windows[index]);
+    MPI_Win_free(&windows[index]);
+  }
+  require(memory[0] == 2, "an accumulate is missing");
+  free(memory);
+}
+
+/// On an RDMA network, the last rank locks, reads and changes the memory of rank 0, which calls no
+/// MPI function meanwhile.
+static void untouched_target(void) {
+  static volatile long memory[3] = {5};
+  MPI_Win window;
+  MPI_Win_create((void*)memory, sizeof memory, sizeof(long), MPI_INFO_NULL, MPI_COMM_WORLD,
+                 &window);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == size - 1) {
+    long value = 0;
+    long old = -1;
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+    MPI_Get(&value, 1, MPI_LONG, 0, 0, 1, MPI_LONG, window);
+    MPI_Win_flush(0, window);
+    MPI_Fetch_and_op(&value, &old, MPI_LONG, 0, 1, MPI_SUM, window);
+    MPI_Win_flush(0, window);
+    MPI_Put(&value, 1, MPI_LONG, 0, 2, 1, MPI_LONG, window);
+    MPI_Win_unlock(0, window);
+    require(old == 0, "a fetch is wrong");
+  }
+  while (rank == 0 && memory[2] != 5) usleep(1000);
+  require(rank != 0 || memory[1] == 5, "an accumulate is missing");
+  MPI_Win_free(&window);
+}
+
+/// Rank 0 stays outside MPI until rank 1 has got through its first send.
+static void first_send(void) {
+  int number = 7;
+  if (rank == 1) {
+    MPI_Send(&number, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    fclose(fopen("sent", "w"));
+  } else if (rank == 0) {
+    while (access("sent", F_OK) != 0) usleep(1000);
+    MPI_Recv(&number, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
 static void incast(void) {
   if (rank > 0) MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
   for (int peer = 1; rank == 0 && peer < size; ++peer) {
@@ -198,13 +321,27 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*play)(void);
-  } scenes[] = {{"guest", guest},     {"hold", hold},      {"sums", sums},     {"overlap", overlap},
-                {"turns", turns},     {"sent", sent},      {"waited", waited}, {"incast", incast},
-                {"starved", starved}, {"stopped", stopped}};
-  size_t scene = 0;
-  while (strcmp(argv[1], scenes[scene].name) != 0) {
-    require(++scene < sizeof scenes / sizeof *scenes, "there is no such scene");
+  } scenes[] = {{"guest", guest},
+                {"hold", hold},
+                {"sums", sums},
+                {"overlap", overlap},
+                {"turns", turns},
+                {"sent", sent},
+                {"waited", waited},
+                {"incast", incast},
+                {"starved", starved},
+                {"stopped", stopped},
+                {"footprint", footprint},
+                {"read_only", read_only},
+                {"shared_buffers", shared_buffers},
+                {"untouched_target", untouched_target},
+                {"first_send", first_send}};
+  for (int word = 1; word < argc; ++word) {
+    size_t scene = 0;
+    while (strcmp(argv[word], scenes[scene].name) != 0) {
+      require(++scene < sizeof scenes / sizeof *scenes, "there is no such scene");
+    }
+    scenes[scene].play();
   }
-  scenes[scene].play();
   return MPI_Finalize();
 }

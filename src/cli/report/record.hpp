@@ -111,9 +111,10 @@ struct RankRecord {
   Nanoseconds computing() const { return std::max<Nanoseconds>(end - begin - time_in_mpi(), 0); }
 
   static auto fields(auto& self) {
-    return std::tie(self.rank, self.begin, self.end, self.is_finished, self.provider, self.device, self.sites, self.peer_shift,
-                    self.peers, self.topologies, self.bucket_shift, self.buckets, self.calls,
-                    self.sends, self.receives, self.dropped_events, self.calls_before_gap);
+    return std::tie(self.rank, self.begin, self.end, self.is_finished, self.provider, self.device,
+                    self.sites, self.peer_shift, self.peers, self.topologies, self.bucket_shift,
+                    self.buckets, self.calls, self.sends, self.receives, self.dropped_events,
+                    self.calls_before_gap);
   }
 };
 

@@ -15,7 +15,7 @@ namespace tutti::host {
 class Starter {
  public:
   /// A card says how to reach a rank over the network. It is any bytes, and not for strangers.
-  static constexpr std::size_t max_card_bytes = 384;
+  static constexpr std::size_t max_card_bytes = 640;
 
   virtual ~Starter() = default;
 

@@ -1,4 +1,5 @@
 target_sources(tutti_host PRIVATE acquaintances.cpp addresses.cpp batching.cpp contact.cpp
-                                  interface_choice.cpp network.cpp sentry.cpp)
+                                  directory.cpp interface_choice.cpp network.cpp router.cpp
+                                  selection.cpp sentry.cpp)
 add_subdirectory(fabric)
 add_subdirectory(tcp)

@@ -6,34 +6,33 @@
 
 #include "base/types.hpp"
 #include "host/network/addresses.hpp"
+#include "host/network/fabric/card.hpp"
 
 namespace tutti::host::network {
 
 /// All that it takes to reach a process. It is plain bytes, and a secret of the job.
 struct Card {
   /// Raise it with any change to a card, a frame or a packet.
-  static constexpr std::uint32_t current_version = 3;
+  static constexpr std::uint32_t current_version = 4;
+
+  std::string_view provider() const { return fabric ? fabric.provider.data() : "tcp"; }
 
   std::uint32_t version = current_version;
-  std::uint32_t address_format = 0;
-  std::uint64_t mark = 0;  ///< Random. The process drops every frame that does not bear it.
-  std::uint64_t largest_message = 0;
-  std::array<char, 128> address{};  ///< The provider's.
-  std::array<char, 32> provider{};  ///< Ends in a zero.
-  std::array<char, 68> host{};      ///< Likewise.
-  SocketAddress sentry;             ///< The first rank of each host may have one.
-  /// The TCP transport's. Or the provider's address, if that is a TCP port with room for a probe
-  /// from every rank.
-  SocketAddress listener;
-  std::uint32_t padding = 0;
+  std::array<char, 68> host{};  ///< Ends in a zero.
+  std::uint64_t mark = 0;       ///< Random. The process drops whatever does not bear it.
+  SocketAddress listener;       ///< The TCP transport's.
+  SocketAddress sentry;         ///< Only in a contact.
+  fabric::FabricCard fabric;
 };
 
-/// What a link asks of the job.
+/// Bits that no stranger can guess.
+std::uint64_t draw_secret();
+
+/// What a transport asks of the job.
 class Directory {
  public:
+  /// Any thread may call this, `knows`, and `give_up_on`.
   virtual Card card_of(ProcessId process) = 0;
-  /// The sentry of the process's host, if it has one.
-  virtual SocketAddress sentry_near(ProcessId process) = 0;
   /// Ends the job, as `process` cannot be reached.
   [[noreturn]] virtual void give_up_on(ProcessId process, std::string_view reason) = 0;
   /// The same, unless the process is of another job and has ended or left MPI. Any thread may call

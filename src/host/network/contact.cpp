@@ -17,8 +17,10 @@ namespace {
 void for_each_field(auto& contact, auto visit) {
   auto& card = contact.card;
   const auto each = [&](auto&... fields) { (visit(std::span(&fields, 1)), ...); };
-  each(card.version, contact.process.job, contact.process.rank, card.mark, card.address_format,
-       card.largest_message, card.address, card.sentry, card.listener, card.provider, card.host);
+  each(card.version, contact.process.job, contact.process.rank, card.mark, card.sentry,
+       card.listener, card.fabric.address_format, card.fabric.largest_message,
+       card.fabric.liveness.closed, card.fabric.liveness.open, card.fabric.address,
+       card.fabric.provider, card.host);
 }
 
 bool read_hexadecimal(std::string_view digits, std::span<std::byte> bytes) {
@@ -33,11 +35,23 @@ bool read_hexadecimal(std::string_view digits, std::span<std::byte> bytes) {
   return true;
 }
 
+std::string spell(const Contact& contact) {
+  std::string text;
+  for_each_field(contact, [&](auto field) {
+    std::span<const std::byte> bytes = std::as_bytes(field);
+    while (!bytes.empty() && bytes.back() == std::byte{}) bytes = bytes.first(bytes.size() - 1);
+    for (const std::byte byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned>(byte));
+    text += '.';
+  });
+  text.pop_back();
+  return text;
+}
+
 }  // namespace
 
 Contact Contact::parse(std::string_view text) {
   Contact contact;
-  bool is_whole = std::ranges::count(text, '.') == 10;
+  bool is_whole = std::ranges::count(text, '.') == 12;
   for_each_field(contact, [&](auto field) {
     is_whole &= read_hexadecimal(take_field(text, '.'), std::as_writable_bytes(field));
   });
@@ -47,26 +61,18 @@ Contact Contact::parse(std::string_view text) {
   if (!is_whole || contact.process.rank < 0) {
     fail(ErrorClass::port, "the other process's address is damaged, or is not one of a real run");
   }
-  contact.card.provider.back() = contact.card.host.back() = '\0';
+  contact.card.fabric.provider.back() = contact.card.host.back() = '\0';
   return contact;
 }
 
+bool Contact::fits() const {
+  return spell(*this).rfind('.') < platform::OtherJobs::max_contact_bytes;
+}
+
 std::string Contact::to_string() const {
-  std::string text;
-  for_each_field(*this, [&](auto field) {
-    std::span<const std::byte> bytes = std::as_bytes(field);
-    while (!bytes.empty() && bytes.back() == std::byte{}) bytes = bytes.first(bytes.size() - 1);
-    for (const std::byte byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned>(byte));
-    text += '.';
-  });
-  text.pop_back();
-  while (text.size() > platform::OtherJobs::max_contact_bytes) {
-    if (text.back() == '.') {
-      fail(ErrorClass::other, "the addresses of libfabric's provider {} are too long for a port",
-           card.provider.data());
-    }
-    text.resize(text.size() - 2);
-  }
+  TUTTI_ASSERT(fits());
+  std::string text = spell(*this);
+  while (text.size() > platform::OtherJobs::max_contact_bytes) text.resize(text.size() - 2);
   return text;
 }
 

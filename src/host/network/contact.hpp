@@ -11,6 +11,8 @@ namespace tutti::host::network {
 struct Contact {
   /// Fails with ErrorClass::port.
   static Contact parse(std::string_view text);
+  /// Whether it is short enough for a port's name. It always is with no fabric.
+  bool fits() const;
   /// Shortens the name of the host as far as it has to.
   std::string to_string() const;
 

@@ -10,7 +10,7 @@
 
 namespace tutti::host::network {
 
-/// A rank's way to other hosts: it loads libfabric, opens a link, and knows who is where on it.
+/// A rank's way to other hosts: it opens a transport, and knows who is where on it.
 class Network {
  public:
   /// Every rank of a job on several hosts makes one at its start, and waits for the others. A rank
@@ -24,6 +24,8 @@ class Network {
 
   platform::Transport& transport();
   const NetworkSignal& signal() const;
+  /// As in "tcp" and "eth0".
+  std::pair<std::string, std::string> provider_and_device() const;
 
   // For other jobs; see platform::OtherJobs.
   std::string own_contact();
@@ -31,7 +33,7 @@ class Network {
   Acquaintances& acquaintances();
 
  private:
-  class Parts;
+  struct Parts;
   std::unique_ptr<Parts> parts_;
 };
 

@@ -1,27 +1,35 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string>
 
-#include "host/network/addresses.hpp"
-#include "host/network/fabric/module.hpp"
+#include "host/network/fabric/devices.hpp"
+#include "host/network/fabric/providers.hpp"
 
-namespace tutti::host::network {
+namespace tutti::host::network::fabric {
 
-using Info = std::unique_ptr<fi_info, void (*)(fi_info*)>;
-
+/// What a rank goes by in choosing among the endpoints of one provider.
 struct Wishes {
-  std::string provider;      ///< The setting of that name.
-  std::string interface;     ///< Likewise.
+  std::string interface;     ///< The setting of that name.
   SocketAddress reached_at;  ///< By the launcher, which shows a network that works.
+  std::vector<Interface> interfaces;
+  std::vector<Device> devices;
+  int turn = 0;  ///< Ranks that are near the same cards count up from 0.
+  bool keeps_to_one_subnet = false;
 };
 
-/// The provider and the interface to use. Throws an Error that lists the others if none fits.
-Info choose_endpoint(const Library& library, const Wishes& wishes,
-                     std::span<const Interface> interfaces);
+struct Choice {
+  Info info;
+  bool is_on_device = false;  ///< On one of `Wishes::devices`.
+  /// The host's best card is on another subnet, so there may be no way between the two.
+  bool is_on_other_subnet = false;
+};
 
-/// No address unless the provider goes by IP addresses.
-SocketAddress ip_address_of(const fi_info& info);
+/// One of `endpoints`, of the provider that comes first there. Throws an Error that lists the
+/// interfaces if none fits.
+Choice choose_endpoint(const Library& library, const fi_info& endpoints, const Wishes& wishes);
 
-}  // namespace tutti::host::network
+/// For messages, as in "verbs;ofi_rxm, tcp;ofi_rxm".
+std::string list_providers(const fi_info* endpoints);
+
+}  // namespace tutti::host::network::fabric

@@ -3,7 +3,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
-namespace tutti::host::network {
+namespace tutti::host::network::fabric {
 
 /// The functions that libfabric exports. All its others are inline, and call through its objects.
 struct Library {
@@ -14,6 +14,7 @@ struct Library {
   decltype(&fi_strerror) describe_error;
 };
 
-}  // namespace tutti::host::network
+}  // namespace tutti::host::network::fabric
 
-extern "C" [[gnu::visibility("default")]] const tutti::host::network::Library tutti_fabric_library;
+extern "C"
+    [[gnu::visibility("default")]] const tutti::host::network::fabric::Library tutti_fabric_library;

@@ -1,15 +1,22 @@
 #include "host/network/fabric/port.hpp"
 
 #include <rdma/fi_cm.h>
+#include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
 #include "base/error.hpp"
+#include "host/network/card.hpp"
 
-namespace tutti::host::network {
+namespace tutti::host::network::fabric {
 namespace {
+
+/// A flag of the verbs provider's own, OFI_MR_NOCACHE in its sources.
+constexpr std::uint64_t bypass_verbs_cache = 1ULL << 60;
+constexpr std::uint64_t until_visible = FI_COMPLETION | FI_DELIVERY_COMPLETE;
 
 /// Gives `owner` what `opener` stores, unless that fails.
 template <class Object, class Deleter, class Opener>
@@ -26,10 +33,16 @@ void* descriptor_of(const Registration& memory) {
 
 int error_of(ssize_t result) { return static_cast<int>(-result); }
 
+iovec vector_of(std::span<const std::byte> data) {
+  return {const_cast<std::byte*>(data.data()), data.size()};
+}
+
 }  // namespace
 
-Port::Port(const Library& library, Info info, std::size_t operations, std::size_t peers)
+Port::Port(const Library& library, Info info, std::size_t peers)
     : library_(library), info_(std::move(info)) {
+  // Delivery was asked for as a default only to learn that the provider has it.
+  info_->tx_attr->op_flags &= ~FI_DELIVERY_COMPLETE;
   check(open(fabric_,
              [&](auto made) { return library_.open_fabric(info_->fabric_attr, made, nullptr); }),
         "open the fabric");
@@ -40,17 +53,18 @@ Port::Port(const Library& library, Info info, std::size_t operations, std::size_
   if (table.type == FI_AV_UNSPEC) table.type = FI_AV_TABLE;
   check(open(peers_, [&](auto made) { return fi_av_open(domain_.get(), &table, made, nullptr); }),
         "open an address vector");
-  open_queue(operations);
+  open_queue();
   check(open(endpoint_,
              [&](auto made) { return fi_endpoint(domain_.get(), info_.get(), made, nullptr); }),
         "open an endpoint");
   check(fi_ep_bind(endpoint_.get(), &peers_->fid, 0), "bind the address vector");
   check(fi_ep_bind(endpoint_.get(), &queue_->fid, FI_TRANSMIT | FI_RECV), "bind the queue");
   check(fi_enable(endpoint_.get()), "enable the endpoint");
+  if (runs_on_tcp(provider())) sockets_.emplace(SocketAddress::from(address().data()));
 }
 
-void Port::open_queue(std::size_t operations) {
-  fi_cq_attr wanted{.size = operations, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+void Port::open_queue() {
+  fi_cq_attr wanted{.size = most_operations, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
   const auto open_wanted = [&](auto made) {
     return fi_cq_open(domain_.get(), &wanted, made, nullptr);
   };
@@ -91,32 +105,78 @@ fi_addr_t Port::add_peer(const void* address) {
   fi_addr_t peer = FI_ADDR_NOTAVAIL;
   const int added = fi_av_insert(peers_.get(), address, 1, &peer, 0, nullptr);
   check(added == 0 ? -FI_EADDRNOTAVAIL : added, "take a peer's address");
+  if (sockets_) sockets_->add_listener(SocketAddress::from(address));
   return peer;
 }
 
-Registration Port::register_memory(std::span<const std::byte> memory, std::uint64_t access) {
-  const int mode = info_->domain_attr->mr_mode;
-  Registration made(nullptr, {&busy_regions_});
-  if ((mode & FI_MR_LOCAL) == 0) return made;
-  check(open(made,
-             [&](auto region) {
-               return fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, next_key_++,
-                                0, region, nullptr);
-             }),
-        "register memory (see `ulimit -l`)");
-  if ((mode & FI_MR_ENDPOINT) != 0) {
-    check(fi_mr_bind(made.get(), &endpoint_->fid, 0), "bind memory");
-    check(fi_mr_enable(made.get()), "enable memory");
+void Port::on_connection() {
+  if (sockets_) sockets_->close_on_exec();
+}
+
+// Registration
+
+int Port::open_region(std::span<const std::byte> memory, std::uint64_t access, bool may_be_cached,
+                      Registration& made) {
+  const fi_domain_attr& domain = *info_->domain_attr;
+  const std::uint64_t flags =
+      !may_be_cached && provider().starts_with("verbs") ? bypass_verbs_cache : 0;
+  const std::size_t key_bits = 8 * std::clamp<std::size_t>(domain.mr_key_size, 1, 8);
+  const std::uint64_t key =
+      (domain.mr_mode & FI_MR_PROV_KEY) != 0 ? 0 : draw_secret() >> (64 - key_bits);
+  made = Registration(nullptr, {&busy_regions_});
+  int result = open(made, [&](auto region) {
+    return fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, key, flags, region,
+                     nullptr);
+  });
+  if (result == 0 && (domain.mr_mode & FI_MR_ENDPOINT) != 0) {
+    result = fi_mr_bind(made.get(), &endpoint_->fid, 0);
+    if (result == 0) result = fi_mr_enable(made.get());
+  }
+  if (result != 0) made.reset();
+  return result;
+}
+
+Registration Port::register_buffers(std::span<const std::byte> memory, std::uint64_t access) {
+  Registration made;
+  if (needs_registration()) {
+    check(open_region(memory, access, false, made), "register memory (see `ulimit -l`)");
   }
   return made;
 }
 
+// An ofi_rxm that has atomics lists regions by their keys, and the cache of verbs gives one key to
+// all that lie in the same entry. The second such region fails, and takes the first off the list.
+// So it is registered again, around the cache; and an export never shares its key.
+std::optional<Registration> Port::try_register(std::span<const std::byte> memory,
+                                               std::uint64_t access) {
+  Registration made;
+  if (!needs_registration()) return made;
+  int result = open_region(memory, access, true, made);
+  if (result == -FI_ENOKEY) result = open_region(memory, access, false, made);
+  if (result != 0) return std::nullopt;
+  return made;
+}
+
+Registration Port::export_memory(std::span<std::byte> memory) {
+  Registration made;
+  open_region(memory, FI_REMOTE_READ | FI_REMOTE_WRITE, false, made);
+  return made;
+}
+
+// Messages
+
 // Never injected: a failure would belong to no operation and so to no peer, and ofi_rxd loses the
 // context even of an FI_INJECT that asks for its completion.
-int Port::send(fi_addr_t to, std::span<const std::byte> data, const Registration& memory,
-               Operation& operation) {
+int Port::send(fi_addr_t to, std::span<const std::byte> data, std::span<const std::byte> payload,
+               const Registration& memory, Operation& operation) {
+  if (payload.empty()) {
+    return error_of(
+        fi_send(endpoint_.get(), data.data(), data.size(), descriptor_of(memory), to, &operation));
+  }
+  const std::array parts{vector_of(data), vector_of(payload)};
+  std::array<void*, 2> descriptors{};
   return error_of(
-      fi_send(endpoint_.get(), data.data(), data.size(), descriptor_of(memory), to, &operation));
+      fi_sendv(endpoint_.get(), parts.data(), descriptors.data(), parts.size(), to, &operation));
 }
 
 int Port::receive(std::span<std::byte> buffer, const Registration& memory, Operation& operation) {
@@ -135,6 +195,55 @@ int Port::receive_tagged(std::uint64_t tag, std::span<std::byte> buffer, const R
   return error_of(fi_trecv(endpoint_.get(), buffer.data(), buffer.size(), descriptor_of(memory),
                            FI_ADDR_UNSPEC, tag, 0, &operation));
 }
+
+void Port::cancel(Operation& operation) { fi_cancel(&endpoint_->fid, &operation); }
+
+// One-sided operations
+
+int Port::put(const RemoteAddress& to, std::span<std::byte> data, const Registration& memory,
+              Operation& operation) {
+  const iovec local = vector_of(data);
+  void* descriptor = descriptor_of(memory);
+  const fi_rma_iov remote{to.address, data.size(), to.key};
+  const fi_msg_rma message{&local, &descriptor, 1, to.peer, &remote, 1, &operation, 0};
+  return error_of(fi_writemsg(endpoint_.get(), &message, until_visible));
+}
+
+int Port::get(const RemoteAddress& from, std::span<std::byte> buffer, const Registration& memory,
+              Operation& operation) {
+  return error_of(fi_read(endpoint_.get(), buffer.data(), buffer.size(), descriptor_of(memory),
+                          from.peer, from.address, from.key, &operation));
+}
+
+int Port::update(const RemoteAddress& place, const Atomic& atomic, const Registration& memory,
+                 Operation& operation) {
+  void* descriptor = descriptor_of(memory);
+  const fi_ioc operand{atomic.operand, atomic.count};
+  const fi_ioc expected{atomic.expected, atomic.count};
+  fi_ioc result{atomic.result, atomic.count};
+  const fi_rma_ioc remote{place.address, atomic.count, place.key};
+  const fi_msg_atomic message{&operand,    &descriptor,      1,          place.peer, &remote, 1,
+                              atomic.type, atomic.operation, &operation, 0};
+  fid_ep* endpoint = endpoint_.get();
+  if (atomic.operation == FI_CSWAP) {
+    return error_of(fi_compare_atomicmsg(endpoint, &message, &expected, &descriptor, 1, &result,
+                                         &descriptor, 1, until_visible));
+  }
+  if (atomic.result == nullptr) return error_of(fi_atomicmsg(endpoint, &message, until_visible));
+  return error_of(fi_fetch_atomicmsg(endpoint, &message, &result, &descriptor, 1, until_visible));
+}
+
+std::size_t Port::longest_update(fi_datatype type, fi_op operation) const {
+  const auto longest = [&](auto ask) {
+    std::size_t count = 0;
+    return ask(endpoint_.get(), type, operation, &count) == 0 ? count : 0;
+  };
+  if (operation == FI_CSWAP) return longest(fi_compare_atomicvalid);
+  if (operation == FI_ATOMIC_READ) return longest(fi_fetch_atomicvalid);
+  return std::min(longest(fi_atomicvalid), longest(fi_fetch_atomicvalid));
+}
+
+// Completions
 
 std::size_t Port::read(std::span<Completion, completions_per_read> completions) {
   std::array<fi_cq_msg_entry, completions_per_read> entries;
@@ -162,4 +271,4 @@ bool Port::may_sleep() {
   return result == 0;
 }
 
-}  // namespace tutti::host::network
+}  // namespace tutti::host::network::fabric
