@@ -25,6 +25,7 @@ hosts_test(ssh.faults ${in_cluster} ${python} -m unittest test_ssh.SshFaults)
 hosts_test(ssh.data_network ${in_cluster} ${python} -m unittest test_ssh.DataNetwork)
 hosts_test(ssh.ports ${in_cluster} ${python} -m unittest test_ssh.Ports)
 hosts_test(ssh.two_hosts_apart ${in_cluster} ${python} -m unittest test_ssh.TwoHostsApart)
+hosts_test(ssh.fabric ${in_cluster} ${python} -m unittest test_fabric.TwoHostsApart test_fabric.Ports)
 
 # The programs of tests/mpi, on hosts of 1, 2 and 3 ranks.
 set(blocks --host a:1,b:2,c:3)

@@ -125,15 +125,6 @@ class Ports(SshTest):
                 for flag in self.folder.glob("a[01]"):
                     flag.unlink()
 
-    def test_a_blocked_port_of_the_provider_is_named(self):
-        rule = ("sport", "30000-30010", "blackhole")
-        for host in "ab":
-            self.run_on(host, "ip", "rule", "add", *rule)
-            self.addCleanup(self.run_on, host, "ip", "rule", "delete", *rule)
-        ports = {"FI_TCP_PORT_LOW_RANGE": "30000", "FI_TCP_PORT_HIGH_RANGE": "30010"}
-        job = self.launch("--host", "a,b", ENDLESS, env=ports)
-        self.assert_ends(job, 1, r"cannot reach rank [01] .*tried 192\.0\.2\.[12] port 300\d\d: ")
-
     def test_a_stopped_rank_with_a_short_backlog_is_waited_for(self):
         self.run_on("c", "sh", "-c", "echo 6 >/proc/sys/net/core/somaxconn")
         job = self.launch("--host", "c:1,a:3", SCENES, "stopped")

@@ -54,6 +54,15 @@ class Jobs(unittest.TestCase):
         self.expect_success(server)
         self.assertEqual(list(self.names.iterdir()), [])
 
+    def test_jobs_on_any_providers_find_a_way_to_each_other(self):
+        hosts = ("run", "--host", "a,b", "--launcher", "fork", "--provider", "tcp;ofi_rxm")
+        for provider in ("tcp;ofi_rxm", "tcp", "udp"):
+            with self.subTest(provider):
+                server, port = self.serve("wd", ranks=3, launcher=hosts)
+                launcher = ("run", "--provider", provider)
+                self.expect_success(self.start("connect", "wd", port, ranks=2, launcher=launcher))
+                self.expect_success(server)
+
     def test_a_client_that_has_disconnected_does_not_wait_for_the_server(self):
         server, port = self.serve("wdi")
         self.expect_success(self.start("connect", "wd", port, ranks=0))

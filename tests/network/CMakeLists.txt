@@ -13,9 +13,10 @@ target_link_libraries(network_stranger PRIVATE ${FABRIC_LIBRARY})
 set(environment BIN_DIR=${TUTTI_BIN_DIR} PROBE=$<TARGET_FILE:network_scenes>
                 STRANGER=$<TARGET_FILE:network_stranger>
                 PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
-foreach(class Link Sums)
-  string(TOLOWER network.${class} name)
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest test_scenes.${class}
+foreach(class test_scenes.Link test_scenes.Sums test_fabric.Fabric)
+  string(REGEX REPLACE ".*\\." "network." name ${class})
+  string(TOLOWER ${name} name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${class}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS network TIMEOUT 300 ENVIRONMENT "${environment}")
 endforeach()
@@ -30,5 +31,6 @@ function(network_run variant flags)
   endforeach()
 endfunction()
 network_run(tcp --provider=tcp send_modes completion lifetimes datatype_transfers)
+network_run(rxm "--provider=tcp$<SEMICOLON>ofi_rxm" send_modes flow_control datatype_transfers)
 network_run(udp --provider=udp matching datatype_transfers)
 network_run(progress_thread --progress-thread send_modes matching user_operations)

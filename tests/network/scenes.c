@@ -276,6 +276,18 @@ static void first_send(void) {
   }
 }
 
+/// Each rank says that it is ready, and then rank 0 sends to rank 2 until the job is ended.
+static void long_messages(void) {
+  enum { bytes = 64 << 20, most_messages = 2000 };
+  char* data = calloc(bytes, 1);
+  for (int message = 0; message < most_messages; ++message) {
+    if (message == 1) printf("ready %d %d\n", rank, getpid());
+    if (rank == 0) MPI_Send(data, bytes, MPI_BYTE, 2, 0, MPI_COMM_WORLD);
+    if (rank == 2) MPI_Recv(data, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  free(data);
+}
+
 static void incast(void) {
   if (rank > 0) MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
   for (int peer = 1; rank == 0 && peer < size; ++peer) {
@@ -335,7 +347,8 @@ int main(int argc, char** argv) {
                 {"read_only", read_only},
                 {"shared_buffers", shared_buffers},
                 {"untouched_target", untouched_target},
-                {"first_send", first_send}};
+                {"first_send", first_send},
+                {"long_messages", long_messages}};
   for (int word = 1; word < argc; ++word) {
     size_t scene = 0;
     while (strcmp(argv[word], scenes[scene].name) != 0) {

@@ -1,14 +1,11 @@
 import contextlib
 import itertools
-import os
 import random
 import socket
 import time
 from pathlib import Path
 
 from launching import BIN, HUNG, MPIEXEC, PROBE, LauncherTest, read_until
-
-STRANGER = os.environ["STRANGER"]
 
 
 def on(hosts, *flags):
@@ -100,14 +97,6 @@ class Link(LauncherTest):
                     stranger.close()
 
         self.disturb("tcp", send_garbage)
-
-    def test_messages_of_another_job_change_nothing(self):
-        # Rank 0 is outside MPI, and the two sentries are no endpoints, so two ports take messages.
-        self.disturb("tcp;ofi_rxm", lambda ports: self.send_messages("tcp", ports, 2))
-
-    def send_messages(self, provider, ports, takers):
-        stranger = self.start(STRANGER, provider, *ports)
-        read_until(stranger.stdout.fileno(), b"\n", takers)
 
     def test_a_rank_outside_mpi_is_not_taken_for_dead(self):
         job = self.start(MPIEXEC, *on("a:1,b:2", "--fault-seconds", 2), PROBE, "hold")
