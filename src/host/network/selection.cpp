@@ -202,14 +202,6 @@ bool Selection::reaches_peers() {
   fabric::FabricTransport& transport = fabric_->transport;
   const ProcessId next{job.self.job, (job.self.rank + 1) % job.size};
   const ProcessId on_next_host = directory_.first_on((host + 1) % job.host_count);
-  // The launcher cannot be asked for a card during the next exchange.
-  transport.introduce({job.self.job, (job.self.rank + job.size - 1) % job.size});
-  if (job.node_rank == 0) {
-    for (const int rank :
-         bootstrap_.hosts().ranks_on((host + job.host_count - 1) % job.host_count)) {
-      transport.introduce({job.self.job, rank});
-    }
-  }
   const platform::Nanoseconds deadline = clock_.now() + std::max(shortest_trial, patience_ / 4);
   while (clock_.now() < deadline) {
     const bool has_heard_next = transport.has_heard(next);

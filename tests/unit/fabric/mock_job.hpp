@@ -63,6 +63,7 @@ class MockJob final : public host::network::Directory, public platform::Clock {
     std::ranges::copy(members_[process.rank].port.address(), card.fabric.address.begin());
     return card;
   }
+  bool knows(ProcessId process) override { return !strangers.contains(process.rank); }
   void give_up_on(ProcessId process, std::string_view reason) override {
     fail(ErrorClass::other, "rank {}: {}", process.rank, reason);
   }
@@ -73,6 +74,7 @@ class MockJob final : public host::network::Directory, public platform::Clock {
   StrictProvider provider;
   platform::Nanoseconds time = 1'000'000'000;
   std::set<int> stopped;
+  std::set<int> strangers;  ///< Whose cards the others do not have.
 
  private:
   static std::uint64_t key_of(int rank) { return 0x1234'5678'9abc'def0 + rank; }

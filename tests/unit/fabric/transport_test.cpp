@@ -196,6 +196,14 @@ TEST(FabricFaults, WaitsForAStoppedProcess) {
   EXPECT_EQ(job.take_arrivals(1).size(), sent);
 }
 
+TEST(FabricFaults, WaitsForAServerThatHasNotMetItsClient) {
+  MockJob job(2, 0);
+  job.strangers = {0};
+  ASSERT_TRUE(job.try_send(0, 1, 7, 100));
+  job.compute(20);
+  EXPECT_EQ(job.take_arrivals(1).size(), 1);
+}
+
 TEST(FabricParting, LeavesOnlyWhenThePeerHasEverything) {
   for (unsigned seed = 0; seed < 6; ++seed) {
     MockJob job(2, seed);

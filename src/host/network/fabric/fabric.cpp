@@ -30,12 +30,7 @@ Fabric::Fabric(const Library& library, Choice choice, int ranks, Directory& dire
                platform::Clock& clock, FabricTransport::Options options)
     : is_on_other_subnet(choice.is_on_other_subnet),
       port(library, std::move(choice.info), static_cast<std::size_t>(ranks)),
-      transport(port, directory, clock, on_interface_of(port, options)) {
-  if (const std::size_t bytes = port.address().size(); bytes > sizeof(FabricCard::address)) {
-    fail(ErrorClass::other, "libfabric's provider {} has addresses of {} bytes; the limit is {}",
-         port.provider(), bytes, sizeof(FabricCard::address));
-  }
-}
+      transport(port, directory, clock, on_interface_of(port, options)) {}
 
 FabricCard Fabric::card() const {
   FabricCard card{.largest_message = port.info().ep_attr->max_msg_size,

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "host/network/fabric/card.hpp"
 #include "host/network/fabric/port.hpp"
 #include "platform/packet.hpp"
 
@@ -28,6 +29,13 @@ struct FrameHeader {
   std::uint32_t arrived;   ///< The receiver's frames of packets, and pieces, that the sender has.
   std::uint32_t consumed;  ///< The bytes of those frames that the sender's rank has taken.
   Purpose purpose;
+};
+
+/// The body of a query. The receiver can then answer a process of a job that it has yet to meet.
+struct ReturnAddress {
+  std::uint64_t key = 0;
+  std::uint64_t largest_message = 0;
+  decltype(FabricCard::address) address{};
 };
 
 /// One untagged message: a header, and then packets that each start on a cache line.

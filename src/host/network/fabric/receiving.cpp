@@ -44,6 +44,10 @@ void FabricTransport::on_frame(Frame& frame, std::size_t bytes) {
   from.has_moved |= advance(from.confirmed, header.arrived);
   advance(from.bytes_consumed, header.consumed);
 
+  if (header.purpose == Purpose::query && !from.address) {
+    set_address(from, *reinterpret_cast<const ReturnAddress*>(frame.packets));
+  }
+
   Received received{&from, &frame, {}, bytes - sizeof header, header.purpose};
   if (header.purpose != Purpose::packets || header.number != from.expected_number) {
     copy_out(received);

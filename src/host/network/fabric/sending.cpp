@@ -1,6 +1,6 @@
 // The part of FabricTransport that fills frames and gives them to the provider.
 
-#include <algorithm>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/memcheck.hpp"
@@ -42,7 +42,7 @@ Frame* FabricTransport::find_room(Peer& to, std::size_t bytes) {
 }
 
 platform::Outlet FabricTransport::claim(ProcessId to, Count bulk_bytes) {
-  const Call call(*this);
+  const std::lock_guard lock(mutex_);
   claimed_bytes_ = sizeof(Packet) + static_cast<std::size_t>(bulk_bytes);
   TUTTI_ASSERT(claimed_bytes_ <= large_frames_.capacity());
   claimed_ = find_room(addressed(to), claimed_bytes_);
@@ -186,10 +186,13 @@ bool FabricTransport::send_queue(Peer& to) {
 
 /// Sends a frame with no packet. False if that is to be tried again.
 bool FabricTransport::send_signal(Peer& to, Purpose purpose) {
-  if (to.is_lost || !directory_.knows(to.id)) return true;
+  if (to.is_lost || (!to.address && !directory_.knows(to.id))) return true;
   Frame* frame = to.signals < signals_per_peer ? signal_frames_.take() : nullptr;
   if (frame == nullptr) return false;
   frame->to = &addressed(to.id);
+  if (purpose == Purpose::query) {
+    std::memcpy(frame->packets, &own_address_, frame->size = sizeof own_address_);
+  }
   const int error = post(*frame, purpose);
   if (error != 0) signal_frames_.give_back(*frame);
   if (error == 0) ++to.signals;

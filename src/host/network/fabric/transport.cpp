@@ -54,11 +54,13 @@ FabricTransport::FabricTransport(Port& port, Directory& directory, platform::Clo
       directory_(directory),
       clock_(clock),
       options_(options),
+      own_address_{options.key, port.info().ep_attr->max_msg_size},
       offers_remote_memory_(port.has_remote_memory()),
       rank_alarm_(make_alarm()),
       thread_alarm_(make_alarm()),
       batching_(clock),
-      signal_frames_(port, Frame::Kind::send_frame, signal_frame_count, 0),
+      signal_frames_(port, Frame::Kind::send_frame, signal_frame_count,
+                     in_whole_lines(sizeof(ReturnAddress))),
       small_frames_(port, Frame::Kind::send_frame, small_frame_count,
                     fit_capacity(port, small_capacity)),
       large_frames_(port, Frame::Kind::send_frame, large_frame_count,
@@ -68,6 +70,12 @@ FabricTransport::FabricTransport(Port& port, Directory& directory, platform::Clo
           std::clamp<std::size_t>(port.info().rx_attr->size / 2, 2, receive_frame_count),
           large_frames_.capacity()),
       transfers_(port, directory, ~options.key) {
+  const std::string address = port.address();
+  if (address.size() > own_address_.address.size()) {
+    fail(ErrorClass::other, "libfabric's provider {} has addresses of {} bytes; the limit is {}",
+         port.provider(), address.size(), own_address_.address.size());
+  }
+  std::ranges::copy(address, own_address_.address.begin());
   signal_.descriptor = rank_alarm_.get();
   signal_.longest_sleep = longest_sleep;
   if (offers_remote_memory_) accesses_.emplace(port, directory);
@@ -105,22 +113,21 @@ Peer& FabricTransport::addressed(ProcessId process) {
   Peer& peer = peer_of(process);
   if (peer.address) return peer;
   const Card card = directory_.card_of(process);
-  peer.address = port_.add_peer(card.fabric.address.data());
-  peer.key = card.mark;
+  set_address(peer, {card.mark, card.fabric.largest_message, card.fabric.address});
+  return peer;
+}
+
+void FabricTransport::set_address(Peer& peer, const ReturnAddress& address) {
+  peer.address = port_.add_peer(address.address.data());
+  peer.key = address.key;
   peer.piece_bytes = std::min<std::size_t>(
       {is_rdma(port_.provider()) ? longest_piece_on_rdma : longest_piece_on_sockets,
-       card.fabric.largest_message, port_.info().ep_attr->max_msg_size});
-  return peer;
+       address.largest_message, own_address_.largest_message});
 }
 
 void FabricTransport::note_connection() {
   ++connections_;
   port_.on_connection();
-}
-
-void FabricTransport::introduce(ProcessId process) {
-  const std::lock_guard lock(mutex_);
-  addressed(process);
 }
 
 bool FabricTransport::has_heard(ProcessId process) {

@@ -50,8 +50,6 @@ class FabricTransport final : public platform::Transport, public platform::Remot
   /// One turn of that thread.
   Rest serve(bool timer_has_fired, bool is_asked);
 
-  /// Reads the process's card, so that the thread can answer it without the directory.
-  void introduce(ProcessId process);
   /// Whether anything has come from the process. If not, it is asked to answer.
   bool has_heard(ProcessId process);
 
@@ -104,6 +102,7 @@ class FabricTransport final : public platform::Transport, public platform::Remot
   // transport.cpp
   Peer& peer_of(ProcessId process);
   Peer& addressed(ProcessId process);
+  void set_address(Peer& peer, const ReturnAddress& address);
   void note_connection();
   bool poll();
   bool has_refusals() const;
@@ -161,6 +160,7 @@ class FabricTransport final : public platform::Transport, public platform::Remot
   Directory& directory_;
   platform::Clock& clock_;
   const Options options_;
+  ReturnAddress own_address_;
   bool offers_remote_memory_;
   NetworkSignal signal_;
   const Descriptor rank_alarm_;
