@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int rank;
@@ -307,6 +308,9 @@ static void stopped(void) {
 static void starved(void) {
   while (rank == 0 && dup(STDERR_FILENO) >= 0) {
   }
+  // It takes no descriptor.
+  if (rank == 0) mkdir("starved", S_IRWXU);
+  while (access("starved", F_OK) != 0) usleep(1000);
   incast();
 }
 

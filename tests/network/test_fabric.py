@@ -109,7 +109,7 @@ class Fabric(LauncherTest):
 
     def test_messages_of_another_job_change_nothing(self):
         # The provider refuses a peer with other sizes.
-        sizes = {"FI_OFI_RXM_BUFFER_SIZE": "4096", "FI_OFI_RXM_EAGER_LIMIT": "65632"}
+        sizes = {"FI_OFI_RXM_BUFFER_SIZE": "2048", "FI_OFI_RXM_EAGER_LIMIT": "65632"}
 
         def send_messages(ports):
             stranger = self.start(STRANGER, PROVIDER, *ports, env=sizes)

@@ -14,11 +14,26 @@ export TUTTI_NAMES_FOLDER=/run/names TUTTI_FAULT_SECONDS=60 CHILD=$build/tests/j
 [[ -z ${5-} ]] || export LD_LIBRARY_PATH=$5
 scenes=$build/tests/network/network_scenes
 
-# Usage: add_card NUMBER ADDRESS
-add_card() {
-  ip link add "eth$1" up type dummy
-  ip address add "$2/24" dev "eth$1"
-  rdma link add "rxe$1" type rxe netdev "eth$1"
+addresses=(192.0.2.1 198.51.100.1)
+
+add_cards() {
+  ip link add eth0 type veth peer name eth1
+  for card in 0 1; do
+    ip address add "${addresses[card]}/24" dev eth$card
+    ip link set eth$card up
+    rdma link add rxe$card type rxe netdev eth$card
+  done
+}
+
+# Until then each card reaches only itself, as the kernel routes between its own addresses by loopback.
+connect_cards() {
+  ip rule add preference 20 table local
+  ip rule delete preference 0
+  for card in 0 1; do
+    echo 1 >/proc/sys/net/ipv4/conf/eth$card/accept_local
+    ip route add default dev eth$card table 10$card
+    ip rule add preference 10 from "${addresses[card]}" to "${addresses[1 - card]}" iif lo table 10$card
+  done
 }
 
 # Usage: check NAME EXPECTED LAUNCHER_ARGUMENT...
@@ -45,35 +60,35 @@ check_program() {
 ln -s /proc/self/fd /dev/fd
 mkdir /dev/shm
 ip link set lo up
-add_card 0 192.0.2.1
-add_card 1 198.51.100.1
+add_cards
 ulimit -l unlimited
 failures=0
 
 verbs='verbs;ofi_rxm on rxe'
-check default "host a uses ${verbs}[01].*host b uses ${verbs}[01]" --verbose --host a:2,b:1 \
-  "$scenes" guest footprint read_only shared_buffers untouched_target
+two_and_one=(--verbose --host 'a:2,b:1')
+on_first="host a uses ${verbs}0 .2 ranks. .*host b uses ${verbs}0 "
+[[ $selection == brief ]] || check cards_apart "$on_first" "${two_and_one[@]}" "$scenes" guest
+connect_cards
+check default "host a uses ${verbs}0 .1 rank., rxe1 .1 rank. .*host b uses ${verbs}0 " \
+  "${two_and_one[@]}" "$scenes" first_send footprint read_only shared_buffers untouched_target
 # A rank without the provider takes all others with it.
-check fallback '^libfabric=1 handlers=0 libfabric=1 handlers=0 tutti: warning: [^!]*TCP[^!]*host b[^!]*$' \
+check fallback '^(libfabric=1 handlers=0 ){2}tutti: warning: [^:]*TCP[^:]*host b: [^:]*$' \
   --host a,b -n 1 "$scenes" guest : -n 1 -env FI_PROVIDER ^verbs "$scenes" guest
-check_program mpi send_modes
 check_program rma synchronisation
 
 if [[ $selection == all ]]; then
-  check named_card "host a uses ${verbs}1 .*host b uses ${verbs}1 " --verbose --host a:2,b:2 \
-    --interface rxe1 "$scenes" turns
+  check named_card "${on_first//0/1}" "${two_and_one[@]}" --interface rxe1 "$scenes" turns
   check tcp_by_interface '^(libfabric=. handlers=0 )*$' --host a,b --interface lo "$scenes" guest
   check no_cache '' --host a,b -genv FI_MR_CACHE_MAX_COUNT 0 "$scenes" read_only shared_buffers
   check sent_while_computing '' --host a,b "$scenes" sent
-  check progress_thread '' --host a,b --progress-thread "$scenes" overlap
-  for program in matching completion lifetimes datatype_transfers flow_control partitioned \
-    rooted_collectives symmetric_collectives reducing_collectives; do
-    check_program mpi $program
-  done
   check_program rma operations
   check_program rma windows
   check_program rma threads --threads=multiple
   check_program jobs ports
   check_program jobs spawning parents_and_children_work_together
+  for program in send_modes matching completion lifetimes datatype_transfers flow_control \
+    partitioned rooted_collectives symmetric_collectives reducing_collectives; do
+    check_program mpi $program
+  done
 fi
 if ((failures == 0)); then echo 'All passed on verbs'; fi

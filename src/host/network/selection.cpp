@@ -22,7 +22,7 @@ constexpr std::uint32_t unranked_bit = tcp_bit << 1;
 constexpr std::uint32_t provider_bits = (unranked_bit << 1) - 1;
 constexpr int choice_shift = ranked_providers.size() + 2;
 constexpr std::uint32_t remote_memory_bit = 1U << 2 * choice_shift;
-constexpr std::uint32_t one_subnet_bit = remote_memory_bit << 1;
+constexpr std::uint32_t first_card_bit = remote_memory_bit << 1;
 constexpr std::uint32_t reached_bit = remote_memory_bit << 2;
 
 std::uint32_t choice_in(std::uint32_t bits) { return bits >> choice_shift & provider_bits; }
@@ -108,7 +108,7 @@ void Selection::open_best() {
 }
 
 std::unique_ptr<fabric::Fabric> Selection::select_alone() {
-  opener_.keep_to_one_subnet();
+  opener_.keep_to_first_card();
   open_best();
   if (fabric_) fabric_->transport.start_thread();
   return std::move(fabric_);
@@ -120,9 +120,9 @@ std::unique_ptr<fabric::Fabric> Selection::select_with_job() {
   open_best();
   agree_on_provider();
   if (fabric_) fabric_->transport.start_thread();
-  if (fabric_ && (common_ & one_subnet_bit) == 0 &&
+  if (fabric_ && (common_ & first_card_bit) == 0 &&
       (exchange_votes(reaches_peers()) & reached_bit) == 0) {
-    opener_.keep_to_one_subnet();
+    opener_.keep_to_first_card();
     open_best();
     agree_on_provider();
     if (fabric_) fabric_->transport.start_thread();
@@ -141,7 +141,7 @@ Selection::Vote Selection::cast_vote(bool has_reached_peers) const {
       .bits = candidates_ | chosen_ << choice_shift | (has_reached_peers ? reached_bit : 0),
       .has_idle_card = !is_asked_ && !opener_.wishes().devices.empty() && !opener_.was_overruled()};
   if (fabric_ && fabric_->port.has_remote_memory()) vote.bits |= remote_memory_bit;
-  if (!fabric_ || !fabric_->is_on_other_subnet) vote.bits |= one_subnet_bit;
+  if (!fabric_ || !fabric_->is_on_other_card) vote.bits |= first_card_bit;
   if (tcp_sentry_) vote.tcp_sentry = tcp_sentry_->address();
   if (fabric_sentry_) vote.fabric_sentry = fabric_sentry_->address();
   device_.copy(vote.device.data(), vote.device.size() - 1);
@@ -193,8 +193,8 @@ void Selection::agree_on_provider() {
   }
 }
 
-// Cards on different subnets may be on different networks. If ranks are spread over such, some rank
-// is on another one than the next rank, or than the first rank of the next host.
+// A host's cards may be on different networks. If ranks are spread over such, some rank is on
+// another one than the next rank, or than the first rank of the next host.
 bool Selection::reaches_peers() {
   constexpr platform::Nanoseconds shortest_trial = 2'000'000'000;
   const platform::JobInfo& job = bootstrap_.job();
@@ -202,7 +202,7 @@ bool Selection::reaches_peers() {
   fabric::FabricTransport& transport = fabric_->transport;
   const ProcessId next{job.self.job, (job.self.rank + 1) % job.size};
   const ProcessId on_next_host = directory_.first_on((host + 1) % job.host_count);
-  const platform::Nanoseconds deadline = clock_.now() + std::max(shortest_trial, patience_ / 4);
+  const platform::Nanoseconds deadline = clock_.now() + std::max(shortest_trial, patience_ / 10);
   while (clock_.now() < deadline) {
     const bool has_heard_next = transport.has_heard(next);
     if (transport.has_heard(on_next_host) && has_heard_next) return true;

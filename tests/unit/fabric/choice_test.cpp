@@ -56,7 +56,7 @@ class FabricChoice : public testing::Test {
     std::string cards;
     for (wishes.turn = 0; wishes.turn < 4; ++wishes.turn) {
       const fabric::Choice choice = choose();
-      cards += choice.info->domain_attr->name + std::string(choice.is_on_other_subnet ? "?" : "");
+      cards += choice.info->domain_attr->name + std::string(choice.is_on_other_card ? "?" : "");
     }
     return cards;
   }
@@ -108,11 +108,11 @@ TEST_F(FabricChoice, SpreadsRanksOverTheNearestOfTheFastestCards) {
   add_card("b", "10.9.0.6", 200, 12);
   add_card("c", "10.8.0.5", 200, 12);
   wishes.reached_at = SocketAddress::parse("10.1.0.5");
-  EXPECT_EQ(cards_of_four_ranks(), "bc?bc?");
-  wishes.keeps_to_one_subnet = true;
-  EXPECT_EQ(cards_of_four_ranks(), "bbbb");
-  wishes.interface = "a";
+  EXPECT_EQ(cards_of_four_ranks(), "b?c?b?c?");
+  wishes.keeps_to_first_card = true;
   EXPECT_EQ(cards_of_four_ranks(), "aaaa");
+  wishes.interface = "c";
+  EXPECT_EQ(cards_of_four_ranks(), "cccc");
 }
 
 TEST(FabricDevices, AreThoseThatAreUpWithTheirDistances) {

@@ -24,9 +24,6 @@ struct Offer {
         device != nullptr && info->nic != nullptr && info->nic->link_attr != nullptr;
     return is_known ? info->nic->link_attr->speed : 0;
   }
-  bool shares_subnet_with(const Offer& other) const {
-    return !address || address.shares_prefix(other.address, other.interface.prefix_bits);
-  }
 };
 
 std::vector<Offer> list_offers(const fi_info* info, const Wishes& wishes) {
@@ -83,24 +80,22 @@ auto merit(const Offer& offer, const SocketAddress& reached_at) {
 }
 
 /// Whether it is on a card that is as good as the best, and can be expected to reach that.
-bool is_twin_of(const Offer& offer, const Offer& best, const Wishes& wishes) {
+bool is_twin_of(const Offer& offer, const Offer& best) {
   return offer.device != nullptr && offer.speed() == best.speed() &&
          offer.device->is_ethernet == best.device->is_ethernet &&
          std::string_view(offer.info->fabric_attr->name) == best.info->fabric_attr->name &&
          offer.info->addr_format == best.info->addr_format &&
-         offer.address.is_link_local() == best.address.is_link_local() &&
-         (!wishes.keeps_to_one_subnet || offer.shares_subnet_with(best));
+         offer.address.is_link_local() == best.address.is_link_local();
 }
 
 /// `offers` has the best first.
 const Offer& spread(const std::vector<Offer>& offers, const Wishes& wishes) {
   const Offer& best = offers.front();
-  if (best.device == nullptr) return best;
+  if (best.device == nullptr || wishes.keeps_to_first_card) return best;
   std::vector<const Offer*> nearest;
   for (const Offer& offer : offers) {
     const auto device_of = [](const Offer* other) { return other->device; };
-    if (!is_twin_of(offer, best, wishes) ||
-        std::ranges::count(nearest, offer.device, device_of) != 0) {
+    if (!is_twin_of(offer, best) || std::ranges::count(nearest, offer.device, device_of) != 0) {
       continue;
     }
     if (!nearest.empty() && offer.device->distance < nearest[0]->device->distance) nearest.clear();
@@ -123,7 +118,7 @@ Choice choose_endpoint(const Library& library, const fi_info& endpoints, const W
   const Offer& chosen = spread(offers, wishes);
   Info info(library.copy_info(chosen.info), library.free_info);
   if (!info) throw std::bad_alloc();
-  return {std::move(info), chosen.device != nullptr, !chosen.shares_subnet_with(offers.front())};
+  return {std::move(info), chosen.device != nullptr, chosen.device != offers.front().device};
 }
 
 std::string list_providers(const fi_info* endpoints) {

@@ -15,14 +15,14 @@ struct Wishes {
   std::vector<Interface> interfaces;
   std::vector<Device> devices;
   int turn = 0;  ///< Ranks that are near the same cards count up from 0.
-  bool keeps_to_one_subnet = false;
+  bool keeps_to_first_card = false;
 };
 
 struct Choice {
   Info info;
   bool is_on_device = false;  ///< On one of `Wishes::devices`.
-  /// The host's best card is on another subnet, so there may be no way between the two.
-  bool is_on_other_subnet = false;
+  /// Than the host's first. There may be no way between the two.
+  bool is_on_other_card = false;
 };
 
 /// One of `endpoints`, of the provider that comes first there. Throws an Error that lists the

@@ -28,7 +28,7 @@ FabricTransport::Options on_interface_of(const Port& port, FabricTransport::Opti
 
 Fabric::Fabric(const Library& library, Choice choice, int ranks, Directory& directory,
                platform::Clock& clock, FabricTransport::Options options)
-    : is_on_other_subnet(choice.is_on_other_subnet),
+    : is_on_other_card(choice.is_on_other_card),
       port(library, std::move(choice.info), static_cast<std::size_t>(ranks)),
       transport(port, directory, clock, on_interface_of(port, options)) {}
 

@@ -16,7 +16,7 @@ struct Fabric {
 
   FabricCard card() const;
 
-  bool is_on_other_subnet;
+  bool is_on_other_card;
   Port port;
   FabricTransport transport;
 };
@@ -33,7 +33,7 @@ class Opener {
   std::unique_ptr<Fabric> open_ranked(std::string_view provider);
   /// By any name that libfabric takes. With none, what FI_PROVIDER leaves.
   std::unique_ptr<Fabric> open_named(const std::string& provider);
-  void keep_to_one_subnet() { wishes_.keeps_to_one_subnet = true; }
+  void keep_to_first_card() { wishes_.keeps_to_first_card = true; }
   const Wishes& wishes() const { return wishes_; }
   /// Whether the interface setting has ruled out a provider.
   bool was_overruled() const { return was_overruled_; }

@@ -84,7 +84,7 @@ Info list_endpoints(const Library& library, const std::string& provider) {
 ProviderVariables::ProviderVariables(int ranks) {
   // ofi_rxm makes 1,024 buffers at a time, both for sending and for receiving. A longer message
   // goes in several of them, and above that limit the receiver's card reads it where it lies.
-  set_default("FI_OFI_RXM_BUFFER_SIZE", 4 * kibibyte);
+  set_default("FI_OFI_RXM_BUFFER_SIZE", 2 * kibibyte);
   set_default("FI_OFI_RXM_SAR_LIMIT", 16 * kibibyte);
   set_default("FI_OFI_RXM_EAGER_LIMIT", largest_frame);  // Only on TCP.
   // A first message waits for this, in microseconds.
