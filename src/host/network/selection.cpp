@@ -188,8 +188,9 @@ void Selection::agree_on_provider() {
     if (choice_in(vote_of(rank).bits) == chosen_) continue;
     const Card own = directory_.own();
     const Card other = directory_.read_card({bootstrap_.job().self.job, rank});
-    fail(ErrorClass::other, "{} uses {}, but {} uses {}; give all hosts one --provider",
-         describe_host(own), own.provider(), describe_host(other), other.provider());
+    directory_.abort(fmt::format("{} uses {}, but {} uses {}; give all hosts one --provider",
+                                 describe_host(own), own.provider(), describe_host(other),
+                                 other.provider()));
   }
 }
 
