@@ -31,6 +31,7 @@ hosts_test(ssh.two_hosts_apart ${in_cluster} ${python} -m unittest test_ssh.TwoH
 hosts_test(outside_mpi ${in_cluster} ${python} -m unittest test_transfers.OutsideMpi)
 hosts_test(port_range ${in_cluster} ${python} -m unittest test_transfers.Ports)
 hosts_test(lost_in_mid_message ${in_cluster} ${python} -m unittest test_transfers.LostInMidMessage)
+hosts_test(ssh.fabric ${in_cluster} ${python} -m unittest test_fabric.TwoHostsApart test_fabric.Ports)
 
 # The programs of tests/mpi, on hosts of 1, 2 and 3 ranks.
 set(blocks --host a:1,b:2,c:3)
