@@ -58,7 +58,6 @@ class Processes final : public host::network::Directory {
 
  private:
   Card card_of(ProcessId process) override { return cards_[process.job - 1]; }
-  SocketAddress sentry_near(ProcessId /*process*/) override { return {}; }
   void give_up_on(ProcessId /*process*/, std::string_view reason) override { abort(reason); }
   void on_failure(ProcessId /*process*/, const Card& /*card*/, std::string_view reason) override {
     failures.emplace_back(reason);

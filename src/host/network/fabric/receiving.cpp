@@ -1,5 +1,7 @@
 // The part of FabricTransport that puts frames in order, and hands their packets to the rank.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
