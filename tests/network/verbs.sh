@@ -32,11 +32,10 @@ connect_cards() {
   for card in 0 1; do
     echo 1 >/proc/sys/net/ipv4/conf/eth$card/accept_local
     ip route add default dev eth$card table 10$card
-    # The second is how the kernel checks a request to connect.
-    for input in lo eth$card; do
-      ip rule add preference 10 from "${addresses[card]}" to "${addresses[1 - card]}" iif $input \
-        table 10$card
-    done
+    local rule=(from "${addresses[card]}" to "${addresses[1 - card]}" table "10$card")
+    ip rule add preference 10 "${rule[@]}" iif lo
+    # This is how the kernel checks a request to connect.
+    ip rule add preference 10 "${rule[@]}" oif eth$card
   done
 }
 
