@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <poll.h>
 
 #include <map>
 #include <random>
@@ -74,6 +75,21 @@ TEST(FabricTransport, SendsWhatIsHeldOrRefusedWithNoFurtherCall) {
     job.compute(1);
     EXPECT_EQ(job.take_arrivals(1).size(), 20);
   }
+}
+
+TEST(FabricTransport, PollsOftenForARankThatSleepsWithNoDescriptor) {
+  MockJob job(2, 0);
+  job.compute(5);
+  EXPECT_EQ(job[0].serve(false, false).time, 1'000'000);
+  ASSERT_TRUE(job[0].may_sleep());
+  EXPECT_EQ(job[0].serve(false, false).time, 100'000);
+
+  pollfd alarm{job[0].signal().descriptor, POLLIN, 0};
+  EXPECT_EQ(poll(&alarm, 1, 0), 0);
+  ASSERT_TRUE(job.try_send(1, 0, 7, 8));
+  job.compute(1);
+  EXPECT_EQ(poll(&alarm, 1, 0), 1);
+  EXPECT_FALSE(job[0].may_sleep());
 }
 
 TEST(FabricTransport, BoundsWhatARankThatComputesIsSent) {

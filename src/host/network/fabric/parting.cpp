@@ -43,6 +43,7 @@ bool FabricTransport::has_parted_from(ProcessId process) {
 void FabricTransport::take_leave() {
   directory_.on_leaving();
   const Call call(*this);
+  has_left_ = true;
   leaving_until_ = clock_.now() + linger;
   for (const auto& [process, peer] : peers_) say_goodbye(*peer);
 }

@@ -87,6 +87,7 @@ ProviderVariables::ProviderVariables(int ranks) {
   set_default("FI_OFI_RXM_BUFFER_SIZE", 2 * kibibyte);
   set_default("FI_OFI_RXM_SAR_LIMIT", 16 * kibibyte);
   set_default("FI_OFI_RXM_EAGER_LIMIT", largest_frame);  // Only on TCP.
+  set_default("FI_TCP_MAX_RX_SIZE", 2 * kibibyte);       // The tcp of 2.x makes 1,024 buffers too.
   // A first message waits for this, in microseconds.
   set_default("FI_OFI_RXM_CM_PROGRESS_INTERVAL", 500);
   // Without a shared receive queue, each connection has buffers of its own, and a share of the

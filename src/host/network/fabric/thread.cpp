@@ -84,6 +84,7 @@ void FabricTransport::run_thread() {
   ask_for_short_time_slices();
   prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(microsecond), 0UL, 0UL, 0UL);
   Rest rest{.time = 0};
+  Nanoseconds next_look = 0;
   while (!is_stopping_) {
     std::array watched{pollfd{thread_alarm_.get(), POLLIN, 0},
                        pollfd{batching_.descriptor(), POLLIN, 0}, pollfd{rest.listener, POLLIN, 0},
@@ -92,6 +93,13 @@ void FabricTransport::run_thread() {
     ppoll(watched.data(), watched.size(), rest.time < 0 ? nullptr : &time, nullptr);
     if (eventfd_t rung = 0; watched[0].revents != 0) eventfd_read(thread_alarm_.get(), &rung);
     rest = serve(watched[1].revents != 0, watched[2].revents != 0);
+    if (has_left_) {
+      rest.time = sooner(rest.time, check_interval());
+      if (const Nanoseconds now = clock_.now(); now >= next_look) {
+        next_look = now + check_interval();
+        exit_if_program_has_ended();
+      }
+    }
   }
 }
 

@@ -189,6 +189,7 @@ class FabricTransport final : public platform::Transport, public platform::Remot
   std::atomic<unsigned> polls_ = 0;
   std::atomic<bool> rank_sleeps_ = false;  ///< By its last call.
   std::atomic<bool> has_doubts_ = false;
+  std::atomic<bool> has_left_ = false;  ///< The thread must not keep the process alive then.
   std::atomic<bool> is_stopping_ = false;
 
   std::mutex mutex_;  ///< For all below, and the port.
