@@ -57,6 +57,8 @@ void Batch::receive(int from, const ReceiveBuffer& buffer) {
   missing_bytes_ += buffer.bytes;
   if (request->done()) {
     check(request->status());
+    // As a wait would, so that the next operation's message does not count as part of a burst.
+    peers_.endpoint().progress().flush_network();
   } else {
     track(*request);
     ++pending_receives_;

@@ -46,8 +46,8 @@ bool Batching::holds(Burst& burst) {
   if (burst.round != round_) return false;
   Nanoseconds now = clock_.now();
   if (now - burst.last_packet > longest_gap) return false;
-  if (rounds_to_skip_ > 0) {
-    has_declined_ = true;
+  if (packets_to_skip_ > 0) {
+    --packets_to_skip_;
     return false;
   }
   if (burst.held_since == 0) {
@@ -73,7 +73,6 @@ void Batching::on_sent(Burst& burst) {
 void Batching::end_bursts() {
   ++round_;
   is_corked_ = false;
-  if (std::exchange(has_declined_, false)) --rounds_to_skip_;
   if (std::exchange(has_held_, false)) penalty_ = std::max(penalty_ - 1, 0);
 }
 
@@ -85,7 +84,7 @@ void Batching::on_timer(Count held_packets) {
   if (read(timers_[0].get(), &expirations, sizeof expirations) > 0) deadline_ = 0;
   has_held_ = false;
   if (held_packets == 0 || held_packets >= packets_worth_a_wake_up) return;
-  rounds_to_skip_ = penalty_;
+  packets_to_skip_ = penalty_;
   penalty_ = std::min(2 * penalty_ + 2, highest_penalty);
 }
 

@@ -48,10 +48,9 @@ class Batching {
   platform::Nanoseconds deadline_ = 0;
   std::uint64_t round_ = 1;
   bool is_corked_ = false;
-  bool has_declined_ = false;  ///< In this round.
-  bool has_held_ = false;      ///< Likewise, and without the timer.
+  bool has_held_ = false;  ///< In this round, and without the timer.
   int holding_peers_ = 0;
-  int rounds_to_skip_ = 0;
+  int packets_to_skip_ = 0;
   int penalty_ = 0;
 };
 
