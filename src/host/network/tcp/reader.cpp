@@ -71,7 +71,7 @@ platform::Arrival Reader::next() {
   } else if (available >= Count{sizeof packet_}) {
     std::memcpy(static_cast<void*>(&packet_), next_, sizeof packet_);
     const Count bulk = packet_.bulk_bytes();
-    position_->follows_long_payload = bulk >= long_payload;
+    if (bulk > 0) position_->follows_long_payload = bulk >= long_payload;
     if (Count{sizeof packet_} + bulk <= available || bulk > platform::Transport::largest_unsplit) {
       payload = next_ + sizeof packet_;
     }
