@@ -22,6 +22,13 @@ struct Outgoing : ListHook<> {
   bool is_control = false;
 };
 
+/// A message whose request to send lacked credit, on either side. Both keep them in one order.
+struct Uncredited : ListHook<Uncredited> {
+  void stop_waiting_for_credit() {
+    if (linked()) unlink();
+  }
+};
+
 /// All that a rank knows of another process. It is linked while it has packets waiting for room.
 struct Peer : ListHook<> {
   Peer(transport::Context& context, ProcessId process) : connection(context, process) {}
@@ -38,6 +45,9 @@ struct Peer : ListHook<> {
   IntrusiveList<Outgoing> replies;
   IntrusiveList<Outgoing> unsent;  ///< Envelopes and markers, which must leave in this order.
   IntrusiveList<Outgoing> cleared;
+
+  IntrusiveList<Uncredited, Uncredited> uncredited_sends;
+  IntrusiveList<Uncredited, Uncredited> uncredited_arrivals;
 
   /// Where the peer's `EagerNext` packets go, unless their message has been dropped.
   ReceiveRequest* filling = nullptr;

@@ -31,6 +31,7 @@ Announcement announcement_in(const Packet& packet, Peer& peer) {
     message.is_rendezvous = true;
     message.method = proposal.method;
     message.attended = proposal.attended;
+    message.lacks_credit = proposal.lacks_credit;
     message.address = proposal.address;
   }
   return message;
@@ -101,7 +102,13 @@ void Receiver::cancel(ReceiveRequest& receive) {
 void Receiver::discard(UnexpectedMessage& unexpected) {
   Peer& peer = *unexpected.message.peer;
   if (peer.buffering == &unexpected) peer.buffering = nullptr;
-  pool_.deallocate(&unexpected, UnexpectedMessage::size_for(unexpected.message));
+  unexpected.stop_waiting_for_credit();
+  Count own_bytes = unexpected.message.eager_bytes;
+  if (unexpected.late_payload != nullptr) {
+    pool_.deallocate(unexpected.late_payload,
+                     static_cast<std::size_t>(std::exchange(own_bytes, 0)));
+  }
+  pool_.deallocate(&unexpected, UnexpectedMessage::size_for(own_bytes));
 }
 
 Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const std::byte* payload,
@@ -113,6 +120,7 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
     case PacketKind::request_to_send:
       return on_envelope(packet.envelope, announcement_in(packet, peer), piece, may_buffer);
     case PacketKind::eager_next: on_next(peer, packet.as<header::EagerNext>().offset, piece); break;
+    case PacketKind::late_eager: on_late_eager(peer, packet.as<header::LateEager>(), piece); break;
     case PacketKind::data: on_data(packet.as<header::Data>(), piece); break;
     case PacketKind::written: on_written(packet.as<header::Written>()); break;
     case PacketKind::cancel: on_cancel(peer, packet.envelope, packet.as<header::Cancel>()); break;
@@ -157,12 +165,14 @@ void Receiver::deliver(PostedNode& posted, const Envelope& envelope, const Annou
 
 void Receiver::buffer(UnexpectedMessages& place, const Envelope& envelope,
                       const Announcement& message, const SendBuffer& piece) {
-  auto* unexpected = new (pool_.allocate(UnexpectedMessage::size_for(message))) UnexpectedMessage;
+  auto* unexpected =
+      new (pool_.allocate(UnexpectedMessage::size_for(message.eager_bytes))) UnexpectedMessage;
   unexpected->key = envelope;
   unexpected->message = message;
   unexpected->arrived = piece.bytes;
   datatype::pack(piece, unexpected->payload());
   if (piece.bytes < message.eager_bytes) message.peer->buffering = unexpected;
+  if (message.lacks_credit) message.peer->uncredited_arrivals.push_back(*unexpected);
   place.add(*unexpected);
   ++ever_unexpected_;
   if (watcher_ != nullptr) watcher_->on_unexpected(envelope, message.bytes);
@@ -246,6 +256,25 @@ void Receiver::clear_to_send(ReceiveRequest& receive, const Announcement& messag
   sender_.reply(*message.peer,
                 header::ClearToSend{message.send, receive.id_, message.eager_bytes + bytes, key,
                                     key != 0 ? method : Method::pipeline});
+}
+
+/// Makes an eager message of the rendezvous, if that is still waiting for its receive.
+void Receiver::on_late_eager(Peer& peer, const header::LateEager& late, const SendBuffer& piece) {
+  auto& waiting = peer.uncredited_arrivals;
+  auto* unexpected = waiting.empty() ? nullptr : &static_cast<UnexpectedMessage&>(waiting.front());
+  if (unexpected == nullptr || unexpected->message.send != late.send)
+    return repay(peer, late.bytes);
+  unexpected->stop_waiting_for_credit();
+  if (late.bytes > 0) {
+    unexpected->late_payload =
+        static_cast<std::byte*>(pool_.allocate(static_cast<std::size_t>(late.bytes)));
+    peer.buffering = unexpected;
+  }
+  Announcement& message = unexpected->message;
+  message.is_rendezvous = false;
+  message.eager_bytes = late.bytes;
+  sender_.reply(peer, header::Finished{std::exchange(message.send, RequestId::none), late.bytes});
+  on_next(peer, 0, piece);
 }
 
 void Receiver::on_next(Peer& peer, Count offset, const SendBuffer& piece) {

@@ -22,18 +22,23 @@ struct Announcement {
   // As in its request to send:
   platform::Method method{};
   bool attended = false;
+  bool lacks_credit = false;
   std::uintptr_t address = 0;
 };
 
-/// A message that arrived before its receive. Its eager bytes follow it in memory.
-struct UnexpectedMessage : UnexpectedNode {
+/// A message that arrived before its receive. Its eager bytes follow it in memory, unless they came
+/// late.
+struct UnexpectedMessage : UnexpectedNode, Uncredited {
   Announcement message;
   Count arrived = 0;
+  std::byte* late_payload = nullptr;
   bool is_cut_short = false;  ///< Its sender has failed.
 
-  std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
-  static std::size_t size_for(const Announcement& message) {
-    return sizeof(UnexpectedMessage) + static_cast<std::size_t>(message.eager_bytes);
+  std::byte* payload() {
+    return late_payload != nullptr ? late_payload : reinterpret_cast<std::byte*>(this + 1);
+  }
+  static std::size_t size_for(Count eager_bytes) {
+    return sizeof(UnexpectedMessage) + static_cast<std::size_t>(eager_bytes);
   }
 };
 
@@ -172,6 +177,7 @@ class Receiver final : public platform::Destinations {
   void release_deferred_for(const ReceiveRequest& receive);
   const UnexpectedMessage* wanted_deferred(const Envelope* probed);
   [[gnu::cold]] void on_note(const Announcement& message, const SendBuffer& piece);
+  void on_late_eager(Peer& peer, const header::LateEager& late, const SendBuffer& piece);
   void on_next(Peer& peer, Count offset, const SendBuffer& piece);
   void on_data(const header::Data& data, const SendBuffer& piece);
   void on_written(const header::Written& written);

@@ -78,6 +78,7 @@ void Sender::ask_to_cancel(SendRequest& send) {
   Peer& peer = *send.peer_;
   const Ticket ticket = send.ticket_;
   send.stage_ = SendRequest::Stage::cancelling;
+  send.stop_waiting_for_credit();
   // Then it is matched, and the usual reply is on its way.
   if (ticket != Ticket::none && !peer.connection.try_cancel(ticket)) return;
   reply(peer, header::Cancel{send.id_, ticket}, send.route_.envelope);
@@ -96,6 +97,7 @@ void Sender::abandon_unmatched(JobId job) {
       continue;
     }
     send.stage_ = SendRequest::Stage::cancelling;
+    send.stop_waiting_for_credit();
     reply(*send.peer_, header::Abandon{send.id_}, send.route_.envelope);
   }
 }
@@ -104,7 +106,10 @@ void Sender::abandon_unmatched(JobId job) {
 
 void Sender::on_reply(Peer& peer, const Packet& packet) {
   switch (packet.kind) {
-    case PacketKind::credit: peer.credit += packet.as<header::Credit>().bytes; break;
+    case PacketKind::credit:
+      peer.credit += packet.as<header::Credit>().bytes;
+      if (!peer.uncredited_sends.empty()) push(peer);
+      break;
     case PacketKind::ticket_return:
       peer.connection.take_back(packet.as<header::TicketReturn>().ticket);
       break;
@@ -144,6 +149,7 @@ SendRequest* Sender::answered(RequestId id) {
   if (send == nullptr || send->stage_ == SendRequest::Stage::cleared) return send;
   send->peer_->connection.take_back(std::exchange(send->ticket_, Ticket::none));
   send->unlink();
+  send->stop_waiting_for_credit();
   send->stage_ = SendRequest::Stage::cleared;
   return send;
 }
@@ -170,6 +176,7 @@ void Sender::on_failure(Peer& peer) {
   const auto end_with_error = [&](SendRequest& send) {
     if (send.peer_ != &peer) return;
     if (send.linked()) send.unlink();
+    send.stop_waiting_for_credit();
     if (send.stage_ == SendRequest::Stage::unsent && send.eager_) {
       peer.credit += charge_for(send.data_.bytes);
     }
@@ -230,7 +237,8 @@ bool Sender::push(Peer& peer) {
            advance_cleared(static_cast<SendRequest&>(peer.cleared.front()))) {
     }
   }
-  const bool waiting = !peer.replies.empty() || !peer.unsent.empty() || !peer.cleared.empty();
+  const bool waiting = !peer.replies.empty() || !peer.unsent.empty() || !peer.cleared.empty() ||
+                       (!peer.uncredited_sends.empty() && !advance_uncredited(peer));
   if (waiting && !peer.linked()) backlog_.push_back(peer);
   if (!waiting && peer.linked()) peer.unlink();
   return packets_ != before;
@@ -273,6 +281,23 @@ bool Sender::advance_unsent(SendRequest& send) {
   send.unlink();
   send.stage_ = SendRequest::Stage::unmatched;
   unmatched_.push_back(send);
+  return true;
+}
+
+/// False if it has run out of room, and not of credit. Each send still waits for its reply.
+bool Sender::advance_uncredited(Peer& peer) {
+  while (!peer.uncredited_sends.empty()) {
+    auto& send = static_cast<SendRequest&>(peer.uncredited_sends.front());
+    const Count bytes = send.data_.bytes;
+    if (peer.credit < charge_for(bytes)) break;
+    const auto fill = [&](Packet& packet) {
+      packet.set(header::LateEager{send.id_, bytes}, {}, bytes);
+    };
+    if (!peer.connection.send(send.data_, fill)) return false;
+    peer.credit -= charge_for(bytes);
+    send.stop_waiting_for_credit();
+    ++packets_;
+  }
   return true;
 }
 
@@ -353,7 +378,11 @@ bool Sender::emit_request_to_send(SendRequest& send) {
   header::RequestToSend proposal = transport::Rendezvous(peer.connection)
                                        .propose(send.data_, send.options_.attended, most_eager);
   proposal.send = id_of(send);
+  proposal.lacks_credit = proposal.bytes <= eager_limit_ && proposal.eager_bytes == 0 &&
+                          send.options_.mode == SendMode::standard &&
+                          peer.connection.takes_late_eager(proposal.bytes);
   if (!emit(send, proposal.eager_bytes, proposal)) return false;
+  if (proposal.lacks_credit) peer.uncredited_sends.push_back(send);
   if (proposal.eager_bytes > 0) peer.credit -= charge_for(proposal.eager_bytes);
   ++rendezvous_messages_;
   rendezvous_bytes_ += send.data_.bytes;

@@ -29,8 +29,11 @@ struct SendOptions {
   bool attended = false;
 };
 
-class SendRequest final : public Pooled<SendRequest>, public Outgoing {
+class SendRequest final : public Pooled<SendRequest>, public Outgoing, public Uncredited {
  public:
+  using Outgoing::linked;
+  using Outgoing::unlink;
+
   SendRequest(Endpoint& endpoint, const Route& route, const SendBuffer& data, SendOptions options);
 
   void cancel() override;
@@ -66,7 +69,8 @@ class SendRequest final : public Pooled<SendRequest>, public Outgoing {
 ///
 /// A message up to the eager limit goes at once, while the peer's credit lasts. Any other is a
 /// rendezvous: its data moves when the receiver has matched it. Requests to send and replies need
-/// no credit, so a receiver always learns of every message.
+/// no credit, so a receiver always learns of every message. On a real network, the data of one that
+/// only lacked credit follows when that returns.
 ///
 /// A message that waits for its match is cancelled by its ticket, at once. If it has none, because
 /// it went over the network or all were out, the receiver is asked.
@@ -151,6 +155,7 @@ class Sender {
   bool push(Peer& peer);
   bool advance_in_order(Peer& peer, IntrusiveList<Outgoing>& queue);
   bool advance_unsent(SendRequest& send);
+  bool advance_uncredited(Peer& peer);
   bool advance_cleared(SendRequest& send);
   SendRequest* answered(RequestId id);
   void on_clear_to_send(SendRequest& send, const header::ClearToSend& clearance);

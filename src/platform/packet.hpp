@@ -37,6 +37,7 @@ enum class PacketKind : std::uint8_t {
   eager_first,
   eager_next,
   request_to_send,
+  late_eager,
   clear_to_send,
   data,
   written,
@@ -83,8 +84,17 @@ struct RequestToSend {
   RequestId send{};
   std::uintptr_t address = 0;  ///< For Method::kernel_copy.
   Ticket ticket{};
-  Method method{};        ///< The best that the sender can do.
-  bool attended = false;  ///< The sender waits, and can do half of a kernel copy.
+  Method method{};            ///< The best that the sender can do.
+  bool attended = false;      ///< The sender waits, and can do half of a kernel copy.
+  bool lacks_credit = false;  ///< It would be eager otherwise, and `LateEager` may follow.
+};
+
+/// The data of a request to send that lacked credit, now that there is some. A receiver that has
+/// matched the message meanwhile drops it.
+struct LateEager {
+  static constexpr PacketKind kind = PacketKind::late_eager;
+  RequestId send{};
+  Count bytes = 0;
 };
 
 /// The message is matched, and the sender is to send it up to `end`.

@@ -66,6 +66,8 @@ class Transport {
     Count smallest_write = never;  ///< The messages for which `expose` and `write` pay.
     /// Whether a rendezvous should send its first part eagerly, to cover the handshake.
     bool overlaps_handshake = false;
+    /// Whether `LateEager` should spare a sender that is far ahead a round trip for each message.
+    bool sends_late_eager = false;
   };
 
   virtual ~Transport() = default;

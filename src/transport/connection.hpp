@@ -92,6 +92,10 @@ class Connection {
   /// As Transport::send_in_place.
   Progress send_in_place(const Packet& packet, const SendBuffer& payload, RequestId send);
 
+  /// Whether a message of this size can follow its request to send as `LateEager`.
+  bool takes_late_eager(Count bytes) const {
+    return !shares_memory() && context_.abilities.sends_late_eager && bytes <= largest_bulk_;
+  }
   /// How many pieces of one message to send before the rank looks at what has arrived.
   int pieces_per_turn() const;
 

@@ -17,7 +17,7 @@ constexpr int max_unread = 12;
 
 // The sizes are odd, so that pieces end inside numbers.
 Network::Abilities Network::abilities() const {
-  Abilities abilities{.largest_bulk = 9001};
+  Abilities abilities{.largest_bulk = 9001, .sends_late_eager = kind_ != NetworkKind::packets};
   if (kind_ == NetworkKind::rdma) abilities.smallest_write = 20'000;
   if (kind_ == NetworkKind::stream) {
     abilities.smallest_in_place = 5000;

@@ -93,7 +93,7 @@ FabricTransport::~FabricTransport() {
 // A socket takes a payload at once. A card reads it later, and the sender would wait for that.
 platform::Transport::Abilities FabricTransport::abilities() const {
   const auto largest_bulk = static_cast<Count>(large_frames_.capacity() - sizeof(Packet));
-  Abilities abilities{.largest_bulk = largest_bulk};
+  Abilities abilities{.largest_bulk = largest_bulk, .sends_late_eager = true};
   if (!is_under_memcheck()) abilities.smallest_write = smallest_write;
   if (runs_on_tcp(port_.provider()) && !port_.needs_registration() &&
       port_.info().tx_attr->iov_limit > 1) {

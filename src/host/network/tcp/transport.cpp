@@ -82,7 +82,8 @@ TcpTransport::Abilities TcpTransport::abilities() const {
   return {.largest_bulk = largest_bulk,
           .smallest_in_place = is_under_memcheck() ? never : smallest_loan,
           .largest_in_place = largest_loan,
-          .overlaps_handshake = true};
+          .overlaps_handshake = true,
+          .sends_late_eager = true};
 }
 
 TcpTransport::Stream& TcpTransport::stream_for(ProcessId process, Lock& lock) {
