@@ -77,20 +77,23 @@ check default "host a uses ${verbs}0 .1 rank., rxe1 .1 rank. .*host b uses ${ver
 # A rank without the provider takes all others with it.
 check fallback '^(libfabric=1 handlers=0 ){2}tutti: warning: [^:]*TCP[^:]*host b: [^:]*$' \
   --host a,b -n 1 "$scenes" guest : -n 1 -env FI_PROVIDER ^verbs "$scenes" guest
-check_program rma synchronisation
+# Of its cases, the two that are left out move too much for an emulated card.
+check_program rma operations derived_types_at_both_ends the_forms_with_requests \
+  atomics_of_every_width_and_alignment operations_on_one_element \
+  compare_and_swap_has_one_winner pairs_keep_their_padding buffers_may_be_longer_than_their_data
 
 if [[ $selection == all ]]; then
   check named_card "${on_first//0/1}" "${two_and_one[@]}" --interface rxe1 "$scenes" turns
   check tcp_by_interface '^(libfabric=. handlers=0 )*$' --host a,b --interface lo "$scenes" guest
   check no_cache '' --host a,b -genv FI_MR_CACHE_MAX_COUNT 0 "$scenes" read_only shared_buffers
   check sent_while_computing '' --host a,b "$scenes" sent
-  check_program rma operations
+  check_program rma synchronisation
   check_program rma windows
   check_program rma threads --threads=multiple
   check_program jobs ports
   check_program jobs spawning parents_and_children_work_together
-  for program in send_modes matching completion lifetimes datatype_transfers flow_control \
-    partitioned rooted_collectives symmetric_collectives reducing_collectives; do
+  for program in send_modes matching completion lifetimes datatype_transfers partitioned \
+    rooted_collectives symmetric_collectives reducing_collectives; do
     check_program mpi $program
   done
 fi

@@ -32,9 +32,9 @@ Accesses::Accesses(Port& port, Directory& directory)
     for (int operation = 0; operation < operation_count; ++operation) {
       // The first half of a bounce buffer is for the operands, and the second for the result.
       const std::size_t room = bounce_bytes / (atomic_operations[operation] == FI_CSWAP ? 4 : 2);
-      longest_updates_[type][operation] = static_cast<Count>(
-          std::min(room / datatype_sizes[type],
-                   port.longest_update(datatypes[type], atomic_operations[operation])));
+      longest_updates_[type][operation] = static_cast<Count>(std::min(
+          room / datatype_sizes[type], port.longest_update(datatypes[type], datatype_sizes[type],
+                                                           atomic_operations[operation])));
     }
   }
   for (std::size_t index = 0; index < most_at_once; ++index) {

@@ -233,10 +233,16 @@ int Port::update(const RemoteAddress& place, const Atomic& atomic, const Registr
   return error_of(fi_fetch_atomicmsg(endpoint, &message, &result, &descriptor, 1, until_visible));
 }
 
-std::size_t Port::longest_update(fi_datatype type, fi_op operation) const {
+std::size_t Port::longest_update(fi_datatype type, std::size_t type_bytes, fi_op operation) const {
+  // ofi_rxm frees a request's buffer at the response, even if the send has yet to complete, and
+  // then takes that completion for another operation's. One that is sent inline has none.
+  constexpr std::size_t inline_operand_bytes = 96;
+  const std::size_t most = provider().ends_with("ofi_rxm")
+                               ? inline_operand_bytes / (operation == FI_CSWAP ? 2 : 1) / type_bytes
+                               : SIZE_MAX;
   const auto longest = [&](auto ask) {
     std::size_t count = 0;
-    return ask(endpoint_.get(), type, operation, &count) == 0 ? count : 0;
+    return ask(endpoint_.get(), type, operation, &count) == 0 ? std::min(count, most) : 0;
   };
   if (operation == FI_CSWAP) return longest(fi_compare_atomicvalid);
   if (operation == FI_ATOMIC_READ) return longest(fi_fetch_atomicvalid);

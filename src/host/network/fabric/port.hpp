@@ -120,7 +120,7 @@ class Port {
   int update(const RemoteAddress& place, const Atomic& atomic, const Registration& memory,
              Operation& operation);
   /// In elements, both with a result and without. 0 if the provider lacks the operation.
-  std::size_t longest_update(fi_datatype type, fi_op operation) const;
+  std::size_t longest_update(fi_datatype type, std::size_t type_bytes, fi_op operation) const;
 
   /// Moves the provider on, and returns how many completions it stored.
   std::size_t read(std::span<Completion, completions_per_read> completions);
