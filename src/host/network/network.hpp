@@ -29,7 +29,7 @@ class Network {
 
   // For other jobs; see platform::OtherJobs.
   std::string own_contact();
-  ProcessId learn(std::string_view contact);
+  ProcessId learn(std::string_view text);
   Acquaintances& acquaintances();
 
  private:

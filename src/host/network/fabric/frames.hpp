@@ -63,7 +63,7 @@ class FramePool {
   FramePool(Port& port, Operation::Kind kind, std::size_t count, std::size_t capacity)
       : capacity_(capacity), frames_(count) {
     const std::size_t stride = 1 + capacity / cache_line;
-    lines_.reset(new platform::Packet[count * stride]);
+    lines_ = std::make_unique_for_overwrite<platform::Packet[]>(count * stride);
     memory_ = port.register_buffers(std::as_bytes(std::span(lines_.get(), count * stride)),
                                     FI_SEND | FI_RECV);
     for (std::size_t index = 0; index < count; ++index) {

@@ -97,7 +97,8 @@ Prober::Answer Prober::ask_process(platform::Nanoseconds elapsed) {
     const ssize_t bytes = recv(to_process_.socket.get(), &word, sizeof word, 0);
     const int error = to_process_.error != 0 ? to_process_.error : bytes < 0 ? errno : 0;
     // The backlog of a stopped process may have dropped it without a word, so it is renewed.
-    if (error == EAGAIN && (to_process_.age += elapsed) < patience_) return answer;
+    to_process_.age += elapsed;
+    if (error == EAGAIN && to_process_.age < patience_) return answer;
     if (error == ECONNREFUSED) answer = Answer::refused;
     if (bytes == sizeof word) {
       answer = Answer::runs;
