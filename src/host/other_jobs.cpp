@@ -31,7 +31,7 @@ platform::Transport& RealOtherJobs::open_network(std::string_view peer_contact) 
     }
     const network::SocketAddress peer = peer_contact.empty()
                                             ? network::SocketAddress()
-                                            : network::Contact::parse(peer_contact).card.sentry;
+                                            : network::Contact::parse(peer_contact).card.liveness;
     waiting_.watch(network_.emplace(bootstrap_, clock_, settings_, peer).signal());
   }
   return network().transport();

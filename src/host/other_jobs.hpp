@@ -17,10 +17,10 @@ class RealOtherJobs final : public UserSockets {
   std::string own_contact() override { return network().own_contact(); }
   ProcessId learn(std::string_view contact) override { return network().learn(contact); }
   std::shared_ptr<platform::Lifeline> follow(ProcessId process) override {
-    return network().acquaintances().follow(process);
+    return network().peer_table().follow(process);
   }
   std::shared_ptr<platform::Lifeline> tie_to(ProcessId process) override {
-    return network().acquaintances().tie_to(process);
+    return network().peer_table().tie_to(process);
   }
   std::unique_ptr<platform::Offspring> spawn(std::span<const platform::SpawnedProgram> programs,
                                              std::string_view port) override;

@@ -136,7 +136,7 @@ class Ports(SshTest):
 
 
 class TwoHostsApart(SshTest):
-    """Only a and c cannot reach each other, and they are no neighbours in the ring of sentries."""
+    """Only a and c cannot reach each other, and they are no neighbours in the liveness ring."""
 
     reach = ("--host", "a,b,c,head", "--fault-seconds", 4)
     unreached = r"cannot reach rank [02] on host [ac] \(192\.0\.2\.[13]\)"

@@ -88,7 +88,7 @@ class Fabric(LauncherTest):
         job = self.start(MPIEXEC, *on_fabric("a:2,b:1"), PROBE, "hold")
         for _ in range(2):
             ports = [port for rank in self.held_ranks(job, 3) for port in listening_ports(rank)]
-            # Each rank has the provider's and its liveness listener, and each host a sentry.
+            # Each rank has the provider's port and one for probes, and each host one for the ring.
             self.assertEqual([address for address, _ in ports], ["0100007F"] * 8)
             disturbance([port for _, port in ports])
             self.release(job)

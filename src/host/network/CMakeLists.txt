@@ -1,5 +1,5 @@
-target_sources(tutti_host PRIVATE acquaintances.cpp addresses.cpp batching.cpp contact.cpp
+target_sources(tutti_host PRIVATE peer_table.cpp addresses.cpp batching.cpp contact.cpp
                                   directory.cpp interface_choice.cpp network.cpp router.cpp
-                                  selection.cpp sentry.cpp)
+                                  selection.cpp liveness.cpp)
 add_subdirectory(fabric)
 add_subdirectory(tcp)

@@ -19,9 +19,9 @@ struct Card {
 
   std::uint32_t version = current_version;
   std::array<char, 68> host{};  ///< Ends in a zero.
-  std::uint64_t mark = 0;       ///< Random. The process drops whatever does not bear it.
+  std::uint64_t key = 0;        ///< Random. The process drops whatever does not bear it.
   SocketAddress listener;       ///< The TCP transport's.
-  SocketAddress sentry;         ///< Only in a contact.
+  SocketAddress liveness;       ///< Only in a contact.
   fabric::FabricCard fabric;
 };
 

@@ -17,7 +17,7 @@ namespace {
 void for_each_field(auto& contact, auto visit) {
   auto& card = contact.card;
   const auto each = [&](auto&... fields) { (visit(std::span(&fields, 1)), ...); };
-  each(card.version, contact.process.job, contact.process.rank, card.mark, card.sentry,
+  each(card.version, contact.process.job, contact.process.rank, card.key, card.liveness,
        card.listener, card.fabric.address_format, card.fabric.largest_message,
        card.fabric.liveness.closed, card.fabric.liveness.open, card.fabric.address,
        card.fabric.provider, card.host);

@@ -29,7 +29,7 @@ std::string describe_host(const Card& card) {
 
 JobDirectory::JobDirectory(LocalBootstrap& bootstrap, platform::Clock& clock,
                            platform::Nanoseconds patience)
-    : bootstrap_(bootstrap), clock_(clock), patience_(patience), own_{.mark = draw_secret()} {
+    : bootstrap_(bootstrap), clock_(clock), patience_(patience), own_{.key = draw_secret()} {
   bootstrap.host_alias().copy(own_.host.data(), own_.host.size() - 1);
 }
 
@@ -71,7 +71,7 @@ Card JobDirectory::read_card(ProcessId process) {
   if (process == bootstrap_.job().self) return own();
   if (is_foreign(process)) {
     const std::lock_guard lock(cards_mutex_);
-    const Card* known = acquaintances_.find(process);
+    const Card* known = peer_table_.find(process);
     if (known == nullptr) abort("a message is for a job that this process has not met");
     return *known;
   }
@@ -101,15 +101,15 @@ ProcessId JobDirectory::first_on(int host) const {
 
 // Faults
 
-void JobDirectory::join_ring(Sentry own_sentry, const SocketAddress& next) {
+void JobDirectory::join_ring(LivenessListener own_liveness, const SocketAddress& next) {
   const platform::JobInfo& job = bootstrap_.job();
   const ProcessId process = first_on((bootstrap_.host_of(job.self) + 1) % job.host_count);
   const Card card = card_of(process);
   const std::string opening =
       fmt::format("{} cannot reach rank {} on host {}: tried {}", describe_host(own()),
                   process.rank, card.host.data(), next.to_string());
-  in_ring_.emplace(std::move(own_sentry))
-      .watch(next, card.mark, patience_, [this, opening](int error) {
+  in_ring_.emplace(std::move(own_liveness))
+      .watch(next, card.key, patience_, [this, opening](int error) {
         abort(fmt::format("{}: {}; the host is cut off, or --interface has to name another network",
                           opening, std::strerror(error)));
       });
@@ -152,23 +152,23 @@ bool JobDirectory::may_exit() {
 // Other jobs
 
 SocketAddress JobDirectory::answer_other_jobs(const SocketAddress& interface) {
-  if (!for_other_jobs_) for_other_jobs_.emplace(interface, own().mark).stand();
+  if (!for_other_jobs_) for_other_jobs_.emplace(interface, own().key).stand();
   for_other_jobs_->set_left(false);
   return for_other_jobs_->address();
 }
 
 void JobDirectory::add(const Contact& contact) {
   const std::lock_guard lock(cards_mutex_);
-  acquaintances_.add(contact);
+  peer_table_.add(contact);
 }
 
 bool JobDirectory::knows(ProcessId process) {
   const std::lock_guard lock(cards_mutex_);
-  return !is_foreign(process) || acquaintances_.find(process) != nullptr;
+  return !is_foreign(process) || peer_table_.find(process) != nullptr;
 }
 
 void JobDirectory::check_on_other_jobs() {
-  const std::optional<ProcessId> failed = acquaintances_.find_failure();
+  const std::optional<ProcessId> failed = peer_table_.find_failure();
   if (!failed) return;
   let_launchers_report();
   abort(
@@ -179,7 +179,7 @@ void JobDirectory::check_on_other_jobs() {
 
 void JobDirectory::on_leaving() {
   if (for_other_jobs_) for_other_jobs_->set_left(true);
-  acquaintances_.untie_all();
+  peer_table_.untie_all();
   leaving_since_ = clock_.now();
 }
 

@@ -16,11 +16,11 @@ namespace {
 /// Leaves the program as many as it had, if the hard limit allows.
 void reserve_descriptors(int remote_ranks) {
   constexpr rlim_t per_rank = 3;  // A connection, and two probes while that is stalled.
-  constexpr rlim_t for_transport_and_sentry = 32;
+  constexpr rlim_t for_transport_and_liveness = 32;
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur +=
-      std::min(limit.rlim_max - limit.rlim_cur, for_transport_and_sentry + per_rank * remote_ranks);
+  limit.rlim_cur += std::min(limit.rlim_max - limit.rlim_cur,
+                             for_transport_and_liveness + per_rank * remote_ranks);
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
@@ -102,7 +102,7 @@ struct Network::Parts {
   Contact own_contact() {
     if (!tcp) start_tcp(listen());
     Contact contact{self, directory.own()};
-    contact.card.sentry = directory.answer_other_jobs(interface);
+    contact.card.liveness = directory.answer_other_jobs(interface);
     if (!contact.fits()) contact.card.fabric = {};
     return contact;
   }
@@ -160,6 +160,6 @@ ProcessId Network::learn(std::string_view text) {
   return contact.process;
 }
 
-Acquaintances& Network::acquaintances() { return parts_->directory.acquaintances(); }
+PeerTable& Network::peer_table() { return parts_->directory.peer_table(); }
 
 }  // namespace tutti::host::network

@@ -4,7 +4,7 @@
 
 #include "base/settings.hpp"
 #include "host/bootstrap/join.hpp"
-#include "host/network/acquaintances.hpp"
+#include "host/network/peer_table.hpp"
 #include "host/waiting.hpp"
 #include "platform/transport.hpp"
 
@@ -30,7 +30,7 @@ class Network {
   // For other jobs; see platform::OtherJobs.
   std::string own_contact();
   ProcessId learn(std::string_view text);
-  Acquaintances& acquaintances();
+  PeerTable& peer_table();
 
  private:
   struct Parts;

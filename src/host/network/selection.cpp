@@ -47,8 +47,8 @@ struct Selection::Vote {
   std::uint32_t bits = 0;
   std::uint32_t common = 0;  ///< From rank 0, in the exchange after the votes.
   std::uint32_t has_idle_card = 0;
-  SocketAddress tcp_sentry;
-  SocketAddress fabric_sentry;
+  SocketAddress tcp_liveness;
+  SocketAddress fabric_liveness;
   std::array<char, 40> device{};
 };
 
@@ -62,7 +62,7 @@ Selection::Selection(LocalBootstrap& bootstrap, platform::Clock& clock, const Se
       interface_(interface),
       patience_(patience),
       opener_(std::move(wishes), bootstrap.job().size, directory, clock,
-              {bootstrap.job().self, directory.own().mark, patience, interface}),
+              {bootstrap.job().self, directory.own().key, patience, interface}),
       is_asked_(!settings.provider.empty() || libfabric_is_told_a_provider()) {
   static_assert(sizeof(Card) + sizeof(Vote) + 128 <= Starter::max_card_bytes);
   const bool may_use_fabric = settings.provider != "tcp" && !opener_.wishes().devices.empty();
@@ -71,7 +71,7 @@ Selection::Selection(LocalBootstrap& bootstrap, platform::Clock& clock, const Se
 }
 
 void Selection::close_fabric() {
-  fabric_sentry_.reset();
+  fabric_liveness_.reset();
   fabric_.reset();
   chosen_ = tcp_bit;
   for (const Interface& interface : opener_.wishes().interfaces) {
@@ -104,7 +104,7 @@ void Selection::open_best() {
   card.fabric = fabric_->card();
   directory_.set_own(card);
   const SocketAddress address = fabric::ip_address_in(info.addr_format, info.src_addr);
-  if (tcp_sentry_ && address) fabric_sentry_.emplace(address, card.mark);
+  if (tcp_liveness_ && address) fabric_liveness_.emplace(address, card.key);
 }
 
 std::unique_ptr<fabric::Fabric> Selection::select_alone() {
@@ -116,7 +116,7 @@ std::unique_ptr<fabric::Fabric> Selection::select_alone() {
 
 std::unique_ptr<fabric::Fabric> Selection::select_with_job() {
   const bool is_first_on_host = bootstrap_.job().node_rank == 0;
-  if (is_first_on_host && patience_ > 0) tcp_sentry_.emplace(interface_, directory_.own().mark);
+  if (is_first_on_host && patience_ > 0) tcp_liveness_.emplace(interface_, directory_.own().key);
   open_best();
   agree_on_provider();
   if (fabric_) fabric_->transport.start_thread();
@@ -130,7 +130,7 @@ std::unique_ptr<fabric::Fabric> Selection::select_with_job() {
   if (fabric_ && (common_ & remote_memory_bit) == 0) fabric_->transport.forgo_remote_memory();
   if (!fabric_ && bootstrap_.job().self.rank == 0) warn_of_tcp();
   if (is_first_on_host && settings_.verbose) tell_choice();
-  if (tcp_sentry_) join_ring();
+  if (tcp_liveness_) join_ring();
   return std::move(fabric_);
 }
 
@@ -142,8 +142,8 @@ Selection::Vote Selection::cast_vote(bool has_reached_peers) const {
       .has_idle_card = !is_asked_ && !opener_.wishes().devices.empty() && !opener_.was_overruled()};
   if (fabric_ && fabric_->port.has_remote_memory()) vote.bits |= remote_memory_bit;
   if (!fabric_ || !fabric_->is_on_other_card) vote.bits |= first_card_bit;
-  if (tcp_sentry_) vote.tcp_sentry = tcp_sentry_->address();
-  if (fabric_sentry_) vote.fabric_sentry = fabric_sentry_->address();
+  if (tcp_liveness_) vote.tcp_liveness = tcp_liveness_->address();
+  if (fabric_liveness_) vote.fabric_liveness = fabric_liveness_->address();
   device_.copy(vote.device.data(), vote.device.size() - 1);
   return vote;
 }
@@ -258,9 +258,10 @@ void Selection::join_ring() {
   const platform::JobInfo& job = bootstrap_.job();
   const Vote next =
       vote_of(directory_.first_on((bootstrap_.host_of(job.self) + 1) % job.host_count).rank);
-  const SocketAddress& address = fabric_sentry_ ? next.fabric_sentry : next.tcp_sentry;
+  const SocketAddress& address = fabric_liveness_ ? next.fabric_liveness : next.tcp_liveness;
   if (address)
-    directory_.join_ring(std::move(*(fabric_sentry_ ? fabric_sentry_ : tcp_sentry_)), address);
+    directory_.join_ring(std::move(*(fabric_liveness_ ? fabric_liveness_ : tcp_liveness_)),
+                         address);
 }
 
 }  // namespace tutti::host::network

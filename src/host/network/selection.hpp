@@ -60,8 +60,8 @@ class Selection {
   std::string obstacle_;          ///< Why this rank has not opened a better one.
   std::string device_;
   std::unique_ptr<fabric::Fabric> fabric_;
-  std::optional<Sentry> tcp_sentry_;
-  std::optional<Sentry> fabric_sentry_;
+  std::optional<LivenessListener> tcp_liveness_;
+  std::optional<LivenessListener> fabric_liveness_;
 };
 
 }  // namespace tutti::host::network

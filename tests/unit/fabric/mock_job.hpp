@@ -57,7 +57,7 @@ class MockJob final : public host::network::Directory, public platform::Clock {
   }
 
   host::network::Card card_of(ProcessId process) override {
-    host::network::Card card{.mark = key_of(process.rank)};
+    host::network::Card card{.key = key_of(process.rank)};
     card.fabric.largest_message = StrictProvider::largest_message;
     card.fabric.liveness = (*this)[process.rank].liveness_ports();
     std::ranges::copy(members_[process.rank].port.address(), card.fabric.address.begin());

@@ -21,7 +21,7 @@ class Processes final : public host::network::Directory {
   explicit Processes(int count) {
     for (int index = 0; index < count; ++index) {
       host::Descriptor listener = tcp::listen_on(SocketAddress::parse("127.0.0.1"));
-      cards_.push_back({.mark = 77U + index, .listener = tcp::address_of(listener)});
+      cards_.push_back({.key = 77U + index, .listener = tcp::address_of(listener)});
       transports_.push_back(std::make_unique<tcp::TcpTransport>(
           std::move(listener), id_of(index), cards_.back(), *this, clock_, 30'000'000'000));
     }

@@ -113,7 +113,7 @@ Peer& FabricTransport::addressed(ProcessId process) {
   Peer& peer = peer_of(process);
   if (peer.address) return peer;
   const Card card = directory_.card_of(process);
-  set_address(peer, {card.mark, card.fabric.largest_message, card.fabric.address});
+  set_address(peer, {card.key, card.fabric.largest_message, card.fabric.address});
   return peer;
 }
 

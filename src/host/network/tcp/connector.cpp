@@ -123,7 +123,7 @@ bool Connector::greet(Descriptor& caller) {
   Hello hello;
   const ssize_t bytes = recv(caller.get(), &hello, sizeof hello, 0);
   if (bytes < 0 && errno == EAGAIN) return false;
-  if (bytes != sizeof hello || hello.key != own_.mark) return true;
+  if (bytes != sizeof hello || hello.key != own_.key) return true;
   if (hello.purpose == Hello::Purpose::probe) {
     answer(probers_.emplace_back(Prober{std::move(caller), hello.caller}));
   } else if (owner_.stream_to(hello.caller) != nullptr ||

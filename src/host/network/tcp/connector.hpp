@@ -35,7 +35,7 @@ class Connector {
             platform::Nanoseconds patience);
 
   Hello hello_for(const Card& card, Hello::Purpose purpose) const {
-    return {card.mark, purpose, self_, own_};
+    return {card.key, purpose, self_, own_};
   }
 
   void connect(ProcessId process, const Card& card);

@@ -47,15 +47,6 @@ void configure(const Descriptor& socket, int level, int option, int value) {
   setsockopt(socket.get(), level, option, &value, sizeof value);
 }
 
-void limit_silence(const Descriptor& socket, platform::Nanoseconds patience) {
-  configure(socket, SOL_SOCKET, SO_KEEPALIVE, patience > 0 ? 1 : 0);
-  configure(socket, IPPROTO_TCP, TCP_KEEPIDLE, 1);
-  configure(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-  // It bounds the connecting too, and overrides the count of keep-alive probes.
-  configure(socket, IPPROTO_TCP, TCP_USER_TIMEOUT,
-            static_cast<int>(std::min<platform::Nanoseconds>(patience / 1'000'000, INT_MAX)));
-}
-
 Count queued_bytes(const Descriptor& socket, unsigned long queue) {
   int bytes = 0;
   return ioctl(socket.get(), queue, &bytes) == 0 ? bytes : 0;
@@ -84,6 +75,15 @@ Descriptor listen_on(const SocketAddress& interface) {
   // So that a crowd of callers waits in the kernel, and is not taken for strangers.
   configure(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, seconds_for_hello);
   return listener;
+}
+
+void limit_silence(const Descriptor& socket, platform::Nanoseconds patience) {
+  configure(socket, SOL_SOCKET, SO_KEEPALIVE, patience > 0 ? 1 : 0);
+  configure(socket, IPPROTO_TCP, TCP_KEEPIDLE, 1);
+  configure(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+  // It bounds the connecting too, and overrides the count of keep-alive probes.
+  configure(socket, IPPROTO_TCP, TCP_USER_TIMEOUT,
+            static_cast<int>(std::min<platform::Nanoseconds>(patience / 1'000'000, INT_MAX)));
 }
 
 SocketAddress address_of(const Descriptor& socket) {

@@ -23,9 +23,11 @@ struct Hello {
 /// Close-on-exec and nonblocking, as are all sockets here. Throws an Error.
 Descriptor listen_on(const SocketAddress& interface);
 SocketAddress address_of(const Descriptor& socket);
+/// Has the kernel end the connection when the other host has not answered for `patience`, unless
+/// that is 0.
+void limit_silence(const Descriptor& socket, platform::Nanoseconds patience);
 
-/// A connection to a process's listener. The kernel ends it when the other host has not answered
-/// for `patience`, unless that is 0.
+/// A connection to a process's listener, with a limit on silence.
 class Call {
  public:
   Call(const SocketAddress& listener, const Hello& hello, platform::Nanoseconds patience);

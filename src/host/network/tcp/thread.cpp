@@ -102,7 +102,7 @@ void TcpTransport::on_connected(ProcessId process, const Card& card, Descriptor 
   }
   stream.socket = std::move(socket);
   stream.state = Stream::State::open;
-  write(stream);
+  write_queue(stream);
   if (is_leaving_) say_goodbye(stream);
   changed_.push_back(&stream);
   announce();

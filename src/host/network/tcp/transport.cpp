@@ -107,7 +107,7 @@ TcpTransport::Stream& TcpTransport::stream_for(ProcessId process, Lock& lock) {
 }
 
 bool TcpTransport::has_room(Stream& stream) {
-  if (stream.queue.size() >= full_queue && stream.is_blocked) write(stream);
+  if (stream.queue.size() >= full_queue && stream.is_blocked) write_queue(stream);
   return stream.queue.size() < full_queue;
 }
 
@@ -126,7 +126,7 @@ void TcpTransport::publish() {
   if (stream.state == Stream::State::closed) {
     add_event(stream.process, Packet::of(header::PeerFailed{}));
   } else if (stream.state != Stream::State::broken) {
-    may_wait(stream, std::ssize(bytes)) ? enqueue(stream, bytes) : write(stream, bytes);
+    may_wait(stream, std::ssize(bytes)) ? enqueue(stream, bytes) : write_queue(stream, bytes);
   }
 }
 
@@ -142,7 +142,7 @@ TcpTransport::Progress TcpTransport::send_in_place(ProcessId to, const Packet& p
   enqueue(stream, bytes_of(packet));
   stream.queue.lend({payload, packet.length}, send);
   if (waits) return Progress::pending;
-  write(stream);
+  write_queue(stream);
   if (stream.state != Stream::State::open || !stream.queue.empty()) return Progress::pending;
   new_events_.pop_back();  // It is this payload's.
   return Progress::done;
@@ -169,7 +169,7 @@ void TcpTransport::enqueue(Stream& stream, Bytes bytes) {
 }
 
 /// Writes the queue of an open stream, and `fresh` after it.
-void TcpTransport::write(Stream& stream, Bytes fresh) {
+void TcpTransport::write_queue(Stream& stream, Bytes fresh) {
   SendQueue& queue = stream.queue;
   int error = 0;
   if (queue.empty()) {
@@ -211,7 +211,7 @@ void TcpTransport::set_blocked(Stream& stream, bool is_blocked) {
 void TcpTransport::write_held() {
   for (Stream* stream : held_) {
     stream->is_held = false;
-    if (stream->held_packets > 0 && stream->state == Stream::State::open) write(*stream);
+    if (stream->held_packets > 0 && stream->state == Stream::State::open) write_queue(*stream);
   }
   held_.clear();
 }
@@ -219,7 +219,8 @@ void TcpTransport::write_held() {
 void TcpTransport::write_unblocked() {
   std::array<epoll_event, 64> events;
   const int count = epoll_wait(writable_.get(), events.data(), events.size(), 0);
-  for (int index = 0; index < count; ++index) write(*static_cast<Stream*>(events[index].data.ptr));
+  for (int index = 0; index < count; ++index)
+    write_queue(*static_cast<Stream*>(events[index].data.ptr));
   if (count > 0) announce();
 }
 
@@ -249,7 +250,7 @@ void TcpTransport::announce() {
 
 void TcpTransport::say_goodbye(Stream& stream) {
   if (stream.state != Stream::State::open || !std::exchange(stream.owes_goodbye, false)) return;
-  write(stream, bytes_of(Packet{.stamp = goodbye}));
+  write_queue(stream, bytes_of(Packet{.stamp = goodbye}));
 }
 
 void TcpTransport::take_leave() {

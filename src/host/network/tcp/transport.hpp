@@ -97,7 +97,7 @@ class TcpTransport final : public platform::Transport, Connector::Owner {
   bool has_room(Stream& stream);
   bool may_wait(Stream& stream, Count bytes);
   void enqueue(Stream& stream, Bytes bytes);
-  void write(Stream& stream, Bytes fresh = {});
+  void write_queue(Stream& stream, Bytes fresh = {});
   void set_blocked(Stream& stream, bool is_blocked);
   void write_held();
   void write_unblocked();

@@ -18,10 +18,11 @@
 
 namespace tutti::host::network {
 
-/// A TCP connection to a sentry, which fails when its host has not answered for `patience`.
+/// A TCP connection to a liveness listener, which fails when its host has not answered for
+/// `patience`.
 class Probe {
  public:
-  Probe(const SocketAddress& sentry, platform::Nanoseconds patience);
+  Probe(const SocketAddress& listener, platform::Nanoseconds patience);
 
   /// 0 once it is connected, an errno if that failed, or nothing yet. Waits if it is told to.
   std::optional<int> outcome(bool wait = false);
@@ -32,11 +33,11 @@ class Probe {
   int error_ = 0;
 };
 
-/// A probe that the sentry answers, and tells when its process leaves MPI.
+/// A probe that the liveness listener answers, and tells when its process leaves MPI.
 class Follower final : public platform::Lifeline {
  public:
-  /// With no sentry, the process always counts as alive.
-  Follower(const SocketAddress& sentry, std::uint64_t mark, platform::Nanoseconds patience);
+  /// With no liveness listener, the process always counts as alive.
+  Follower(const SocketAddress& listener, std::uint64_t key, platform::Nanoseconds patience);
 
   State state() override;
   /// Only one that has answered can.
@@ -48,8 +49,8 @@ class Follower final : public platform::Lifeline {
   bool ask();
   bool listen();
 
-  SocketAddress sentry_;
-  std::uint64_t mark_;
+  SocketAddress listener_;
+  std::uint64_t key_;
   platform::Nanoseconds patience_;
   std::optional<Probe> probe_;
   int attempts_ = 0;
@@ -60,16 +61,16 @@ class Follower final : public platform::Lifeline {
 
 /// Takes the probes of other hosts, and keeps one of its own on the next host. The hosts form a
 /// ring, and any cut through the network crosses it. It is a thread that sleeps.
-class Sentry {
+class LivenessListener {
  public:
-  /// The previous host will show `mark`.
-  Sentry(const SocketAddress& interface, std::uint64_t mark);
+  /// The previous host will show `key`.
+  LivenessListener(const SocketAddress& interface, std::uint64_t key);
 
   const SocketAddress& address() const { return address_; }
 
-  /// Connects to the next host's sentry, and starts the thread. `alarm` gets the errno if that host
-  /// fails, now or later, and does not return.
-  void watch(const SocketAddress& next, std::uint64_t next_mark, platform::Nanoseconds patience,
+  /// Connects to the next host's liveness listener, and starts the thread. `alarm` gets the errno
+  /// if that host fails, now or later, and does not return.
+  void watch(const SocketAddress& next, std::uint64_t next_key, platform::Nanoseconds patience,
              const std::function<void(int)>& alarm);
   /// Starts the thread, if there is no host to watch.
   void stand();

@@ -5,15 +5,15 @@
 #include <optional>
 
 #include "host/network/contact.hpp"
-#include "host/network/sentry.hpp"
+#include "host/network/liveness.hpp"
 
 namespace tutti::host::network {
 
 /// The processes whose contacts this one has been given, and whether they live.
-class Acquaintances {
+class PeerTable {
  public:
   /// `patience` is how long a host may be silent, or 0 for any time.
-  explicit Acquaintances(platform::Nanoseconds patience) : patience_(patience) {}
+  explicit PeerTable(platform::Nanoseconds patience) : patience_(patience) {}
 
   void add(const Contact& contact) { cards_.insert_or_assign(contact.process, contact.card); }
   /// Null for a stranger.

@@ -1,26 +1,25 @@
-#include "host/network/sentry.hpp"
+#include "host/network/liveness.hpp"
 
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <deque>
 #include <mutex>
 #include <vector>
 
+#include "host/network/tcp/socket.hpp"
 #include "host/thread.hpp"
 
 namespace tutti::host::network {
 namespace {
 
-/// Connections that have not shown the mark. A newer one pushes out the oldest.
+/// Connections that have not shown the key. A newer one pushes out the oldest.
 constexpr std::size_t most_strangers = 16;
 
-/// What a sentry says to a Follower.
+/// What a liveness listener says to a Follower.
 constexpr char is_here = 'h';
 constexpr char has_left_mpi = 'l';
 constexpr int moment_milliseconds = 200;
@@ -32,12 +31,6 @@ Descriptor make_socket(const SocketAddress& address) {
       ::socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
 }
 
-void set_option(const Descriptor& socket, int level, int option, int value) {
-  if (setsockopt(socket.get(), level, option, &value, sizeof value) != 0) {
-    fail_to("set an option of a socket");
-  }
-}
-
 int pending_error(const Descriptor& socket) {
   int error = 0;
   socklen_t size = sizeof error;
@@ -46,15 +39,10 @@ int pending_error(const Descriptor& socket) {
 
 }  // namespace
 
-Probe::Probe(const SocketAddress& sentry, platform::Nanoseconds patience)
-    : socket_(make_socket(sentry)) {
-  set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, patience > 0 ? 1 : 0);
-  set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, 1);
-  set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-  // It bounds the connecting too, and overrides the count of keep-alive probes.
-  set_option(socket_, IPPROTO_TCP, TCP_USER_TIMEOUT,
-             static_cast<int>(std::min<platform::Nanoseconds>(patience / 1'000'000, INT_MAX)));
-  if (connect(socket_.get(), sentry.get(), sentry.size()) != 0 && errno != EINPROGRESS) {
+Probe::Probe(const SocketAddress& listener, platform::Nanoseconds patience)
+    : socket_(make_socket(listener)) {
+  tcp::limit_silence(socket_, patience);
+  if (connect(socket_.get(), listener.get(), listener.size()) != 0 && errno != EINPROGRESS) {
     error_ = errno;
   }
 }
@@ -66,18 +54,18 @@ std::optional<int> Probe::outcome(bool wait) {
   return error_ = pending_error(socket_);
 }
 
-Follower::Follower(const SocketAddress& sentry, std::uint64_t mark, platform::Nanoseconds patience)
-    : sentry_(sentry), mark_(~mark), patience_(patience) {
-  if (!sentry) return;
-  probe_.emplace(sentry, patience);
+Follower::Follower(const SocketAddress& listener, std::uint64_t key, platform::Nanoseconds patience)
+    : listener_(listener), key_(~key), patience_(patience) {
+  if (!listener) return;
+  probe_.emplace(listener, patience);
   // With no limit on silence, a host that does not answer counts as alive.
   if (patience > 0) state_ = State::unknown;
 }
 
 Follower::State Follower::state() {
   while (probe_ && state_ != State::gone && (has_asked_ || ask()) && !listen()) {
-    // A crowd of others has pushed this connection out before it could show the mark.
-    probe_.emplace(sentry_, patience_);
+    // A crowd of others has pushed this connection out before it could show the key.
+    probe_.emplace(listener_, patience_);
     has_asked_ = false;
   }
   return state_;
@@ -88,7 +76,7 @@ bool Follower::ask() {
   const std::optional<int> error = probe_->outcome();
   if (!error) return false;
   if (*error == 0 || *error == ECONNRESET) {
-    send(probe_->socket().get(), &mark_, sizeof mark_, MSG_NOSIGNAL);
+    send(probe_->socket().get(), &key_, sizeof key_, MSG_NOSIGNAL);
     return has_asked_ = true;
   }
   if (patience_ > 0 || *error == ECONNREFUSED) state_ = State::gone;
@@ -118,7 +106,7 @@ void Follower::await_answer() {
   }
 }
 
-struct Sentry::Post {
+struct LivenessListener::Post {
   void run(const std::function<void(int)>& alarm) {
     while (true) {
       std::vector<pollfd> watched{{listener.get(), POLLIN, 0},
@@ -144,13 +132,13 @@ struct Sentry::Post {
     }
   }
 
-  /// Keeps the connection if it shows the mark, as the previous host does, or its complement.
+  /// Keeps the connection if it shows the key, as the previous host does, or its complement.
   void hear(Descriptor& stranger) {
     std::uint64_t shown = 0;
     if (recv(stranger.get(), &shown, sizeof shown, 0) != sizeof shown) return;
-    if (shown == mark) {
+    if (shown == key) {
       previous = std::move(stranger);
-    } else if (shown == ~mark) {
+    } else if (shown == ~key) {
       const std::lock_guard lock(mutex);
       tell(followers.emplace_back(std::move(stranger)));
     }
@@ -181,7 +169,7 @@ struct Sentry::Post {
   }
 
   Descriptor listener;
-  std::uint64_t mark = 0;
+  std::uint64_t key = 0;
   std::optional<Probe> next;
   Descriptor previous;
   std::deque<Descriptor> strangers;
@@ -192,9 +180,9 @@ struct Sentry::Post {
   bool has_left = false;
 };
 
-Sentry::Sentry(const SocketAddress& interface, std::uint64_t mark)
+LivenessListener::LivenessListener(const SocketAddress& interface, std::uint64_t key)
     : post_(std::make_shared<Post>()) {
-  post_->mark = mark;
+  post_->key = key;
   post_->listener = make_socket(interface);
   const int listener = post_->listener.get();
   sockaddr_storage bound{};
@@ -207,24 +195,25 @@ Sentry::Sentry(const SocketAddress& interface, std::uint64_t mark)
   address_ = SocketAddress::from(&bound);
 }
 
-void Sentry::watch(const SocketAddress& next, std::uint64_t next_mark,
-                   platform::Nanoseconds patience, const std::function<void(int)>& alarm) {
+void LivenessListener::watch(const SocketAddress& next, std::uint64_t next_key,
+                             platform::Nanoseconds patience,
+                             const std::function<void(int)>& alarm) {
   Probe& probe = post_->next.emplace(next, patience);
   if (const int error = probe.outcome(true).value_or(errno); error != 0) alarm(error);
-  send(probe.socket().get(), &next_mark, sizeof next_mark, MSG_NOSIGNAL);
+  send(probe.socket().get(), &next_key, sizeof next_key, MSG_NOSIGNAL);
   start_detached_thread("tutti-liveness", [post = post_, alarm] { post->run(alarm); });
 }
 
-void Sentry::stand() {
+void LivenessListener::stand() {
   start_detached_thread("tutti-liveness", [post = post_] { post->run({}); });
 }
 
-void Sentry::set_left(bool has_left) {
+void LivenessListener::set_left(bool has_left) {
   const std::lock_guard lock(post_->mutex);
   if (std::exchange(post_->has_left, has_left) == has_left || !has_left) return;
   for (const Descriptor& follower : post_->followers) post_->tell(follower);
 }
 
-bool Sentry::is_watched() const { return post_->is_watched; }
+bool LivenessListener::is_watched() const { return post_->is_watched; }
 
 }  // namespace tutti::host::network
