@@ -65,8 +65,7 @@ inline bool Progress::poll_everything(bool with_network) {
   ++moves_;
   if (peers_.network() != nullptr) {
     peers_.network()->flush();
-    // Their sleep would have ended for this news, had it been left in the network.
-    if (idle_threads_ > 0) notify_threads();
+    wake_idle_threads();
   }
   return true;
 }
@@ -75,8 +74,7 @@ void Progress::catch_up(Peer& peer) {
   if (peer.connection.shares_memory()) {
     drain_ring(peer, true);
   } else {
-    while (drain_network()) {
-    }
+    while (drain_network()) wake_idle_threads();
   }
 }
 

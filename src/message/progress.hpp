@@ -186,6 +186,10 @@ class Progress {
   void sleep(platform::Patience& patience);
   void drain_ring(Peer& peer, bool thorough);
   bool drain_network();
+  /// Their sleep would have ended for news of the network, had this thread not taken it.
+  void wake_idle_threads() {
+    if (idle_threads_ > 0) notify_threads();
+  }
   bool run_scheduled();
   [[gnu::cold, gnu::noinline]] bool release_deferred(platform::Patience& patience);
   void idle(platform::Patience& patience);

@@ -11,36 +11,24 @@ namespace tutti::rma {
 void Window::choose_fence(bool has_neighbours) {
   // Up to here a message to each other rank is no more than a batch, a reply and a barrier take.
   constexpr int most_ranks_for_records = 5;
-  if (exported_ || flavour_ == Flavour::shared ||
-      (flavour_ == Flavour::allocated && has_neighbours)) {
-    return;
-  }
   // Neighbours have a barrier that is faster than any message.
-  fence_ =
-      size_ <= most_ranks_for_records && !has_neighbours ? Fence::records : Fence::closing_barrier;
+  fences_by_records_ = !exported_ && flavour_ != Flavour::shared && !has_neighbours &&
+                       size_ <= most_ranks_for_records;
 }
 
-void Window::fence(bool is_last, bool is_first) {
+// MPI_MODE_NOPRECEDE could save the wait. But other libraries forgive a program that gives it on
+// only some ranks, which would then read stale data.
+void Window::fence(bool is_last) {
   check_closed();
-  const bool only_opens = is_first && fence_ != Fence::barrier;
-  const bool has_barrier = !only_opens && fence_ != Fence::records;
-  if (only_opens && epoch_ == Epoch::fence) {
-    fail(ErrorClass::rma_sync,
-         "assert has MPI_MODE_NOPRECEDE, but this rank has accessed the window since its last "
-         "MPI_Win_fence");
-  }
   order_memory();
-  if (has_barrier) {
+  if (fences_by_records_) {
+    exchange_fence_records();
+    if (service_) dispatcher_->require_fences(service_->pass_fence());
+  } else {
     // Each rank sees its own operations through, so only the targets that it touched hear from it.
     flush_targets(Completion::remote);
     run(comm_->channel(), collective::Kind::barrier,
         [](collective::Peers peers) { return collective::barrier(peers); });
-  } else if (!only_opens) {
-    exchange_fence_records();
-  }
-  if (service_) {
-    const Count passed = service_->pass_fence();
-    if (!has_barrier) dispatcher_->require_fences(passed);
   }
   memory_->admit_stores_of_others();
   epoch_ = is_last ? Epoch::none : Epoch::after_fence;

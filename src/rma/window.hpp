@@ -120,8 +120,8 @@ class Window final : public comm::ErrorOwner {
 
   using Completion = rma::Completion;
 
-  /// `is_last` is MPI_MODE_NOSUCCEED, and `is_first` MPI_MODE_NOPRECEDE.
-  void fence(bool is_last, bool is_first = false);
+  /// `is_last` is MPI_MODE_NOSUCCEED.
+  void fence(bool is_last);
   void post(const group::Group& origins, bool unchecked);
   void start(const group::Group& targets, bool unchecked);
   void complete();
@@ -154,16 +154,6 @@ class Window final : public comm::ErrorOwner {
     locking_all,
     fence,
     lock_all,
-  };
-
-  /// What a fence can save. It is the same on all ranks.
-  enum class Fence : std::uint8_t {
-    barrier,
-    /// Every access by another rank goes through the Service, which can put it off. So a fence that
-    /// ends no epoch waits for nobody.
-    closing_barrier,
-    /// Also, the ranks are so few that each tells all others, along with its operations.
-    records,
   };
 
   static constexpr Count full_patience = DirectState::full_patience;
@@ -278,7 +268,8 @@ class Window final : public comm::ErrorOwner {
   /// The program may load and store in other ranks' parts, so epochs must be open on return.
   bool opens_eagerly_;
 
-  Fence fence_ = Fence::barrier;
+  /// The ranks are so few that each tells all others of a fence, along with its operations.
+  bool fences_by_records_ = false;
 
   int lock_count_ = 0;
   bool all_unchecked_ = false;

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 
+from launching import MPIEXEC
 from test_ssh import SshTest, setUpModule  # noqa: F401
 
 TRANSFERS = os.environ["TRANSFERS"]
@@ -51,6 +52,11 @@ class Ports(TransferTest):
         ports = {"FI_TCP_PORT_LOW_RANGE": "30000", "FI_TCP_PORT_HIGH_RANGE": "30010"}
         job = self.launch("--host", "a,b", TRANSFERS, "endless", env=ports)
         self.assert_ends(job, 1, r"cannot reach rank 1 on host b .*tried \S+ port 30000: ")
+
+    def test_the_interface_may_be_named_as_for_libfabric(self):
+        flags = ("--remote-shell", "ip netns exec", "--host", "a,b")
+        done = self.call(MPIEXEC, *flags, TRANSFERS, "inherited", env={"FI_TCP_IFACE": "lo"})
+        self.assert_fails(done, 1, r"tried 127\.0\.0\.1 ")
 
     def test_a_range_that_is_wrong_or_used_up_is_named(self):
         for low, high, words in (

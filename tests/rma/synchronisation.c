@@ -134,3 +134,18 @@ TEST(a_lock_on_a_shared_window_covers_loads_and_stores) {
   MPI_Win_free(&win);
   MPI_Comm_free(&host);
 }
+
+// The standard wants it on all ranks or none, but other libraries forgive this.
+TEST(a_fence_holds_when_only_some_ranks_assert_that_nothing_precedes) {
+  int cell = -1;
+  MPI_Win win;
+  MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+  MPI_Win_fence(0, win);
+  for (int turn = 0; turn < 20; ++turn) {
+    if (world_rank == 0) MPI_Put(&turn, 1, MPI_INT, world_size - 1, 0, 1, MPI_INT, win);
+    MPI_Win_fence(world_rank == 0 ? 0 : MPI_MODE_NOPRECEDE, win);
+    if (world_rank == world_size - 1) CHECK_EQUAL(cell, turn);
+    MPI_Win_fence(0, win);
+  }
+  MPI_Win_free(&win);
+}

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "host/network/interface_choice.hpp"
@@ -42,6 +43,13 @@ int turn_of(const LocalBootstrap& bootstrap) {
 
 /// The setting may name only an RDMA card, or a domain of a provider, of which TCP knows nothing.
 SocketAddress choose_tcp_interface(const fabric::Wishes& wishes, bool provider_is_named) {
+  if (const char* name = std::getenv("FI_TCP_IFACE"); name != nullptr && wishes.interface.empty()) {
+    try {
+      return choose_interface(name, wishes.reached_at, wishes.interfaces).address;
+    } catch (const Error& error) {
+      fail(ErrorClass::other, "FI_TCP_IFACE stands for --interface, and {}", error.what());
+    }
+  }
   try {
     return choose_interface(wishes.interface, wishes.reached_at, wishes.interfaces).address;
   } catch (const Error&) {

@@ -131,7 +131,7 @@ void run_under_lock_all(const Party& party, std::vector<Step>& steps, bool with_
 void run_epoch(const Party& party, std::vector<Step>& steps, int style) {
   Window& window = *party.window;
   if (style == 0) {
-    window.fence(false, true);
+    window.fence(false);
     for (Step& step : steps) perform(party, step, nullptr);
     window.fence(true);
   } else if (style == 1) {
@@ -234,7 +234,7 @@ TEST(Window, NoOperationCrossesAFence) {
       const Cells sent(count, -turn);
       Cells got(count);
       std::ranges::fill(party.memory, turn);
-      for (auto fences = 1 + random() % 3; fences > 0; --fences) window.fence(false, true);
+      for (auto fences = 1 + random() % 3; fences > 0; --fences) window.fence(false);
       window.put(SendBuffer::of(std::span(sent)), party.place(next, 0, count));
       window.get(ReceiveBuffer::of(std::span(got)), party.place(next, cells, count));
       window.fence(false);
@@ -251,28 +251,27 @@ TEST(Window, NoOperationCrossesAFence) {
   }
 }
 
-TEST(Window, FewRanksSendOneBatchEachForAnEpochOfFences) {
+TEST(Window, FewRanksSendOneBatchEachForAFence) {
   const rig::Job job{.ranks = 2, .ranks_per_node = 1};
   const auto traffic = [&](int epochs) {
     return on_window(job, Flavour::created, 1, [&](Party& party) {
       for (Cell value = 1; value <= epochs; ++value) {
-        party.window->fence(false, true);
+        party.window->fence(false);
         party.window->put(SendBuffer::raw(&value, sizeof value), party.place(1 - party.rank, 0, 1));
         party.window->fence(true);
         EXPECT_EQ(party.memory[0], value);
       }
     });
   };
-  EXPECT_EQ(traffic(10).messages - traffic(0).messages, 10 * job.ranks);
+  EXPECT_EQ(traffic(10).messages - traffic(0).messages, 2 * 10 * job.ranks);
 }
 
-TEST(Window, AFenceReportsARefusalAndAFalseAssertion) {
+TEST(Window, AFenceReportsARefusal) {
   on_window({.ranks = 3, .ranks_per_node = 1}, Flavour::created, 1, [](Party& party) {
     const Cell value = 1;
-    party.window->fence(false, true);
+    party.window->fence(false);
     party.window->put(SendBuffer::raw(&value, sizeof value),
                       party.place((party.rank + 1) % party.size, 3, 1));
-    EXPECT_REFUSED(party.window->fence(false, true), rma_sync, "MPI_MODE_NOPRECEDE");
     EXPECT_REFUSED(party.window->fence(true), rma_range, "was refused");
   });
 }

@@ -18,12 +18,12 @@ namespace tcp = host::network::tcp;
 /// Processes on loopback. Each is a job of its own, so that a failure ends nobody.
 class Processes final : public host::network::Directory {
  public:
-  explicit Processes(int count) {
+  explicit Processes(int count, platform::Nanoseconds patience = 30'000'000'000) {
     for (int index = 0; index < count; ++index) {
       host::Descriptor listener = tcp::listen_on(SocketAddress::parse("127.0.0.1"));
       cards_.push_back({.key = 77U + index, .listener = tcp::address_of(listener)});
       transports_.push_back(std::make_unique<tcp::TcpTransport>(
-          std::move(listener), id_of(index), cards_.back(), *this, clock_, 30'000'000'000));
+          std::move(listener), id_of(index), cards_.back(), *this, clock_, patience));
     }
   }
 
@@ -111,6 +111,30 @@ TEST(TcpTransport, LosesNothingWhenASenderLeavesWithUnreadData) {
   processes.end(0);
   processes.try_send(1, 0, 2);
   for (int number = 0; number < 10; ++number) ASSERT_EQ(processes.receive(1).envelope.tag, number);
+  EXPECT_EQ(processes.receive(1).kind, PacketKind::peer_failed);
+  EXPECT_TRUE(processes.failures.empty());
+}
+
+// The late packet is answered by a reset, and is never acknowledged.
+TEST(TcpTransport, KeepsTheDataOfAPeerThatHasLeftForAReaderThatComputes) {
+  Processes processes(2, 500'000'000);
+  for (int number = 0; number < 10; ++number) ASSERT_TRUE(processes.try_send(0, 1, number, 1000));
+  processes[0].take_leave();
+  while (!processes[0].settled()) std::this_thread::yield();
+  processes.end(0);
+  processes.try_send(1, 0, 2);
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  for (int number = 0; number < 10; ++number) ASSERT_EQ(processes.receive(1).envelope.tag, number);
+  EXPECT_EQ(processes.receive(1).kind, PacketKind::peer_failed);
+  EXPECT_TRUE(processes.failures.empty());
+}
+
+TEST(TcpTransport, APeerThatHasPartedMayVanish) {
+  Processes processes(2);
+  processes.try_send(0, 1, 7);
+  processes.receive(1);
+  processes[0].part_from(Processes::id_of(1));
+  processes.end(0);
   EXPECT_EQ(processes.receive(1).kind, PacketKind::peer_failed);
   EXPECT_TRUE(processes.failures.empty());
 }

@@ -83,10 +83,9 @@ void TcpTransport::take_news() {
   while (!changed_.empty()) {
     Stream& stream = *changed_.back();
     changed_.pop_back();
-    if (!stream.failure.empty()) {
-      const std::string reason = stream.failure;
+    if (!stream.socket) {
       lock.unlock();
-      close(stream, reason);
+      close(stream, ENOTCONN);
       lock.lock();
     } else if (!std::exchange(stream.is_polled, true)) {
       polled_.push_back(&stream);
@@ -102,13 +101,21 @@ void TcpTransport::read(Stream& stream) {
   const int error = reader_.read(stream.socket.get(), stream.process, stream.position);
   if (error == 0 || error == EAGAIN) return;
   if (error == EFAULT) directory_.abort("a receive buffer is not in writable memory");
-  close(stream, error == ECONNRESET ? "the connection was closed" : std::strerror(error));
+  close(stream, error);
 }
 
 /// Ends the job, unless the peer was free to exit.
-void TcpTransport::close(Stream& stream, const std::string& reason) {
-  if (!stream.peer_has_left) directory_.on_failure(stream.process, stream.card, reason);
-  const Lock lock(mutex_);
+void TcpTransport::close(Stream& stream, int error) {
+  Lock lock(mutex_);
+  // After a goodbye the peer may close the stream. Its loss is harmless only if it was not in use.
+  if (!stream.peer_has_left || (stream.owes_goodbye && !stream.failure.empty())) {
+    std::string reason = stream.failure;
+    if (reason.empty())
+      reason = error == ECONNRESET ? "the connection was closed" : std::strerror(error);
+    lock.unlock();
+    directory_.on_failure(stream.process, stream.card, reason);
+    lock.lock();
+  }
   set_blocked(stream, false);
   batching_.on_sent(stream.burst);
   if (stream.is_polled) epoll_ctl(readable_.get(), EPOLL_CTL_DEL, stream.socket.get(), nullptr);

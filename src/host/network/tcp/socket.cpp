@@ -47,6 +47,13 @@ void configure(const Descriptor& socket, int level, int option, int value) {
   setsockopt(socket.get(), level, option, &value, sizeof value);
 }
 
+tcp_info state_of(const Descriptor& socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info;
+}
+
 Count queued_bytes(const Descriptor& socket, unsigned long queue) {
   int bytes = 0;
   return ioctl(socket.get(), queue, &bytes) == 0 ? bytes : 0;
@@ -141,10 +148,10 @@ Count unread_bytes(const Descriptor& socket) { return queued_bytes(socket, SIOCI
 
 Count unacknowledged_bytes(const Descriptor& socket) { return queued_bytes(socket, SIOCOUTQ); }
 
+bool was_reset(const Descriptor& socket) { return state_of(socket).tcpi_state == TCP_CLOSE; }
+
 platform::Nanoseconds retransmission_delay(const Descriptor& socket) {
-  tcp_info info{};
-  socklen_t size = sizeof info;
-  getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  const tcp_info info = state_of(socket);
   return info.tcpi_unacked > 0 ? platform::Nanoseconds{info.tcpi_rto} * 1000 : 0;
 }
 

@@ -58,6 +58,7 @@ void set_up_stream(const Descriptor& socket);
 /// Sends an acknowledgement that the kernel is delaying.
 void acknowledge_now(const Descriptor& socket);
 
+bool was_reset(const Descriptor& socket);
 Count unread_bytes(const Descriptor& socket);
 Count unacknowledged_bytes(const Descriptor& socket);
 /// How long the kernel waits before it sends lost data again, or 0 if none is under way.

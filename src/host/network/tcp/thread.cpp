@@ -1,6 +1,7 @@
 // The thread of TcpTransport. It holds the lock except while it sleeps.
 
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 
@@ -75,6 +76,10 @@ bool TcpTransport::watch(Stream& stream, Nanoseconds elapsed) {
     stream.stall.reset();
     return missing > 0;
   }
+  if (was_reset(stream.socket)) {
+    stop_sending(stream);
+    return false;
+  }
   if (!stream.stall) {
     stream.stall = std::make_unique<Stall>(
         stream.card.listener, connector_.hello_for(stream.card, Hello::Purpose::probe), patience_);
@@ -112,10 +117,10 @@ void TcpTransport::on_connected(ProcessId process, const Card& card, Descriptor 
 void TcpTransport::on_unreachable(ProcessId process, std::string reason) {
   Stream& stream = streams_.at(process);
   if (process.job == self_.job) directory_.on_failure(process, stream.card, reason);
-  stream.state = Stream::State::broken;
-  stream.queue.drop();
-  set_blocked(stream, false);
+  stop_sending(stream);
   stream.failure = std::move(reason);
+  // What has arrived is still read, and the stream then ends.
+  if (stream.socket) shutdown(stream.socket.get(), SHUT_RD);
   changed_.push_back(&stream);
   announce();
 }

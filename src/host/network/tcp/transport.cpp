@@ -184,9 +184,7 @@ void TcpTransport::write_queue(Stream& stream, Bytes fresh) {
   stream.held_packets = 0;
   set_blocked(stream, error == EAGAIN);
   if (error == EPIPE || error == ECONNRESET) {
-    // The peer may have said goodbye, so it is for the reader to judge.
-    stream.state = Stream::State::broken;
-    queue.drop();
+    stop_sending(stream);
   } else if (error != 0 && error != EAGAIN) {
     on_unreachable(stream.process, error == EFAULT ? "the send buffer is not in readable memory"
                                                    : std::strerror(error));
@@ -196,6 +194,14 @@ void TcpTransport::write_queue(Stream& stream, Bytes fresh) {
     if (spare_storage_.size() < most_spare_queues) spare_storage_.push_back(std::move(storage));
   }
   if (!std::exchange(stream.is_watched, true)) watched_.push_back(&stream);
+}
+
+// The peer may have said goodbye, so it is for the reader to judge.
+void TcpTransport::stop_sending(Stream& stream) {
+  stream.state = Stream::State::broken;
+  stream.queue.drop();
+  stream.stall.reset();
+  set_blocked(stream, false);
 }
 
 void TcpTransport::set_blocked(Stream& stream, bool is_blocked) {
@@ -251,6 +257,13 @@ void TcpTransport::announce() {
 void TcpTransport::say_goodbye(Stream& stream) {
   if (stream.state != Stream::State::open || !std::exchange(stream.owes_goodbye, false)) return;
   write_queue(stream, bytes_of(Packet{.stamp = goodbye}));
+}
+
+// With that said, an idle stream may be lost unnoticed, and keeps nobody from leaving.
+void TcpTransport::part_from(ProcessId process) {
+  const Lock lock(mutex_);
+  if (const auto known = streams_.find(process); known != streams_.end())
+    say_goodbye(known->second);
 }
 
 void TcpTransport::take_leave() {

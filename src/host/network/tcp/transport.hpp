@@ -50,6 +50,7 @@ class TcpTransport final : public platform::Transport, Connector::Owner {
     reader_.set_destinations(destinations);
   }
   bool may_sleep() override;
+  void part_from(ProcessId process) override;
   void take_leave() override;
   bool settled() override;
 
@@ -98,6 +99,7 @@ class TcpTransport final : public platform::Transport, Connector::Owner {
   bool may_wait(Stream& stream, Count bytes);
   void enqueue(Stream& stream, Bytes bytes);
   void write_queue(Stream& stream, Bytes fresh = {});
+  void stop_sending(Stream& stream);
   void set_blocked(Stream& stream, bool is_blocked);
   void write_held();
   void write_unblocked();
@@ -109,7 +111,7 @@ class TcpTransport final : public platform::Transport, Connector::Owner {
   void start_round();
   void take_news();
   void read(Stream& stream);
-  void close(Stream& stream, const std::string& reason);
+  void close(Stream& stream, int error);
 
   // The thread (thread.cpp). All but the first need the lock.
   void run();
