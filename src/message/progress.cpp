@@ -45,7 +45,7 @@ void Progress::poll_except(const Peer* spared) {
   if (term_ % 2 == 1 && (sender_.has_backlog() || !scheduled_.empty())) notify_threads();
 }
 
-inline bool Progress::poll_everything(bool with_network) {
+[[gnu::always_inline]] inline bool Progress::poll_everything(bool with_network) {
   ++passes_;
   bool moved = false;
   for (Peer* peer : peers_.neighbours()) {
@@ -55,19 +55,26 @@ inline bool Progress::poll_everything(bool with_network) {
       moved = true;
     }
   }
-  if (peers_.network() != nullptr) {
-    peers_.network()->flush();
-    if (with_network) moved |= drain_network();
-  }
+  moved |= peers_.network() == nullptr ? push_pending() : poll_network(with_network);
+  if (moved) ++moves_;
+  return moved;
+}
+
+[[gnu::always_inline]] inline bool Progress::push_pending() {
+  bool moved = false;
   if (sender_.has_backlog()) moved |= sender_.push_backlog();
   if (!scheduled_.empty()) moved |= run_scheduled();
-  if (!moved) return false;
-  ++moves_;
-  if (peers_.network() != nullptr) {
-    peers_.network()->flush();
-    wake_idle_threads();
-  }
-  return true;
+  return moved;
+}
+
+// It is apart so that the loop in which ranks of one node spin stays short.
+[[gnu::noinline]] bool Progress::poll_network(bool reads) {
+  peers_.network()->flush();
+  bool moved = reads && drain_network();
+  moved |= push_pending();
+  peers_.network()->flush();
+  if (moved) wake_idle_threads();
+  return moved;
 }
 
 void Progress::catch_up(Peer& peer) {

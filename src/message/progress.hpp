@@ -185,6 +185,8 @@ class Progress {
   void serve(unsigned term);
   void sleep(platform::Patience& patience);
   void drain_ring(Peer& peer, bool thorough);
+  bool push_pending();
+  bool poll_network(bool reads);
   bool drain_network();
   /// Their sleep would have ended for news of the network, had this thread not taken it.
   void wake_idle_threads() {

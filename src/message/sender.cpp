@@ -36,7 +36,7 @@ Sender::~Sender() {
 bool Sender::try_send_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                             std::uint8_t label) const {
   Connection& connection = peer.connection;
-  if (data.bytes > eager_limit_ || data.bytes > connection.piece_bytes(data) ||
+  if (data.bytes > eager_limit_ || !connection.fits_one_packet(data) ||
       connection.reads_in_place(data) || peer.credit < charge_for(data.bytes) ||
       !peer.unsent.empty() || !connection.send_eager(envelope, data, label)) {
     return false;
@@ -48,9 +48,9 @@ bool Sender::try_send_whole(Peer& peer, const Envelope& envelope, const SendBuff
 void Sender::start(SendRequest& send, Peer& peer) {
   const Count bytes = send.data_.bytes;
   // A synchronous message in pieces could be overtaken by its own cancellation.
-  send.eager_ = bytes <= eager_limit_ && peer.credit >= charge_for(bytes) &&
-                (send.options_.mode == SendMode::standard ||
-                 bytes <= peer.connection.piece_bytes(send.data_));
+  send.eager_ =
+      bytes <= eager_limit_ && peer.credit >= charge_for(bytes) &&
+      (send.options_.mode == SendMode::standard || peer.connection.fits_one_packet(send.data_));
   send.eager_ |= send.route_.envelope.context == note_context;
   if (send.eager_) peer.credit -= charge_for(bytes);
   send.peer_ = &peer;

@@ -122,10 +122,4 @@ Connection::Load Connection::load(const SendBuffer& bulk) {
   return {outlet.packet};
 }
 
-void Connection::publish(const Load& loaded) {
-  if (shares_memory()) return publish_on_ring(loaded.crate);
-  balance_ += weight_of(*loaded.packet);
-  context_.network->publish();
-}
-
 }  // namespace tutti::transport

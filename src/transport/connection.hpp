@@ -71,6 +71,10 @@ class Connection {
 
   /// The payload of one packet of `message`. It may change in the middle of a message.
   Count piece_bytes(const SendBuffer& message) const;
+  bool fits_one_packet(const SendBuffer& message) const {
+    return message.bytes <= std::min(Pipeline::least_piece, largest_bulk_) ||
+           message.bytes <= piece_bytes(message);
+  }
   /// Whether the payload should go by `send_in_place`.
   bool reads_in_place(const SendBuffer& payload) const {
     return payload.bytes >= smallest_in_place_ && payload.contiguous();
@@ -142,7 +146,11 @@ class Connection {
   }
 
   Load load(const SendBuffer& bulk);
-  void publish(const Load& loaded);
+  void publish(const Load& loaded) {
+    if (shares_memory()) return publish_on_ring(loaded.crate);
+    balance_ += weight_of(*loaded.packet);
+    context_.network->publish();
+  }
   void publish_on_ring(shm::Crate crate) {
     outbound_.publish(crate);
     waiting_.notify(*presence_);

@@ -12,8 +12,10 @@ namespace tutti::transport {
 /// pieces cost more in hand-overs than they gain, and large ones delay the reader.
 class Pipeline {
  public:
+  static constexpr Count least_piece = 4 * kibibyte;
+
   constexpr Pipeline(Count smallest_piece, Count largest_piece)
-      : smallest_(std::max(smallest_piece, 4 * kibibyte)), largest_(largest_piece) {}
+      : smallest_(std::max(smallest_piece, least_piece)), largest_(largest_piece) {}
 
   /// Around the cache each piece ends in a fence, so pieces twice as large are better there.
   Count piece_of(Count total_bytes, bool around_cache = false) const {

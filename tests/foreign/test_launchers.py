@@ -86,6 +86,13 @@ class AnyLauncher:
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertIn(": correct", done.stdout)
 
+    def test_two_hosts_agree_on_a_provider(self):
+        """That takes a second exchange of cards."""
+        program = ("env", "TUTTI_PROVIDER=tcp;ofi_rxm", SCENES, "facts")
+        done = self.job(*self.two_hosts(), "-n", 5, *program)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(column(done.stdout, "sum"), [10] * 5)
+
     def test_abort_on_the_second_host(self):
         done = self.job(*self.two_hosts(), "-n", 5, SCENES, "abort", 5)
         self.assert_ends(done, 5, "tutti: rank 4: MPI_Abort")

@@ -109,10 +109,11 @@ class Pmi(JobTest):
         self.assertNotEqual(column(other_job, "job")[0], column(output, "job")[0])
 
     def test_requests_do_not_grow_with_the_job(self):
-        server = Server(24, "(vector,(0,6,4))")
-        self.output_of(server, "cards", "stop")
-        self.assertEqual(max(server.count(rank, "get") for rank in range(24)), 4)
-        self.assertEqual(server.count(0, "barrier_in"), 2)
+        for hosts in (3, 6):
+            server = Server(4 * hosts, f"(vector,(0,{hosts},4))")
+            self.output_of(server, "cards", "stop")
+            self.assertEqual(max(server.count(rank, "get") for rank in range(4 * hosts)), 5)
+            self.assertEqual(server.count(0, "barrier_in"), 2)
 
     def test_cards_fit_any_limit_on_values(self):
         for limit in (2, 64, 769, 770):

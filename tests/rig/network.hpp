@@ -33,7 +33,7 @@ class Network final : public platform::Transport {
   platform::Outlet claim(ProcessId to, Count bulk_bytes) override;
   void publish() override;
   Progress send_in_place(ProcessId to, const platform::Packet& packet, const std::byte* payload,
-                         platform::RequestId send) override;
+                         platform::RequestId id) override;
   platform::Arrival peek() override;
   void consume() override;
   void set_destinations(platform::Destinations* destinations) override {

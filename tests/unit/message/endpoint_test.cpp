@@ -432,52 +432,62 @@ TEST(Endpoint, EndsTransfersToAFailedPeerWithAnError) {
   EXPECT_GT(failures, 90);
 }
 
-// With so little credit most messages start as a rendezvous. Some are cancelled, some are taken out
-// of turn, and the data of others meets their match on the way.
+/// With little credit most of these messages start as a rendezvous. Some are cancelled, some are
+/// taken out of turn, and the data of others meets their match on the way.
+struct Backlog {
+  static constexpr int messages = 400;
+  static Count size_of(int number) { return number % 9 == 0 ? 0 : 1000 + number * 19; }
+
+  void send(const Side& side) {
+    std::deque<Bytes> data;
+    std::vector<Ref<Request>> sends;
+    for (int number = 0; number < messages; ++number) {
+      data.push_back(pattern(size_of(number), number));
+      sends.push_back(side.endpoint.start_send(side.to(1, number), whole(data.back())));
+    }
+    for (int number = 203; number < messages; number += 50) {
+      sends[number]->cancel();
+      is_cancelled[number] = side.finish(sends[number]).cancelled;
+    }
+    side.signal(1);
+    for (int number = 0; number < messages; ++number) {
+      side.finish(sends[number]);
+      finished_early += number > 200 && received < number - 2 ? 1 : 0;
+    }
+  }
+
+  void receive(const Side& side, std::uint64_t polls) {
+    side.await_signal(0);
+    for (; received < messages; ++received) {
+      const int number = received % 20 < 2 ? received ^ 1 : received;
+      if (is_cancelled[number]) continue;
+      Bytes got(size_of(number));
+      EXPECT_EQ(side.endpoint.receive(Side::from(0, number), whole(got)).bytes, size_of(number));
+      EXPECT_EQ(got, pattern(size_of(number), number));
+      for (std::uint64_t poll = 0; poll < polls; ++poll) {
+        side.endpoint.progress().test([] { return false; });
+      }
+    }
+  }
+
+  std::array<bool, messages> is_cancelled{};
+  int received = 0;
+  int finished_early = 0;
+};
+
 TEST(Endpoint, ASenderThatIsFarAheadCatchesUpWhenCreditReturns) {
-  constexpr int messages = 400;
-  const auto size_of = [](int number) { return Count{number % 9 == 0 ? 0 : 1000 + number * 19}; };
   Settings settings;
   settings.unexpected_limit = 0;
   for (std::uint64_t seed = 1; seed <= 18; ++seed) {
     const rig::Job job{.ranks_per_node = 1, .seed = seed, .settings = settings};
-    int finished_early = 0;
-    std::vector<bool> is_cancelled(messages);
-    int received = 0;
+    Backlog backlog;
     rig::run(job, [&](Endpoint& endpoint) {
       const Side side{endpoint, rig::rank_of(endpoint)};
-      if (side.rank == 0) {
-        std::deque<Bytes> data;
-        std::vector<Ref<Request>> sends;
-        for (int number = 0; number < messages; ++number) {
-          data.push_back(pattern(size_of(number), number));
-          sends.push_back(endpoint.start_send(side.to(1, number), whole(data.back())));
-        }
-        for (int number = 203; number < messages; number += 50) {
-          sends[number]->cancel();
-          is_cancelled[number] = side.finish(sends[number]).cancelled;
-        }
-        side.signal(1);
-        for (int number = 0; number < messages; ++number) {
-          side.finish(sends[number]);
-          finished_early += number > 200 && received < number - 2 ? 1 : 0;
-        }
-        return endpoint.flush();
-      }
-      side.await_signal(0);
-      for (int turn = 0; turn < messages; received = ++turn) {
-        const int number = turn % 20 < 2 ? turn ^ 1 : turn;
-        if (is_cancelled[number]) continue;
-        Bytes got(size_of(number));
-        EXPECT_EQ(endpoint.receive(Side::from(0, number), whole(got)).bytes, size_of(number));
-        EXPECT_EQ(got, pattern(size_of(number), number));
-        for (std::uint64_t poll = 0; poll < seed; ++poll)
-          endpoint.progress().test([] { return false; });
-      }
+      side.rank == 0 ? backlog.send(side) : backlog.receive(side, seed);
       endpoint.flush();
     });
     if (job.network() != rig::NetworkKind::packets && seed > 12) {
-      EXPECT_GT(finished_early, 100) << seed;
+      EXPECT_GT(backlog.finished_early, 100) << seed;
     }
   }
 }

@@ -33,7 +33,10 @@ platform::Arrival TcpTransport::peek() {
         if (reader_.was_full() && rest.length > 0 && rest.kind == platform::PacketKind::data) {
           ready_.push_back(reading_);
         }
-      } else if ((reading_->peer_has_left = arrival_.packet->stamp == goodbye)) {
+        continue;
+      }
+      reading_->peer_has_left = arrival_.packet->stamp == goodbye;
+      if (reading_->peer_has_left) {
         acknowledge_now(reading_->socket);
         arrival_ = {};
       }
