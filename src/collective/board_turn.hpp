@@ -164,6 +164,10 @@ class BoardTurn final : public ListHook<>, Execution::Condition {
   bool notices_are_up() {
     for (; awaited_ < awaited_end_; ++awaited_) {
       if (awaited_ == peers_.rank()) continue;
+      // Its post is likely as long as this rank's, and the two lines then come together.
+      if (post_bytes_ > shm::Notice::beside_stamp && post_bytes_ <= 2 * cache_line) {
+        __builtin_prefetch(board_.payload(awaited_, round_, post_bytes_));
+      }
       const shm::Notice* notice = board_.find(awaited_, round_);
       if (notice == nullptr) return expect(awaited_);
       if (notice->label() != label()) [[unlikely]] {
