@@ -31,6 +31,15 @@ void in_threads(int count, const std::function<void(int)>& body) {
   for (int index = 0; index < count; ++index) threads.emplace_back(body, index);
 }
 
+/// On a busy machine a wait may last long enough to be questioned.
+class SilentWitness final : public message::Witness {
+  void admit(const message::Waiter& /*waiter*/) override {}
+  void dismiss(const message::Waiter& /*waiter*/) noexcept override {}
+  bool listen() override { return false; }
+  void confirm(const message::Waiter& /*waiter*/) override {}
+  void report_polling(const message::Waiter& /*waiter*/) override {}
+};
+
 /// Ranks go to sleep at once, so that the doorbells are used as much as the rings.
 void run_ranks(const std::function<void(collective::Services&, int)>& body) {
   const rig::Cluster cluster(std::vector<int>(ranks), true);
@@ -43,6 +52,8 @@ void run_ranks(const std::function<void(collective::Services&, int)>& body) {
     host::CoreWaiting waiting(clock, settings, true);
     host::ThreadMutex mutex;
     message::Endpoint endpoint({bootstrap, clock, waiting, mutex}, settings);
+    SilentWitness witness;
+    endpoint.progress().set_witness(witness);
     collective::Services services(endpoint);
     body(services, rank);
     endpoint.flush();
