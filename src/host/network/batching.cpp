@@ -19,7 +19,7 @@ constexpr Nanoseconds longest_gap = 10'000;
 /// A steady stream is sent at these intervals.
 constexpr Nanoseconds longest_stream = 40'000;
 /// It leaves the thread some time to wake up within the 200 µs that are promised.
-constexpr Nanoseconds timer_period = 160'000;
+constexpr Nanoseconds timer_period = 140'000;
 /// Setting the timer costs about as much as a write, so it is moved on only when it is this near.
 constexpr Nanoseconds least_time_left = 45'000;
 
