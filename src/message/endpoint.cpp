@@ -104,8 +104,12 @@ bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuff
                             SendOptions options) {
   progress_.expect(peer.connection.presence());
   if (sender_.short_of_credit(peer, data.bytes)) [[unlikely]] {
-    // A rank that only sends has not seen the credit that came back.
-    progress_.catch_up(peer);
+    // A rank that only sends has not seen the credit that came back. Looking for it on a network is
+    // a system call, and there is no hurry if the data follows when it is found.
+    constexpr unsigned sends_per_look = 64;
+    if (options.attended || peer.uncredited_sends.empty() || ++shortages_ % sends_per_look == 0) {
+      progress_.catch_up(peer);
+    }
   }
   return options.mode == SendMode::standard &&
          (Sender::try_send_tiny(peer, envelope, data, options.label) ||

@@ -213,6 +213,7 @@ class Endpoint {
   Sender sender_;
   Receiver receiver_;
   Progress progress_;
+  unsigned shortages_ = 0;
 };
 
 }  // namespace tutti::message
