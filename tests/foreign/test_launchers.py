@@ -88,7 +88,8 @@ class AnyLauncher:
 
     def test_two_hosts_agree_on_a_provider(self):
         """That takes a second exchange of cards."""
-        program = ("env", "TUTTI_PROVIDER=tcp;ofi_rxm", SCENES, "facts")
+        # On its second host, prterun would put its own release of libfabric first.
+        program = ("env", "-u", "LD_LIBRARY_PATH", "TUTTI_PROVIDER=tcp;ofi_rxm", SCENES, "facts")
         done = self.job(*self.two_hosts(), "-n", 5, *program)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(column(done.stdout, "sum"), [10] * 5)
