@@ -201,6 +201,7 @@ void TcpTransport::stop_sending(Stream& stream) {
   stream.state = Stream::State::broken;
   stream.queue.drop();
   stream.stall.reset();
+  batching_.on_sent(stream.burst);
   set_blocked(stream, false);
 }
 
