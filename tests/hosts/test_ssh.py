@@ -40,6 +40,13 @@ class SshTest(HostsTest):
             subprocess.run([*cable, "nomaster"], check=True)
             self.addCleanup(subprocess.run, [*cable, "master", network], check=True)
 
+    def part_hosts(self, network="eth0"):
+        """Only a and c lose each other."""
+        for host in "ac":
+            cable = ("ip", "link", "set", f"{host}-{network}", "type", "bridge_slave", "isolated")
+            subprocess.run([*cable, "on"], check=True)
+            self.addCleanup(subprocess.run, [*cable, "off"], check=True)
+
 
 class Starting(SshTest):
     def test_addresses_are_those_that_ssh_used(self):
@@ -140,12 +147,6 @@ class TwoHostsApart(SshTest):
 
     reach = ("--host", "a,b,c,head", "--fault-seconds", 4)
     unreached = r"cannot reach rank [02] on host [ac] \(192\.0\.2\.[13]\)"
-
-    def part_hosts(self):
-        for host in "ac":
-            cable = ("ip", "link", "set", f"{host}-eth0", "type", "bridge_slave", "isolated")
-            subprocess.run([*cable, "on"], check=True)
-            self.addCleanup(subprocess.run, [*cable, "off"], check=True)
 
     def test_before_the_start(self):
         self.part_hosts()

@@ -76,21 +76,15 @@ class LostInMidMessage(TransferTest):
     hosts = "a,b,c,head"
     unreached = r"host [ac] \(198\.51\.100\.[13]\) cannot reach rank [02] on host [ac] \(198"
 
-    def part_hosts(self):
-        for host in "ac":
-            cable = ("ip", "link", "set", f"{host}-eth1", "type", "bridge_slave", "isolated")
-            subprocess.run([*cable, "on"], check=True)
-            self.addCleanup(subprocess.run, [*cable, "off"], check=True)
-
     def test_while_data_flows(self):
         job, _ = self.play("endless", self.hosts)
-        self.part_hosts()
+        self.part_hosts("eth1")
         self.assert_ends(job, 1, self.unreached)
 
     def test_while_the_reader_is_busy(self):
         job, _ = self.play("busy", self.hosts)
         time.sleep(1)
-        self.part_hosts()
+        self.part_hosts("eth1")
         self.assert_ends(job, 1, self.unreached)
 
     def test_when_only_the_connection_is_lost(self):

@@ -8,30 +8,20 @@ import signal
 import socket
 import time
 
-from launching import HUNG, MPIEXEC, PROBE, LauncherTest, read_until
-from test_scenes import listening_ports, on, wake_ups
+from launching import MPIEXEC, PROBE, read_until
+from test_scenes import NetworkTest, on, wake_ups
 
 STRANGER = os.environ["STRANGER"]
 PROVIDER = "tcp;ofi_rxm"
+# Each of 3 ranks has the provider's port and one for probes, and each host one for the ring.
+PORTS = 8
 
 
 def on_fabric(hosts, *flags):
     return on(hosts, "--provider", PROVIDER, *flags)
 
 
-class Fabric(LauncherTest):
-    def held_ranks(self, job, count):
-        seen = read_until(job.stdout.fileno(), b"\n", count)
-        return [int(line.split()[1]) for line in seen.splitlines()]
-
-    def release(self, job):
-        job.stdin.write("\n")
-        job.stdin.flush()
-
-    def assert_ends_well(self, job):
-        _, errors = job.communicate(timeout=HUNG)
-        self.assertEqual((job.returncode, errors), (0, ""))
-
+class Fabric(NetworkTest):
     def test_each_host_names_its_provider_when_asked(self):
         for flags, variables, name in (
             (("--provider", "tcp"), {}, "tcp"),
@@ -83,17 +73,6 @@ class Fabric(LauncherTest):
         self.release(job)
         self.assert_ends_well(job)
 
-    def disturb(self, disturbance):
-        """On every port, both before the ranks have connected to each other and after."""
-        job = self.start(MPIEXEC, *on_fabric("a:2,b:1"), PROBE, "hold")
-        for _ in range(2):
-            ports = [port for rank in self.held_ranks(job, 3) for port in listening_ports(rank)]
-            # Each rank has the provider's port and one for probes, and each host one for the ring.
-            self.assertEqual([address for address, _ in ports], ["0100007F"] * 8)
-            disturbance([port for _, port in ports])
-            self.release(job)
-        self.assert_ends_well(job)
-
     def test_garbage_changes_nothing(self):
         noise = random.Random(5)
 
@@ -105,7 +84,7 @@ class Fabric(LauncherTest):
                 if noise.random() < 0.5:
                     stranger.close()
 
-        self.disturb(send_garbage)
+        self.disturb(PROVIDER, PORTS, send_garbage)
 
     def test_messages_of_another_job_change_nothing(self):
         # The provider refuses a peer with other sizes.
@@ -115,4 +94,4 @@ class Fabric(LauncherTest):
             stranger = self.start(STRANGER, PROVIDER, *ports, env=sizes)
             read_until(stranger.stdout.fileno(), b"\n", 3)
 
-        self.disturb(send_messages)
+        self.disturb(PROVIDER, PORTS, send_messages)

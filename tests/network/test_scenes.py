@@ -32,7 +32,7 @@ def wake_ups(process):
     return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
 
 
-class Link(LauncherTest):
+class NetworkTest(LauncherTest):
     def held_ranks(self, job, count):
         seen = read_until(job.stdout.fileno(), b"\n", count)
         return [int(line.split()[1]) for line in seen.splitlines()]
@@ -45,6 +45,18 @@ class Link(LauncherTest):
         _, errors = job.communicate(timeout=HUNG)
         self.assertEqual((job.returncode, errors), (0, ""))
 
+    def disturb(self, provider, port_count, disturbance):
+        """On every port, both before the ranks have connected to each other and after."""
+        job = self.start(MPIEXEC, *on("a:2,b:1", "--provider", provider), PROBE, "hold")
+        for _ in range(2):
+            ports = [port for rank in self.held_ranks(job, 3) for port in listening_ports(rank)]
+            self.assertEqual([address for address, _ in ports], ["0100007F"] * port_count)
+            disturbance([port for _, port in ports])
+            self.release(job)
+        self.assert_ends_well(job)
+
+
+class Link(NetworkTest):
     def test_libfabric_is_loaded_only_when_it_is_needed(self):
         self.assertEqual(self.lines_of("-n", 2, PROBE, "guest"), ["libfabric=0 handlers=0"] * 2)
         for provider, loads in (("tcp", 0), ("tcp;ofi_rxm", 1)):
@@ -75,16 +87,6 @@ class Link(LauncherTest):
         done = self.mpiexec(*on("a,b", "--fault-seconds", 2), *limited)
         self.assert_fails(done, 1, "rank 0: no file descriptor.*ulimit -n")
 
-    def disturb(self, provider, disturbance):
-        """On every port, both before the ranks have connected to each other and after."""
-        job = self.start(MPIEXEC, *on("a:2,b:1", "--provider", provider), PROBE, "hold")
-        for _ in range(2):
-            ports = [port for rank in self.held_ranks(job, 3) for port in listening_ports(rank)]
-            self.assertEqual([address for address, _ in ports], ["0100007F"] * 5)
-            disturbance([port for _, port in ports])
-            self.release(job)
-        self.assert_ends_well(job)
-
     def test_garbage_changes_nothing(self):
         noise = random.Random(5)
 
@@ -96,7 +98,7 @@ class Link(LauncherTest):
                 if noise.random() < 0.5:
                     stranger.close()
 
-        self.disturb("tcp", send_garbage)
+        self.disturb("tcp", 5, send_garbage)
 
     def test_a_rank_outside_mpi_is_not_taken_for_dead(self):
         job = self.start(MPIEXEC, *on("a:1,b:2", "--fault-seconds", 2), PROBE, "hold")
