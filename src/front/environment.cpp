@@ -26,7 +26,8 @@ void abort(Call& call, Named<Token> /*comm*/, int code) {
 
 void* alloc_mem(Call& call, Count size, const comm::Info* info) {
   not_negative(Named{size, "size"}, ErrorClass::arg);
-  return call.rank().user_memory().allocate(size, hinted_alignment(info));
+  runtime::Rank& rank = call.rank();
+  return rank.user_memory().allocate(size, hinted_alignment(info), rank.process_memory());
 }
 
 }  // namespace tutti::front

@@ -23,7 +23,8 @@ struct HostPlatform::Parts {
       : bootstrap(join_job(settings.machine)),
         waiting(clock, settings, bootstrap->job().node_size > bootstrap->usable_cores()),
         memory(std::uint64_t{bootstrap->job().self.job} << 32 |
-               static_cast<std::uint32_t>(~bootstrap->job().self.rank)),
+                   static_cast<std::uint32_t>(~bootstrap->job().self.rank),
+               settings.single_copy && bootstrap->job().node_size > 1),
         other_jobs(*bootstrap, clock, waiting, settings, network) {
     // It would not see what a sender writes into this process.
     if (is_under_memcheck()) platform.process_memory = nullptr;

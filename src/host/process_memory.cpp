@@ -25,7 +25,8 @@ bool transfer(decltype(&process_vm_readv) call, int pid, std::byte* local, std::
 }  // namespace
 
 platform::MemoryCard CrossMemory::own_card() {
-  return {getpid(), std::bit_cast<std::uintptr_t>(&secret_), secret_};
+  return {getpid(), heap_.descriptor(), heap_.inode(), std::bit_cast<std::uintptr_t>(&secret_),
+          secret_};
 }
 
 bool CrossMemory::can_reach(const platform::MemoryCard& other) {

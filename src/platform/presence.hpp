@@ -35,6 +35,8 @@ class Doorbell {
 /// process, which it need not across PID namespaces.
 struct MemoryCard {
   int pid;
+  int heap_descriptor;       ///< Of the file that holds its mappable blocks.
+  std::uint64_t heap_inode;  ///< Zero if there is no such file.
   std::uintptr_t secret_address;
   std::uint64_t secret;
 };

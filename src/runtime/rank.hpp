@@ -139,6 +139,9 @@ class Rank {
   ErrorCodes& error_codes() { return error_codes_; }
   const Leniency& leniency() const { return leniency_; }
   UserMemory& user_memory() { return user_memory_; }
+  platform::ProcessMemory* process_memory() const {
+    return has_joined() ? platform_->process_memory : nullptr;
+  }
   /// A bit for each thing that the MPI_Abi_set calls have been told.
   unsigned& fortran_declarations() { return fortran_declarations_; }
   /// Whether MPI_Info_create_env describes the job, once it has been called.

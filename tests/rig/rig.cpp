@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <unordered_map>
 
 #include "rig/cluster.hpp"
@@ -15,6 +16,7 @@ namespace tutti::rig {
 namespace {
 
 using platform::MemoryCard;
+using platform::MemoryKey;
 using platform::Patience;
 using platform::Presence;
 
@@ -36,6 +38,7 @@ class FakeMachine final : public platform::Clock,
       : scheduler(job.seed),
         cluster(hosts_of(job), job.hosts_share_memory),
         direct_copy_(job.direct_copy),
+        mapping_(job.mapping),
         crowded_(scheduler.one_in(2)),
         jitters_(scheduler.one_in(3)) {
     for (int rank = 0; rank < job.ranks; ++rank) ranks_[&presence(rank)] = rank;
@@ -82,6 +85,27 @@ class FakeMachine final : public platform::Clock,
     return copy(from, std::bit_cast<std::byte*>(to), bytes);
   }
 
+  std::byte* allocate(Count bytes, Count alignment) override {
+    std::vector<std::byte> room(bytes + alignment, std::byte{0xa5});
+    std::byte* block = room.data() + (-std::bit_cast<std::intptr_t>(room.data()) & (alignment - 1));
+    blocks_[block] = {bytes, std::move(room)};
+    return block;
+  }
+  void free(std::byte* block, Count /*bytes*/) override { blocks_.erase(block); }
+  // A key is not the address, so that mistaking one for the other fails.
+  MemoryKey key_of(const std::byte* first, Count bytes) const override {
+    const auto block = blocks_.lower_bound(first);
+    if (block == blocks_.end() || first - block->first + bytes > block->second.bytes) return {};
+    return MemoryKey{~std::bit_cast<std::uint64_t>(first)};
+  }
+  std::byte* map(const MemoryCard& /*other*/, MemoryKey key) override {
+    if (mapping_ == DirectCopy::denied ||
+        (mapping_ == DirectCopy::fails_at_random && scheduler.one_in(3))) {
+      return nullptr;
+    }
+    return std::bit_cast<std::byte*>(~static_cast<std::uint64_t>(key));
+  }
+
   Scheduler scheduler;
   Cluster cluster;
 
@@ -95,7 +119,14 @@ class FakeMachine final : public platform::Clock,
     return !fails;
   }
 
+  struct Block {
+    Count bytes = 0;
+    std::vector<std::byte> room;
+  };
+
+  std::map<const std::byte*, Block, std::greater<>> blocks_;
   DirectCopy direct_copy_;
+  DirectCopy mapping_;
   bool crowded_;
   bool jitters_;
   platform::Nanoseconds ticks_ = 0;

@@ -43,6 +43,8 @@ struct Job {
   bool hosts_share_memory = true;
   Sharing sharing = Sharing::works;
   RemoteAccess remote_access = RemoteAccess::none;
+  /// Whether ranks can map each other's blocks from ProcessMemory::allocate.
+  DirectCopy mapping = DirectCopy::works;
 
   NetworkKind network() const { return static_cast<NetworkKind>(seed % 3); }
   /// For a failing test's trace.

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "host/bootstrap/system.hpp"
+#include "host/heap/free_ranges.hpp"
+#include "host/heap/segment.hpp"
+
+namespace tutti::host {
+
+/// Blocks in one anonymous file, which the host's other ranks open through /proc; see PeerHeaps.
+/// Its functions are those of platform::ProcessMemory. A process has at most one that is enabled.
+///
+/// A forked child gets private memory in place of the blocks, so it never changes its parent's.
+class SharedHeap {
+ public:
+  /// A program that frees a block often takes a like one soon, and fresh pages cost a fault in
+  /// every rank that touches them. So this much freed memory stays, as it does with malloc.
+  static constexpr Count most_kept = 32 * mebibyte;
+  /// Up to this much, a child gets a copy. With more, a fork could exhaust the host's memory, so
+  /// the child shares each page until it writes to it, and sees its parent's changes until then.
+  static constexpr Count most_copied_at_fork = 256 * mebibyte;
+
+  explicit SharedHeap(bool enabled);
+  SharedHeap(const SharedHeap&) = delete;
+  SharedHeap& operator=(const SharedHeap&) = delete;
+  ~SharedHeap();
+
+  int descriptor() const { return file_.get(); }
+  std::uint64_t inode() const { return identity_.inode; }
+
+  std::byte* allocate(Count bytes, Count alignment);
+  void free(std::byte* block, Count bytes);
+  platform::MemoryKey key_of(const std::byte* first, Count bytes) const;
+
+ private:
+  struct Mapping {
+    HeapSegment segment;
+    Count bytes = 0;             ///< At the segment's start.
+    void* child_copy = nullptr;  ///< During a fork.
+  };
+
+  bool has_file() const;
+  bool grow(Count bytes);
+  std::optional<HeapSegment> find_segment(Count bytes);
+  void release_kept();
+
+  void before_fork();
+  void after_fork(bool in_child);
+
+  Descriptor file_;
+  FileIdentity identity_;
+  Count file_bytes_ = 0;
+  std::map<Count, Mapping, std::greater<>> mappings_;  ///< By address.
+  std::vector<HeapSegment> unmapped_;
+  FreeRanges kept_;
+  FreeRanges unbacked_;
+  std::mutex mutex_;  ///< Against a fork by another thread.
+};
+
+}  // namespace tutti::host
