@@ -64,6 +64,9 @@ void Progress::poll_except(const Peer* spared) {
   bool moved = false;
   if (sender_.has_backlog()) moved |= sender_.push_backlog();
   if (!scheduled_.empty()) moved |= run_scheduled();
+  if (requests_ != nullptr && requests_->load(std::memory_order_relaxed) != 0) {
+    moved |= server_->advance();
+  }
   return moved;
 }
 

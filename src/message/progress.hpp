@@ -125,6 +125,13 @@ class Progress {
   void schedule(Activity& activity) {
     if (!activity.linked()) scheduled_.push_back(activity);
   }
+  /// Has each poll call `server->advance()` while `requests`, a word that other ranks set, is not
+  /// zero. There is one server at most, and null removes it.
+  void set_server(Activity* server, const std::atomic<std::uint32_t>* requests) {
+    server_ = server;
+    requests_ = requests;
+  }
+  Activity* server() const { return server_; }
   /// Wakes the rank's sleeping threads after a change that no packet announces.
   void notify_threads() {
     if (threaded_) platform_.waiting.notify(presence_);
@@ -203,6 +210,8 @@ class Progress {
   Receiver& receiver_;
   platform::Presence& presence_;
   IntrusiveList<Activity, Activity> scheduled_;
+  const std::atomic<std::uint32_t>* requests_ = nullptr;
+  Activity* server_ = nullptr;
   const Peer* watched_ = nullptr;
   const platform::Presence* expected_ = nullptr;
   Witness* witness_ = nullptr;

@@ -34,7 +34,7 @@ NodeMemory::Sizes::Sizes(int ranks)
       ring(Count{sizeof(RingProgress)} + slot_count * cache_line + arena +
            crates * CrateStock::crate_bytes),
       all_headers(round_up(ranks * header, page)),
-      segment(round_up(boards * board_bytes + ranks * ring, page)) {}
+      segment(round_up(boards * board_bytes + ranks * ring, page) + window_area_bytes) {}
 
 std::size_t NodeMemory::bytes_for(int ranks) {
   const Sizes sizes(ranks);

@@ -32,6 +32,8 @@ struct BoardLanes {
 /// a valid state for every part, so nothing is set up, and only what is used is ever backed.
 class NodeMemory {
  public:
+  static constexpr Count window_area_bytes = 192 * kibibyte;
+
   static std::size_t bytes_for(int ranks);
   NodeMemory(std::byte* start, int ranks);
 
@@ -42,6 +44,8 @@ class NodeMemory {
   CrateStock crates(int own, int other) const;
   int boards_per_rank() const { return static_cast<int>(sizes_.boards); }
   BoardLanes& board(int rank, int index) const;
+  /// Whole pages for the rank's windows, which rma/ lays out. Only their users touch them.
+  std::byte* window_area(int rank) const { return segment(rank + 1) - window_area_bytes; }
 
   /// Asks rank `to` to start polling its ring from rank `from`.
   void announce(int from, int to) const;
@@ -78,7 +82,7 @@ class NodeMemory {
   std::atomic<std::uint64_t>* announcers(int rank) const {
     return reinterpret_cast<std::atomic<std::uint64_t>*>(&header(rank) + 1);
   }
-  /// A rank's boards, and then the rings to it.
+  /// A rank's boards, the rings to it, and its window area.
   std::byte* segment(int rank) const { return start_ + sizes_.all_headers + rank * sizes_.segment; }
 
   std::byte* start_;
