@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "datatype/copy_kernels.hpp"
 #include "datatype/layout.hpp"
+#include "datatype/node_kernels.hpp"
 
 namespace tutti::datatype {
 namespace {
@@ -19,29 +19,30 @@ class Mover {
 
  public:
   /// A buffer's window over elements of `type`.
-  static void elements(const Datatype& type, User user, Packed packed, Count skipped, Count bytes) {
+  [[gnu::always_inline]] static void elements(User user, Packed packed, const Datatype& type,
+                                              Count skipped, Count bytes) {
     const Pattern& pattern = type.pattern();
-    // Most small messages are one whole element, and cutting it would cost more than copying it.
-    if (skipped == 0 && bytes == pattern.bytes) return whole(pattern, user, packed);
+    // Most small messages are whole elements, and cutting them would cost more than copying them.
+    if (skipped == 0 && bytes == pattern.bytes && pattern.node != nullptr) {
+      return pattern.node->plan.move_one<Direction>(displaced(user, pattern.offset), packed);
+    }
+    if (bytes == 0) return;
+    if (skipped == 0 && bytes % pattern.bytes == 0) {
+      return strided(pattern, user, packed, bytes / pattern.bytes, type.extent());
+    }
     strided_window(pattern, type.extent(), user, packed, skipped, bytes);
   }
 
  private:
   /// Packed bytes [skipped, skipped + bytes) of copies of `body` that lie `stride` apart.
-  static void strided_window(const Pattern& body, Offset stride, User user, Packed packed,
-                             Count skipped, Count bytes) {
+  [[gnu::noinline]] static void strided_window(const Pattern& body, Offset stride, User user,
+                                               Packed packed, Count skipped, Count bytes) {
     split(
         body, packed, skipped, bytes, [=](Count index) { return displaced(user, index * stride); },
         [&](Count first, Count count, Packed to) {
           strided(body, displaced(user, first * stride), to, count, stride);
         });
   }
-
-  // An array of small structs moves one member at a time, so that every loop has a fixed run
-  // length; and a tile at a time, so that all members find their cache lines loaded.
-  static constexpr Count most_columns = 16;
-  static constexpr Count tile_bytes = 8 * kibibyte;
-  static constexpr Count least_rows = 8;
 
   /// Cuts a window over copies of `body` into a partial copy, whole ones and another partial one.
   template <class Place, class WholeCopies>
@@ -85,7 +86,7 @@ class Mover {
         node.body, packed, skipped, bytes,
         [=](Count index) { return displaced(user, offsets[index]); },
         [&](Count first, Count count, Packed to) {
-          indexed(node.body, user, to, offsets + first, count);
+          node.body_plan.move<Direction>(user, to, count, offsets + first, node.body.bytes);
         });
   }
 
@@ -100,88 +101,39 @@ class Mover {
     }
     for (; bytes > 0 && part->bytes <= bytes; ++part) {
       const Count length = part->bytes;
-      whole(*part, user, packed);
+      move_whole<Direction>(*part, user, packed);
       packed += length;
       bytes -= length;
     }
     if (bytes > 0) window(*part, user, packed, 0, bytes);
   }
 
-  [[gnu::always_inline]] static void whole(const Pattern& pattern, User user, Packed packed) {
-    user = displaced(user, pattern.offset);
-    if (pattern.node == nullptr) return copy_run<Direction>(user, packed, pattern.bytes);
-    whole(*pattern.node, user, packed);
-  }
-
-  static void whole(const Node& node, User user, Packed packed) {
-    switch (node.kind) {
-      case Node::Kind::strided: return strided(node.body, user, packed, node.count, node.stride);
-      case Node::Kind::indexed:
-        return indexed(node.body, user, packed, node.offsets.data(), node.count);
-      case Node::Kind::list:
-        for (const Pattern part : node.parts) {
-          whole(part, user, packed);
-          packed += part.bytes;
-        }
-    }
-  }
-
-  static void indexed(const Pattern& body, User user, Packed packed, const Offset* offsets,
-                      Count count) {
-    if (body.node == nullptr) {
-      return copy_indexed<Direction>(user, packed, body.bytes, offsets, count);
-    }
-    for (Count index = 0; index < count; ++index) {
-      whole(*body.node, displaced(user, offsets[index]), packed + index * body.bytes);
-    }
-  }
-
-  static void strided(const Pattern& body, User user, Packed packed, Count count, Offset stride) {
+  [[gnu::always_inline]] static void strided(const Pattern& body, User user, Packed packed,
+                                             Count count, Offset stride) {
     user = displaced(user, body.offset);
-    if (body.node == nullptr) {
-      return copy_strided<Direction>(user, packed, body.bytes, {count, stride, body.bytes});
+    if (body.node != nullptr) {
+      return body.node->plan.move<Direction>(user, packed, count, stride, body.bytes);
     }
-    if (count >= least_rows && body.node->runs <= most_columns) {
-      return tiles(*body.node, user, packed, {count, stride, body.bytes});
-    }
-    for (Count index = 0; index < count; ++index) {
-      whole(*body.node, displaced(user, index * stride), packed + index * body.bytes);
-    }
+    strided_runs(user, packed, body.bytes, count, stride);
   }
 
-  static void tiles(const Node& row, User user, Packed packed, const Steps& rows) {
-    const Count row_bytes = std::max(rows.packed_stride, std::abs(rows.user_stride));
-    const Count tile = std::max(least_rows, tile_bytes / row_bytes);
-    for (Count first = 0; first < rows.count; first += tile) {
-      columns(row, displaced(user, first * rows.user_stride), packed + first * rows.packed_stride,
-              {std::min(tile, rows.count - first), rows.user_stride, rows.packed_stride});
-    }
-  }
-
-  static void columns(const Node& row, User user, Packed packed, const Steps& rows) {
-    for (Count index = 0; index < row.count; ++index) {
-      const Pattern part = row.part(index);
-      const User first = displaced(user, part.offset);
-      if (part.node == nullptr) {
-        copy_strided<Direction>(first, packed, part.bytes, rows);
-      } else {
-        columns(*part.node, first, packed, rows);
-      }
-      packed += part.bytes;
-    }
+  [[gnu::noinline]] static void strided_runs(User user, Packed packed, Count bytes, Count count,
+                                             Offset stride) {
+    with_run_copier(
+        bytes, [&]<class Run>(Run) { copy_runs<Run>(user, packed, bytes, count, stride, bytes); });
   }
 };
 
 }  // namespace
 
-void pack_scattered(const SendBuffer& from, std::byte* to) {
-  if (from.bytes == 0) return;
-  Mover<Packing>::elements(*from.layout, from.address, to, from.skipped, from.bytes);
+void pack_elements(const std::byte* origin, std::byte* to, const Datatype& type, Count skipped,
+                   Count bytes) {
+  Mover<Packing>::elements(origin, to, type, skipped, bytes);
 }
 
-void unpack_scattered(const std::byte* from, const ReceiveBuffer& to) {
-  if (to.bytes == 0) return;
-  Mover<Unpacking>::elements(*to.layout, to.address, from, to.skipped, to.bytes);
+void unpack_elements(std::byte* origin, const std::byte* from, const Datatype& type, Count skipped,
+                     Count bytes) {
+  Mover<Unpacking>::elements(origin, from, type, skipped, bytes);
 }
 
 void copy_scattered(const SendBuffer& from, const ReceiveBuffer& to) {

@@ -56,10 +56,38 @@ struct BasicBuffer {
 using SendBuffer = BasicBuffer<const std::byte>;
 using ReceiveBuffer = BasicBuffer<std::byte>;
 
-/// The out-of-line halves of the functions below, for buffers that have a layout.
-void pack_scattered(const SendBuffer& from, std::byte* to);
-void unpack_scattered(const std::byte* from, const ReceiveBuffer& to);
+/// The out-of-line halves of the functions below. They take a buffer's fields, which can then stay
+/// in their caller's registers.
+void pack_elements(const std::byte* origin, std::byte* to, const Datatype& type, Count skipped,
+                   Count bytes);
+void unpack_elements(std::byte* origin, const std::byte* from, const Datatype& type, Count skipped,
+                     Count bytes);
 void copy_scattered(const SendBuffer& from, const ReceiveBuffer& to);
+
+/// The node of a buffer that is just one element of its layout, as most short ones are, or null.
+template <class Byte>
+[[gnu::always_inline]] inline const Node* sole_node(const BasicBuffer<Byte>& buffer) {
+  const Pattern& pattern = buffer.layout->pattern();
+  return buffer.skipped == 0 && buffer.bytes == pattern.bytes ? pattern.node : nullptr;
+}
+
+/// `pack` and `unpack` for a buffer that has a layout, with more inline.
+[[gnu::always_inline]] inline void pack_scattered(const SendBuffer& from, std::byte* to) {
+  if (const Node* node = sole_node(from)) {
+    node->plan.move_one<Packing>(displaced(from.address, from.layout->pattern().offset), to);
+  } else {
+    pack_elements(from.address, to, *from.layout, from.skipped, from.bytes);
+  }
+}
+
+[[gnu::always_inline]] inline void unpack_scattered(const std::byte* from,
+                                                    const ReceiveBuffer& to) {
+  if (const Node* node = sole_node(to)) {
+    node->plan.move_one<Unpacking>(displaced(to.address, to.layout->pattern().offset), from);
+  } else {
+    unpack_elements(to.address, from, *to.layout, to.skipped, to.bytes);
+  }
+}
 
 /// Writes all `from.bytes` packed bytes to `to`.
 inline void pack(const SendBuffer& from, std::byte* to) {
@@ -67,7 +95,7 @@ inline void pack(const SendBuffer& from, std::byte* to) {
   if (from.contiguous()) {
     std::memcpy(to, from.address, static_cast<std::size_t>(from.bytes));
   } else {
-    pack_scattered(from, to);
+    pack_elements(from.address, to, *from.layout, from.skipped, from.bytes);
   }
 }
 
@@ -77,7 +105,7 @@ inline void unpack(const std::byte* from, const ReceiveBuffer& to) {
   if (to.contiguous()) {
     std::memcpy(to.address, from, static_cast<std::size_t>(to.bytes));
   } else {
-    unpack_scattered(from, to);
+    unpack_elements(to.address, from, *to.layout, to.skipped, to.bytes);
   }
 }
 

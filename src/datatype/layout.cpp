@@ -95,6 +95,7 @@ Pattern Layout::repeat(const Pattern& body, Count count, Offset stride) {
     node.stride = stride;
     node.body = {0, body.bytes, body.node};
   }
+  make_plans(node, bytes);
   return {body.offset, bytes, &node};
 }
 
@@ -124,6 +125,7 @@ Pattern Layout::repeat_at_offsets(const std::vector<Pattern>& parts) {
   node.body = {0, first.bytes, first.node};
   node.offsets.reserve(parts.size());
   for (const Pattern& part : parts) node.offsets.push_back(part.offset - first.offset);
+  make_plans(node, count * first.bytes);
   return {first.offset, count * first.bytes, &node};
 }
 
@@ -141,6 +143,7 @@ Pattern Layout::list(std::vector<Pattern> parts) {
     whole.bytes += part.bytes;
   }
   node.parts = std::move(parts);
+  make_plans(node, whole.bytes);
   return whole;
 }
 

@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "base/types.hpp"
+#include "datatype/plan.hpp"
 
 namespace tutti::datatype {
-
-struct Node;
 
 /// Where some bytes lie in memory, in the order in which they are packed.
 struct Pattern {
@@ -36,6 +35,10 @@ struct Node {
   /// In memory for an indexed node; for a list, where each part starts in the packed bytes.
   std::vector<Offset> offsets;
   std::vector<Pattern> parts;
+
+  Plan body_plan;  ///< Unless it is a list.
+  Plan plan;
+  std::vector<Pass> passes;  ///< If `plan` has any.
 
   Pattern part(Count index) const {
     const auto at = static_cast<std::size_t>(index);

@@ -59,13 +59,13 @@ class Connection {
 
   /// Whether `send_tiny` can take the message just now.
   [[gnu::always_inline]] bool takes_tiny(const SendBuffer& data) const {
-    return data.bytes <= tiny_limit_ && data.contiguous() && outbound_.has_free_slot();
+    return data.bytes <= tiny_limit_ && outbound_.has_free_slot();
   }
   [[gnu::always_inline]] void send_tiny(const Envelope& envelope, const SendBuffer& data,
                                         std::uint8_t label) {
     Packet& packet = outbound_.slot();
-    shm::copy_tiny(packet.body.data(), data.address, data.bytes);
     fill_eager(packet, envelope, data.bytes, label);
+    write_tiny(data, packet.body.data());
     publish_on_ring(shm::Crate::none);
   }
 

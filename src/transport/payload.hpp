@@ -33,14 +33,30 @@ class Pipeline {
 void write_scattered(const datatype::SendBuffer& data, std::byte* to);
 void read_scattered(const std::byte* from, const datatype::ReceiveBuffer& to);
 
+/// The misses on so few lines overlap by themselves.
+inline constexpr Count most_unprefetched = 2 * cache_line;
+
+/// Packs at most a cache line.
+[[gnu::always_inline]] inline void write_tiny(const datatype::SendBuffer& data, std::byte* to) {
+  if (data.contiguous()) [[likely]] {
+    shm::copy_tiny(to, data.address, data.bytes);
+  } else {
+    datatype::pack_scattered(data, to);
+  }
+}
+
 /// Unpacks what another core has written.
-inline void read_shared(const std::byte* from, const datatype::ReceiveBuffer& to) {
-  to.contiguous() ? datatype::unpack(from, to) : read_scattered(from, to);
+[[gnu::always_inline]] inline void read_shared(const std::byte* from,
+                                               const datatype::ReceiveBuffer& to) {
+  if (to.contiguous()) return datatype::unpack(from, to);
+  to.bytes <= most_unprefetched ? datatype::unpack_scattered(from, to)
+                                : read_scattered(from, datatype::ReceiveBuffer{to});
 }
 
 /// Packs data for another core to read, through the cache.
 inline void write_cached(const datatype::SendBuffer& data, std::byte* to) {
-  data.contiguous() ? datatype::pack(data, to) : write_scattered(data, to);
+  if (data.contiguous()) return datatype::pack(data, to);
+  data.bytes <= most_unprefetched ? datatype::pack_scattered(data, to) : write_scattered(data, to);
 }
 
 /// The same, through the cache or around it. `to` is as Copier::copy wants it.

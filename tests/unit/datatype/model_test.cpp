@@ -231,5 +231,83 @@ RC_GTEST_PROP(Runs, OfAnyLengthMoveInEveryKindOfNode, ()) {
   RC_ASSERT(bool{to == expected});
 }
 
+/// A struct of `members` runs of bytes, in any order and with gaps between them.
+Sample gapped_struct(Count members, Count longest) {
+  Counts lengths = pick_many(members, 1, longest);
+  Counts displacements;
+  Offset next = pick(-20, 20);
+  for (const Count length : lengths) {
+    displacements.push_back(next);
+    next += length + pick(1, 5);
+  }
+  const auto other = static_cast<std::size_t>(pick(0, members - 1));
+  std::swap(lengths[0], lengths[other]);
+  std::swap(displacements[0], displacements[other]);
+  Sample sample{make_hindexed(lengths, displacements, *make_basic(Basic::byte)), {}};
+  for (std::size_t index = 0; index < lengths.size(); ++index) {
+    sample.model.add(Model::of(Basic::byte), lengths[index], displacements[index]);
+  }
+  return sample;
+}
+
+Sample vector_of_bytes(Count runs, Count length) {
+  const Offset stride = (length + pick(1, 9)) * (pick(0, 3) == 0 ? -1 : 1);
+  Sample sample{make_hvector(runs, length, stride, *make_basic(Basic::byte)), {}};
+  for (Count run = 0; run < runs; ++run) {
+    sample.model.add(Model::of(Basic::byte), length, run * stride);
+  }
+  return sample;
+}
+
+/// Copies of `old` that are evenly spaced, or not.
+Sample spaced_copies(const Sample& old, Count count, bool evenly) {
+  Counts displacements;
+  Sample sample;
+  for (Count copy = 0; copy < count; ++copy) {
+    displacements.push_back(copy * (old.model.extent() + 3) + (evenly ? 0 : pick(0, 2)));
+    sample.model.add(old.model, 1, displacements.back());
+  }
+  sample.type = make_hindexed_block(1, displacements, *old.type);
+  return sample;
+}
+
+void check_both_directions(const Sample& sample, Count elements) {
+  Memory memory(sample, elements);
+  Memory expected = memory;
+  const Bytes sent = random_bytes(memory.size());
+  for (Count index = 0; const std::byte byte : sent) expected.packed(index++) = byte;
+  unpack(sent.data(), memory.buffer());
+  RC_ASSERT(bool{memory == expected});
+  Bytes packed(sent.size());
+  pack(memory.buffer(), packed.data());
+  RC_ASSERT(bool{packed == sent});
+  if (memory.buffer().contiguous()) return;
+  const Bytes again = random_bytes(memory.size());
+  for (Count index = 0; const std::byte byte : again) expected.packed(index++) = byte;
+  unpack_scattered(again.data(), memory.buffer());
+  pack_scattered(memory.buffer(), packed.data());
+  RC_ASSERT(bool{memory == expected && packed == again});
+}
+
+void check_in_every_spacing(const Sample& sample) {
+  const Count count = pick(0, 3) == 0 && sample.type->size() < 100 ? pick(100, 200) : pick(2, 12);
+  check_both_directions(sample, 1);
+  check_both_directions(sample, count);
+  check_both_directions(spaced_copies(sample, count, pick(0, 3) == 0), pick(1, 2));
+}
+
+// A plan has a kernel for each mix of widths, and others for more members than those hold.
+RC_GTEST_PROP(Plans, MoveStructsOfAnyMembers, ()) {
+  const bool is_small = pick(0, 3) > 0;
+  check_in_every_spacing(is_small ? gapped_struct(pick(2, 4), pick(1, 34))
+                                  : gapped_struct(pick(2, 40), pick(1, 80)));
+}
+
+RC_GTEST_PROP(Plans, MoveVectorsOfAnyLength, ()) {
+  const Count runs = pick(0, 3) > 0 ? pick(2, 6) : pick(7, 36);
+  check_in_every_spacing(
+      vector_of_bytes(runs, runs < 7 && pick(0, 9) == 0 ? pick(65, 300) : pick(1, 66)));
+}
+
 }  // namespace
 }  // namespace tutti::datatype
