@@ -1,6 +1,14 @@
 #include "message/endpoint.hpp"
 
 namespace tutti::message {
+namespace {
+
+platform::Platform without_network(platform::Platform platform) {
+  platform.network = nullptr;
+  return platform;
+}
+
+}  // namespace
 
 SendRequest::SendRequest(Endpoint& endpoint, const Route& route, const SendBuffer& data,
                          SendOptions options)
@@ -56,6 +64,17 @@ Endpoint::Endpoint(const platform::Platform& platform, Settings settings)
       receiver_(peers_, sender_, barriers_, pool_),
       progress_(platform_, peers_, sender_, receiver_) {
   if (platform_.network != nullptr) set_network(*platform_.network);
+}
+
+Endpoint::Endpoint(Endpoint& first, int index)
+    : platform_(without_network(first.platform_)),
+      settings_(first.settings_),
+      peers_(first.peers_, index, platform_, pool_),
+      barriers_(pool_, platform_.clock),
+      sender_(pool_, settings_),
+      receiver_(peers_, sender_, barriers_, pool_),
+      progress_(platform_, peers_, sender_, receiver_) {
+  TUTTI_ASSERT(index > 0);
 }
 
 Endpoint::~Endpoint() {
@@ -217,8 +236,9 @@ void Endpoint::flush() {
   receiver_.release_deferred();
   while (progress_.poll()) {
   }
-  progress_.wait_until([&] { return sender_.idle() && receiver_.idle(); },
-                       [this](Standstill& standstill) { explain_sends(standstill); });
+  progress_.wait_until(
+      [&] { return sender_.idle() && receiver_.idle() && peers_.inbox().is_empty(); },
+      [this](Standstill& standstill) { explain_sends(standstill); });
 }
 
 void Endpoint::abandon_unmatched() {
@@ -241,7 +261,7 @@ void Endpoint::explain_sends(Standstill& standstill) {
 Count Endpoint::measure(Figure figure) {
   const auto packets = [&](auto count) {
     shm::Position sum = 0;
-    for (const Peer* peer : peers_.neighbours()) sum += (peer->connection.*count)();
+    for (const auto& peer : peers_.all()) sum += (peer->connection.*count)();
     return static_cast<Count>(sum);
   };
   switch (figure) {

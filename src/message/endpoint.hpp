@@ -43,9 +43,13 @@ struct Probed {
 /// keep their datatypes alive. A truncated receive does not throw: it sets `Status::error`.
 ///
 /// It outlives every request, and all that was made from its pool.
-class Endpoint {
+class alignas(2 * cache_line) Endpoint {
  public:
   Endpoint(const platform::Platform& platform, Settings settings);
+  /// Another of the rank's endpoints, with an index from 1 below NodeMemory::most_endpoints. It has
+  /// no network, and talks to the endpoints with that index on the node, whether or not they exist
+  /// yet. It shares nothing that is written with `first` but the doorbell, and ends before it.
+  Endpoint(Endpoint& first, int index);
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
   ~Endpoint();
@@ -53,6 +57,7 @@ class Endpoint {
   /// For a rank that had none at its start.
   void set_network(platform::Transport& network);
 
+  int index() const { return peers_.endpoint_index(); }
   const platform::Platform& platform() const { return platform_; }
   const Settings& settings() const { return settings_; }
   Pool& pool() { return pool_; }

@@ -14,8 +14,11 @@ constexpr Count smallest_share = 256 * kibibyte;
 PeerTable::PeerTable(const platform::Platform& platform, const Settings& settings, Pool& pool)
     : context_(platform, settings, pool),
       self_(platform.bootstrap.job().self),
-      share_(std::max(settings.unexpected_limit / platform.bootstrap.job().size, smallest_share)),
-      announcements_(context_.memory.announcements(context_.node_rank)) {}
+      share_(std::max(settings.unexpected_limit / platform.bootstrap.job().size, smallest_share)) {}
+
+PeerTable::PeerTable(const PeerTable& first, int index, const platform::Platform& platform,
+                     Pool& pool)
+    : context_(first.context_, index, platform, pool), self_(first.self_), share_(first.share_) {}
 
 PeerTable::Entry& PeerTable::entry_for(ProcessId process) {
   std::size_t index = home_of(process);
@@ -39,18 +42,7 @@ Peer& PeerTable::find_or_add(ProcessId process) {
   // Both sides must have the same figure, and another job has another size.
   peer.credit = process.job == self_.job ? share_ : smallest_share;
   peer.repayment = peer.credit / 4;
-  if (peer.connection.shares_memory()) {
-    neighbours_.push_back(&peer);
-    context_.memory.announce(context_.node_rank, context_.platform.bootstrap.node_rank_of(process));
-  }
   return peer;
-}
-
-void PeerTable::meet_announcers() {
-  announcements_seen_ = announcements_.load(std::memory_order_acquire);
-  context_.memory.for_each_announcer(context_.node_rank, [this](int node_rank) {
-    (void)(*this)[context_.platform.bootstrap.process_at(node_rank)];
-  });
 }
 
 }  // namespace tutti::message

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -29,8 +30,25 @@ struct Uncredited : ListHook<Uncredited> {
   }
 };
 
+/// What the sweeps have seen of the traffic with a peer that has rings.
+struct RingUse {
+  struct Direction {
+    void note(shm::Position now) {
+      idle_sweeps = std::exchange(packets, now) == now ? idle_sweeps + 1 : 0;
+    }
+
+    shm::Position packets = 0;
+    unsigned idle_sweeps = 0;
+  };
+
+  unsigned idle_sweeps() const { return std::min(sent.idle_sweeps, received.idle_sweeps); }
+
+  Direction sent, received;
+  bool is_asked_to_pause = false;
+};
+
 /// All that a rank knows of another process. It is linked while it has packets waiting for room.
-struct Peer : ListHook<> {
+struct alignas(cache_line) Peer : ListHook<> {
   Peer(transport::Context& context, ProcessId process) : connection(context, process) {}
 
   ProcessId id() const { return connection.process(); }
@@ -55,12 +73,17 @@ struct Peer : ListHook<> {
   Count eager_end = 0;  ///< Of the message that they belong to.
 
   NoteId note = no_note;  ///< The last that came from it.
+  RingUse ring_use;
 };
 
-/// The peers of a rank, made on first use.
+/// The peers of an endpoint, made on first use.
 class PeerTable {
  public:
   PeerTable(const platform::Platform& platform, const Settings& settings, Pool& pool);
+  /// For the rank's endpoint with that index.
+  PeerTable(const PeerTable& first, int index, const platform::Platform& platform, Pool& pool);
+
+  int endpoint_index() const { return context_.endpoint; }
 
   /// Null if the process is new, is no process, or is not where it is looked for first.
   Peer* find_quickly(ProcessId process) const {
@@ -73,13 +96,15 @@ class PeerTable {
     return peer != nullptr ? *peer : find_or_add(process);
   }
 
-  /// The peers whose rings may hold packets.
-  const std::vector<Peer*>& neighbours() {
-    if (announcements_.load(std::memory_order_relaxed) != announcements_seen_) [[unlikely]] {
-      meet_announcers();
-    }
-    return neighbours_;
-  }
+  /// The peers whose rings may hold packets. Those of all others on the node are in the inbox.
+  const std::vector<Peer*>& polled() const { return polled_; }
+  shm::InboxReader& inbox() { return context_.inbox; }
+  void make_room_in_inbox();
+  void count_inbox_packets(unsigned packets);
+  /// If the peer has paused or left, its ring must have been emptied.
+  void on_ring_change(Peer& peer, const platform::header::RingChange& change);
+  /// Has idle rings paused, and gives one up if a busy peer wants its place.
+  void sweep_rings();
 
   /// Null while all known processes share memory.
   platform::Transport* network() const { return context_.network; }
@@ -102,16 +127,14 @@ class PeerTable {
   }
   Entry& entry_for(ProcessId process);
   Peer& find_or_add(ProcessId process);
-  void meet_announcers();
 
   std::vector<Entry> entries_ = std::vector<Entry>(16);
   int shift_ = 32 - 4;
   transport::Context context_;
   ProcessId self_;
   Count share_;  ///< The credit that each peer in this job starts with.
-  const std::atomic<std::uint32_t>& announcements_;
-  std::uint32_t announcements_seen_ = 0;
-  std::vector<Peer*> neighbours_;
+  std::vector<Peer*> polled_;
+  unsigned unswept_packets_ = 0;
   std::vector<std::unique_ptr<Peer>> peers_;
 };
 

@@ -7,6 +7,7 @@ namespace {
 
 /// Polling a network may take a system call, which is several times the latency inside a node.
 constexpr unsigned passes_per_network_poll = 16;
+constexpr unsigned passes_per_sweep = 1024;
 
 /// The serving thread takes over when the program has not polled for this long.
 constexpr platform::Nanoseconds shortest_rest = 50'000;
@@ -46,9 +47,15 @@ void Progress::poll_except(const Peer* spared) {
 }
 
 [[gnu::always_inline]] inline bool Progress::poll_everything(bool with_network) {
-  ++passes_;
+  if (++passes_ % passes_per_sweep == 0) [[unlikely]] {
+    peers_.sweep_rings();
+  }
   bool moved = false;
-  for (Peer* peer : peers_.neighbours()) {
+  if (peers_.inbox().peek() != nullptr) [[unlikely]] {
+    drain_inbox();
+    moved = true;
+  }
+  for (Peer* peer : peers_.polled()) {
     if (peer != watched_ && peer->connection.peek() != nullptr) {
       drain_ring(*peer, false);
       peer->connection.expect_reply();
@@ -82,6 +89,7 @@ void Progress::poll_except(const Peer* spared) {
 
 void Progress::catch_up(Peer& peer) {
   if (peer.connection.shares_memory()) {
+    if (peers_.inbox().peek() != nullptr) drain_inbox();
     drain_ring(peer, true);
   } else {
     while (drain_network()) wake_idle_threads();

@@ -192,6 +192,7 @@ class Progress {
   void serve(unsigned term);
   void sleep(platform::Patience& patience);
   void drain_ring(Peer& peer, bool thorough);
+  [[gnu::noinline]] void drain_inbox();
   bool push_pending();
   bool poll_network(bool reads);
   bool drain_network();

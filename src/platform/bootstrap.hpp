@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/types.hpp"
+#include "platform/segment.hpp"
 
 namespace tutti::platform {
 
@@ -48,9 +49,8 @@ class Bootstrap {
   /// The inverse of `node_rank_of`.
   virtual ProcessId process_at(int node_rank) const = 0;
 
-  /// Maps the node's shared memory: page-aligned, zero at first, and backed only where touched.
-  /// Every rank of the node asks once, for the same size. It stays mapped while this object lives.
-  virtual std::span<std::byte> map_node_memory(std::size_t bytes) = 0;
+  /// The memory that the node's ranks share. It lives as long as this object.
+  virtual Segment& node_segment() = 0;
 
   /// Says whether MPI is initialised. A rank that exits while it is has failed.
   virtual void set_active(bool active) = 0;

@@ -48,6 +48,7 @@ enum class PacketKind : std::uint8_t {
   ticket_return,
   credit,
   barrier_marker,
+  ring_change,
   sent,
   peer_failed,
 };
@@ -165,6 +166,19 @@ struct BarrierMarker {
   unsigned run = 0;
 
   friend bool operator==(const BarrierMarker&, const BarrierMarker&) = default;
+};
+
+/// Goes through an inbox, and is about the rings between its two ranks.
+struct RingChange {
+  static constexpr PacketKind kind = PacketKind::ring_change;
+  enum class Change : std::uint8_t {
+    started,  ///< The sender's next packets are on the ring at `place` of the receiver's store.
+    pause_wanted,  ///< The sender would like to stop polling the ring to it.
+    paused,        ///< No packet follows on the sender's ring until it is started again.
+    left,          ///< None ever does, and the receiver is to leave its own ring too.
+  };
+  Change change{};
+  int place = 0;
 };
 
 // The last two are events of the rank's own transport, and never travel.

@@ -61,7 +61,8 @@ void Witness::confirm(const message::Waiter& waiter) {
   const std::optional<Count> switches = look_at_other_threads();
   testimony.epoch =
       stamp.first + comings_and_goings_ + (static_cast<std::uint64_t>(switches.value_or(0)) << 32);
-  testimony.may_wake = !switches || endpoint.has_backlog() || endpoint.progress().is_advancing() ||
+  testimony.may_wake = !switches || endpoint.has_backlog() ||
+                       !endpoint.peers().inbox().is_empty() || endpoint.progress().is_advancing() ||
                        !endpoint.settings().end_deadlocks;
   if (testimony.meets_jobs) end_if_others_have_left(testimony);
   const std::tuple gist(testimony.epoch, testimony.question, testimony.may_wake);

@@ -21,6 +21,7 @@ class Arena {
   Arena(std::byte* start, Count capacity)
       : start_(start), capacity_(static_cast<Position>(capacity)) {}
 
+  Count capacity() const { return static_cast<Count>(capacity_); }
   /// A quarter, so that the writer fills one payload while the reader empties another.
   Count max_payload() const { return static_cast<Count>(capacity_ / 4); }
 

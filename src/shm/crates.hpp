@@ -25,15 +25,19 @@ class CrateStock {
   static constexpr int most_per_rank = 8;
 
   CrateStock() = default;
-  /// Each rank starts with the `count` crates at its own address. Just one is the `first` of the
-  /// two.
-  CrateStock(std::byte* own, std::byte* others, int count, bool first)
-      : homes_{first ? own : others, first ? others : own} {
+  /// Just one of the two ranks is the `first`.
+  explicit CrateStock(bool first) : own_home_(first ? 0 : 1) {}
+
+  /// Each rank starts with the `count` crates beside its own ring.
+  void add_own(std::byte* start, int count) {
     TUTTI_ASSERT(count <= most_per_rank);
+    homes_[own_home_] = start;
     for (int index = 0; index < count; ++index) {
-      held_[count_++] = static_cast<Crate>(1 + 2 * index + (first ? 0 : 1));
+      held_[count_++] = static_cast<Crate>(1 + 2 * index + own_home_);
     }
   }
+  /// Precedes the first packet on the other rank's ring.
+  void add_others(std::byte* start) { homes_[1 - own_home_] = start; }
 
   bool can_carry(Count bytes) const { return count_ > 0 && bytes <= largest_payload_; }
   /// From now on the rank only reads crates.
@@ -57,6 +61,7 @@ class CrateStock {
   std::array<Crate, 2 * most_per_rank> held_{};
   std::uint32_t count_ = 0;
   std::int32_t largest_payload_ = crate_bytes;
+  std::uint8_t own_home_ = 0;
 };
 
 }  // namespace tutti::shm

@@ -1,23 +1,31 @@
 #include "shm/node_memory.hpp"
 
 #include <algorithm>
+#include <bit>
+
+#include "base/error.hpp"
 
 namespace tutti::shm {
 namespace {
 
-constexpr Count page = 4 * kibibyte;
-constexpr Count board_bytes = round_up(sizeof(BoardLanes), page);
+constexpr Count granule = platform::Segment::granule;
 
-/// Every rank maps all boards, and batch systems limit address space, so large nodes get fewer.
+/// A board that has been used keeps its pages, so large nodes get fewer.
 constexpr Count boards_per_node = 128;
 constexpr Count fewest_boards = 6;
-constexpr Count most_boards = 32;
 
-/// The arenas of all rings to one rank share this. So up to 256 ranks, where they reach their
-/// smallest, a node's memory grows with its ranks and not with their square.
+/// Where every pair has rings, the arenas of those to one rank share this.
 constexpr Count arenas_per_rank = 4 * mebibyte;
-constexpr Count smallest_arena = 16 * kibibyte;
 constexpr Count largest_arena = 512 * kibibyte;
+constexpr Count ring_slots = 256;
+/// Rings start this far apart within their blocks. A halo moves all of them in step, and their
+/// slots would otherwise compete for one set of the cache.
+constexpr Count ring_stagger = 6 * cache_line;
+
+/// A rank may write to all inboxes, so their arenas share this, which bounds its page tables.
+constexpr Count inbox_arenas_per_node = 32 * mebibyte;
+constexpr Count smallest_inbox_arena = 64 * kibibyte;
+constexpr Count fewest_inbox_slots = 256;
 
 Count power_of_two_below(Count value) {
   return static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(value)));
@@ -26,48 +34,156 @@ Count power_of_two_below(Count value) {
 }  // namespace
 
 NodeMemory::Sizes::Sizes(int ranks)
-    : header(round_up(Count{sizeof(Header)} + divide_up(ranks, 64) * 8, alignof(Header))),
-      boards(std::clamp(boards_per_node / ranks, fewest_boards, most_boards)),
-      slot_count(ranks <= 16 ? 256 : 64),
-      arena(std::clamp(power_of_two_below(arenas_per_rank / ranks), smallest_arena, largest_arena)),
-      crates(divide_up(CrateStock::most_per_rank * arena, largest_arena)),
-      ring(Count{sizeof(RingProgress)} + slot_count * cache_line + arena +
-           crates * CrateStock::crate_bytes),
-      all_headers(round_up(ranks * header, page)),
-      segment(round_up(boards * board_bytes + ranks * ring, page) + window_area_bytes) {}
-
-std::size_t NodeMemory::bytes_for(int ranks) {
-  const Sizes sizes(ranks);
-  return static_cast<std::size_t>(sizes.all_headers + ranks * sizes.segment);
+    : boards(std::clamp<Count>(boards_per_node / ranks, fewest_boards, most_boards)),
+      ring_arena(ranks > RingStore::capacity
+                     ? largest_arena
+                     : std::min(power_of_two_below(arenas_per_rank / ranks), largest_arena)),
+      crates(CrateStock::most_per_rank * ring_arena / largest_arena),
+      ring(round_up(RingStore::capacity * ring_stagger + Count{sizeof(RingProgress)} +
+                        ring_slots * cache_line + ring_arena + crates * CrateStock::crate_bytes,
+                    granule)),
+      waiters(round_up(divide_up(ranks, 64) * 8, 2 * cache_line)),
+      inbox_slots(std::max<Count>(std::bit_ceil(static_cast<unsigned>(ranks)), fewest_inbox_slots)),
+      inbox_arena(ranks > RingStore::capacity
+                      ? std::clamp(power_of_two_below(inbox_arenas_per_node / ranks),
+                                   smallest_inbox_arena, largest_arena)
+                      : smallest_inbox_arena),
+      inbox(Count{sizeof(InboxHeader)} + waiters + inbox_slots * cache_line + inbox_arena),
+      front(round_up(Count{sizeof(Root)} +
+                         ranks * (Count{sizeof(platform::Presence) + sizeof(Directory)} + inbox),
+                     granule)) {
+  if (ranks > InboxMemory::most_writers) {
+    fail(ErrorClass::other, "{} ranks are on one host, but at most {} can be", ranks,
+         InboxMemory::most_writers);
+  }
 }
 
-NodeMemory::NodeMemory(std::byte* start, int ranks) : start_(start), ranks_(ranks), sizes_(ranks) {}
+NodeMemory::NodeMemory(platform::Bootstrap& bootstrap)
+    : bootstrap_(bootstrap),
+      segment_(bootstrap.node_segment()),
+      ranks_(bootstrap.job().node_size),
+      sizes_(ranks_),
+      root_(reinterpret_cast<Root*>(segment_.map(0, sizes_.front))),
+      presences_(reinterpret_cast<platform::Presence*>(root_ + 1)),
+      directories_(reinterpret_cast<Directory*>(presences_ + ranks_)) {}
 
-RingMemory NodeMemory::ring(int from, int to) const {
-  auto* progress = reinterpret_cast<RingProgress*>(segment(to) + sizes_.boards * board_bytes +
-                                                   from * sizes_.ring);
-  auto* slots = reinterpret_cast<platform::Packet*>(progress + 1);
-  return {slots, static_cast<Position>(sizes_.slot_count), progress,
-          Arena(reinterpret_cast<std::byte*>(slots + sizes_.slot_count), sizes_.arena)};
+// Blocks
+
+// The rank may be handling a packet, or others may wait for it, so no call can return the error.
+void NodeMemory::give_up(const std::exception& error) const {
+  bootstrap_.abort(1, fmt::format("rank {}: {}", bootstrap_.job().self.rank, error.what()));
+  __builtin_unreachable();  // GCC ignores [[noreturn]] on a virtual function.
 }
 
-CrateStock NodeMemory::crates(int own, int other) const {
-  if (own == other) return {};
-  const auto behind_arena = [this](int from, int to) {
-    return ring(from, to).arena.at(0) + sizes_.arena;
-  };
-  return {behind_arena(own, other), behind_arena(other, own), static_cast<int>(sizes_.crates),
-          own < other};
+/// 0 if the block would reach past `end`.
+Count NodeMemory::allocate_below(Count end, Count bytes) const {
+  bytes = round_up(bytes, granule);
+  Count before = root_->allocated.load();
+  do {
+    if (sizes_.front + before + bytes > end) return 0;
+  } while (!root_->allocated.compare_exchange_weak(before, before + bytes));
+  return sizes_.front + before;
+}
+
+Count NodeMemory::allocate(Count bytes) const {
+  const Count offset = allocate_below(segment_.size(), bytes);
+  try {
+    if (offset == 0) segment_.refuse(sizes_.front + root_->allocated.load() + bytes);
+  } catch (const Error& error) {
+    give_up(error);
+  }
+  return offset;
+}
+
+std::byte* NodeMemory::map(Count offset, Count bytes) const {
+  try {
+    return segment_.map(offset, bytes);
+  } catch (const Error& error) {
+    give_up(error);
+  }
+}
+
+std::byte* NodeMemory::block(Entry& entry, Count bytes) const {
+  Count offset = entry.load();
+  if (offset == 0) {
+    const auto size = static_cast<std::uint32_t>(divide_up(bytes, granule));
+    Spare spare = spare_.load();
+    const bool reuses = spare.size == size && spare_.compare_exchange_strong(spare, {0, 0});
+    const Count fresh = reuses ? spare.offset * granule : allocate(bytes);
+    if (entry.compare_exchange_strong(offset, fresh)) {
+      offset = fresh;
+    } else {
+      spare_.store({static_cast<std::uint32_t>(fresh / granule), size});
+    }
+  }
+  return map(offset, bytes);
 }
 
 BoardLanes& NodeMemory::board(int rank, int index) const {
   TUTTI_ASSERT(index >= 0 && index < boards_per_rank());
-  return *reinterpret_cast<BoardLanes*>(segment(rank) + index * board_bytes);
+  Entry& entry = directories_[rank].boards[static_cast<std::size_t>(index)];
+  return *reinterpret_cast<BoardLanes*>(block(entry, sizeof(BoardLanes)));
 }
 
-void NodeMemory::announce(int from, int to) const {
-  announcers(to)[from / 64].fetch_or(std::uint64_t{1} << from % 64, std::memory_order_relaxed);
-  header(to).announcements.fetch_add(1, std::memory_order_release);
+// Inboxes
+
+std::byte* NodeMemory::inboxes(int endpoint) const {
+  TUTTI_ASSERT(endpoint >= 0 && endpoint < most_endpoints);
+  if (endpoint == 0) return reinterpret_cast<std::byte*>(directories_ + ranks_);
+  return block(root_->inboxes[static_cast<std::size_t>(endpoint)], ranks_ * sizes_.inbox);
+}
+
+InboxMemory NodeMemory::inbox(std::byte* inboxes, int rank) const {
+  std::byte* start = inboxes + rank * sizes_.inbox;
+  std::byte* waiters = start + sizeof(InboxHeader);
+  std::byte* slots = waiters + sizes_.waiters;
+  return {
+      reinterpret_cast<InboxHeader*>(start), reinterpret_cast<std::atomic<std::uint64_t>*>(waiters),
+      reinterpret_cast<platform::Packet*>(slots), static_cast<std::uint32_t>(sizes_.inbox_slots),
+      Arena(slots + sizes_.inbox_slots * cache_line, sizes_.inbox_arena)};
+}
+
+TicketGate& NodeMemory::gate(int endpoint, int from, int to) const {
+  Entry& entry = directories_[to].gates[static_cast<std::size_t>(endpoint)];
+  return reinterpret_cast<TicketGate*>(block(entry, ranks_ * Count{sizeof(TicketGate)}))[from];
+}
+
+// Rings
+
+RingBlock NodeMemory::ring_at(std::byte* start, RingStore& store, int place) const {
+  auto* progress = reinterpret_cast<RingProgress*>(start + place * ring_stagger);
+  auto* slots = reinterpret_cast<platform::Packet*>(progress + 1);
+  auto* arena = reinterpret_cast<std::byte*>(slots + ring_slots);
+  return {{slots, ring_slots, progress, Arena(arena, sizes_.ring_arena)},
+          arena + sizes_.ring_arena,
+          &store,
+          place};
+}
+
+std::optional<RingBlock> NodeMemory::take_ring(RingStore& store) const {
+  const int place = store.take();
+  if (place == undefined) return std::nullopt;
+  Count& offset = store.offsets[static_cast<std::size_t>(place)];
+  // A job runs without rings, so they leave room for what it cannot do without.
+  if (offset == 0) offset = allocate_below(segment_.size() / 2, sizes_.ring);
+  try {
+    if (offset != 0) return ring_at(segment_.map(offset, sizes_.ring), store, place);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+  store.give_back(place);
+  return std::nullopt;
+}
+
+RingBlock NodeMemory::map_ring(RingStore& store, int place) const {
+  return ring_at(map(store.offsets[static_cast<std::size_t>(place)], sizes_.ring), store, place);
+}
+
+void NodeMemory::leave_ring(const RingBlock& block) const {
+  const Count offset = block.store->offsets[static_cast<std::size_t>(block.place)];
+  const bool is_last = block.ring.progress->is_left.exchange(true);
+  if (is_last) segment_.clear(offset, sizes_.ring);
+  segment_.unmap(offset);
+  if (is_last) block.store->give_back(block.place);
 }
 
 }  // namespace tutti::shm

@@ -2,14 +2,16 @@
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <optional>
 
+#include "platform/bootstrap.hpp"
 #include "platform/presence.hpp"
 #include "shm/board.hpp"
+#include "shm/inbox.hpp"
 #include "shm/ring.hpp"
+#include "shm/tickets.hpp"
 
 namespace tutti::shm {
 
@@ -28,66 +30,102 @@ struct BoardLanes {
   BoardMemory nonblocking;
 };
 
-/// The layout of a node's shared memory, which depends on the number of its ranks alone. Zeros are
-/// a valid state for every part, so nothing is set up, and only what is used is ever backed.
+/// A mapped ring, at one place of its reader's store.
+struct RingBlock {
+  RingMemory ring;
+  std::byte* crates = nullptr;  ///< Those that its writer starts with.
+  RingStore* store = nullptr;
+  int place = 0;
+};
+
+/// One rank's view of its node's shared memory. Any thread may call.
+///
+/// The front has each rank's control block, and the inboxes of endpoint 0. All else is a block that
+/// the first rank to need it allocates, and that only the ranks which use it map. Zeros are a valid
+/// state for every part, so nothing is set up, and no rank waits for another.
+///
+/// Once it is made, a block that cannot be had ends the job, unless the function says otherwise.
 class NodeMemory {
  public:
+  static constexpr int most_endpoints = 16;
+  static constexpr int most_boards = 32;
   static constexpr Count window_area_bytes = 192 * kibibyte;
 
-  static std::size_t bytes_for(int ranks);
-  NodeMemory(std::byte* start, int ranks);
+  explicit NodeMemory(platform::Bootstrap& bootstrap);
 
-  platform::Presence& presence(int rank) const { return header(rank).presence; }
-  Counters& counters(int rank) const { return header(rank).counters; }
-  RingMemory ring(int from, int to) const;
-  /// The crates that rank `own` starts with, for its packets to rank `other`.
-  CrateStock crates(int own, int other) const;
+  platform::Presence& presence(int rank) const { return presences_[rank]; }
+  Counters& counters(int rank) const { return directories_[rank].counters; }
   int boards_per_rank() const { return static_cast<int>(sizes_.boards); }
+
+  // Mapping takes a lock, so callers keep what these return.
+
   BoardLanes& board(int rank, int index) const;
-  /// Whole pages for the rank's windows, which rma/ lays out. Only their users touch them.
-  std::byte* window_area(int rank) const { return segment(rank + 1) - window_area_bytes; }
-
-  /// Asks rank `to` to start polling its ring from rank `from`.
-  void announce(int from, int to) const;
-
-  /// Counts the announcements to `rank`.
-  const std::atomic<std::uint32_t>& announcements(int rank) const {
-    return header(rank).announcements;
+  /// Whole pages for the rank's windows, which rma/ lays out.
+  std::byte* window_area(int rank) const {
+    return block(directories_[rank].window_area, window_area_bytes);
   }
 
-  template <class Visitor>
-  void for_each_announcer(int rank, Visitor visit) const {
-    for (int first = 0; first < ranks_; first += 64) {
-      std::uint64_t bits = announcers(rank)[first / 64].load(std::memory_order_relaxed);
-      for (; bits != 0; bits &= bits - 1) visit(first + std::countr_zero(bits));
-    }
-  }
+  /// The offset of a new block of zeros. It is never 0, and the block is never given back.
+  Count allocate(Count bytes) const;
+  /// Page-aligned. It stays mapped, and asking again gives the same address.
+  std::byte* map(Count offset, Count bytes) const;
+
+  /// Where the inboxes of all ranks' endpoints with this index start.
+  std::byte* inboxes(int endpoint) const;
+  InboxMemory inbox(std::byte* inboxes, int rank) const;
+  TicketGate& gate(int endpoint, int from, int to) const;
+
+  /// Whether a store has a place for every rank.
+  bool has_ring_for_each() const { return ranks_ <= RingStore::capacity; }
+  int crates_per_ring() const { return static_cast<int>(sizes_.crates); }
+  /// For a writer. Nothing if the store is full, or memory or address space is short.
+  std::optional<RingBlock> take_ring(RingStore& store) const;
+  /// For the reader, once the writer has named the place.
+  RingBlock map_ring(RingStore& store, int place) const;
+  /// When both have left it, the ring's pages go back to the system, and its place to the store.
+  void leave_ring(const RingBlock& block) const;
 
  private:
-  /// Followed by a bit for each rank of the node.
-  struct Header {
-    platform::Presence presence;
+  /// The offset of a block, or 0 until it has been allocated.
+  using Entry = std::atomic<Count>;
+
+  struct alignas(2 * cache_line) Root {
+    std::atomic<Count> allocated;  ///< Behind the front.
+    std::array<Entry, most_endpoints> inboxes;
+  };
+
+  struct Directory {
     Counters counters;
-    std::atomic<std::uint32_t> announcements;
+    std::array<Entry, most_boards> boards;
+    std::array<Entry, most_endpoints> gates;
+    Entry window_area;
   };
 
   struct Sizes {
     explicit Sizes(int ranks);
-    Count header, boards, slot_count, arena, crates, ring, all_headers, segment;
+    Count boards, ring_arena, crates, ring, waiters, inbox_slots, inbox_arena, inbox, front;
   };
 
-  Header& header(int rank) const {
-    return *reinterpret_cast<Header*>(start_ + rank * sizes_.header);
-  }
-  std::atomic<std::uint64_t>* announcers(int rank) const {
-    return reinterpret_cast<std::atomic<std::uint64_t>*>(&header(rank) + 1);
-  }
-  /// A rank's boards, the rings to it, and its window area.
-  std::byte* segment(int rank) const { return start_ + sizes_.all_headers + rank * sizes_.segment; }
+  /// In granules.
+  struct alignas(8) Spare {
+    std::uint32_t offset = 0;
+    std::uint32_t size = 0;
+  };
 
-  std::byte* start_;
+  Count allocate_below(Count end, Count bytes) const;
+  std::byte* block(Entry& entry, Count bytes) const;
+  RingBlock ring_at(std::byte* start, RingStore& store, int place) const;
+  [[noreturn]] void give_up(const std::exception& error) const;
+
+  platform::Bootstrap& bootstrap_;
+  platform::Segment& segment_;
   int ranks_;
   Sizes sizes_;
+  Root* root_;
+  platform::Presence* presences_;
+  Directory* directories_;
+  /// A block that this rank allocated for an entry which another filled first.
+  mutable std::atomic<Spare> spare_{Spare{0, 0}};
 };
 
 }  // namespace tutti::shm

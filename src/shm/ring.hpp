@@ -8,7 +8,6 @@
 #include "platform/packet.hpp"
 #include "shm/arena.hpp"
 #include "shm/crates.hpp"
-#include "shm/tickets.hpp"
 
 namespace tutti::shm {
 
@@ -16,7 +15,7 @@ namespace tutti::shm {
 struct alignas(2 * cache_line) RingProgress {
   std::atomic<Position> slots;
   std::atomic<Position> bulk;
-  TicketGate gate;
+  std::atomic<bool> is_left;  ///< By one of the two ranks, for good.
 };
 
 /// One direction between two ranks: a slot for each packet, and an arena for larger payloads.
@@ -51,11 +50,12 @@ class RingWriter {
       : memory_(memory), slot_(memory.slots), limit_(memory.slot_count) {}
 
   Position position() const { return next_; }
-  TicketGate& gate() const { return memory_.progress->gate; }
   Count max_bulk_bytes() const { return memory_.arena.max_payload(); }
 
   /// The next slot, if it is known to be free. Never true of a writer that has no ring.
   bool has_free_slot() const { return next_ != limit_; }
+  /// No slot is known to be free until the next `claim`.
+  void stop() { limit_ = next_; }
   platform::Packet& slot() const { return *slot_; }
   /// Follows a packet from the reader: a reply is likely, with a payload like the last.
   void expect_reply() {
@@ -110,9 +110,8 @@ class RingReader {
   explicit RingReader(const RingMemory& memory) : memory_(memory), head_(memory.slots) {}
 
   Position position() const { return next_; }
-  TicketGate& gate() const { return memory_.progress->gate; }
 
-  /// The oldest packet, or null.
+  /// The oldest packet, or null. Always null for a reader that has no ring.
   const platform::Packet* peek() const {
     const std::uint16_t stamp = std::atomic_ref(head_->stamp).load(std::memory_order_acquire);
     return RingMemory::is_stamp_of(next_, stamp) ? head_ : nullptr;
@@ -145,10 +144,12 @@ class RingReader {
   static constexpr Position slots_per_report = 16;
 
  private:
+  static constexpr platform::Packet no_packet{};
+
   Crate crate() const { return static_cast<Crate>(head_->stamp >> RingMemory::position_bits); }
 
   RingMemory memory_;
-  platform::Packet* head_ = nullptr;
+  platform::Packet* head_ = const_cast<platform::Packet*>(&no_packet);
   Position next_ = 0;
   Position bulk_end_ = 0;
 };

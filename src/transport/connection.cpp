@@ -4,26 +4,14 @@
 #include <limits>
 
 #include "base/error.hpp"
-#include "base/memcheck.hpp"
 
 namespace tutti::transport {
-namespace {
-
-shm::NodeMemory map_node(platform::Bootstrap& bootstrap) {
-  const int ranks = bootstrap.job().node_size;
-  return {bootstrap.map_node_memory(shm::NodeMemory::bytes_for(ranks)).data(), ranks};
-}
-
-}  // namespace
 
 Context::Context(const platform::Platform& outside, const Settings& choices, Pool& memory_pool)
     : platform(outside),
       settings(choices),
       pool(memory_pool),
-      memory(map_node(outside.bootstrap)),
-      node_rank(outside.bootstrap.job().node_rank),
-      pipeline(choices.smallest_piece, choices.largest_piece),
-      crowded(outside.waiting.crowded()) {
+      rank_memory(std::make_shared<shm::NodeMemory>(outside.bootstrap)) {
   if (platform.network != nullptr) set_network(*platform.network);
   if (platform.process_memory != nullptr) {
     platform::Presence& own = memory.presence(node_rank);
@@ -31,6 +19,14 @@ Context::Context(const platform::Platform& outside, const Settings& choices, Poo
     own.has_card.store(true, std::memory_order_release);
   }
 }
+
+Context::Context(const Context& first, int index, const platform::Platform& outside,
+                 Pool& memory_pool)
+    : platform(outside),
+      settings(first.settings),
+      pool(memory_pool),
+      rank_memory(first.rank_memory),
+      endpoint(index) {}
 
 Connection::Connection(Context& context, ProcessId process)
     : waiting_(context.platform.waiting),
@@ -48,13 +44,15 @@ Connection::Connection(Context& context, ProcessId process)
     return;
   }
   presence_ = &context.memory.presence(other);
-  outbound_ = shm::RingWriter(context.memory.ring(own, other));
-  inbound_ = shm::RingReader(context.memory.ring(other, own));
-  crates_ = context.memory.crates(own, other);
-  // It would take a reply for as uninitialised as the padding of the message before.
-  if (is_under_memcheck()) crates_.stop_sending();
-  largest_bulk_ = outbound_.max_bulk_bytes();
+  node_rank_ = other;
+  inbox_ = shm::InboxWriter(context.memory.inbox(context.inboxes, other), own);
+  start_without_rings();
   tiny_limit_ = std::min(Packet::inline_capacity, context.settings.eager_limit);
+}
+
+shm::TicketGate& Connection::map_gate() {
+  gate_ = &context_.memory.gate(context_.endpoint, node_rank_, context_.node_rank);
+  return *gate_;
 }
 
 Count Connection::piece_bytes(const SendBuffer& message) const {
@@ -108,6 +106,7 @@ Connection::Load Connection::load(const SendBuffer& bulk) {
     if (outlet.packet != nullptr && bulk.bytes > 0) datatype::pack(bulk, outlet.bulk);
     return {outlet.packet};
   }
+  if (!writes_ring_) return load_without_ring(bulk);
   if (bulk.bytes > 0 && crates_.can_carry(bulk.bytes) && copier_.may_divert(bulk.bytes)) {
     Packet* packet = outbound_.claim(0).packet;
     if (packet == nullptr) return {};

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <vector>
+
 #include "base/settings.hpp"
 #include "platform/platform.hpp"
 #include "shm/node_memory.hpp"
@@ -13,9 +17,13 @@ using platform::Packet;
 using platform::RequestId;
 using platform::Ticket;
 
+class Connection;
+
 /// What the connections of an endpoint share.
 struct Context {
   Context(const platform::Platform& outside, const Settings& choices, Pool& memory_pool);
+  /// For the rank's endpoint with that index.
+  Context(const Context& first, int index, const platform::Platform& outside, Pool& memory_pool);
 
   void set_network(platform::Transport& transport) {
     network = &transport;
@@ -25,10 +33,16 @@ struct Context {
   const platform::Platform platform;
   const Settings& settings;
   Pool& pool;
-  const shm::NodeMemory memory;
-  const int node_rank;
-  const Pipeline pipeline;
-  const bool crowded;
+  const std::shared_ptr<const shm::NodeMemory> rank_memory;
+  const shm::NodeMemory& memory = *rank_memory;
+  const int node_rank = platform.bootstrap.job().node_rank;
+  const int endpoint = 0;
+  std::byte* const inboxes = memory.inboxes(endpoint);
+  shm::InboxReader inbox{memory.inbox(inboxes, node_rank), platform.bootstrap.job().node_size};
+  std::vector<Connection*> with_rings;
+  int outbound_rings = 0;
+  const Pipeline pipeline{settings.smallest_piece, settings.largest_piece};
+  const bool crowded = platform.waiting.crowded();
   platform::Transport* network = nullptr;  ///< Null while all known processes share memory.
   platform::Transport::Abilities abilities;
 };
@@ -41,8 +55,9 @@ inline Count weight_of(const Packet& packet) {
   return Count{packet.length} + (packet.kind == eager_next || packet.kind == data ? 0 : 1);
 }
 
-/// The way to one process: a pair of rings in shared memory, or else the network. The rings are
-/// inline, with no virtual call.
+/// The way to one process: shared memory, or else the network. In shared memory, packets go to the
+/// process's inbox until there are so many that they get a ring. The rings are inline, with no
+/// virtual call.
 class Connection {
  public:
   using Progress = platform::Transport::Progress;
@@ -111,8 +126,23 @@ class Connection {
     if (inbound_.consume(crates_)) waiting_.notify(*presence_);
   }
   void expect_reply() { outbound_.expect_reply(); }
-  shm::Position packets_sent() const { return outbound_.position(); }
-  shm::Position packets_received() const { return inbound_.position(); }
+  void count_from_inbox() { ++packets_received_aside_; }
+  shm::Position packets_sent() const { return outbound_.position() + packets_sent_aside_; }
+  shm::Position packets_received() const { return inbound_.position() + packets_received_aside_; }
+
+  // The life of the rings; see header::RingChange. What finds no room in the inbox is not done.
+
+  bool has_inbound_ring() const { return rings_.inbound.has_value(); }
+  void read_ring(int place);
+  bool ask_to_pause();
+  void pause_ring();
+  /// Payloads may have to be smaller from here on.
+  void leave_rings();
+  /// Follows the last packet on the peer's ring.
+  void on_peer_left_rings();
+  /// When both sides have left, the rings are gone and these two are false again.
+  bool has_left_rings() const { return rings_.has_left; }
+  bool is_left_by_peer() const { return rings_.peer_has_left; }
 
   /// What has gone to the process by the network, less what has come from it, by `weight_of`. Over
   /// both ends it adds up to zero when nothing is under way.
@@ -124,9 +154,11 @@ class Connection {
   /// Ticket::none if the receiver has to be asked.
   Ticket issue_ticket() { return shares_memory() ? tickets_.issue() : Ticket::none; }
   void take_back(Ticket ticket) { tickets_.take_back(ticket); }
-  bool try_cancel(Ticket own) { return outbound_.gate().punch(own); }
-  bool try_match(Ticket received) { return inbound_.gate().punch(received); }
-  bool is_cancelled(Ticket received) const { return inbound_.gate().is_punched(received); }
+  bool try_cancel(Ticket own) {
+    return context_.memory.gate(context_.endpoint, context_.node_rank, node_rank_).punch(own);
+  }
+  bool try_match(Ticket received) { return gate().punch(received); }
+  bool is_cancelled(Ticket received) { return gate().is_punched(received); }
 
  private:
   friend class Rendezvous;
@@ -135,6 +167,15 @@ class Connection {
   struct Load {
     Packet* packet = nullptr;
     shm::Crate crate = shm::Crate::none;
+  };
+
+  struct Rings {
+    std::optional<shm::RingBlock> outbound;
+    std::optional<shm::RingBlock> inbound;
+    Count score = 0;  ///< Grows while this rank has a large share of the traffic in the inbox.
+    bool is_announced = false;
+    bool has_left = false;
+    bool peer_has_left = false;
   };
 
   static void fill_eager(Packet& packet, const Envelope& envelope, Count length,
@@ -147,7 +188,8 @@ class Connection {
 
   Load load(const SendBuffer& bulk);
   void publish(const Load& loaded) {
-    if (shares_memory()) return publish_on_ring(loaded.crate);
+    if (writes_ring_) return publish_on_ring(loaded.crate);
+    if (shares_memory()) return publish_in_inbox();
     balance_ += weight_of(*loaded.packet);
     context_.network->publish();
   }
@@ -156,12 +198,27 @@ class Connection {
     waiting_.notify(*presence_);
   }
 
+  shm::TicketGate& gate() { return gate_ != nullptr ? *gate_ : map_gate(); }
+  shm::TicketGate& map_gate();
+
+  bool has_rings() const { return rings_.outbound || rings_.inbound; }
+  void start_without_rings();
+  Load load_without_ring(const SendBuffer& bulk);
+  void publish_in_inbox();
+  bool announce(platform::header::RingChange::Change change);
+  void take_ring();
+  bool turn_to_ring();
+  void stop_writing_ring();
+  void drop_rings();
+
   shm::RingWriter outbound_;
   platform::Presence* presence_ = nullptr;
   platform::Waiting& waiting_;
   Count tiny_limit_ = -1;
   shm::RingReader inbound_;
+  shm::Position packets_received_aside_ = 0;  ///< In the inbox, and on earlier rings.
   shm::CrateStock crates_;
+  bool writes_ring_ = false;
 
   Context& context_;
   ProcessId process_;
@@ -169,7 +226,12 @@ class Connection {
   Count smallest_in_place_ = platform::Transport::never;
   shm::Copier copier_;
   shm::TicketRoll tickets_;
+  shm::TicketGate* gate_ = nullptr;  ///< For the tickets that come from the process.
   Count balance_ = 0;
+  int node_rank_ = undefined;
+  shm::InboxWriter inbox_;
+  shm::Position packets_sent_aside_ = 0;
+  Rings rings_;
 
   enum class Reach : std::uint8_t { untried, works, denied };
   Reach reach_ = Reach::untried;  ///< Whether the kernel copies to and from the process.

@@ -25,7 +25,7 @@ std::string card_for(int rank) {
 
 void print_facts(host::LocalBootstrap& bootstrap) {
   const platform::JobInfo& job = bootstrap.job();
-  auto& arrivals = *reinterpret_cast<std::atomic<int>*>(bootstrap.map_node_memory(4096).data());
+  auto& arrivals = *reinterpret_cast<std::atomic<int>*>(bootstrap.node_segment().map(0, 4096));
   for (++arrivals; arrivals < job.node_size;) usleep(1000);
   fmt::print("rank={} size={} app={} universe={} job={} host={} local={} cores={}\n", job.self.rank,
              job.size, job.app_number, job.universe_size, job.self.job, bootstrap.host_of(job.self),

@@ -53,8 +53,9 @@ class Probe {
   void join() {
     bootstrap_ = host::join_job();
     // Large and sparse: touched only at its end.
-    const std::span<std::byte> memory = bootstrap_->map_node_memory(std::size_t{1} << 33);
-    shared_ = reinterpret_cast<Shared*>(memory.last(cache_line).data());
+    constexpr Count bytes = Count{1} << 33;
+    shared_ =
+        reinterpret_cast<Shared*>(bootstrap_->node_segment().map(0, bytes) + bytes - cache_line);
   }
 
   /// Of the ranks on this host.

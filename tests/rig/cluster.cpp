@@ -4,13 +4,37 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <new>
 #include <set>
 #include <utility>
 
-#include "shm/node_memory.hpp"
+#include "base/error.hpp"
 
 namespace tutti::rig {
+
+NodeSegment::NodeSegment(Count bytes)
+    : bytes_(bytes),
+      start_(static_cast<std::byte*>(mmap(nullptr, static_cast<std::size_t>(bytes),
+                                          PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
+  if (start_ == MAP_FAILED) throw std::bad_alloc();
+}
+
+NodeSegment::~NodeSegment() { munmap(start_, static_cast<std::size_t>(bytes_)); }
+
+std::byte* NodeSegment::map(Count offset, Count bytes) {
+  if (offset + bytes > bytes_) refuse(offset + bytes);
+  return start_ + offset;
+}
+
+void NodeSegment::clear(Count offset, Count bytes) {
+  std::memset(start_ + offset, 0, static_cast<std::size_t>(bytes));
+}
+
+void NodeSegment::refuse(Count end) const {
+  fail(ErrorClass::no_mem, "the node needs {} bytes, but has only {}", end, bytes_);
+}
 
 Cluster::Cluster(std::vector<int> hosts, bool hosts_share_memory)
     : hosts_(std::move(hosts)),
@@ -22,16 +46,8 @@ Cluster::Cluster(std::vector<int> hosts, bool hosts_share_memory)
     node.ranks.push_back(rank);
   }
   for (auto& [id, node] : nodes_) {
-    const std::size_t bytes = shm::NodeMemory::bytes_for(node.size());
-    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) throw std::bad_alloc();
-    node.memory = {static_cast<std::byte*>(start), bytes};
+    node.memory = std::make_unique<NodeSegment>((node.size() + 1) * 64 * mebibyte);
   }
-}
-
-Cluster::~Cluster() {
-  for (const auto& [id, node] : nodes_) munmap(node.memory.data(), node.memory.size());
 }
 
 ClusterBootstrap::ClusterBootstrap(const Cluster& cluster, int rank)
@@ -52,10 +68,6 @@ int ClusterBootstrap::node_rank_of(ProcessId process) const {
 
 ProcessId ClusterBootstrap::process_at(int node_rank) const {
   return {job_id, node_.ranks[node_rank]};
-}
-
-std::span<std::byte> ClusterBootstrap::map_node_memory(std::size_t bytes) {
-  return node_.memory.first(bytes);
 }
 
 void ClusterBootstrap::abort(int status, std::string_view message) {

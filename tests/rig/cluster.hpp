@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -10,6 +10,25 @@ namespace tutti::rig {
 
 inline constexpr JobId job_id = 0x7e57;
 
+/// One mapping for all ranks of a node, so that ThreadSanitizer sees them share it.
+class NodeSegment final : public platform::Segment {
+ public:
+  explicit NodeSegment(Count bytes);
+  NodeSegment(const NodeSegment&) = delete;
+  NodeSegment& operator=(const NodeSegment&) = delete;
+  ~NodeSegment();
+
+  Count size() const override { return bytes_; }
+  std::byte* map(Count offset, Count bytes) override;
+  void unmap(Count /*offset*/) override {}
+  void clear(Count offset, Count bytes) override;
+  [[noreturn]] void refuse(Count end) const override;
+
+ private:
+  Count bytes_;
+  std::byte* start_;
+};
+
 /// Hosts and nodes, with the nodes' shared memory, inside this process. A node is the ranks that
 /// share memory: those of a host, or a single one.
 class Cluster {
@@ -18,13 +37,13 @@ class Cluster {
   Cluster(std::vector<int> hosts, bool hosts_share_memory);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
-  ~Cluster();
+  ~Cluster() = default;
 
   struct Node {
     int size() const { return static_cast<int>(ranks.size()); }
 
     std::vector<int> ranks;
-    std::span<std::byte> memory;
+    std::unique_ptr<NodeSegment> memory;
   };
 
   int ranks() const { return static_cast<int>(hosts_.size()); }
@@ -51,7 +70,7 @@ class ClusterBootstrap final : public platform::Bootstrap {
   int host_of(ProcessId process) const override { return cluster_.host_of(process.rank); }
   int node_rank_of(ProcessId process) const override;
   ProcessId process_at(int node_rank) const override;
-  std::span<std::byte> map_node_memory(std::size_t bytes) override;
+  platform::Segment& node_segment() override { return *node_.memory; }
   void set_active(bool /*active*/) override {}
   [[noreturn]] void abort(int status, std::string_view message) override;
 

@@ -41,13 +41,14 @@ class FakeMachine final : public platform::Clock,
         mapping_(job.mapping),
         crowded_(scheduler.one_in(2)),
         jitters_(scheduler.one_in(3)) {
-    for (int rank = 0; rank < job.ranks; ++rank) ranks_[&presence(rank)] = rank;
+    for (int rank = 0; rank < job.ranks; ++rank) {
+      ClusterBootstrap bootstrap(cluster, rank);
+      presences_.push_back(&shm::NodeMemory(bootstrap).presence(cluster.node_rank_of(rank)));
+      ranks_[presences_.back()] = rank;
+    }
   }
 
-  Presence& presence(int rank) const {
-    const Cluster::Node& node = cluster.node_of(rank);
-    return shm::NodeMemory(node.memory.data(), node.size()).presence(cluster.node_rank_of(rank));
-  }
+  Presence& presence(int rank) const { return *presences_[static_cast<std::size_t>(rank)]; }
 
   // Jitter makes a Copier change its mind; without it, every reader seems near.
   platform::Nanoseconds now() override { return ticks_ += jitters_ ? scheduler.below(9) : 0; }
@@ -130,6 +131,7 @@ class FakeMachine final : public platform::Clock,
   bool crowded_;
   bool jitters_;
   platform::Nanoseconds ticks_ = 0;
+  std::vector<Presence*> presences_;
   std::unordered_map<const Presence*, int> ranks_;
 };
 

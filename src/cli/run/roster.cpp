@@ -156,11 +156,11 @@ std::string Roster::obstacle_to(int rank) {
 void Roster::admit(Connection& connection, int rank) {
   Seat& seat = seats_[rank];
   const bool opens_round = seat.rounds == std::ssize(rounds_);
-  if (opens_round) rounds_.push_back({host::make_node_memory_file()});
+  if (opens_round) rounds_.push_back({host::make_node_files(static_cast<int>(seats_.size()))});
   Round& round = rounds_[seat.rounds];
   host::Pipe lifeline = host::make_pipe();
   welcome(connection, seat, lifeline.reader.get());
-  if (++round.members == seats_.size()) round.memory.close();
+  if (++round.members == seats_.size()) round.memory.clear();
 
   connection.rank = rank;
   seat.connection = &connection;
@@ -183,9 +183,12 @@ void Roster::welcome(const Connection& connection, const Seat& seat, int lifelin
                               .output = seat.output};
   std::string body(reinterpret_cast<const char*>(&welcome), sizeof welcome);
   body += layout_ ? plan_.host_address + ' ' + plan_.host_name : plan_.seats;
-  const std::array descriptors{rounds_[seat.rounds].memory.get(), lifeline, layout_.get()};
+  std::vector descriptors{lifeline};
+  if (layout_) descriptors.push_back(layout_.get());
+  for (const host::Descriptor& file : rounds_[seat.rounds].memory)
+    descriptors.push_back(file.get());
   wire::send(connection.socket, layout_ ? wire::Kind::welcome_to_hosts : wire::Kind::welcome, 0,
-             body, std::span(descriptors).first(layout_ ? 3 : 2));
+             body, descriptors);
 }
 
 void Roster::take_card(int rank, const std::string& card) {

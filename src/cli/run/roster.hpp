@@ -10,6 +10,7 @@
 
 #include "cli/run/plan.hpp"
 #include "cli/run/waiting.hpp"
+#include "host/bootstrap/node_memory.hpp"
 #include "host/bootstrap/wire.hpp"
 #include "host/sites/source_lines.hpp"
 
@@ -83,7 +84,7 @@ class Roster {
   };
 
   struct Round {
-    host::Descriptor memory;  ///< Closed when all have joined, so that it ends with them.
+    host::NodeFiles memory;  ///< Closed when all have joined, so that it ends with them.
     std::size_t members = 0;
     std::map<int, std::string> cards;  ///< By rank, until all have come.
   };

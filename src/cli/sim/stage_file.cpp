@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/error.hpp"
 #include "cli/sim/seating.hpp"
 #include "sim/network/calibration.hpp"
 
@@ -22,12 +23,18 @@ StageFile::StageFile(const SimPlan& plan, const SimOptions& options)
                                      "make the simulation's memory")) {
   const int seats = plan.size() + sim::Stage::spare_seats;
   bytes_ = static_cast<std::size_t>(sim::Stage::bytes_for(seats, Seating::name_bytes_for(plan)));
-  if (ftruncate(file_.get(), sim::Stage::fold_bytes + static_cast<off_t>(bytes_)) != 0) {
+  const Count file_bytes = sim::Stage::fold_bytes + static_cast<Count>(bytes_);
+  if (file_bytes > host::file_size_limit()) {
+    fail(ErrorClass::other,
+         "the simulation needs a sparse file of {} MiB, more than `ulimit -f` allows",
+         divide_up(file_bytes, mebibyte));
+  }
+  if (ftruncate(file_.get(), file_bytes) != 0) {
     host::fail_to("size the simulation's memory");
   }
   start_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(),
                 sim::Stage::fold_bytes);
-  if (start_ == MAP_FAILED) host::fail_to("map the simulation's memory");
+  if (start_ == MAP_FAILED) host::fail_to("map the simulation's memory (see `ulimit -v`)");
 
   sim::Header& header = stage().header();
   header.signature = sim::stage_signature;

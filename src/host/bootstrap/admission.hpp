@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "host/bootstrap/host_map.hpp"
+#include "host/bootstrap/node_memory.hpp"
 #include "host/bootstrap/system.hpp"
 #include "platform/bootstrap.hpp"
 
@@ -48,7 +49,7 @@ struct Admission {
   std::string host_alias;
   /// A numeric IP address by which this host was reached, or empty.
   std::string host_address;
-  Descriptor memory;                 ///< See make_node_memory_file. None for a host's only rank.
+  NodeFiles memory;                  ///< None for a host's only rank.
   std::unique_ptr<Starter> starter;  ///< Null if there is no launcher.
 };
 

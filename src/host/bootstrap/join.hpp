@@ -19,7 +19,7 @@ class LocalBootstrap final : public platform::Bootstrap {
   std::optional<platform::Seat> seat_of(ProcessId process) const override;
   int node_rank_of(ProcessId process) const override;
   ProcessId process_at(int node_rank) const override;
-  std::span<std::byte> map_node_memory(std::size_t bytes) override { return memory_.map(bytes); }
+  platform::Segment& node_segment() override { return memory_; }
   void set_active(bool active) override;
   bool is_active() const { return active_; }
   [[noreturn]] void abort(int status, std::string_view message) override;

@@ -80,7 +80,7 @@ wire::Packet ask_to_join(const Descriptor& launcher, int rank) {
   }
   if (reply.header.kind == wire::Kind::refusal) fail(ErrorClass::other, "{}", reply.body);
   const std::size_t descriptors = reply.header.kind == wire::Kind::welcome ? 2 : 3;
-  if (reply.body.size() < sizeof(wire::Welcome) || reply.descriptors.size() != descriptors) {
+  if (reply.body.size() < sizeof(wire::Welcome) || reply.descriptors.size() < descriptors) {
     fail(ErrorClass::other, "the job's shared memory did not arrive; see `ulimit -n`");
   }
   return reply;
@@ -150,24 +150,26 @@ std::optional<Admission> join_own_launcher() {
   wire::Packet reply = ask_to_join(socket, rank);
   wire::Welcome welcome;
   std::memcpy(&welcome, reply.body.data(), sizeof welcome);
-  die_with(reply.descriptors[1]);
+  die_with(reply.descriptors[0]);
+  const auto files = reply.descriptors.begin() + (reply.header.kind == wire::Kind::welcome ? 1 : 2);
   if (identify(fileno(stdout)) == welcome.output) buffer_output_by_line();
-  Admission admission{.self = {welcome.job, rank},
-                      .hosts = HostMap(welcome.size),
-                      .app_number = inherited_app_number(welcome.app_number),
-                      .universe_size = welcome.universe_size,
-                      .usable_cores = welcome.usable_cores,
-                      .home_core = move_to(welcome.home_core) ? welcome.home_core : -1,
-                      .memory = std::move(reply.descriptors[0]),
-                      .starter = std::make_unique<OwnLauncher>(
-                          std::move(socket), std::move(reply.descriptors[1]), welcome.size)};
+  Admission admission{
+      .self = {welcome.job, rank},
+      .hosts = HostMap(welcome.size),
+      .app_number = inherited_app_number(welcome.app_number),
+      .universe_size = welcome.universe_size,
+      .usable_cores = welcome.usable_cores,
+      .home_core = move_to(welcome.home_core) ? welcome.home_core : -1,
+      .memory = {std::move_iterator(files), std::move_iterator(reply.descriptors.end())},
+      .starter = std::make_unique<OwnLauncher>(std::move(socket), std::move(reply.descriptors[0]),
+                                               welcome.size)};
   const std::string_view rest = std::string_view(reply.body).substr(sizeof welcome);
   if (reply.header.kind == wire::Kind::welcome) {
     admission.seats = read_seats(rest, welcome.size);
   } else {
     admission.host_address = rest.substr(0, rest.find(' '));
     admission.host_alias = rest.substr(rest.find(' ') + 1);
-    read_layout(reply.descriptors[2], welcome.size, admission);
+    read_layout(reply.descriptors[1], welcome.size, admission);
   }
   return admission;
 }

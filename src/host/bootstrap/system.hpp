@@ -57,6 +57,12 @@ bool write_all(int descriptor, std::string_view bytes);
 /// The text of a small file, as in /proc or /sys. Empty if it cannot be read.
 std::string read_file(const std::string& path);
 
+/// `ulimit -f`, in bytes. Making a file larger raises SIGXFSZ, which explains nothing.
+std::int64_t file_size_limit();
+
+/// Whether a page of a shared file can be refused at its first touch, which is a SIGBUS.
+bool forbids_overcommit();
+
 /// Removes the text up to the next `separator`, and that too, from `text`, and returns the former.
 std::string_view take_field(std::string_view& text, char separator);
 

@@ -12,11 +12,13 @@
 #include <cstring>
 
 #include "base/assertion.hpp"
+#include "base/error.hpp"
+#include "host/bootstrap/node_memory.hpp"
 
 namespace tutti::host::wire {
 namespace {
 
-constexpr std::size_t max_descriptors = 3;
+constexpr std::size_t max_descriptors = 2 + most_node_files;
 
 using CardLength = std::uint16_t;
 
@@ -135,10 +137,16 @@ Receipt receive(const Descriptor& socket, Packet& packet) {
     return Receipt::closed;
   }
   packet.descriptors = attached_descriptors(message);
+  // Some did not fit under `ulimit -n`, and the rest must not pass for all.
+  if ((message.msg_flags & MSG_CTRUNC) != 0) packet.descriptors.clear();
   return Receipt::packet;
 }
 
 Descriptor make_sealed_file(std::string_view bytes) {
+  if (std::ssize(bytes) > file_size_limit()) {
+    fail(ErrorClass::other, "a table for the ranks has {} bytes, more than `ulimit -f` allows",
+         bytes.size());
+  }
   Descriptor file = checked_descriptor(memfd_create("tutti-table", MFD_CLOEXEC | MFD_ALLOW_SEALING),
                                        "make a table for the ranks");
   if (!write_all(file.get(), bytes) ||

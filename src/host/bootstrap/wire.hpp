@@ -16,7 +16,7 @@
 namespace tutti::host::wire {
 
 /// Raise it with any change to this file. It leads every packet, in all versions.
-inline constexpr std::uint32_t version = 7;
+inline constexpr std::uint32_t version = 8;
 
 /// Names the launcher's socket, in the abstract namespace.
 inline constexpr const char* job_variable = "TUTTI_JOB";
@@ -27,13 +27,13 @@ inline constexpr std::size_t max_text_bytes = 32 * kibibyte;
 
 enum class Kind : std::uint32_t {
   hello,    ///< From a rank: `value` is its number. It is active from here on.
-  welcome,  ///< To a rank: `body` is a Welcome; the descriptors are its memory and its lifeline.
+  welcome,  ///< To a rank: `body` is a Welcome; the descriptors are its lifeline and its NodeFiles.
   refusal,  ///< To a rank: `body` says why.
   active,   ///< From a rank: `value` says whether MPI is initialised.
   abort,    ///< From a rank: `value` is the exit status, and `body` the message.
   /// In place of `welcome` if the job has other hosts. This host's address, a space and its name
-  /// follow the Welcome. A third descriptor is a sealed file with each rank's host as an int, and
-  /// then any Seats.
+  /// follow the Welcome. After the lifeline comes a sealed file with each rank's host as an int,
+  /// and then any Seats.
   welcome_to_hosts,
   card,        ///< From a rank: `body` is its card.
   card_table,  ///< To a rank: the descriptor is a sealed file with what `pack_cards` made.

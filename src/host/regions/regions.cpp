@@ -86,8 +86,6 @@ void check_affordable(Count bytes) {
   }
 }
 
-bool forbids_overcommit() { return read_file("/proc/sys/vm/overcommit_memory").starts_with('2'); }
-
 [[noreturn]] void fail_for_memory(const char* action, Count bytes) {
   fail(ErrorClass::no_mem, "cannot {} {} bytes of shared memory: {}", action, bytes,
        std::strerror(errno));

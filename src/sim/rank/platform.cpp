@@ -1,13 +1,13 @@
 #include "sim/rank/platform.hpp"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
 
 #include <cstdio>
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "host/bootstrap/line_buffering.hpp"
+#include "host/bootstrap/node_memory.hpp"
 #include "host/bootstrap/parentage.hpp"
 #include "host/bootstrap/wire.hpp"
 #include "host/clock.hpp"
@@ -43,6 +43,11 @@ class SeatBootstrap final : public platform::Bootstrap, public collective::CostM
     if (host::identify(fileno(stdout)) == output) host::buffer_output_by_line();
   }
 
+  SeatBootstrap(const SeatBootstrap&) = delete;
+  SeatBootstrap& operator=(const SeatBootstrap&) = delete;
+  // The guest goes on ringing the doorbell that lies there.
+  ~SeatBootstrap() override { memory_.leave_mapped(); }
+
   const platform::JobInfo& job() const override { return job_; }
   const collective::CostModel& cost_model() const override { return stage_.header().cost_model; }
   int host_of(ProcessId process) const override { return hosts_[Stage::seat_of(process)]; }
@@ -51,15 +56,7 @@ class SeatBootstrap final : public platform::Bootstrap, public collective::CostM
   }
   ProcessId process_at(int /*node_rank*/) const override { return job_.self; }
 
-  std::span<std::byte> map_node_memory(std::size_t bytes) override {
-    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) host::fail_to("map the rank's memory");
-    // Where huge pages are the default, the one line that is touched would cost 2 MiB.
-    madvise(start, bytes, MADV_NOHUGEPAGE);
-    return {static_cast<std::byte*>(start), bytes};
-  }
-
+  platform::Segment& node_segment() override { return memory_; }
   void set_active(bool active) override { seat_.active = active; }
 
   [[noreturn]] void abort(int status, std::string_view message) override {
@@ -81,6 +78,7 @@ class SeatBootstrap final : public platform::Bootstrap, public collective::CostM
   Seat& seat_;
   const int* hosts_;
   platform::JobInfo job_;
+  host::NodeMemory memory_;
 };
 
 /// A rank never spins: nothing can arrive while it has the turn.

@@ -1,12 +1,11 @@
 #include "sim/scheduler/deputies.hpp"
 
-#include <sys/mman.h>
-
 #include <list>
 
 #include "collective/call.hpp"
 #include "collective/deputy.hpp"
 #include "collective/operations.hpp"
+#include "host/bootstrap/node_memory.hpp"
 #include "host/bootstrap/system.hpp"
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
@@ -55,7 +54,7 @@ struct Deputies::Office {
   host::MonotonicClock clock;
   NoWaiting waiting;
   host::ThreadMutex mutex;
-  std::span<std::byte> node_memory;  ///< Stays all zeros: no deputy has a ring.
+  host::NodeMemory node_memory;  ///< Stays all zeros: no deputy has a ring.
   std::map<op::Builtin, Ref<op::Operation>> operations;
   std::map<datatype::Basic, Ref<datatype::Datatype>> types;
 
@@ -183,14 +182,7 @@ class Deputies::Deputy final : public platform::Bootstrap,
     fail(ErrorClass::no_mem, "{}", message);
   }
 
-  std::span<std::byte> map_node_memory(std::size_t bytes) override {
-    if (office_.node_memory.empty()) {
-      void* start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-      if (start == MAP_FAILED) host::fail_to("map the deputies' memory");
-      office_.node_memory = {static_cast<std::byte*>(start), bytes};
-    }
-    return office_.node_memory;
-  }
+  platform::Segment& node_segment() override { return office_.node_memory; }
 
   Abilities abilities() const override { return {.largest_bulk = Stage::largest_bulk}; }
   platform::Outlet claim(ProcessId to, Count /*bulk_bytes*/) override {

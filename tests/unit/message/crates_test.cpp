@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "rig/cluster.hpp"
 #include "shm/node_memory.hpp"
 
 namespace tutti::shm {
@@ -14,10 +15,11 @@ namespace {
 
 /// One rank's end of a pair of rings.
 struct RingEnd {
-  RingEnd(const NodeMemory& memory, int own, int other)
-      : writer(memory.ring(own, other)),
-        reader(memory.ring(other, own)),
-        crates(memory.crates(own, other)) {}
+  RingEnd(const RingBlock& own, const RingBlock& others, bool first)
+      : writer(own.ring), reader(others.ring), crates(first) {
+    crates.add_own(own.crates, CrateStock::most_per_rank);
+    crates.add_others(others.crates);
+  }
 
   void try_write(Count bytes, std::byte filling, bool wants_crate) {
     const bool in_crate = wants_crate && crates.can_carry(bytes);
@@ -47,15 +49,16 @@ struct RingEnd {
   std::deque<std::pair<Count, std::byte>> unread;
 };
 
-struct alignas(2 * cache_line) LinePair {
-  std::array<std::byte, 2 * cache_line> bytes;
-};
-
 // Long enough for the stamps to wrap several times.
 TEST(Crates, KeepEveryPayloadApartAndAreNeverLost) {
-  std::vector<LinePair> shared(NodeMemory::bytes_for(2) / sizeof(LinePair));
-  const NodeMemory memory(shared.front().bytes.data(), 2);
-  std::array ends{RingEnd(memory, 0, 1), RingEnd(memory, 1, 0)};
+  const rig::Cluster cluster({0, 0}, true);
+  rig::ClusterBootstrap bootstrap(cluster, 0);
+  const NodeMemory memory(bootstrap);
+  const auto ring_to = [&](int rank) {
+    return memory.take_ring(memory.inbox(memory.inboxes(0), rank).header->rings).value();
+  };
+  const std::array rings{ring_to(1), ring_to(0)};
+  std::array ends{RingEnd(rings[0], rings[1], true), RingEnd(rings[1], rings[0], false)};
   std::mt19937 random(1);
   for (int step = 0; step < 40'000 && !HasFailure(); ++step) {
     const std::size_t own = random() % 2;

@@ -53,7 +53,7 @@ Introduction introduce_self() {
 
 /// Yama then lets the launcher's descendants, the other ranks, read and write this one's memory.
 /// Without Yama the call fails, and is not needed.
-HostShare accept_outcome(Descriptor memory, const Outcome& outcome) {
+HostShare accept_outcome(NodeFiles memory, const Outcome& outcome) {
   if (outcome.launcher > 0) {
     prctl(PR_SET_PTRACER, static_cast<unsigned long>(outcome.launcher), 0UL, 0UL, 0UL);
   }
@@ -150,9 +150,11 @@ HostShare HostMeeting::lead(std::span<const int> guests) const {
   Reception reception(listener_, password_, guests);
   reception.await_all();
   const Outcome outcome = reception.outcome();
-  Descriptor memory = make_node_memory_file();
+  NodeFiles memory = make_node_files(static_cast<int>(guests.size()) + 1);
+  std::vector<int> files;
+  for (const Descriptor& file : memory) files.push_back(file.get());
   for (const Descriptor& guest : reception.guests()) {
-    if (!wire::send(guest, wire::Kind::welcome, 0, bytes_of(outcome), std::array{memory.get()})) {
+    if (!wire::send(guest, wire::Kind::welcome, 0, bytes_of(outcome), files)) {
       fail_to("pass the shared memory to a rank of this host");
     }
   }
@@ -178,11 +180,11 @@ HostShare attend_meeting(std::string_view invitation, int rank, int leader) {
       welcome.body.size() != sizeof outcome) {
     fail(ErrorClass::other, "rank {} hung up before it passed on the host's shared memory", leader);
   }
-  if (welcome.descriptors.size() != 1) {
+  if (welcome.descriptors.empty()) {
     fail(ErrorClass::other, "the job's shared memory did not arrive; see `ulimit -n`");
   }
   std::memcpy(&outcome, welcome.body.data(), sizeof outcome);
-  return accept_outcome(std::move(welcome.descriptors[0]), outcome);
+  return accept_outcome(std::move(welcome.descriptors), outcome);
 }
 
 }  // namespace tutti::host::foreign

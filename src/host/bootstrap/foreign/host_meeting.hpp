@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "host/bootstrap/node_memory.hpp"
 #include "host/bootstrap/system.hpp"
 
 /// The ranks of a host meet at a Unix socket of the first of them, their leader. They cannot
@@ -12,7 +13,7 @@ namespace tutti::host::foreign {
 
 /// What each of them comes away with. Its memory is by then open to the others.
 struct HostShare {
-  Descriptor memory;
+  NodeFiles memory;
   int usable_cores = 1;
 };
 
