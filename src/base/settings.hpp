@@ -14,8 +14,8 @@
   SETTING(bytes, eager_limit, "64KiB",                                                             \
           "The largest message that is sent before its receive is posted.")                        \
   SETTING(bytes, unexpected_limit, "32MiB",                                                        \
-          "The payload that a rank holds for receives it has not posted. Each sender gets an "     \
-          "equal share, and at least 256 KiB.")                                                    \
+          "The payload that a rank holds for receives it has not posted. Each sender starts "      \
+          "with an equal share, at least 256 KiB, and may borrow what the others leave unused.")   \
   SETTING(flag, single_copy, "on",                                                                 \
           "Copy large messages straight between processes, where the kernel allows it.")           \
   SETTING(bytes, smallest_single_copy, "0",                                                        \

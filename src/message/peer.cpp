@@ -41,6 +41,7 @@ Peer& PeerTable::find_or_add(ProcessId process) {
   entry_for(process) = {process, &peer};
   // Both sides must have the same figure, and another job has another size.
   peer.credit = process.job == self_.job ? share_ : smallest_share;
+  peer.account.share = peer.credit;
   peer.repayment = peer.credit / 4;
   return peer;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/intrusive_list.hpp"
+#include "message/credit_pool.hpp"
 #include "message/request.hpp"
 #include "transport/connection.hpp"
 
@@ -14,9 +15,6 @@ namespace tutti::message {
 class ReceiveRequest;
 class SendRequest;
 struct UnexpectedMessage;
-
-/// What eager data costs its sender's credit. An empty message takes room too.
-constexpr Count charge_for(Count bytes) { return bytes + 128; }
 
 /// A SendRequest or a ControlPacket, which can wait for room in a peer's connection.
 struct Outgoing : ListHook<> {
@@ -74,6 +72,11 @@ struct alignas(cache_line) Peer : ListHook<> {
 
   NoteId note = no_note;  ///< The last that came from it.
   RingUse ring_use;
+
+  CreditAccount account;
+  /// A request for credit is `outdated` if some has been spent since it left.
+  enum class Asking : std::uint8_t { no, asked, outdated, refused };
+  Asking asking = Asking::no;
 };
 
 /// The peers of an endpoint, made on first use.
@@ -83,6 +86,7 @@ class PeerTable {
   /// For the rank's endpoint with that index.
   PeerTable(const PeerTable& first, int index, const platform::Platform& platform, Pool& pool);
 
+  const Settings& settings() const { return context_.settings; }
   int endpoint_index() const { return context_.endpoint; }
 
   /// Null if the process is new, is no process, or is not where it is looked for first.

@@ -104,6 +104,9 @@ void Receiver::discard(UnexpectedMessage& unexpected) {
   if (peer.buffering == &unexpected) peer.buffering = nullptr;
   unexpected.stop_waiting_for_credit();
   Count own_bytes = unexpected.message.eager_bytes;
+  if (unexpected.message.is_charged()) {
+    peer.owed -= credit_pool_.release(peer.account, charge_for(own_bytes));
+  }
   if (unexpected.late_payload != nullptr) {
     pool_.deallocate(unexpected.late_payload,
                      static_cast<std::size_t>(std::exchange(own_bytes, 0)));
@@ -130,6 +133,7 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
     case PacketKind::barrier_marker:
       on_marker(peer, packet.as<header::BarrierMarker>());
       return Outcome::buffered;  // It ends no wait, so the caller goes on to the message behind it.
+    case PacketKind::credit_request: on_credit_request(peer); break;
     case PacketKind::peer_failed: on_failure(peer); break;
     default: sender_.on_reply(peer, packet);
   }
@@ -173,9 +177,19 @@ void Receiver::buffer(UnexpectedMessages& place, const Envelope& envelope,
   datatype::pack(piece, unexpected->payload());
   if (piece.bytes < message.eager_bytes) message.peer->buffering = unexpected;
   if (message.lacks_credit) message.peer->uncredited_arrivals.push_back(*unexpected);
+  hold(message);
   place.add(*unexpected);
   ++ever_unexpected_;
   if (watcher_ != nullptr) watcher_->on_unexpected(envelope, message.bytes);
+}
+
+// A request to send that lacked credit asks for more.
+inline void Receiver::hold(const Announcement& message) {
+  Peer& peer = *message.peer;
+  if (message.is_charged()) credit_pool_.hold(peer.account, charge_for(message.eager_bytes));
+  if (!peer.uncredited_arrivals.empty()) [[unlikely]] {
+    lend_credit(peer);
+  }
 }
 
 void Receiver::on_note(const Announcement& message, const SendBuffer& piece) {
@@ -274,6 +288,7 @@ void Receiver::on_late_eager(Peer& peer, const header::LateEager& late, const Se
   message.is_rendezvous = false;
   message.eager_bytes = late.bytes;
   sender_.reply(peer, header::Finished{std::exchange(message.send, RequestId::none), late.bytes});
+  hold(message);
   on_next(peer, 0, piece);
 }
 

@@ -24,6 +24,8 @@ struct Announcement {
   bool attended = false;
   bool lacks_credit = false;
   std::uintptr_t address = 0;
+
+  bool is_charged() const { return !is_rendezvous || eager_bytes > 0; }
 };
 
 /// A message that arrived before its receive. Its eager bytes follow it in memory, unless they came
@@ -188,8 +190,7 @@ class Receiver final : public platform::Destinations {
                                     Probe kind);
   void drop_cancelled(UnexpectedMessage& unexpected);
   void repay(const Announcement& message) {
-    if (!message.is_rendezvous || message.eager_bytes > 0)
-      repay(*message.peer, message.eager_bytes);
+    if (message.is_charged()) repay(*message.peer, message.eager_bytes);
   }
   void match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
              const SendBuffer& arrived);
@@ -200,6 +201,9 @@ class Receiver final : public platform::Destinations {
   void account(ReceiveRequest& receive, Count delivered);
   void fail_receive(ReceiveRequest& receive);
   void return_credit(Peer& peer);
+  void on_credit_request(Peer& peer);
+  void lend_credit(Peer& peer);
+  void hold(const Announcement& message);
 
   PeerTable& peers_;
   Sender& sender_;
@@ -218,6 +222,7 @@ class Receiver final : public platform::Destinations {
   BarrierOrder& barriers_;
   UnexpectedMessages deferred_;
   RequestTable<ReceiveRequest> receives_;
+  CreditPool credit_pool_{peers_.settings().unexpected_limit};
 };
 
 }  // namespace tutti::message

@@ -47,13 +47,15 @@ bool Sender::try_send_whole(Peer& peer, const Envelope& envelope, const SendBuff
 
 void Sender::start(SendRequest& send, Peer& peer) {
   const Count bytes = send.data_.bytes;
+  send.peer_ = &peer;
   // A synchronous message in pieces could be overtaken by its own cancellation.
   send.eager_ =
       bytes <= eager_limit_ && peer.credit >= charge_for(bytes) &&
       (send.options_.mode == SendMode::standard || peer.connection.fits_one_packet(send.data_));
+  // It must not take the credit that an earlier one may be waiting for.
+  if (!peer.unsent.empty() && waits_for_credit(send)) send.eager_ = false;
   send.eager_ |= send.route_.envelope.context == note_context;
   if (send.eager_) peer.credit -= charge_for(bytes);
-  send.peer_ = &peer;
   send.sent_ = send.end_ = send.skipped_ = send.lent_ = 0;
   send.stage_ = SendRequest::Stage::unsent;
   send.begin();
@@ -106,9 +108,9 @@ void Sender::abandon_unmatched(JobId job) {
 
 void Sender::on_reply(Peer& peer, const Packet& packet) {
   switch (packet.kind) {
-    case PacketKind::credit:
-      peer.credit += packet.as<header::Credit>().bytes;
-      if (!peer.uncredited_sends.empty()) push(peer);
+    case PacketKind::credit: on_credit(peer, packet.as<header::Credit>().bytes); break;
+    case PacketKind::credit_answer:
+      on_credit_answer(peer, packet.as<header::CreditAnswer>().bytes);
       break;
     case PacketKind::ticket_return:
       peer.connection.take_back(packet.as<header::TicketReturn>().ticket);
@@ -190,6 +192,7 @@ void Sender::on_failure(Peer& peer) {
     }
   }
   sends_.for_each(end_with_error);
+  peer.asking = Peer::Asking::no;
 }
 
 void Sender::copy_own(RequestId send, const ReceiveBuffer& to) const {
@@ -263,6 +266,7 @@ bool Sender::advance_in_order(Peer& peer, IntrusiveList<Outgoing>& queue) {
 
 /// True if the send has left the queue.
 bool Sender::advance_unsent(SendRequest& send) {
+  if (!send.eager_ && !find_credit(send)) return false;
   if (send.eager_ && send.options_.mode == SendMode::standard) {
     do {
       if (!emit_eager_piece(send)) return false;

@@ -67,10 +67,10 @@ class SendRequest final : public Pooled<SendRequest>, public Outgoing, public Un
 
 /// The sending half of the protocols.
 ///
-/// A message up to the eager limit goes at once, while the peer's credit lasts. Any other is a
-/// rendezvous: its data moves when the receiver has matched it. Requests to send and replies need
-/// no credit, so a receiver always learns of every message. On a real network, the data of one that
-/// only lacked credit follows when that returns.
+/// A message up to the eager limit goes at once, while the peer's credit lasts or the peer lends
+/// more. Any other is a rendezvous: its data moves when the receiver has matched it. Requests to
+/// send and replies need no credit, so a receiver always learns of every message. On a real
+/// network, the data of one that only lacked credit follows when that returns.
 ///
 /// A message that waits for its match is cancelled by its ticket, at once. If it has none, because
 /// it went over the network or all were out, the receiver is asked.
@@ -151,6 +151,10 @@ class Sender {
   bool emit_eager_piece(SendRequest& send);
   bool emit_request_to_send(SendRequest& send);
   static Ticket issue_ticket(SendRequest& send);
+  bool waits_for_credit(const SendRequest& send) const;
+  bool find_credit(SendRequest& send);
+  void on_credit(Peer& peer, Count bytes);
+  void on_credit_answer(Peer& peer, Count bytes);
   void ask_to_cancel(SendRequest& send);
   bool push(Peer& peer);
   bool advance_in_order(Peer& peer, IntrusiveList<Outgoing>& queue);

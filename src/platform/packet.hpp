@@ -47,6 +47,8 @@ enum class PacketKind : std::uint8_t {
   cancelled,
   ticket_return,
   credit,
+  credit_request,
+  credit_answer,
   barrier_marker,
   ring_change,
   sent,
@@ -155,6 +157,17 @@ struct TicketReturn {
 /// The receiver no longer holds `bytes` of the sender's share.
 struct Credit {
   static constexpr PacketKind kind = PacketKind::credit;
+  Count bytes = 0;
+};
+
+/// The sender has run out of credit, and its next message waits for the answer.
+struct CreditRequest {
+  static constexpr PacketKind kind = PacketKind::credit_request;
+};
+
+/// As `Credit`. If it is too little, the receiver is full.
+struct CreditAnswer {
+  static constexpr PacketKind kind = PacketKind::credit_answer;
   Count bytes = 0;
 };
 

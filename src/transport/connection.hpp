@@ -115,6 +115,8 @@ class Connection {
   bool takes_late_eager(Count bytes) const {
     return !shares_memory() && context_.abilities.sends_late_eager && bytes <= largest_bulk_;
   }
+  /// False in a simulation.
+  bool is_real() const { return shares_memory() || context_.abilities.sends_late_eager; }
   /// How many pieces of one message to send before the rank looks at what has arrived.
   int pieces_per_turn() const;
 

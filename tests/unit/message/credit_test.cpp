@@ -3,7 +3,7 @@
 namespace tutti::message {
 namespace {
 
-TEST(Endpoint, AFloodStopsAtTheShareAndCanBeReceivedLastFirst) {
+TEST(Endpoint, AFloodStopsAtTheLimitAndCanBeReceivedLastFirst) {
   constexpr int messages = 3000;
   constexpr Count size = 1000;
   Settings settings;
@@ -35,11 +35,76 @@ TEST(Endpoint, AFloodStopsAtTheShareAndCanBeReceivedLastFirst) {
           side.await_signal(1);
           const Count held =
               size * std::ranges::count_if(sends, [](auto& send) { return send->done(); });
-          EXPECT_LE(held, mebibyte / 2);
+          EXPECT_LE(held, mebibyte);
           EXPECT_GE(held, mebibyte / 4) << "credit did not come back";
           side.signal(1);
           for (const Ref<Request>& send : sends) side.finish(send);
           side.await_signal(1);
+        }
+      },
+      settings);
+}
+
+/// Each sends before it receives, and so many bytes that they are several shares.
+void send_then_receive(const Side& side, int other, Count bytes, bool blocking) {
+  const Count messages = 3 * mebibyte / charge_for(bytes);
+  std::deque<Bytes> data;
+  std::vector<Ref<Request>> sends;
+  for (Count number = 0; number < messages; ++number) {
+    data.push_back(pattern(bytes, number));
+    if (blocking) side.endpoint.send(side.to(other, 1), whole(data.back()));
+    if (!blocking) sends.push_back(side.endpoint.start_send(side.to(other, 1), whole(data.back())));
+  }
+  for (const Ref<Request>& send : sends) side.finish(send);
+  for (const Bytes& expected : data) {
+    Bytes got(expected.size());
+    side.endpoint.receive(Side::from(other, 1), whole(got));
+    ASSERT_EQ(got, expected);
+  }
+}
+
+TEST(Endpoint, APairOfALargeJobMayUseTheWholeLimit) {
+  Settings settings;
+  settings.unexpected_limit = 4 * mebibyte;
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const rig::Job job{40, seed % 4 == 0 ? 0 : 1, seed, settings};
+    SCOPED_TRACE(job.describe());
+    const bool is_real = job.ranks_per_node == 0 || job.network() != rig::NetworkKind::packets;
+    rig::run(job, [&](Endpoint& endpoint) {
+      const Side side{endpoint, rig::rank_of(endpoint)};
+      // With one partner after another, so the room must have come back each time.
+      for (int other = 1; other <= 4; ++other) {
+        if (side.rank != 0 && side.rank != other) continue;
+        side.signal(other - side.rank);
+        side.await_signal(other - side.rank);
+        send_then_receive(side, other - side.rank, other <= 2 ? 300 : 60'000,
+                          other % 2 == 0 || !is_real);
+      }
+    });
+  }
+}
+
+TEST(Endpoint, ManySendersTogetherStopNearTheLimit) {
+  constexpr int ranks = 5;
+  Settings settings;
+  settings.unexpected_limit = 2 * mebibyte;
+  everywhere(
+      ranks,
+      [&](const Side& side) {
+        Bytes bytes(8000);
+        std::vector<Ref<Request>> sends;
+        for (int number = 0; side.rank > 0 && number < 300; ++number) {
+          sends.push_back(side.endpoint.start_send(side.to(0, 1), whole(bytes)));
+        }
+        if (side.rank > 0) side.signal(0);
+        for (const Ref<Request>& send : sends) side.finish(send);
+        if (side.rank > 0) return;
+        for (int other = 1; other < ranks; ++other) side.await_signal(other);
+        // One may borrow all the room before the others have used their own shares.
+        EXPECT_LE(side.endpoint.measure(Figure::unexpected_bytes),
+                  settings.unexpected_limit / ranks * (ranks + ranks - 2));
+        for (int number = 0; number < 300 * (ranks - 1); ++number) {
+          side.endpoint.receive(Side::from(1 + number % (ranks - 1), 1), whole(bytes));
         }
       },
       settings);
