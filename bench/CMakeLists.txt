@@ -1,8 +1,10 @@
+find_package(Threads REQUIRED)
+
 # Not plain "benchmark", which Google Benchmark's target is called.
 add_executable(mpi_benchmark collectives.c datatypes.c main.c measure.c messages.c one_sided.c
-                             patterns.c)
+                             patterns.c spells.c threads.c)
 set_target_properties(mpi_benchmark PROPERTIES OUTPUT_NAME benchmark)
-target_link_libraries(mpi_benchmark PRIVATE mpi_abi)
+target_link_libraries(mpi_benchmark PRIVATE mpi_abi Threads::Threads)
 # GCC vectorises the loops that write and pack data only at this level. `compare` uses it too.
 target_compile_options(mpi_benchmark PRIVATE -O3)
 
@@ -27,11 +29,16 @@ if(TUTTI_TESTS)
                                         --sizes 0,1000,300000 --queues 10,300,4000 --milliseconds 1)
   add_test(NAME benchmark.patterns COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:mpi_benchmark>
                                            patterns --milliseconds 1)
+  add_test(NAME benchmark.variants
+           COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:mpi_benchmark> --alloc-mem --spells
+                   ${CMAKE_CURRENT_BINARY_DIR}/spells --milliseconds 1 shift get-flush)
+  add_test(NAME benchmark.threads COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 1 $<TARGET_FILE:mpi_benchmark>
+                                          --milliseconds 1 threads-own-comm threads-one-comm)
   add_test(NAME benchmark.spawn COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:mpi_benchmark> spawn)
   add_test(NAME benchmark.idle_memory
            COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 64 $<TARGET_FILE:mpi_benchmark> idle-memory)
   set_tests_properties(benchmark.cases benchmark.patterns benchmark.spawn benchmark.idle_memory
-                       PROPERTIES LABELS mpi TIMEOUT 120)
+                       benchmark.variants benchmark.threads PROPERTIES LABELS mpi TIMEOUT 120)
   add_test(NAME benchmark.array_file
            COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 4 $<TARGET_FILE:array_file> 19)
   set_tests_properties(benchmark.array_file PROPERTIES LABELS mpi TIMEOUT 120)

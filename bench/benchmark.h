@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { most_persistent = 12 };
+enum { most_persistent = 12, most_threads = 8 };
 
 /// One case at one size.
 typedef struct Trial {
@@ -19,6 +19,9 @@ typedef struct Trial {
   unsigned char* in;
   /// Made by a case's `prepare`, and freed for it.
   MPI_Datatype type;
+  MPI_Aint* offsets;
+  MPI_Comm comms[most_threads];
+  int comm_count;
   MPI_Request persistent[most_persistent];
   int persistent_count;
   MPI_Win window;
@@ -43,7 +46,8 @@ typedef enum {
   pattern_sizes,  ///< 256 B to 256 KiB, in four steps.
   short_sizes,    ///< 32 B and 1 KiB.
   queue_lengths,  ///< Numbers of messages.
-  long_queues     ///< 8,000 and 32,000 of them.
+  long_queues,    ///< 8,000 and 32,000 of them.
+  thread_counts   ///< One thread and two.
 } Sweep;
 
 typedef struct {
@@ -68,10 +72,24 @@ extern const Case datatype_cases[];
 extern const Case collective_cases[];
 extern const Case pattern_cases[];
 extern const Case one_sided_cases[];
+extern const Case thread_cases[];
 
-/// Microseconds for one operation: the median over batches of the slowest rank's time. The
-/// batches take about `seconds` together. Negative if the buffers would be too large.
-double measure(const Case* chosen, int size, double seconds);
+/// A time in which the cores of two ranks share a cache, or do not.
+typedef enum { any_spell, near_spell, far_spell, spell_count } Spell;
+
+/// From now on the two ranks tell spells apart, by passing a cache line of this file to and fro.
+void watch_spells(const char* path);
+/// Collective. `any_spell` unless they are watched.
+Spell current_spell(void);
+
+typedef struct {
+  double seconds;  ///< What the batches take together.
+  bool uses_alloc_mem;
+} Method;
+
+/// Microseconds for one operation in each kind of spell: the median over its batches of the slowest
+/// rank's time, or 0 if it had none. Returns false if the buffers would be too large.
+bool measure(const Case* chosen, int size, Method method, double microseconds[spell_count]);
 
 /// KiB of private memory on the median rank of a job that has done nothing but one allreduce.
 double idle_memory(void);

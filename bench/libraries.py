@@ -9,7 +9,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
-SOURCES = ("collectives", "datatypes", "main", "measure", "messages", "one_sided", "patterns")
+SOURCES = (
+    "collectives",
+    "datatypes",
+    "main",
+    "measure",
+    "messages",
+    "one_sided",
+    "patterns",
+    "spells",
+    "threads",
+)
 TUTTI = "Tutti"
 
 
@@ -31,6 +41,7 @@ class Layout:
     ranks: int
     network: Network | None = None
     spawns: bool = False
+    has_threads: bool = False
 
     @property
     def hosts(self) -> list[str]:
@@ -39,6 +50,11 @@ class Layout:
     @property
     def crowded(self) -> bool:
         return not self.hosts and self.ranks > len(os.sched_getaffinity(0))
+
+    @property
+    def has_spells(self) -> bool:
+        """Whether there are just two cores at work, which may or may not share a cache."""
+        return self.ranks == 2 and not (self.network or self.crowded or self.has_threads)
 
 
 @dataclass
@@ -68,7 +84,11 @@ def tune_mpich(layout: Layout) -> Tuning | None:
     if layout.crowded:
         return None
     # Its launcher refuses to spawn from a job that is bound.
-    flags = ["-hosts", "localhost", *([] if layout.spawns else ["-bind-to", "core"])]
+    flags = [
+        "-hosts",
+        "localhost",
+        *([] if layout.spawns or layout.has_threads else ["-bind-to", "core"]),
+    ]
     if not (network := layout.network):
         return Tuning(flags, {"UCX_TLS": "self,sm"})
     # For its two devices, UCX and libfabric.
@@ -92,7 +112,7 @@ def tune_open_mpi(layout: Layout) -> Tuning | None:
     if layout.hosts:
         placement = ["--host", ",".join(layout.hosts), "--bind-to", "none"]
         placement += ["--oversubscribe"] if layout.spawns else []
-    elif layout.crowded or layout.spawns:
+    elif layout.crowded or layout.spawns or layout.has_threads:
         placement = ["--oversubscribe", "--bind-to", "none"]
     else:
         placement = ["--use-hwthread-cpus", "--map-by", "core", "--bind-to", "hwthread"]
@@ -145,6 +165,24 @@ def find_intel_mpi(prefix: Path, mpich_abi: Path | None) -> Library:
     return library
 
 
+def existing_folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder {text}")
+    return Path(text).resolve()
+
+
+def add_library_options(parser: argparse.ArgumentParser) -> None:
+    for flag, text in (
+        ("--tutti", "Tutti's build folder (default: build)"),
+        ("--openmpi", "an Open MPI to use instead of Debian's"),
+        ("--mpich", "an MPICH to use instead of Debian's"),
+        ("--intel", "an Intel MPI, or only its runtime"),
+        ("--mpich-abi", "an MPICH with libmpi.so.12, only to build for Intel's runtime"),
+    ):
+        parser.add_argument(flag, type=existing_folder, metavar="PREFIX", help=text)
+    parser.set_defaults(tutti=BENCH.parent / "build")
+
+
 def find_libraries(options: argparse.Namespace) -> list[Library]:
     found = [
         find_peer(options.openmpi, "Open MPI", "openmpi", tune_open_mpi),
@@ -177,7 +215,11 @@ def execute(command: list[str], environment: dict[str, str], seconds: int) -> st
 def build(library: Library, folder: Path) -> Path:
     program = folder / library.name.replace(" ", "-")
     sources = [str(BENCH / f"{name}.c") for name in SOURCES]
-    execute([library.compiler, "-O3", *sources, "-o", str(program), *library.link_flags], {}, 300)
+    execute(
+        [library.compiler, "-O3", "-pthread", *sources, "-o", str(program), *library.link_flags],
+        {},
+        300,
+    )
     return program
 
 
@@ -187,4 +229,4 @@ def run_job(library: Library, command: list[str], layout: Layout, seconds: int) 
     if tuning is None:
         return None
     launch = [library.launcher, *tuning.flags, "-n", str(layout.ranks), *command]
-    return execute(launch, library.environment | tuning.environment, seconds)
+    return execute(launch, tuning.environment | library.environment, seconds)

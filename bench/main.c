@@ -26,10 +26,12 @@ static const Sizes default_sizes[] = {
     [short_sizes] = {2, {32, kibibyte}},
     [queue_lengths] = {3, {10, 300, 4000}},
     [long_queues] = {2, {8000, 32000}},
+    [thread_counts] = {2, {1, 2}},
 };
 
 static const Case* const case_lists[] = {message_cases, datatype_cases,  collective_cases,
-                                         pattern_cases, one_sided_cases, NULL};
+                                         pattern_cases, one_sided_cases, thread_cases,
+                                         NULL};
 
 /// What "patterns" stands for. Some of the cases have a wider sweep when they are named.
 static const struct {
@@ -58,21 +60,29 @@ static const struct {
 typedef struct {
   Sizes sizes;
   Sizes queues;
+  Sizes threads;
   int milliseconds;
+  bool is_multiple;
+  bool uses_alloc_mem;
+  const char* spell_file;
   int case_count;
   Case cases[most_values];
 } Options;
 
 static void print_help(FILE* stream) {
   fputs(
-      "usage: benchmark [--sizes 8,1000,64KiB] [--queues 10,300] [--milliseconds 60] [CASE...]\n"
+      "usage: benchmark [--sizes 8,1000,64KiB] [--queues 10,300] [--threads 1,2]\n"
+      "                 [--milliseconds 60] [--multiple] [--alloc-mem] [--spells FILE] [CASE...]\n"
       "       benchmark launch | spawn | idle-memory | --help\n\n"
       "Prints the case, the size, the figure and its unit. --sizes replaces the sweeps in bytes,\n"
-      "--queues those in messages, and --milliseconds is the time for one figure.\n"
+      "--queues those in messages, --threads those in threads, and --milliseconds is the time for\n"
+      "one figure. --multiple asks for MPI_THREAD_MULTIPLE, as does naming a case with threads,\n"
+      "and --alloc-mem takes all buffers from MPI_Alloc_mem. With --spells, two ranks on one host\n"
+      "write FILE to learn whether their cores share a cache, and a line ends in near or far.\n"
       "launch only starts and ends, to be timed from outside. idle-memory gives a rank's\n"
       "private memory, and spawn the time until one more process answers. patterns stands for the\n"
       "cases that are steps of applications.\n\n"
-      "The cases, which need two ranks or more and by default all run:\n\n",
+      "The cases, of which those without threads need two ranks or more, and run by default:\n\n",
       stream);
   for (const Case* const* list = case_lists; *list != NULL; ++list) {
     for (const Case* entry = *list; entry->name != NULL; ++entry) {
@@ -102,14 +112,18 @@ static bool parse_sizes(char* text, int lowest, int highest, Sizes* sizes) {
   return *text == '\0';
 }
 
-/// Adds the case of that name, or with NULL all of them. Returns whether there was one.
+/// Adds the case of that name, or with NULL all that the thread level allows. Returns whether there
+/// was one.
 static bool choose_cases(Options* options, const char* name) {
   const int before = options->case_count;
   for (const Case* const* list = case_lists; *list != NULL; ++list) {
     for (const Case* entry = *list; entry->name != NULL && options->case_count < most_values;
          ++entry) {
-      if (name == NULL || strcmp(name, entry->name) == 0)
-        options->cases[options->case_count++] = *entry;
+      const bool has_threads = entry->sweep == thread_counts;
+      if (name == NULL ? has_threads && !options->is_multiple : strcmp(name, entry->name) != 0)
+        continue;
+      options->cases[options->case_count++] = *entry;
+      options->is_multiple |= has_threads;
     }
   }
   return options->case_count > before;
@@ -127,7 +141,7 @@ static bool choose_patterns(Options* options) {
 static const char* parse_options(char** arguments, Options* options) {
   for (; *arguments != NULL; ++arguments) {
     const char* argument = *arguments;
-    bool good;
+    bool good = true;
     if (strcmp(argument, "--sizes") == 0) {
       good = parse_sizes(*++arguments, 0, largest_size, &options->sizes);
     } else if (strcmp(argument, "--queues") == 0) {
@@ -136,6 +150,15 @@ static const char* parse_options(char** arguments, Options* options) {
       Sizes given = {0};
       good = parse_sizes(*++arguments, 1, 60000, &given) && given.count == 1;
       options->milliseconds = given.values[0];
+    } else if (strcmp(argument, "--threads") == 0) {
+      good = parse_sizes(*++arguments, 1, most_threads, &options->threads);
+    } else if (strcmp(argument, "--multiple") == 0) {
+      options->is_multiple = true;
+    } else if (strcmp(argument, "--alloc-mem") == 0) {
+      options->uses_alloc_mem = true;
+    } else if (strcmp(argument, "--spells") == 0) {
+      options->spell_file = *++arguments;
+      good = options->spell_file != NULL;
     } else if (strcmp(argument, "patterns") == 0) {
       good = choose_patterns(options);
     } else {
@@ -147,29 +170,52 @@ static const char* parse_options(char** arguments, Options* options) {
   return NULL;
 }
 
+static bool is_queue(Sweep sweep) { return sweep == queue_lengths || sweep == long_queues; }
+
+static void print_figures(const Case* chosen, int size, const double microseconds[spell_count]) {
+  static const char* const endings[] = {
+      [any_spell] = "", [near_spell] = "\tnear", [far_spell] = "\tfar"};
+  const char* unit = is_queue(chosen->sweep) ? "deep" : "B";
+  if (chosen->sweep == thread_counts) unit = size == 1 ? "thread" : "threads";
+  for (int spell = 0; spell < spell_count; ++spell) {
+    if (microseconds[spell] == 0) continue;
+    printf("%s\t", chosen->name);
+    if (chosen->sweep != no_size) printf("%d %s", size, unit);
+    printf("\t%.5g\tus%s\n", microseconds[spell], endings[spell]);
+  }
+  fflush(stdout);
+}
+
 static void run_case(const Case* chosen, const Options* options, bool prints) {
-  const bool is_queue = chosen->sweep == queue_lengths || chosen->sweep == long_queues;
-  const Sizes* sizes = is_queue ? &options->queues : &options->sizes;
+  const Sizes* sizes = is_queue(chosen->sweep) ? &options->queues : &options->sizes;
+  if (chosen->sweep == thread_counts) sizes = &options->threads;
   if (sizes->count == 0 || chosen->sweep == no_size) sizes = &default_sizes[chosen->sweep];
+  const Method method = {options->milliseconds / 1e3, options->uses_alloc_mem};
   for (int index = 0; index < sizes->count; ++index) {
     const int size = sizes->values[index] / chosen->unit * chosen->unit;
     if (size == 0 && chosen->unit > 1) continue;
-    const double microseconds = measure(chosen, size, options->milliseconds / 1e3);
+    double microseconds[spell_count];
+    const bool fits = measure(chosen, size, method, microseconds);
     if (!prints) continue;
-    if (microseconds < 0) {
+    if (fits) {
+      print_figures(chosen, size, microseconds);
+    } else {
       fprintf(stderr, "benchmark: %s at %d is left out, as its buffers would pass 256 MiB\n",
               chosen->name, size);
-    } else if (chosen->sweep == no_size) {
-      printf("%s\t\t%.5g\tus\n", chosen->name, microseconds);
-    } else {
-      printf("%s\t%d %s\t%.5g\tus\n", chosen->name, size, is_queue ? "deep" : "B", microseconds);
     }
-    fflush(stdout);
   }
 }
 
-/// Returns the exit status.
-static int run(int argc, char** argv, bool prints, int ranks) {
+static bool has_enough_ranks(const Options* options, int ranks) {
+  for (int index = 0; index < options->case_count; ++index) {
+    if (ranks < 2 && options->cases[index].sweep != thread_counts) return false;
+  }
+  return true;
+}
+
+/// Returns the exit status. `wrong` is what `parse_options` returned.
+static int run(int argc, char** argv, const Options* options, const char* wrong, bool prints,
+               int ranks) {
   const char* sole_argument = argc == 2 ? argv[1] : "";
   if (strcmp(sole_argument, "--help") == 0) {
     if (prints) print_help(stdout);
@@ -191,26 +237,34 @@ static int run(int argc, char** argv, bool prints, int ranks) {
     return EXIT_SUCCESS;
   }
 
-  Options options = {.milliseconds = 60};
-  const char* wrong = parse_options(argv + 1, &options);
-  if (wrong != NULL || ranks < 2) {
+  if (wrong == NULL && options->spell_file != NULL && ranks != 2) wrong = "--spells";
+  if (wrong != NULL || !has_enough_ranks(options, ranks)) {
     if (prints && wrong != NULL)
       fprintf(stderr, "benchmark: %s is unknown or has a bad value\n", wrong);
     if (prints) print_help(stderr);
     return 2;
   }
-  for (int index = 0; index < options.case_count; ++index)
-    run_case(&options.cases[index], &options, prints);
+  if (options->spell_file != NULL) watch_spells(options->spell_file);
+  for (int index = 0; index < options->case_count; ++index)
+    run_case(&options->cases[index], options, prints);
   return EXIT_SUCCESS;
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  Options options = {.milliseconds = 60};
+  const char* wrong = parse_options(argv + 1, &options);
+  if (options.is_multiple) {
+    int level;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+    require(level == MPI_THREAD_MULTIPLE, "the library lacks MPI_THREAD_MULTIPLE");
+  } else {
+    MPI_Init(&argc, &argv);
+  }
   int rank;
   int ranks;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  const int status = run(argc, argv, rank == 0, ranks);
+  const int status = run(argc, argv, &options, wrong, rank == 0, ranks);
   MPI_Finalize();
   return status;
 }

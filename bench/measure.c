@@ -62,16 +62,23 @@ static long steps_per_batch(const Case* chosen, Trial* trial, double target) {
 }
 
 /// Finding the number of steps is also the warm-up, which pays for page faults and connections.
-static double seconds_per_step(const Case* chosen, Trial* trial, double budget) {
+/// A batch in which the spell changes is dropped.
+static void time_steps(const Case* chosen, Trial* trial, double budget,
+                       double seconds[spell_count]) {
   const long steps = steps_per_batch(chosen, trial, budget / most_batches);
-  double times[most_batches];
+  double times[spell_count][most_batches];
+  int kept[spell_count] = {0};
   double spent = 0;
-  int batches = 0;
-  while (batches < fewest_batches || (batches < most_batches && spent < budget)) {
-    times[batches] = time_batch(chosen, trial, steps);
-    spent += times[batches++];
+  Spell before = current_spell();
+  for (int batch = 0; batch < fewest_batches || (batch < most_batches && spent < budget); ++batch) {
+    const double time = time_batch(chosen, trial, steps);
+    const Spell after = current_spell();
+    if (after == before) times[after][kept[after]++] = time;
+    before = after;
+    spent += time;
   }
-  return median(times, batches) / (double)steps;
+  for (int spell = 0; spell < spell_count; ++spell)
+    seconds[spell] = kept[spell] > 0 ? median(times[spell], kept[spell]) / (double)steps : 0;
 }
 
 static unsigned char* new_buffer(size_t bytes) {
@@ -80,17 +87,34 @@ static unsigned char* new_buffer(size_t bytes) {
   return buffer;
 }
 
-static void release(Trial* trial) {
+static unsigned char* new_message_buffer(size_t bytes, Method method) {
+  if (!method.uses_alloc_mem) return new_buffer(bytes);
+  unsigned char* buffer;
+  MPI_Alloc_mem((MPI_Aint)bytes + 1, MPI_INFO_NULL, &buffer);
+  return buffer;
+}
+
+static void free_message_buffer(unsigned char* buffer, Method method) {
+  if (method.uses_alloc_mem) {
+    MPI_Free_mem(buffer);
+  } else {
+    free(buffer);
+  }
+}
+
+static void release(Trial* trial, Method method) {
+  free(trial->offsets);
+  for (int index = 0; index < trial->comm_count; ++index) MPI_Comm_free(&trial->comms[index]);
   if (trial->type != MPI_DATATYPE_NULL) MPI_Type_free(&trial->type);
   for (int index = 0; index < trial->persistent_count; ++index)
     MPI_Request_free(&trial->persistent[index]);
   if (trial->is_window_locked) MPI_Win_unlock_all(trial->window);
   if (trial->window != MPI_WIN_NULL) MPI_Win_free(&trial->window);
-  free(trial->out);
-  free(trial->in);
+  free_message_buffer(trial->out, method);
+  free_message_buffer(trial->in, method);
 }
 
-double measure(const Case* chosen, int size, double seconds) {
+bool measure(const Case* chosen, int size, Method method, double microseconds[spell_count]) {
   Trial trial = {.size = size, .type = MPI_DATATYPE_NULL, .window = MPI_WIN_NULL};
   MPI_Comm_rank(MPI_COMM_WORLD, &trial.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &trial.ranks);
@@ -98,16 +122,20 @@ double measure(const Case* chosen, int size, double seconds) {
   trial.next = (trial.rank + 1) % trial.ranks;
   trial.previous = (trial.rank + trial.ranks - 1) % trial.ranks;
   const size_t bytes = (size_t)size * (chosen->copies == per_rank ? trial.ranks : chosen->copies);
-  if (bytes > largest_buffer) return -1;
-  trial.out = new_buffer(bytes);
-  trial.in = new_buffer(bytes);
+  if (bytes > largest_buffer) return false;
+  trial.out = new_message_buffer(bytes, method);
+  trial.in = new_message_buffer(bytes, method);
   if (chosen->prepare != NULL) chosen->prepare(&trial);
 
-  const double step_seconds = seconds_per_step(chosen, &trial, seconds);
+  double seconds[spell_count];
+  time_steps(chosen, &trial, method.seconds, seconds);
 
   if (trial.check_at_end != NULL) trial.check_at_end(&trial);
-  release(&trial);
-  return 1e6 * step_seconds / (chosen->operations == per_size ? size : chosen->operations);
+  release(&trial, method);
+  const int operations = chosen->operations == per_size ? size : chosen->operations;
+  for (int spell = 0; spell < spell_count; ++spell)
+    microseconds[spell] = 1e6 * seconds[spell] / operations;
+  return true;
 }
 
 double time_spawn(const char* program) {
