@@ -23,20 +23,44 @@ class Mover {
                                               Count skipped, Count bytes) {
     const Pattern& pattern = type.pattern();
     // Most small messages are whole elements, and cutting them would cost more than copying them.
-    if (skipped == 0 && bytes == pattern.bytes && pattern.node != nullptr) {
-      return pattern.node->plan.move_one<Direction>(displaced(user, pattern.offset), packed);
+    if (skipped != 0) return any_window(user, packed, type, skipped, bytes);
+    if (pattern.node == nullptr) {
+      return with_run_copier(
+          pattern.bytes, [&]<class Run>(Run) __attribute__((always_inline)) {
+            first_runs<Run>(user, packed, type, bytes);
+          });
     }
-    if (bytes == 0) return;
-    if (skipped == 0 && bytes % pattern.bytes == 0) {
-      return strided(pattern, user, packed, bytes / pattern.bytes, type.extent());
-    }
-    strided_window(pattern, type.extent(), user, packed, skipped, bytes);
+    if (bytes != pattern.bytes) return first_nodes(user, packed, type, bytes);
+    pattern.node->plan.move_one<Direction>(displaced(user, pattern.offset), packed);
   }
 
  private:
+  /// The first `bytes` of elements that are one run each.
+  template <class Run>
+  [[gnu::noinline]] static void first_runs(User user, Packed packed, const Datatype& type,
+                                           Count bytes) {
+    const Count length = Run::length(type.pattern().bytes);
+    if (bytes % length != 0) return any_window(user, packed, type, 0, bytes);
+    copy_runs<Run>(displaced(user, type.pattern().offset), packed, length, bytes / length,
+                   type.extent(), length);
+  }
+
+  [[gnu::noinline]] static void first_nodes(User user, Packed packed, const Datatype& type,
+                                            Count bytes) {
+    const Pattern& pattern = type.pattern();
+    if (bytes == 0 || bytes % pattern.bytes != 0) return any_window(user, packed, type, 0, bytes);
+    pattern.node->plan.move<Direction>(displaced(user, pattern.offset), packed,
+                                       bytes / pattern.bytes, type.extent(), pattern.bytes);
+  }
+
+  [[gnu::noinline]] static void any_window(User user, Packed packed, const Datatype& type,
+                                           Count skipped, Count bytes) {
+    if (bytes > 0) strided_window(type.pattern(), type.extent(), user, packed, skipped, bytes);
+  }
+
   /// Packed bytes [skipped, skipped + bytes) of copies of `body` that lie `stride` apart.
-  [[gnu::noinline]] static void strided_window(const Pattern& body, Offset stride, User user,
-                                               Packed packed, Count skipped, Count bytes) {
+  static void strided_window(const Pattern& body, Offset stride, User user, Packed packed,
+                             Count skipped, Count bytes) {
     split(
         body, packed, skipped, bytes, [=](Count index) { return displaced(user, index * stride); },
         [&](Count first, Count count, Packed to) {
@@ -108,17 +132,12 @@ class Mover {
     if (bytes > 0) window(*part, user, packed, 0, bytes);
   }
 
-  [[gnu::always_inline]] static void strided(const Pattern& body, User user, Packed packed,
-                                             Count count, Offset stride) {
+  static void strided(const Pattern& body, User user, Packed packed, Count count, Offset stride) {
     user = displaced(user, body.offset);
     if (body.node != nullptr) {
       return body.node->plan.move<Direction>(user, packed, count, stride, body.bytes);
     }
-    strided_runs(user, packed, body.bytes, count, stride);
-  }
-
-  [[gnu::noinline]] static void strided_runs(User user, Packed packed, Count bytes, Count count,
-                                             Offset stride) {
+    const Count bytes = body.bytes;
     with_run_copier(
         bytes, [&]<class Run>(Run) { copy_runs<Run>(user, packed, bytes, count, stride, bytes); });
   }

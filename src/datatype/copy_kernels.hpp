@@ -135,7 +135,13 @@ template <class Run, class User, class Packed>
       step();
     }
   }
-#pragma GCC unroll 4
+  // GCC's own unrolling would leave each address waiting for the one before.
+  for (; count >= 4; count -= 4) {
+    step();
+    step();
+    step();
+    step();
+  }
   for (; count > 0; --count) step();
 }
 
@@ -157,7 +163,13 @@ void copy_runs(User user, Packed packed, Count bytes, Count count, const Offset*
     packed = displaced(packed, packed_stride);
   };
   if ((count & 1) != 0) step();
-  for (count >>= 1; count > 0; --count) {
+  if ((count & 2) != 0) {
+    step();
+    step();
+  }
+  for (count >>= 2; count > 0; --count) {
+    step();
+    step();
     step();
     step();
   }

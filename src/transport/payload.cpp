@@ -10,7 +10,9 @@ void write_scattered(const datatype::SendBuffer& data, std::byte* to) {
 }
 
 void read_scattered(const std::byte* from, const datatype::ReceiveBuffer& to) {
-  shm::prefetch_for_reading(from, std::min(to.bytes, shm::most_prefetched));
+  // From a far core, this gains a seventh over `shm::most_prefetched`. More gains nothing.
+  constexpr Count most_fetched = 16 * kibibyte;
+  shm::prefetch_for_reading(from, std::min(to.bytes, most_fetched));
   datatype::unpack_scattered(from, to);
 }
 
