@@ -15,9 +15,9 @@ BUILD = Path(__file__).resolve().parents[1] / "build"
 SHORT, LONG = 10_000, 60_000
 
 
-def count(program: Path, case: str, repetitions: int) -> int:
+def count(program: Path, case: str, repetitions: int, level: list[str]) -> int:
     tool = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]
-    command = [*tool, str(program), case, str(repetitions)]
+    command = [*tool, str(program), case, str(repetitions), *level]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     total = re.search(r"Collected : (\d+)", done.stderr)
     if done.returncode != 0 or total is None:
@@ -33,10 +33,13 @@ def main() -> None:
         parser.error(f"there is no {program}; run scripts/build")
     if shutil.which("valgrind") is None:
         parser.error("valgrind is not installed")
-    print("| Operation, on 8 bytes | Instructions |\n|---|--:|")
+    print("| Operation, on 8 bytes | Instructions | With `MPI_THREAD_MULTIPLE` |\n|---|--:|--:|")
     for case in subprocess.check_output([program], text=True).split():
-        added = count(program, case, LONG) - count(program, case, SHORT)
-        print(f"| `{case}` | {added / (LONG - SHORT):,.0f} |")
+        added = [
+            count(program, case, LONG, level) - count(program, case, SHORT, level)
+            for level in ([], ["multiple"])
+        ]
+        print(f"| `{case}` |", *(f"{each / (LONG - SHORT):,.0f} |" for each in added))
 
 
 if __name__ == "__main__":

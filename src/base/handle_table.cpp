@@ -1,17 +1,37 @@
 #include "base/handle_table.hpp"
 
+#include "base/deferred_releases.hpp"
 #include "base/error.hpp"
 
 namespace tutti {
 
+void Object::release_shared() const {
+  if (std::atomic_ref(references_).fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    const_cast<Object*>(this)->expire();
+  }
+}
+
 void Object::expire() {
-  if (table_ != nullptr) table_->retire(handle_);
+  if (table_ != nullptr) {
+    DeferredReleases* releases = table_->releases_;
+    if (releases != nullptr && releases->is_needed()) return releases->add(*this);
+    table_->retire(handle_);
+  }
   destroy();
 }
 
-HandleTable::HandleTable(unsigned kind) : slots_(1), prefix_(lowest_handle | kind << 24) {
-  TUTTI_ASSERT(kind < 16);
+HandleTable::HandleTable(Handle first, std::uint32_t size)
+    : slots_(1), prefix_(first), serial_mask_(size - 1) {
+  TUTTI_ASSERT(first >> 28 == lowest_handle >> 28 && (first & serial_mask_) == 0);
   vacate(prefix_);
+}
+
+void HandleTable::share(DeferredReleases& releases, bool are_objects_shared) {
+  releases_ = &releases;
+  are_objects_shared_ = are_objects_shared;
+  for (const Slot& slot : slots_) {
+    if (slot.object != nullptr && are_objects_shared) slot.object->share();
+  }
 }
 
 HandleTable::~HandleTable() {
@@ -41,9 +61,9 @@ void HandleTable::vacate(Handle next_handle) {
 // Every slot is taken. Each becomes two: its object moves to the one that its handle now selects.
 void HandleTable::grow() {
   const std::uint32_t capacity = mask_ + 1;
-  if (capacity == max_objects) {
+  if (mask_ == serial_mask_) {
     fail(ErrorClass::no_mem, "{} objects of this kind are alive, which is the limit; free some",
-         max_objects);
+         capacity);
   }
   const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::size_t{2} * capacity));
   mask_ = 2 * capacity - 1;

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "base/object.hpp"
 
 namespace tutti {
+
+class DeferredReleases;
 
 /// Names the objects of one kind with 32-bit handles, and refuses a handle whose object is gone.
 ///
@@ -19,12 +24,17 @@ class HandleTable {
   static constexpr std::uint32_t max_objects = 1U << 24;
 
   /// `kind` is below 16, and differs between the tables of a rank.
-  explicit HandleTable(unsigned kind);
+  explicit HandleTable(unsigned kind) : HandleTable(lowest_handle | kind << 24, max_objects) {}
+  /// For a smaller range of handles. Its size is a power of two that divides `first`.
+  HandleTable(Handle first, std::uint32_t size);
   HandleTable(const HandleTable&) = delete;
   HandleTable& operator=(const HandleTable&) = delete;
   /// Drops the references that the user still holds.
   ~HandleTable();
 
+  /// Whether `reserve` would fail, as every handle of the range is in use.
+  bool is_full() const { return first_free_ == no_slot && mask_ == serial_mask_; }
+  bool has_free_slot() const { return first_free_ != no_slot; }
   /// Makes sure that the next `publish` cannot fail.
   void reserve() {
     if (first_free_ == no_slot) [[unlikely]] {
@@ -42,10 +52,17 @@ class HandleTable {
 
   /// Takes one of the user's references back. The handle stays valid until the object dies, as a
   /// pending operation may pass it to a callback.
-  void withdraw(const Object& object) {
+  static void withdraw(const Object& object) {
     TUTTI_ASSERT(user_references(object) > 0);
-    if (--slot_of(object.handle_).user_references == 0) object.release();
+    if (--object.table_->slot_of(object.handle_).user_references == 0) object.release();
   }
+
+  /// Makes the object's handle stale and gives it another, as if a new one had been published.
+  [[gnu::always_inline]] void rename(const Object& object, Handle old) {
+    TUTTI_ASSERT(object.table_ == this && object.handle_ == old);
+    slot_of(old).handle = object.handle_ = advanced(old, mask_ + 1);
+  }
+  static HandleTable& of(const Object& published) { return *published.table_; }
 
   /// Null if the handle is of another kind, was never given out, or has gone stale.
   Object* find(Handle handle) const {
@@ -53,10 +70,25 @@ class HandleTable {
     return slot.handle == handle ? slot.object : nullptr;
   }
 
-  /// Zero for an object that the user has freed and that only pending operations keep alive.
-  std::uint32_t user_references(const Object& object) const {
-    return object.table_ == this ? slots_[object.handle_ & mask_].user_references : 0;
+  /// The same, but null unless the user has exactly one reference, as to a request.
+  [[gnu::always_inline]] Object* find_held_once(std::uintptr_t bits) const {
+    static_assert(std::endian::native == std::endian::little);
+    const Slot& slot = slots_[bits & mask_];
+    std::uint64_t handle_and_references = 0;
+    std::memcpy(&handle_and_references,
+                reinterpret_cast<const std::byte*>(&slot) + offsetof(Slot, handle),
+                sizeof handle_and_references);
+    return handle_and_references == (bits | std::uint64_t{1} << 32) ? slot.object : nullptr;
   }
+
+  /// Zero for an object that the user has freed and that only pending operations keep alive.
+  static std::uint32_t user_references(const Object& object) {
+    return object.table_ != nullptr ? object.table_->slot_of(object.handle_).user_references : 0;
+  }
+
+  /// From now on threads on different endpoints read the table at once, so `releases` may put off
+  /// the end of an object. With `are_objects_shared`, they also count references at once.
+  void share(DeferredReleases& releases, bool are_objects_shared);
 
   /// The objects that the user holds.
   std::vector<Ref<Object>> held_objects() const;
@@ -76,7 +108,7 @@ class HandleTable {
 
   Slot& slot_of(Handle handle) { return slots_[handle & mask_]; }
   Handle advanced(Handle handle, std::uint32_t step) const {
-    return prefix_ | ((handle + step) & (max_objects - 1));
+    return prefix_ | ((handle + step) & serial_mask_);
   }
   void assign_handle(const Object& object) {
     reserve();
@@ -86,6 +118,7 @@ class HandleTable {
     slot.user_references = 0;
     object.handle_ = slot.handle;
     object.table_ = this;
+    if (are_objects_shared_) object.share();
   }
   void vacate(Handle next_handle);
   void retire(Handle handle) { vacate(advanced(handle, mask_ + 1)); }
@@ -95,6 +128,9 @@ class HandleTable {
   std::uint32_t mask_ = 0;
   std::uint32_t first_free_ = no_slot;
   Handle prefix_;
+  std::uint32_t serial_mask_;
+  bool are_objects_shared_ = false;
+  DeferredReleases* releases_ = nullptr;
 };
 
 }  // namespace tutti

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -15,17 +16,26 @@ inline constexpr Handle no_handle = 0;
 class HandleTable;
 
 /// What the user can hold a handle to. It lives while the user or a pending operation refers to it.
-/// The count is not atomic: with several threads, the rank's lock covers it.
+/// Unless it is shared, the count is not atomic: the lock of the object's endpoint covers it.
 class Object {
  public:
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
 
-  void retain() const { ++references_; }
-  void release() const {
-    TUTTI_ASSERT(references_ > 0);
-    if (--references_ == 0) const_cast<Object*>(this)->expire();
+  void retain() const {
+    if (!is_shared_) [[likely]] {
+      return retain_unshared();
+    }
+    std::atomic_ref(references_).fetch_add(1, std::memory_order_relaxed);
   }
+  void release() const {
+    if (!is_shared_) [[likely]] {
+      return release_unshared();
+    }
+    release_shared();
+  }
+  /// Lets threads on different endpoints count references at once. It needs the rank's lock.
+  void share() const { is_shared_ = true; }
 
   /// `no_handle` until a HandleTable publishes the object.
   Handle handle() const { return handle_; }
@@ -37,14 +47,23 @@ class Object {
   /// Overridden by objects that come from a pool.
   virtual void destroy() { delete this; }
 
+  // For the kinds that are never shared.
+  void retain_unshared() const { ++references_; }
+  void release_unshared() const {
+    TUTTI_ASSERT(references_ > 0);
+    if (--references_ == 0) const_cast<Object*>(this)->expire();
+  }
+
  private:
   friend class HandleTable;
 
+  void release_shared() const;
   void expire();
 
   mutable std::uint32_t references_ = 0;
   mutable Handle handle_ = no_handle;
   mutable HandleTable* table_ = nullptr;
+  mutable bool is_shared_ = false;
 };
 
 /// A counted reference to an Object.
@@ -58,8 +77,7 @@ class Ref {
   Ref(const Ref& other) : Ref(other.object_) {}
   Ref(Ref&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
   template <class U>
-    requires std::is_convertible_v<U*, T*>
-  Ref(const Ref<U>& other) : Ref(other.get()) {}
+  requires std::is_convertible_v<U*, T*> Ref(const Ref<U>& other) : Ref(other.get()) {}
   Ref& operator=(Ref other) noexcept {
     std::swap(object_, other.object_);
     return *this;

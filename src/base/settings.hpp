@@ -59,6 +59,9 @@
           "It must be the same on all ranks.")                                                     \
   SETTING(flag, progress_thread, "off",                                                            \
           "Move transfers and nonblocking collectives on while the program computes.")               \
+  SETTING(number, endpoints, "0",                                                                  \
+          "Under MPI_THREAD_MULTIPLE, over how many endpoints a rank spreads the communicators "   \
+          "of one host, up to 16. With 0, all of them if the rank has cores for threads.")         \
   SETTING(flag, check, "off",                                                                      \
           "Look for wrong uses of MPI, and end the job at the first. "                             \
           "It must be the same on all ranks.")                                                     \

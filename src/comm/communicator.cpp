@@ -17,6 +17,7 @@ bool Membership::spans_jobs() const {
 Communicator::Communicator(Factory& factory, Membership membership,
                            Ref<const ErrorHandler> error_handler)
     : ErrorOwner(OwnerKind::communicator, std::move(error_handler)),
+      endpoint_(&factory.services().endpoint),
       peer_group_(membership.remote ? membership.remote.get() : membership.local.get()),
       peer_count_(peer_group_->size()),
       membership_(std::move(membership)),
@@ -44,6 +45,7 @@ void Communicator::tie_jobs_together() {
 }
 
 Communicator::~Communicator() {
+  if (!is_pending()) factory_.vacate(*endpoint_);
   if (!ties_.empty()) factory_.ports().keep_ties(std::move(ties_));
 }
 
@@ -66,8 +68,14 @@ message::BufferedSends& Communicator::send_buffer() {
 void Communicator::open(ContextId context) {
   TUTTI_ASSERT(is_pending());
   context_ = context;
-  channel_.emplace(factory_.services(), context, membership_.local, membership_.rank,
-                   membership_.remote);
+  collective::Services& services = factory_.occupy(context, membership_);
+  endpoint_ = &services.endpoint;
+  if (endpoint_->index() != 0) {
+    // Communicators on other endpoints may have the same groups.
+    group().share();
+    peer_group_->share();
+  }
+  channel_.emplace(services, context, membership_.local, membership_.rank, membership_.remote);
   if (kept_topology_) {
     factory_.services().endpoint.platform().topology_log->note({context, *kept_topology_, {}});
   }

@@ -72,6 +72,8 @@ class Communicator final : public ErrorOwner {
 
   ContextId context() const { return context_; }
   Factory& factory() const { return factory_; }
+  /// The first while the communicator is pending.
+  message::Endpoint& endpoint() const { return *endpoint_; }
   /// Fails while the communicator is pending.
   collective::Channel& channel() {
     if (!channel_) [[unlikely]] {
@@ -126,6 +128,7 @@ class Communicator final : public ErrorOwner {
 
   // What a message reads comes first, to share a cache line.
   ContextId context_ = 0;
+  message::Endpoint* endpoint_;
   const group::Group* peer_group_;
   int peer_count_;
   Membership membership_;

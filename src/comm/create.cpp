@@ -31,10 +31,10 @@ Ref<Communicator> create_group(Communicator& parent, const group::Group& group, 
   if (membership.rank == undefined) return {};
 
   // Equal calls in a row meet on the same id, and stay apart because messages keep their order.
-  collective::Channel meeting(parent.channel().services(),
+  collective::Channel meeting(parent.factory().services(),
                               meeting_context(parent.context(), tag, group), membership.local,
                               membership.rank);
-  ContextId context = parent.factory().mint_context();
+  ContextId context = parent.factory().mint_user_context();
   run(meeting, Kind::comm_create_group,
       [&](collective::Peers peers) { return choose_context(peers, &context); });
   return derive(parent, context, std::move(membership));

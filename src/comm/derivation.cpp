@@ -32,7 +32,9 @@ Task choose_context(Peers peers, ContextId* context) {
 }
 
 ContextId agree_on_context(Communicator& parent, collective::Kind kind) {
-  ContextId context = parent.factory().mint_context();
+  const bool is_own = kind == collective::Kind::win_create || kind == collective::Kind::file_open;
+  Factory& factory = parent.factory();
+  ContextId context = is_own ? factory.mint_context() : factory.mint_user_context();
   run(parent.channel(), kind, [&](Peers peers) { return choose_context(peers, &context); });
   return context;
 }

@@ -33,7 +33,7 @@ void copy_attributes(const Communicator& parent, Communicator& copy, DupHandles 
 }
 
 Task open_when_agreed(Peers peers, Communicator* copy) {
-  ContextId context = copy->factory().mint_context();
+  ContextId context = copy->factory().mint_user_context();
   Task agreement = choose_context(peers, &context);
   co_await agreement;
   copy->open(context);
@@ -50,9 +50,12 @@ Ref<Communicator> dup(Communicator& parent, DupHandles handles, const Info* info
 
 StartedDup start_dup(Communicator& parent, DupHandles handles, const Info* info) {
   const Ref<Communicator> copy = pending_copy(parent, info);
+  // Any poll may open the copy.
   const Ref<message::Request> request =
       start(parent.channel(), Kind::comm_dup,
-            [copy](Peers peers) { return open_when_agreed(peers, copy.get()); });
+            [copy, pin = message::EndpointLock::Pin(parent.endpoint().lock())](Peers peers) {
+              return open_when_agreed(peers, copy.get());
+            });
   request->set_owner(parent);
   copy_attributes(parent, *copy, handles);
   return {copy, request};

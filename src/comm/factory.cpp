@@ -1,5 +1,7 @@
 #include "comm/factory.hpp"
 
+#include <algorithm>
+
 #include "comm/communicator.hpp"
 #include "comm/jobs/ports.hpp"
 #include "machine/shape.hpp"
@@ -18,6 +20,14 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
 
 const platform::JobInfo& job_of(const collective::Services& services) {
   return services.endpoint.platform().bootstrap.job();
+}
+
+bool is_on_node(const group::Group& group, const platform::Bootstrap& bootstrap) {
+  if (group.size() > bootstrap.job().node_size) return false;
+  for (int rank = 0; rank < group.size(); ++rank) {
+    if (bootstrap.node_rank_of(group.at(rank)) == undefined) return false;
+  }
+  return true;
 }
 
 /// At the start, and not hours later in the one rank that places a topology.
@@ -72,12 +82,38 @@ Ref<const group::Group> Factory::process_set(std::string_view name) const {
 
 ContextId Factory::mint_context() { return context_of(self_.rank, next_serial_++); }
 
-// The ranks take turns along the 2^62 ids: even in a job of a million, each has 2^42. The salt
+// The first endpoint has MPI_COMM_WORLD, the windows and the files, so it is left to those.
+ContextId Factory::mint_user_context() {
+  const message::Endpoint& first = services_.endpoint;
+  Count endpoints = std::min<Count>(first.settings().endpoints, message::most_endpoints);
+  if (endpoints == 0 && first.platform().has_cores_for_threads) endpoints = message::most_endpoints;
+  if (!spreads_ || endpoints < 2 || first.settings().progress_thread) return mint_context();
+  const auto emptiest = std::min_element(occupancy_.begin() + 1, occupancy_.begin() + endpoints);
+  const auto index = static_cast<ContextId>(emptiest - occupancy_.begin());
+  return mint_context() + index * message::contexts_per_communicator;
+}
+
+collective::Services& Factory::occupy(ContextId context, const Membership& membership) {
+  auto index = static_cast<int>(context % context_step / message::contexts_per_communicator);
+  // Only the first endpoint has a network.
+  const platform::Bootstrap& bootstrap = services_.endpoint.platform().bootstrap;
+  if (index != 0 && !(is_on_node(*membership.local, bootstrap) &&
+                      (!membership.remote || is_on_node(*membership.remote, bootstrap)))) {
+    index = 0;
+  }
+  if (index != 0 && !further_services_[index]) {
+    further_services_[index] = std::make_unique<collective::Services>(endpoints_->at(index));
+  }
+  ++occupancy_[index];
+  return index != 0 ? *further_services_[index] : services_;
+}
+
+// The ranks take turns along the 2^58 ids: even in a job of a million, each has 2^38. The salt
 // starts each job somewhere else, for when jobs connect.
 ContextId Factory::context_of(int rank, std::uint64_t serial) const {
   const std::uint64_t place =
       serial * static_cast<std::uint64_t>(job_size_) + static_cast<std::uint64_t>(rank);
-  return (salt_ + place) * message::contexts_per_communicator;
+  return (salt_ + place) * context_step;
 }
 
 ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& members) {
@@ -88,7 +124,7 @@ ContextId meeting_context(std::uint64_t scope, int tag, const group::Group& memb
       hash = mixed(hash, static_cast<std::uint64_t>(field));
     }
   }
-  return hash * message::contexts_per_communicator;
+  return hash * Factory::context_step;
 }
 
 ContextId meeting_context(std::string_view tag, const group::Group& members) {

@@ -92,7 +92,7 @@ Ref<Communicator> merge(Communicator& parent, bool high) {
   TUTTI_ASSERT(parent.is_inter());
   const group::Group& local = parent.group();
   const group::Group& remote = parent.peer_group();
-  MergeTerms terms{parent.factory().mint_context(), high ? 1 : 0};
+  MergeTerms terms{parent.factory().mint_user_context(), high ? 1 : 0};
   run(parent.channel(), Kind::intercomm_merge,
       [&](Peers peers) { return settle_merge(peers, &terms, local.at(0) > remote.at(0)); });
 

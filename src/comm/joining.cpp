@@ -33,9 +33,9 @@ struct Introduction {
 void swap_with_leader(const Bridge& bridge, const ReceiveBuffer& ours,
                       const ReceiveBuffer& theirs) {
   const Communicator& peer = *bridge.peer;
-  const message::Status status = peer.factory().services().endpoint.exchange(
-      peer.route_to(bridge.remote_leader, bridge.tag), ours,
-      peer.route_from(bridge.remote_leader, bridge.tag), theirs);
+  const message::Status status =
+      peer.endpoint().exchange(peer.route_to(bridge.remote_leader, bridge.tag), ours,
+                               peer.route_from(bridge.remote_leader, bridge.tag), theirs);
   if (status.error != ErrorClass::success || status.bytes != theirs.bytes) {
     fail(ErrorClass::tag,
          "tag is {}, which another message from remote_leader on peer_comm has too", bridge.tag);
@@ -43,7 +43,7 @@ void swap_with_leader(const Bridge& bridge, const ReceiveBuffer& ours,
 }
 
 Introduction meet_other_leader(const Communicator& local, const Bridge& bridge) {
-  Introduction ours{.header = {local.factory().mint_context()}, .runs = local.group().runs()};
+  Introduction ours{.header = {local.factory().mint_user_context()}, .runs = local.group().runs()};
   ours.header.run_count = static_cast<int>(ours.runs.size());
 
   Introduction theirs;

@@ -64,7 +64,7 @@ Part gather_part(Communicator& parent, Kind kind, Offer offer, Whose whose) {
 }  // namespace
 
 Ref<Communicator> split_for(Kind kind, Communicator& parent, int colour, int key) {
-  const Offer offer{parent.factory().mint_context(), colour, key};
+  const Offer offer{parent.factory().mint_user_context(), colour, key};
   Part local = gather_part(parent, kind, offer, Whose::own_group);
   Part remote = parent.is_inter() ? gather_part(parent, kind, offer, Whose::remote_group) : Part{};
   if (!local.members || (parent.is_inter() && !remote.members)) return {};

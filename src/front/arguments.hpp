@@ -48,6 +48,11 @@ struct WeightsArgument {
   bool unweighted;
 };
 
+/// A request that the front function has given to the user itself.
+struct PublishedRequest {
+  Handle handle = runtime::null_row;
+};
+
 /// What a matched probe gives: a message, MPI_MESSAGE_NO_PROC or MPI_MESSAGE_NULL.
 struct FoundMessage {
   Ref<message::MatchedMessage> message;

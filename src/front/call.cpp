@@ -35,17 +35,24 @@ runtime::ErrorCode code_for(runtime::Rank& rank, const comm::ErrorOwner* owner,
 }  // namespace
 
 void Holdings::let_go() noexcept {
+  if (scope_ == Scope::rank) delete held_.inspection;
+  while (count_ > 0) objects_[--count_]->release();
+  if (scope_ == Scope::endpoint) return endpoint_->unlock();
   platform::Observer* observer = held_.observer;
-  delete held_.inspection;
   held_.~Held();
   if (observer != nullptr) observer->leave();
 }
 
+void Holdings::upgrade() {
+  if (scope_ == Scope::endpoint) endpoint_->upgrade();
+}
+
 void Holdings::lock(runtime::Rank& rank, const char* call) {
-  if (locked_) return;
+  if (is_locked()) return upgrade();
   if (rank.observer() != nullptr) rank.observer()->enter(call);
   new (&held_) Held(rank, true);
-  locked_ = true;
+  count_ = 0;
+  scope_ = Scope::rank;
 }
 
 void Holdings::lock_active(runtime::Rank& rank, const char* call, const void* return_address) {
@@ -55,7 +62,8 @@ void Holdings::lock_active(runtime::Rank& rank, const char* call, const void* re
       rank.is_inspected() ? rank.surroundings().sites().site_of(return_address) : platform::Site();
   // A call that waited with the lock would keep other threads from the calls that are always legal.
   new (&held_) Held(rank, !rank.is_only_observed());
-  locked_ = true;
+  count_ = 0;
+  scope_ = Scope::rank;
   if (rank.is_active()) {
     if (rank.is_inspected()) held_.inspection = new Inspection(rank, call, site);
     return;
@@ -66,12 +74,38 @@ void Holdings::lock_active(runtime::Rank& rank, const char* call, const void* re
 }
 
 void Holdings::renew_lock() {
-  if (locked_) held_.lock.renew();
+  if (scope_ == Scope::rank) held_.lock.renew();
 }
 
-void Holdings::keep(const Object& object) {
-  TUTTI_ASSERT(locked_ && held_.count < held_.objects.size());
-  held_.objects[held_.count++] = &object;
+runtime::EndpointHandles& move_to_communicator(runtime::Rank& rank, Holdings& holdings,
+                                               std::uintptr_t bits) {
+  holdings.upgrade();
+  const Communicator* comm = rank.registry<Communicator>().find(bits);
+  return comm != nullptr ? rank.note_endpoint(*comm) : rank.first_handles();
+}
+
+Request* find_any_request(runtime::Rank& rank, Holdings& holdings, std::uintptr_t bits) {
+  holdings.upgrade();
+  return rank.find_request(bits);
+}
+
+void reserve_request_handle(runtime::EndpointHandles& handles) {
+  HandleTable& table = handles.requests.table();
+  if (handles.index == 0 || !table.is_full()) table.reserve();
+}
+
+Handle publish_request(runtime::Rank& rank, Holdings& holdings, runtime::EndpointHandles* confining,
+                       Request& request) {
+  Handle handle = no_handle;
+  if (confining != nullptr && !confining->requests.table().is_full()) {
+    handle = confining->requests.publish(request);
+    request.confine();
+  } else {
+    holdings.upgrade();
+    handle = rank.registry<Request>().publish(request);
+  }
+  if (holdings.inspection() != nullptr) holdings.inspection()->on_made(request);
+  return handle;
 }
 
 Communicator& Call::sided(Named<Token> handle, bool inter) {
@@ -91,13 +125,14 @@ void Call::report_to_session_of(const Group& group) {
 
 void announce_communicator(runtime::Rank& rank, const Communicator& made) {
   // MPI_Comm_get_parent gives out one communicator many times.
-  if (rank.registry<Communicator>().table().user_references(made) == 1) {
+  if (HandleTable::user_references(made) == 1) {
     rank.tools()->events().on_communicator(runtime::EventType::communicator_created, made);
   }
 }
 
-runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
+runtime::ErrorCode report_exception(runtime::Rank& rank, Holdings& holdings, const char* call,
                                     const comm::ErrorOwner* owner) {
+  if (rank.is_threaded()) holdings.lock(rank, call);
   const auto raise = [&](runtime::ErrorCode code, const char* message) {
     return runtime::raise_error(rank, owner, call, code, message);
   };
@@ -119,6 +154,11 @@ runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call,
   } catch (...) {
     return raise(runtime::code_of(ErrorClass::other), "a callback threw an exception");
   }
+}
+
+runtime::ErrorCode report_exception(runtime::Rank& rank, const char* call) {
+  Holdings holdings;
+  return report_exception(rank, holdings, call, nullptr);
 }
 
 void refuse_handle(const runtime::KindInfo& kind, const char* name, std::uintptr_t bits,

@@ -33,13 +33,18 @@ class Completion {
 
   std::size_t size() const { return slots_.size(); }
 
-  /// Null for MPI_REQUEST_NULL, and for a persistent request that has not been started.
-  [[gnu::always_inline]] Request* active(std::size_t index) const {
+  /// Null for MPI_REQUEST_NULL.
+  [[gnu::always_inline]] Request* find(std::size_t index) const {
     const Token token = Abi::template decode<Request>(slots_[index]);
     if (token.row == runtime::null_row) return nullptr;
     Request* request = call_.template find<Request>(token);
     if (request == nullptr) refuse_request(token.bits, token.row, in_array_ ? index : not_in_array);
-    return request->active() ? request : nullptr;
+    return request;
+  }
+  /// Null too for a persistent request that has not been started.
+  [[gnu::always_inline]] Request* active(std::size_t index) const {
+    Request* request = find(index);
+    return request != nullptr && request->active() ? request : nullptr;
   }
 
   struct Survey {
@@ -56,6 +61,19 @@ class Completion {
       (request->done() ? found.first_done : found.first_running) = index;
     }
     return found;
+  }
+
+  /// Checks every handle, and gives the indices between which requests are running.
+  [[gnu::always_inline]] std::pair<std::size_t, std::size_t> running_range() const {
+    std::size_t first = 0;
+    std::size_t end = 0;
+    for (std::size_t index = size(); index-- > 0;) {
+      const Request* request = find(index);
+      if (request == nullptr || request->done()) continue;
+      first = index;
+      if (end == 0) end = index + 1;
+    }
+    return {first, end};
   }
 
   /// Whether all are done. It moves `found.first_running` on, so a wait visits each request once.
@@ -78,11 +96,10 @@ class Completion {
 
   /// For the calls that wait for `all` of the requests, or for any.
   auto explanation(bool all) const {
-    return [slots = slots_, &registry = call_.rank().template registry<Request>(),
-            all](message::Standstill& standstill) {
+    return [slots = slots_, &rank = call_.rank(), all](message::Standstill& standstill) {
       standstill.needs_all = all;
       for (const auto& slot : slots) {
-        const Request* request = registry.find(Abi::template decode<Request>(slot).bits);
+        const Request* request = rank.find_request(Abi::template decode<Request>(slot).bits);
         if (request != nullptr && !request->done()) standstill.add(*request);
       }
     };
@@ -115,8 +132,12 @@ class Completion {
       if (request.persistent()) {
         request.deactivate();
       } else {
-        call_.write_request(&slots_[index], nullptr);
-        call_.rank().template registry<Request>().withdraw(request);
+        call_.write_request(&slots_[index], PublishedRequest());
+        if (request.is_reusable() && request.status().error == ErrorClass::success) {
+          request.recycle(HandleTable::of(request), request.handle());
+        } else {
+          HandleTable::withdraw(request);
+        }
       }
     }
     return code;

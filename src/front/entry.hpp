@@ -7,6 +7,7 @@
 #include "front/data.hpp"
 #include "front/inspection.hpp"
 #include "front/scalars.hpp"
+#include "front/shortcuts.hpp"
 #include "front/trampolines.hpp"
 
 namespace tutti::front {
@@ -30,6 +31,27 @@ class Entry : public Call, public Scalars<Abi> {
 
   /// Reports the exception that is being handled, and gives the code to return.
   [[gnu::always_inline]] int failed() const { return Abi::to_error(report()); }
+
+  // The ways in for the options `endpoint` and `query` of api/README.md.
+
+  [[gnu::always_inline]] void enter_with_comm(Comm handle) {
+    enter_endpoint([&]() __attribute__((always_inline))->runtime::EndpointHandles & {
+      return rank().handles_for_communicator(Abi::template decode<Communicator>(handle));
+    });
+  }
+  [[gnu::always_inline]] void enter_with_requests(const typename Abi::Request* handles,
+                                                  Count count = 1) {
+    enter_with_first<Request>(handles, count);
+  }
+  [[gnu::always_inline]] void enter_with_message(const typename Abi::Message* handle) {
+    enter_with_first<message::MatchedMessage>(handle, 1);
+  }
+  [[gnu::always_inline]] void enter_to_query_comm(Comm handle) {
+    if (!may_query() || !is_predefined<Communicator>(handle)) enter_with_comm(handle);
+  }
+  [[gnu::always_inline]] void enter_to_query_datatype(Type handle) {
+    if (!may_query() || !is_predefined<Datatype>(handle)) enter();
+  }
 
   template <class T, class Value>
   [[gnu::always_inline]] static Named<Token> token(Named<Value> handle) {
@@ -158,11 +180,13 @@ class Entry : public Call, public Scalars<Abi> {
   static std::span<Slot> read_request_array(Named<Slot*> handles, Count length) {
     return array_of(handles, length);
   }
-  void reserve_request() { rank().template registry<Request>().table().reserve(); }
   [[gnu::always_inline]] void write_request(typename Abi::Request* target,
                                             const Ref<Request>& made) {
-    *target = publish(made.get());
-    inspect_making(made);
+    write_request(target, PublishedRequest{publish_request(made)});
+  }
+  [[gnu::always_inline]] static void write_request(typename Abi::Request* target,
+                                                   PublishedRequest made) {
+    *target = Abi::template encode<Request>(made.handle);
   }
 
   MessageSlot<Abi> read_message_slot(Named<typename Abi::Message*> slot) {
@@ -173,9 +197,9 @@ class Entry : public Call, public Scalars<Abi> {
     return {*slot.value, &message};
   }
   void write_message(typename Abi::Message* target, const FoundMessage& found) {
-    *target = found.from_no_process
-                  ? Abi::template encode<message::MatchedMessage>(runtime::no_process_row)
-                  : publish(found.message.get());
+    const Handle none = found.from_no_process ? runtime::no_process_row : runtime::null_row;
+    *target = Abi::template encode<message::MatchedMessage>(
+        found.message ? handles().messages.publish(*found.message) : none);
   }
 
   static StatusOut<Abi> read_status(Named<Status*> status) {
@@ -273,6 +297,24 @@ class Entry : public Call, public Scalars<Abi> {
   }
 
  private:
+  template <class T, class Value>
+  [[gnu::always_inline]] static bool is_predefined(Value handle) {
+    return Abi::template decode<T>(handle).row < runtime::Registry<T>::rows;
+  }
+
+  /// On the endpoint of the first handle that is not null. The arguments are not checked yet.
+  template <class T, class Value>
+  [[gnu::always_inline]] void enter_with_first(const Value* handles, Count count) {
+    enter_endpoint([&]() __attribute__((always_inline))->runtime::EndpointHandles & {
+      for (Count index = 0; handles != nullptr && index < count; ++index) {
+        const Token first = Abi::template decode<T>(handles[index]);
+        if (first.row == runtime::null_row) continue;
+        return rank().handles_at(runtime::EndpointHandles::index_in(first.bits));
+      }
+      return rank().first_handles();
+    });
+  }
+
   template <class T>
   [[gnu::always_inline]] void inspect_making(const Ref<T>& made) const {
     if (made && inspection() != nullptr) [[unlikely]] {

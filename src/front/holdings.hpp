@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "runtime/rank.hpp"
 
@@ -8,7 +9,8 @@ namespace tutti::front {
 
 class Inspection;
 
-/// The lock and the references that a call lets go of at its end. A call on the fast path has none.
+/// The lock and the references that a call lets go of at its end. Below MPI_THREAD_MULTIPLE, a call
+/// on the fast path has none.
 ///
 /// It is apart from Call because its address goes to cold code, which would force all of Call out
 /// of registers and onto the stack.
@@ -18,43 +20,61 @@ class Holdings {
   Holdings(const Holdings&) = delete;
   Holdings& operator=(const Holdings&) = delete;
   [[gnu::always_inline]] ~Holdings() {
-    if (locked_) [[unlikely]] {
-      let_go();
+    if (scope_ == Scope::none) [[likely]] {
+      return;
     }
+    scope_ == Scope::endpoint&& count_ == 0 ? endpoint_->unlock() : let_go();
   }
 
-  bool is_locked() const { return locked_; }
-  /// Does nothing the second time. `call` is the function's name, for the rank's observer.
+  bool is_locked() const { return scope_ != Scope::none; }
+  [[gnu::always_inline]] void lock_endpoint(message::EndpointLock& endpoint) {
+    endpoint.lock();
+    endpoint_ = &endpoint;
+    count_ = 0;
+    scope_ = Scope::endpoint;
+  }
+  /// Trades an endpoint's lock, if that is what it holds, for the rank's.
+  void upgrade();
+  /// Locks the rank, unless that is done. `call` is the function's name, for the rank's observer.
   void lock(runtime::Rank& rank, const char* call);
-  /// Locks, and fails unless MPI is initialised.
+  /// Locks the rank, and fails unless MPI is initialised.
   void lock_active(runtime::Rank& rank, const char* call, const void* return_address);
   /// Null unless that has found the rank to have an inspector.
   [[gnu::always_inline]] Inspection* inspection() const {
-    return locked_ ? held_.inspection : nullptr;
+    return scope_ == Scope::rank ? held_.inspection : nullptr;
   }
   /// Follows a step that may have made the rank threaded.
   void renew_lock();
-  /// Needs the lock.
-  void keep(const Object& object);
+  /// Needs a lock.
+  void keep(const Object& object) {
+    TUTTI_ASSERT(is_locked() && count_ < objects_.size());
+    object.retain();
+    objects_[count_++] = &object;
+  }
 
  private:
+  enum class Scope : std::uint8_t { none, endpoint, rank };
+
   struct Held {
     Held(runtime::Rank& rank, bool needs_lock)
         : observer(rank.observer()), lock(rank, needs_lock) {}
 
     platform::Observer* observer;
     runtime::Rank::Lock lock;
-    Inspection* inspection = nullptr;          ///< Owned, and deleted under the lock.
-    std::array<Ref<const Object>, 6> objects;  ///< More than any function has handle arguments.
-    std::size_t count = 0;
+    Inspection* inspection = nullptr;  ///< Owned, and deleted under the lock.
   };
 
   void let_go() noexcept;
 
-  bool locked_ = false;
-  // Not a std::optional, all of which GCC fills with zeros in every call.
+  // All but the first are set only with a lock, since every call pays for what is set here.
+  Scope scope_ = Scope::none;
+  std::uint8_t count_;
+  std::array<const Object*, 6> objects_;  ///< More than any function has handle arguments.
   union {
-    Held held_;  // NOLINT(readability-identifier-naming): private, through the union.
+    // NOLINTBEGIN(readability-identifier-naming): private, through the union.
+    message::EndpointLock* endpoint_;
+    Held held_;
+    // NOLINTEND(readability-identifier-naming)
   };
 };
 

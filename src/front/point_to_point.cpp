@@ -4,8 +4,8 @@ namespace tutti::front {
 
 void fail_receive(message::Status status) { throw Error(status.error, status.failure()); }
 
-Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
-                   const Communicator& comm) {
+PublishedRequest ssend(Call& call, Form form, const Data<const void>& data, int destination,
+                       int tag, const Communicator& comm) {
   return send(call, form, data, destination, tag, comm, message::SendMode::synchronous);
 }
 

@@ -28,29 +28,43 @@ template <class Abi>
   return nullptr;
 }
 
-[[gnu::always_inline]] inline Ref<Request> send(
+/// Publishes a request that is to be used again, once a wait or a test has freed it.
+[[gnu::always_inline]] inline PublishedRequest publish_reusable(Call& call,
+                                                                const Ref<Request>& request,
+                                                                message::SpareRequests& spares) {
+  const Handle handle = call.publish_request(request);
+  if (request->is_confined()) request->set_spares(spares);
+  return {handle};
+}
+
+[[gnu::always_inline]] inline PublishedRequest send(
     Call& call, Form form, const Data<const void>& data, int destination, int tag,
     const Communicator& comm, message::SendMode mode = message::SendMode::standard) {
   if (call.inspection() != nullptr) [[unlikely]] {
-    return call.inspection()->send(form, data.address, data.count, data.type, destination, tag,
-                                   comm, mode);
+    return {call.publish_request(call.inspection()->send(form, data.address, data.count, data.type,
+                                                         destination, tag, comm, mode))};
   }
   const message::Route route = comm.route_to(destination, tag);
+  const message::SendBuffer buffer = data.buffer();
+  message::Endpoint& endpoint = call.endpoint();
   if (form == Form::blocking) {
-    call.endpoint().send(route, data.buffer(), mode);
-    return nullptr;
+    endpoint.send(route, buffer, mode);
+    return {};
   }
   if (form == Form::persistent) {
-    return owned_by(comm, call.endpoint().prepare_send(route, data.buffer(), mode));
+    return {call.publish_request(owned_by(comm, endpoint.prepare_send(route, buffer, mode)))};
   }
-  Ref<Request> request = call.endpoint().start_send(route, data.buffer(), mode);
+  if (const Ref<Request> request = endpoint.send_or_start(route, buffer, {mode})) {
+    return {call.publish_request(owned_by(comm, request))};
+  }
   // One that is done has no error to report, and need not keep the communicator.
-  if (!request->done()) request->set_owner(comm);
-  return request;
+  message::SpareRequests& spares = call.handles().finished_sends;
+  if (!spares.empty()) return {spares.take_one().handle()};
+  return publish_reusable(call, endpoint.finished_request(), spares);
 }
 
-Ref<Request> ssend(Call& call, Form form, const Data<const void>& data, int destination, int tag,
-                   const Communicator& comm);
+PublishedRequest ssend(Call& call, Form form, const Data<const void>& data, int destination,
+                       int tag, const Communicator& comm);
 
 /// The same in a call that may be inspected.
 template <class Abi>
@@ -62,20 +76,36 @@ template <class Abi>
 }
 
 template <class Abi>
-[[gnu::always_inline]] inline Ref<Request> recv(Entry<Abi>& call, Form form, const Data<void>& data,
-                                                int source, int tag, const Communicator& comm,
-                                                StatusOut<Abi> status) {
+[[gnu::always_inline]] inline PublishedRequest recv(Entry<Abi>& call, Form form,
+                                                    const Data<void>& data, int source, int tag,
+                                                    const Communicator& comm,
+                                                    StatusOut<Abi> status) {
   if (call.inspection() != nullptr) [[unlikely]] {
     const message::Status found =
         call.inspection()->receive(form, data.address, data.count, data.type, source, tag, comm);
-    if (form == Form::blocking) return conclude(found, status);
+    if (form == Form::blocking) return {call.publish_request(conclude(found, status))};
   }
   const message::Route route = comm.route_from(source, tag);
+  const message::ReceiveBuffer buffer = data.buffer();
   message::Endpoint& endpoint = call.endpoint();
-  if (form == Form::blocking) return conclude(endpoint.receive(route, data.buffer()), status);
-  if (form == Form::nonblocking)
-    return owned_by(comm, endpoint.start_receive(route, data.buffer()));
-  return owned_by(comm, endpoint.prepare_receive(route, data.buffer()));
+  if (form == Form::blocking) {
+    return {call.publish_request(conclude(endpoint.receive(route, buffer), status))};
+  }
+  if (form == Form::persistent) {
+    return {call.publish_request(owned_by(comm, endpoint.prepare_receive(route, buffer)))};
+  }
+  message::SpareRequests& spares = call.handles().receives;
+  if (!spares.empty()) {
+    auto& spare = static_cast<message::ReceiveRequest&>(spares.take_one());
+    spare.reuse(route, buffer);
+    spare.set_first_owner(comm);
+    endpoint.launch(spare);
+    return {spare.handle()};
+  }
+  const Ref<Request> request = owned_by(comm, endpoint.start_receive(route, buffer));
+  // An inspector has to hear of every request.
+  if (call.inspection() != nullptr) return {call.publish_request(request)};
+  return publish_reusable(call, request, spares);
 }
 
 /// Gives the mode of the exchange's send.

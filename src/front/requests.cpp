@@ -3,21 +3,6 @@
 #include "io/access.hpp"
 
 namespace tutti::front {
-namespace {
-
-/// Stands in for the wait that the program has left out, if there is nothing to wait for or report.
-[[gnu::cold, gnu::noinline]] void deactivate_unawaited(const Call& call, Request& request) {
-  constexpr const char* refusal = "request is {:#x}, which is active; complete it first";
-  if (!request.done() || request.status().error != ErrorClass::success) {
-    fail(ErrorClass::request, refusal, request.handle());
-  }
-  call.leniency().tolerate(Habit::restart_without_wait, ErrorClass::request, refusal,
-                           request.handle());
-  if (call.inspection() != nullptr) call.inspection()->on_finished(request, true);
-  request.deactivate();
-}
-
-}  // namespace
 
 void refuse_request(std::uintptr_t bits, std::uintptr_t row, std::size_t index) {
   const std::string name =
@@ -43,6 +28,7 @@ void complete_generalized(Call& call, Token token) {
   const auto handle = static_cast<Handle>(token.bits);
   Object* found =
       handle == token.bits ? call.rank().registry<Request>().table().find(handle) : nullptr;
+  if (found == nullptr) found = call.rank().find_request(token.bits);
   if (found == nullptr) refuse_request(token.bits, token.row, not_in_array);
   const Ref generalized = dynamic_cast<GeneralizedRequest*>(found);
   if (!generalized) {
@@ -58,17 +44,18 @@ void fail_request(const Request& request, std::size_t index) {
   fail(ErrorClass::in_status, "array_of_requests[{}] failed: {}", index, request.failure());
 }
 
-void check_startable(const Call& call, Request& request) {
+void prepare_unstartable(runtime::Rank& rank, Inspection* inspection, Request& request) {
   if (!request.persistent()) {
     fail(ErrorClass::request, "request is {:#x}, which is not persistent", request.handle());
   }
-  if (request.active()) deactivate_unawaited(call, request);
-}
-
-void start(Call& call, Request& request) {
-  check_startable(call, request);
-  if (call.inspection() != nullptr) call.inspection()->on_start(request);
-  request.start();
+  constexpr const char* refusal = "request is {:#x}, which is active; complete it first";
+  if (!request.done() || request.status().error != ErrorClass::success) {
+    fail(ErrorClass::request, refusal, request.handle());
+  }
+  rank.leniency().tolerate(Habit::restart_without_wait, ErrorClass::request, refusal,
+                           request.handle());
+  if (inspection != nullptr) inspection->on_finished(request, true);
+  request.deactivate();
 }
 
 void cancel(Call& call, Request& request) {

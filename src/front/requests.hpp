@@ -10,8 +10,35 @@
 
 namespace tutti::front {
 
-void check_startable(const Call& call, Request& request);
-void start(Call& call, Request& request);
+/// Stands in for the wait that the program has left out, if there is nothing to wait for or report.
+[[gnu::cold]] void prepare_unstartable(runtime::Rank& rank, Inspection* inspection,
+                                       Request& request);
+
+[[gnu::always_inline]] inline void check_startable(const Call& call, Request& request) {
+  if (!request.persistent() || request.active()) [[unlikely]] {
+    prepare_unstartable(call.rank(), call.inspection(), request);
+  }
+}
+
+[[gnu::always_inline]] inline void start(Call& call, Request& request) {
+  check_startable(call, request);
+  if (call.inspection() != nullptr) [[unlikely]] {
+    call.inspection()->on_start(request);
+  }
+  request.start();
+}
+
+template <class Abi>
+[[gnu::always_inline]] inline Request& request_at(Entry<Abi>& call,
+                                                  std::span<typename Abi::Request> handles,
+                                                  std::size_t index) {
+  const Token token = Abi::template decode<Request>(handles[index]);
+  Request* request = call.template find<Request>(token);
+  if (request == nullptr) refuse_request(token.bits, token.row, index);
+  call.report_to(request->owner());
+  return *request;
+}
+
 void cancel(Call& call, Request& request);
 
 [[gnu::cold]] void free_unusual(Call& call, Request& request);
@@ -24,18 +51,15 @@ inline void request_free(Call& call, Request& request) {
 }
 
 template <class Abi>
-void startall(Entry<Abi>& call, std::span<typename Abi::Request> handles) {
-  const auto request_at = [&](std::size_t index) -> Request& {
-    const Token token = Abi::template decode<Request>(handles[index]);
-    Request* request = call.template find<Request>(token);
-    if (request == nullptr) refuse_request(token.bits, token.row, index);
-    call.report_to(request->owner());
-    return *request;
-  };
-  for (std::size_t index = 0; index < handles.size(); ++index)
-    check_startable(call, request_at(index));
+[[gnu::always_inline]] inline void startall(Entry<Abi>& call,
+                                            std::span<typename Abi::Request> handles) {
+  for (std::size_t index = 0; index < handles.size(); ++index) {
+    check_startable(call, request_at(call, handles, index));
+  }
   const message::Cork cork(call.endpoint().progress());
-  for (std::size_t index = 0; index < handles.size(); ++index) start(call, request_at(index));
+  for (std::size_t index = 0; index < handles.size(); ++index) {
+    start(call, request_at(call, handles, index));
+  }
 }
 
 template <class Abi>
@@ -78,14 +102,16 @@ template <class Abi, class Slot>
 [[gnu::always_inline]] inline void waitall(Entry<Abi>& call, std::span<Slot> handles,
                                            StatusOut<Abi> statuses) {
   Completion completion(call, handles);
-  auto found = completion.survey();
+  const auto [first, end] = completion.running_range();
   // Only a simulated rank sleeps often enough to gain from this.
   if (call.rank().is_only_observed()) [[unlikely]] {
     call.endpoint().progress().expect_receives(completion.running_receives());
   }
-  while (!completion.all_done(found)) {
-    const Ref next = completion.active(found.first_running);
-    call.endpoint().progress().wait_until([request = next.get()] { return request->done(); },
+  for (std::size_t index = first; index < end; ++index) {
+    Request* request = completion.find(index);
+    if (request == nullptr || request->done()) continue;
+    const Ref kept = request;
+    call.endpoint().progress().wait_until([request] { return request->done(); },
                                           completion.explanation(true));
   }
   call.endpoint().progress().flush_network();

@@ -12,11 +12,11 @@ using message::BufferedSends;
 void send_from_attached(runtime::Rank& rank, Communicator& comm, const message::Route& route,
                         const message::SendBuffer& data) {
   if (comm.has_send_buffer() && comm.send_buffer().is_attached()) {
-    comm.send_buffer().send(route, data, &comm);
+    comm.send_buffer().send(comm.endpoint(), route, data, &comm);
   } else if (comm.lineage() != nullptr && comm.lineage()->send_buffer().is_attached()) {
-    comm.lineage()->send_buffer().send(route, data, comm.lineage());
+    comm.lineage()->send_buffer().send(comm.endpoint(), route, data, comm.lineage());
   } else {
-    rank.buffered_sends().send(route, data);
+    rank.buffered_sends().send(comm.endpoint(), route, data);
   }
 }
 
@@ -27,7 +27,7 @@ void send_buffered(runtime::Rank& rank, Communicator& comm, const message::Route
   } catch (const Error& error) {
     if (error.error_class() != ErrorClass::buffer) throw;
     rank.leniency().tolerate(Habit::unbuffered_bsend, error);
-    rank.overflowing_sends().send(route, data);
+    rank.overflowing_sends().send(comm.endpoint(), route, data);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/memcheck.hpp"
+#include "host/bootstrap/cpus.hpp"
 #include "host/bootstrap/join.hpp"
 #include "host/clock.hpp"
 #include "host/files/posix_files.hpp"
@@ -28,6 +29,9 @@ struct HostPlatform::Parts {
         other_jobs(*bootstrap, clock, waiting, settings, network) {
     // It would not see what a sender writes into this process.
     if (is_under_memcheck()) platform.process_memory = nullptr;
+    // OpenMP may have bound this thread to one of the rank's cores already.
+    platform.has_cores_for_threads = bootstrap->usable_cores() > bootstrap->job().node_size ||
+                                     CpuSet::of_this_thread().count() > 1;
     if (bootstrap->job().host_count > 1) join_network(settings);
   }
 
@@ -47,7 +51,7 @@ struct HostPlatform::Parts {
   std::unique_ptr<LocalBootstrap> bootstrap;
   MonotonicClock clock;
   CoreWaiting waiting;
-  ThreadMutex mutex;
+  ThreadMutex mutex{ThreadMutex::Kind::biased};
   CrossMemory memory;
   ScotchPartitioner partitioner;
   std::optional<network::Network> network;

@@ -54,14 +54,6 @@ Nanoseconds from_microseconds(Count microseconds) {
   return std::min<Count>(microseconds, Count{1} << 50) * 1000;
 }
 
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
-
 void yield_core(Presence& own) {
   own.away.store(true, std::memory_order_relaxed);
   sched_yield();
@@ -91,12 +83,14 @@ CoreWaiting::CoreWaiting(platform::Clock& clock, const Settings& settings, bool 
       crowded_(crowded),
       spin_time_(std::min<Nanoseconds>(from_microseconds(settings.spin_microseconds),
                                        crowded ? crowded_spin_time : LLONG_MAX)),
-      yield_time_(from_microseconds(settings.yield_microseconds)) {}
+      yield_time_(from_microseconds(settings.yield_microseconds)) {
+  if (!crowded && spin_time_ > 0) set_first_polls(polls_per_look - 1);
+}
 
 bool CoreWaiting::pause(Presence& own, Patience& patience) {
   ++patience.polls;
   if (!patience.yielding && worth_spinning(patience)) {
-    relax();
+    platform::relax();
     return false;
   }
   patience.yielding = true;
@@ -196,9 +190,7 @@ void CoreWaiting::rest(Nanoseconds time) {
   nanosleep(&length, nullptr);
 }
 
-bool CoreWaiting::give_way(Presence& own) {
-  const unsigned count = failed_tests_.load(std::memory_order_relaxed) + 1;
-  failed_tests_.store(count, std::memory_order_relaxed);
+bool CoreWaiting::give_way(Presence& own, unsigned count) {
   if (crowded_ || count % tests_per_yield == 0) yield_core(own);
   if (count % tests_per_look == 0) {
     const Nanoseconds now = clock_.now();

@@ -25,7 +25,7 @@ class CoreWaiting final : public platform::Waiting {
   bool crowded() const override { return crowded_; }
   bool pause(platform::Presence& own, platform::Patience& patience) override;
   void sleep(platform::Presence& own, platform::Patience& patience) override;
-  bool give_way(platform::Presence& own) override;
+  bool give_way(platform::Presence& own, unsigned count) override;
   bool start_thread(const std::function<void()>& work) override;
   void rest(platform::Nanoseconds time) override;
 
@@ -45,7 +45,6 @@ class CoreWaiting final : public platform::Waiting {
   platform::Nanoseconds spin_time_;
   platform::Nanoseconds yield_time_;
   std::atomic<platform::Nanoseconds> no_yield_before_ = 0;
-  std::atomic<unsigned> failed_tests_ = 0;
   std::atomic<platform::Nanoseconds> polling_question_at_ = 0;
 
   std::atomic<const NetworkSignal*> network_ = nullptr;

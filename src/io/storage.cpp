@@ -28,17 +28,10 @@ std::string_view without_driver(std::string_view name) {
 class Unlocked {
  public:
   explicit Unlocked(message::Endpoint& endpoint)
-      : mutex_(endpoint.progress().threaded() ? &endpoint.platform().mutex : nullptr),
-        depth_(mutex_ != nullptr ? mutex_->suspend() : 0) {}
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked() {
-    if (mutex_ != nullptr) mutex_->resume(depth_);
-  }
+      : suspension_(endpoint.progress().threaded() ? &endpoint.lock() : nullptr) {}
 
  private:
-  platform::Mutex* mutex_;
-  int depth_;
+  message::EndpointLock::Suspension suspension_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ struct BufferedSends::Parcel final : ListHook<>, Listener {
   Scratch automatic;
   Ref<const Object> keeper;
   const Request* send = nullptr;
+  EndpointLock::Pin pin;  ///< The buffer belongs to the first endpoint.
 };
 
 class BufferedSends::Flush final : public Pooled<Flush>, public ListHook<> {
@@ -54,7 +55,8 @@ BufferedSends::Attachment BufferedSends::detach() {
   return std::exchange(attachment_, {});
 }
 
-void BufferedSends::send(const Route& route, const SendBuffer& data, const Object* keeper) {
+void BufferedSends::send(Endpoint& via, const Route& route, const SendBuffer& data,
+                         const Object* keeper) {
   if (route.peer.rank == no_process) return;
   Pool& pool = endpoint_.pool();
   Scratch automatic(pool, attachment_.automatic ? data.bytes : 0);
@@ -66,9 +68,10 @@ void BufferedSends::send(const Route& route, const SendBuffer& data, const Objec
   parcel->automatic = std::move(automatic);
   parcels_.push_back(*parcel);
   datatype::pack(data, room);
-  const Ref<Request> send = endpoint_.send_or_start(route, SendBuffer::raw(room, data.bytes), {});
+  const Ref<Request> send = via.send_or_start(route, SendBuffer::raw(room, data.bytes), {});
   if (send && !send->done()) {
     parcel->send = send.get();
+    if (&via != &endpoint_) parcel->pin = EndpointLock::Pin(via.lock());
     send->set_listener(*parcel);
   } else {
     release(*parcel);

@@ -32,7 +32,12 @@ class BufferedSends {
 
   /// MPI_Bsend. Throws ErrorClass::buffer if there is no room. `keeper` is the object that this
   /// buffer is a part of, if any, and lives until the message has left.
-  void send(const Route& route, const SendBuffer& data, const Object* keeper = nullptr);
+  void send(const Route& route, const SendBuffer& data, const Object* keeper = nullptr) {
+    send(endpoint_, route, data, keeper);
+  }
+  /// The same, for a communicator on any endpoint of the rank.
+  void send(Endpoint& via, const Route& route, const SendBuffer& data,
+            const Object* keeper = nullptr);
 
   /// Completes when the messages that are buffered now have left.
   Ref<Request> start_flush();

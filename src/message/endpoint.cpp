@@ -12,14 +12,16 @@ platform::Platform without_network(platform::Platform platform) {
 
 SendRequest::SendRequest(Endpoint& endpoint, const Route& route, const SendBuffer& data,
                          SendOptions options)
-    : Pooled(endpoint.pool()),
-      endpoint_(endpoint),
-      route_(route),
-      data_(data),
-      layout_(data.layout),
-      options_(options) {}
+    : Pooled(endpoint.pool()), endpoint_(endpoint), route_(route), data_(data), options_(options) {
+  keep_layout(data.layout);
+}
 
-void SendRequest::launch() { endpoint_.launch(*this); }
+void SendRequest::launch() {
+  if (options_.mode == SendMode::standard && endpoint_.try_send(route_, data_)) {
+    return complete_at_once();
+  }
+  endpoint_.launch(*this);
+}
 
 void SendRequest::cancel() {
   endpoint_.sender_.cancel(*this);
@@ -35,12 +37,8 @@ void SendRequest::explain(Standstill& standstill) const {
 }
 
 ReceiveRequest::ReceiveRequest(Endpoint& endpoint, const Route& route, const ReceiveBuffer& buffer)
-    : Pooled(endpoint.pool()),
-      endpoint_(endpoint),
-      source_(route.peer),
-      buffer_(buffer),
-      layout_(buffer.layout) {
-  key = route.envelope;
+    : Pooled(endpoint.pool()), endpoint_(endpoint) {
+  reuse(route, buffer);
 }
 
 void ReceiveRequest::launch() { endpoint_.launch(*this); }
@@ -135,9 +133,10 @@ bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuff
           sender_.try_send_whole(peer, envelope, data, options.label));
 }
 
-void Endpoint::send_and_wait(const Route& route, const SendBuffer& data, SendMode mode) {
+void Endpoint::send(const Route& route, const SendBuffer& data, SendMode mode) {
   const Ref<Request> send = send_or_start(route, data, {.mode = mode, .attended = true});
   if (send) wait_for_send(*send);
+  progress_.keep_moving();
 }
 
 void Endpoint::wait_for_send(const Request& send) {
@@ -147,14 +146,10 @@ void Endpoint::wait_for_send(const Request& send) {
   }
 }
 
-void Endpoint::launch(ReceiveRequest& receive) {
-  if (receive.source_.rank == no_process) {
-    receive.outcome() = Status::from_no_process();
-    receive.complete_at_once();
-    return;
-  }
-  expect(receive.source_);
-  receiver_.start(receive);
+bool Endpoint::try_send_whole(Peer& peer, Envelope envelope, const std::byte* address, Count bytes,
+                              const datatype::Datatype* layout) {
+  return peer.connection.shares_memory() &&
+         sender_.try_send_whole(peer, envelope, {address, bytes, layout}, 0);
 }
 
 Ref<Request> Endpoint::start_receive(const Route& route, const ReceiveBuffer& buffer) {
@@ -172,7 +167,16 @@ Ref<Request> Endpoint::start_receive(MatchedMessage& message, const ReceiveBuffe
   return request;
 }
 
-Status Endpoint::receive_and_wait(const Route& route, const ReceiveBuffer& buffer) {
+Status Endpoint::receive(const Route& route, const ReceiveBuffer& buffer) {
+  Peer* peer = peers_.find_quickly(route.peer);
+  if (peer != nullptr && peer->connection.shares_memory() &&
+      receiver_.nothing_precedes(route.envelope)) {
+    const Packet* packet = peer->connection.peek();
+    if (packet == nullptr) packet = progress_.watch(*peer, route.envelope);
+    if (packet != nullptr && is_whole_match(*packet, route.envelope, buffer)) {
+      return receive_from_ring(*peer, *packet, buffer);
+    }
+  }
   const Ref<Request> receive = start_receive(route, buffer);
   wait(*receive);
   return receive->status();
@@ -203,7 +207,7 @@ std::optional<Probed> Endpoint::try_probe(const Route& route, Probe kind) {
 
 Probed Endpoint::probe(const Route& route, Probe kind) {
   if (route.peer.rank == no_process) return {Status::from_no_process(), {}};
-  expect(route.peer);
+  progress_.expect(route.peer);
   UnexpectedMessage* unexpected = nullptr;
   const auto is_found = [&] {
     do {
@@ -225,11 +229,6 @@ Probed Endpoint::claim_probed(UnexpectedMessage& unexpected, Probe kind) {
     receiver_.take(unexpected);
   }
   return probed;
-}
-
-void Endpoint::expect(ProcessId process) {
-  const Peer* peer = peers_.find_quickly(process);
-  progress_.expect(peer != nullptr ? peer->connection.presence() : nullptr);
 }
 
 void Endpoint::flush() {

@@ -63,31 +63,26 @@ class alignas(2 * cache_line) Endpoint {
   Pool& pool() { return pool_; }
   PeerTable& peers() { return peers_; }
   Progress& progress() { return progress_; }
+  EndpointLock& lock() { return progress_.lock(); }
   BarrierOrder& barriers() { return barriers_; }
   bool has_backlog() const { return sender_.has_backlog(); }
 
-  [[gnu::always_inline]] void send(const Route& route, const SendBuffer& data,
-                                   SendMode mode = SendMode::standard) {
-    if (mode != SendMode::standard || !try_send_tiny(route, data, 0)) {
-      // Copies, so that only the slow path has to put them in memory.
-      send_and_wait(Route{route}, SendBuffer{data}, mode);
-    }
-    progress_.keep_moving();
-  }
-
-  [[gnu::always_inline]] Status receive(const Route& route, const ReceiveBuffer& buffer) {
+  void send(const Route& route, const SendBuffer& data, SendMode mode = SendMode::standard);
+  Status receive(const Route& route, const ReceiveBuffer& buffer);
+  /// The short way for a receive whose message is on its source's ring, or comes very soon. Gives
+  /// the status to `store`, or returns false with nothing done.
+  template <class Store>
+  [[gnu::always_inline]] bool try_receive(const Route& route, const ReceiveBuffer& buffer,
+                                          Store store) {
     Peer* peer = peers_.find_quickly(route.peer);
-    if (peer != nullptr && peer->connection.shares_memory() && !progress_.threaded() &&
-        receiver_.nothing_precedes(route.envelope)) {
-      const platform::Packet* packet = peer->connection.peek();
-      if (packet == nullptr)
-        packet = progress_.watch(*peer, route.envelope.context, route.envelope.source,
-                                 route.envelope.tag);
-      if (packet != nullptr && is_whole_match(*packet, route.envelope, buffer)) {
-        return receive_from_ring(*peer, *packet, buffer);
-      }
+    if (peer == nullptr || !peer->connection.shares_memory() || !receiver_.has_nothing_waiting()) {
+      return false;
     }
-    return receive_and_wait(Route{route}, ReceiveBuffer{buffer});
+    const platform::Packet* packet = peer->connection.peek();
+    if (packet == nullptr) packet = progress_.watch_briefly(*peer);
+    if (packet == nullptr || !is_whole_match(*packet, route.envelope, buffer)) return false;
+    store(receive_from_ring(*peer, *packet, buffer));
+    return true;
   }
 
   /// MPI_Sendrecv.
@@ -97,15 +92,35 @@ class alignas(2 * cache_line) Endpoint {
   Status exchange_in_place(const Route& to, const Route& from, const ReceiveBuffer& buffer,
                            SendMode mode = SendMode::standard);
 
-  [[gnu::always_inline]] Ref<Request> start_send(const Route& route, const SendBuffer& data,
-                                                 SendMode mode = SendMode::standard) {
-    if (mode == SendMode::standard && try_send_tiny(route, data, 0)) return finished_request();
-    Ref<Request> request = send_or_start(Route{route}, SendBuffer{data}, {mode});
+  /// The short way for a standard-mode message that fits one packet of a ring. False, with nothing
+  /// done, if anything is in the way.
+  [[gnu::always_inline]] bool try_send(const Route& route, const SendBuffer& data) {
+    Peer* peer = peers_.find_quickly(route.peer);
+    if (peer == nullptr || barriers_.owes_markers(*peer) || data.skipped != 0) return false;
+    return Sender::try_send_tiny(*peer, route.envelope, data, 0) ||
+           try_send_whole(*peer, route.envelope, data.address, data.bytes, data.layout);
+  }
+  Ref<Request> start_send(const Route& route, const SendBuffer& data,
+                          SendMode mode = SendMode::standard) {
+    Ref<Request> request = send_or_start(route, data, {mode});
     return request ? request : finished_request();
   }
   /// As `start_send`, but returns null if the message has gone already.
   Ref<Request> send_or_start(const Route& route, const SendBuffer& data, SendOptions options);
   Ref<Request> start_receive(const Route& route, const ReceiveBuffer& buffer);
+  /// Starts a receive that is new, persistent, or has been given to `reuse`.
+  [[gnu::always_inline]] void launch(ReceiveRequest& receive) {
+    if (receive.source_.rank == no_process) [[unlikely]] {
+      receive.outcome() = Status::from_no_process();
+      return receive.complete_at_once();
+    }
+    post(receive);
+  }
+  /// The same, if it is not from MPI_PROC_NULL.
+  [[gnu::always_inline]] void post(ReceiveRequest& receive) {
+    progress_.expect(receive.source_);
+    receiver_.start(receive);
+  }
   Ref<Request> start_exchange(const Route& to, const SendBuffer& data, const Route& from,
                               const ReceiveBuffer& buffer, SendMode mode = SendMode::standard);
   Ref<Request> start_exchange_in_place(const Route& to, const Route& from,
@@ -162,13 +177,6 @@ class alignas(2 * cache_line) Endpoint {
   friend class SendRequest;
   friend class ReceiveRequest;
 
-  [[gnu::always_inline]] bool try_send_tiny(const Route& route, const SendBuffer& data,
-                                            std::uint8_t label) {
-    Peer* peer = peers_.find_quickly(route.peer);
-    return peer != nullptr && !barriers_.owes_markers(*peer) &&
-           Sender::try_send_tiny(*peer, route.envelope, data, label);
-  }
-
   static bool is_whole_match(const platform::Packet& packet, const Envelope& wanted,
                              const ReceiveBuffer& buffer) {
     // The ring implies the source.
@@ -187,11 +195,7 @@ class alignas(2 * cache_line) Endpoint {
                         .bytes = bytes,
                         .message_bytes = bytes,
                         .note = peer.note};
-    if (packet.is_inline() && buffer.contiguous()) {
-      shm::copy_tiny(buffer.address, packet.body.data(), bytes);
-    } else {
-      transport::read_shared(peer.connection.payload(), buffer.window(0, bytes));
-    }
+    Receiver::copy_from_ring(peer, packet, buffer, bytes);
     peer.connection.expect_reply();
     peer.connection.consume();
     receiver_.repay(peer, bytes);
@@ -199,15 +203,14 @@ class alignas(2 * cache_line) Endpoint {
     return status;
   }
 
-  void send_and_wait(const Route& route, const SendBuffer& data, SendMode mode);
+  /// Its arguments fit in registers.
+  bool try_send_whole(Peer& peer, Envelope envelope, const std::byte* address, Count bytes,
+                      const datatype::Datatype* layout);
   void wait_for_send(const Request& send);
-  Status receive_and_wait(const Route& route, const ReceiveBuffer& buffer);
   bool send_at_once(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                     SendOptions options);
   std::optional<Cork> send_markers(Peer& peer, const Envelope& envelope);
   void launch(SendRequest& send);
-  void launch(ReceiveRequest& receive);
-  void expect(ProcessId process);
   Probed claim_probed(UnexpectedMessage& unexpected, Probe kind);
 
   const platform::Platform platform_;

@@ -32,13 +32,18 @@ class EnvelopeTable {
     return node;
   }
 
+  /// Makes sure that the next `push` cannot fail.
+  void reserve() {
+    if (keys_ == buckets_.size()) grow();
+  }
+
   void push(EnvelopeNode& node) {
     if (EnvelopeNode* first = oldest(node.key)) {
       node.chained_from = nullptr;
       node.link_before(*first);
       return;
     }
-    if (keys_ == buckets_.size()) grow();
+    reserve();
     node.next = node.previous = &node;
     chain(node, buckets_[bucket_of(node.key)]);
     ++keys_;

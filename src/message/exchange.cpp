@@ -59,9 +59,8 @@ Ref<Request> start_both(Endpoint& endpoint, const Route& to, const SendBuffer& d
 
 Status Endpoint::exchange(const Route& to, const SendBuffer& data, const Route& from,
                           const ReceiveBuffer& buffer, SendMode mode) {
-  const Ref<Request> send = mode == SendMode::standard && try_send_tiny(to, data, 0)
-                                ? nullptr
-                                : send_or_start(to, data, {mode});
+  const Ref<Request> send =
+      mode == SendMode::standard && try_send(to, data) ? nullptr : send_or_start(to, data, {mode});
   const Status status = receive(from, buffer);
   if (send) wait_for_send(*send);
   progress_.flush_network();

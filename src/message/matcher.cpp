@@ -2,15 +2,45 @@
 
 namespace tutti::message {
 
-PostedNode* PostedReceives::earliest_with_wildcards(const Envelope& message,
-                                                    PostedNode* earliest) const {
-  for (Pattern pattern = 1; pattern < pattern_count; ++pattern) {
+PostedNode* PostedReceives::search(const Envelope& message) {
+  // Filing a receive and finding it again costs about as much as passing over so many.
+  constexpr int longest_walk = 16;
+  if (PostedNode* filed = table_.empty() ? nullptr : search_table(message)) return filed;
+  for (int steps = 0; PostedNode & receive : recent_) {
+    if (matches(receive.key, message)) return &receive;
+    if (++steps == longest_walk) {
+      file_recent();
+      return search_table(message);
+    }
+  }
+  return nullptr;
+}
+
+PostedNode* PostedReceives::search_table(const Envelope& message) const {
+  auto* earliest = static_cast<PostedNode*>(table_.oldest(message));
+  for (Pattern pattern = 1; wildcards_ > 0 && pattern < pattern_count; ++pattern) {
     auto* other = static_cast<PostedNode*>(table_.oldest(with_wildcards(message, pattern)));
     if (other != nullptr && (earliest == nullptr || other->sequence < earliest->sequence)) {
       earliest = other;
     }
   }
   return earliest;
+}
+
+void PostedReceives::remove_from_table(PostedNode& receive) {
+  table_.remove(receive);
+  receive.sequence = 0;
+  if (pattern_of(receive.key) != 0) --wildcards_;
+}
+
+void PostedReceives::file_recent() {
+  while (!recent_.empty()) {
+    table_.reserve();
+    PostedNode& receive = recent_.pop_front();
+    receive.sequence = ++last_sequence_;
+    table_.push(receive);
+    if (pattern_of(receive.key) != 0) ++wildcards_;
+  }
 }
 
 void UnexpectedMessages::add(UnexpectedNode& message) {

@@ -22,39 +22,52 @@ inline Envelope with_wildcards(const Envelope& exact, Pattern pattern) {
 }
 
 struct PostedNode : EnvelopeNode {
-  std::uint64_t sequence = 0;
+  std::uint64_t sequence = 0;  ///< Zero unless it is in the table.
 };
 
-/// The receives that wait for a message, filed under their envelope, wildcards and all.
+/// The receives that wait for a message. Most are matched in about the order of their posting, so
+/// they start in a list. A search that goes far into it moves them all to a table, where they are
+/// filed under their envelope, wildcards and all. So the table has the older ones.
 class PostedReceives {
  public:
-  bool empty() const { return table_.empty(); }
+  bool empty() const { return recent_.empty() && table_.empty(); }
 
-  void add(PostedNode& receive) {
-    receive.sequence = next_sequence_++;
-    table_.push(receive);
-    if (pattern_of(receive.key) != 0) ++wildcards_;
-  }
+  void add(PostedNode& receive) { recent_.push_back(receive); }
 
-  void remove(PostedNode& receive) {
-    table_.remove(receive);
-    if (pattern_of(receive.key) != 0) --wildcards_;
+  [[gnu::always_inline]] void remove(PostedNode& receive) {
+    receive.sequence == 0 ? receive.unlink() : remove_from_table(receive);
   }
 
   /// The earliest receive that matches a message, or null.
-  PostedNode* find(const Envelope& message) const {
-    auto* exact = static_cast<PostedNode*>(table_.oldest(message));
-    return wildcards_ == 0 ? exact : earliest_with_wildcards(message, exact);
+  [[gnu::always_inline]] PostedNode* find(const Envelope& message) {
+    if (table_.empty() && !recent_.empty() && matches(recent_.front().key, message)) [[likely]] {
+      return &recent_.front();
+    }
+    return search(message);
   }
 
-  std::vector<EnvelopeNode*> heads() const { return table_.heads(); }
+  /// The oldest receive of each envelope.
+  std::vector<EnvelopeNode*> heads() {
+    file_recent();
+    return table_.heads();
+  }
 
  private:
-  PostedNode* earliest_with_wildcards(const Envelope& message, PostedNode* earliest) const;
+  static bool matches(const Envelope& wanted, const Envelope& message) {
+    return wanted.context == message.context &&
+           (wanted.tag == message.tag || wanted.tag == any_tag) &&
+           (wanted.source == message.source || wanted.source == any_source);
+  }
 
+  PostedNode* search(const Envelope& message);
+  PostedNode* search_table(const Envelope& message) const;
+  void remove_from_table(PostedNode& receive);
+  void file_recent();
+
+  IntrusiveList<PostedNode, EnvelopeNode> recent_;
   EnvelopeTable table_;
-  std::uint64_t next_sequence_ = 0;
-  Count wildcards_ = 0;
+  std::uint64_t last_sequence_ = 0;
+  Count wildcards_ = 0;  ///< In the table.
 };
 
 struct UnexpectedAlias;

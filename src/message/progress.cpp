@@ -19,35 +19,30 @@ constexpr unsigned polls_between_pieces = 256;
 
 Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender& sender,
                    Receiver& receiver)
-    : platform_(platform),
+    : lock_(platform.mutex),
+      platform_(platform),
       peers_(peers),
       sender_(sender),
       receiver_(receiver),
       presence_(peers.own_presence()) {}
 
-bool Progress::poll_sources(bool with_network) {
-  try {
-    return poll_everything(with_network);
-  } catch (const std::bad_alloc&) {
-    // The call that polls is not the one whose message was lost, so it cannot return this.
-    platform_.bootstrap.abort(1, fmt::format("rank {} ran out of memory while receiving messages",
-                                             platform_.bootstrap.job().self.rank));
-    __builtin_unreachable();  // GCC ignores [[noreturn]] on a virtual function.
+// The usual packets are handled in line, and `drain_ring` takes over at the first of another kind.
+[[gnu::noinline]] void Progress::take_from_ring(Peer& peer, const Packet* packet) {
+  for (int taken = 0; taken < packets_per_turn; ++taken) {
+    if (!receiver_.try_deliver(peer, *packet)) {
+      drain_ring(peer, false, taken == 0);
+      break;
+    }
+    peer.connection.consume();
+    packet = receiver_.expects_more() ? peer.connection.peek() : nullptr;
+    if (packet == nullptr) break;
   }
-}
-
-void Progress::poll_except(const Peer* spared) {
-  // With several threads, none spares a ring, and another may poll while a callback runs.
-  if (spared != nullptr) watched_ = spared;
-  if (receiver_.is_deferring()) receiver_.release_deferred();
-  poll();
-  if (spared != nullptr) watched_ = nullptr;
-  // No packet may come to tell the serving thread of these.
-  if (term_ % 2 == 1 && (sender_.has_backlog() || !scheduled_.empty())) notify_threads();
+  peer.connection.expect_reply();
 }
 
 [[gnu::always_inline]] inline bool Progress::poll_everything(bool with_network) {
-  if (++passes_ % passes_per_sweep == 0) [[unlikely]] {
+  count(passes_);
+  if (passes() % passes_per_sweep == 0) [[unlikely]] {
     peers_.sweep_rings();
   }
   bool moved = false;
@@ -56,15 +51,66 @@ void Progress::poll_except(const Peer* spared) {
     moved = true;
   }
   for (Peer* peer : peers_.polled()) {
-    if (peer != watched_ && peer->connection.peek() != nullptr) {
-      drain_ring(*peer, false);
-      peer->connection.expect_reply();
+    if (const Packet* packet = peer != watched_ ? peer->connection.peek() : nullptr) {
+      take_from_ring(*peer, packet);
       moved = true;
     }
   }
   moved |= peers_.network() == nullptr ? push_pending() : poll_network(with_network);
-  if (moved) ++moves_;
+  if (moved) count(moves_);
   return moved;
+}
+
+bool Progress::poll_sources(bool with_network) {
+  if (siblings_ == nullptr) [[likely]] {
+    return poll_alone(with_network);
+  }
+  const bool moved = poll_alone(with_network);
+  return poll_siblings() || moved;
+}
+
+bool Progress::poll_alone(bool with_network) {
+  try {
+    return poll_everything(with_network);
+  } catch (const std::bad_alloc&) {
+    end_for_lack_of_memory();
+  }
+}
+
+// The call that polls is not the one whose message was lost, so it cannot return this.
+void Progress::end_for_lack_of_memory() const {
+  platform_.bootstrap.abort(1, fmt::format("rank {} ran out of memory while receiving messages",
+                                           platform_.bootstrap.job().self.rank));
+  __builtin_unreachable();  // GCC ignores [[noreturn]] on a virtual function.
+}
+
+bool Progress::succeeds_soon(const Request& request) {
+  if (peers_.network() != nullptr) return false;
+  const Ref kept = &request;
+  try {
+    for (unsigned polls = platform_.waiting.first_polls();; --polls) {
+      const bool moved = poll_everything(true);
+      if (siblings_ != nullptr) [[unlikely]] {
+        poll_siblings();
+      }
+      if (request.done()) return request.status().error == ErrorClass::success;
+      if (polls == 0 || !may_spin()) return false;
+      if (!moved) platform::relax();
+    }
+  } catch (const std::bad_alloc&) {
+    end_for_lack_of_memory();
+  }
+}
+
+void Progress::poll_except(const Peer* spared) {
+  // With several threads, none spares a ring, and another may poll while a callback runs.
+  if (threaded_) spared = nullptr;
+  if (spared != nullptr) watched_ = spared;
+  if (receiver_.is_deferring()) receiver_.release_deferred();
+  poll();
+  if (spared != nullptr) watched_ = nullptr;
+  // No packet may come to tell the serving thread of these.
+  if (term_ % 2 == 1 && (sender_.has_backlog() || !scheduled_.empty())) notify_threads();
 }
 
 [[gnu::always_inline]] inline bool Progress::push_pending() {
@@ -98,9 +144,8 @@ void Progress::catch_up(Peer& peer) {
 
 // Once something has been handled the caller may be done waiting, and about to post the receive for
 // the next message. So that one stays in the ring, which saves copying it aside.
-void Progress::drain_ring(Peer& peer, bool thorough) {
-  bool may_buffer = true;
-  for (int count = 0; thorough || count < packets_per_turn; ++count) {
+void Progress::drain_ring(Peer& peer, bool thorough, bool may_buffer) {
+  for (int taken = 0; thorough || taken < packets_per_turn; ++taken) {
     const platform::Packet* packet = peer.connection.peek();
     if (packet == nullptr) return;
     const Receiver::Outcome outcome =
@@ -118,13 +163,13 @@ bool Progress::drain_network() {
   platform::Arrival arrival = network.peek();
   if (arrival.packet == nullptr) return false;
   const Cork replies(*this);
-  for (int count = 1; arrival.packet != nullptr; ++count) {
+  for (int taken = 1; arrival.packet != nullptr; ++taken) {
     const platform::Packet& packet = *arrival.packet;
     Peer& peer = peers_[arrival.from];
     peer.connection.count_arrival(packet);
     receiver_.on_packet(peer, packet, packet.is_inline() ? packet.body.data() : arrival.bulk, true);
     network.consume();
-    arrival = count < packets_per_turn ? network.peek() : platform::Arrival();
+    arrival = taken < packets_per_turn ? network.peek() : platform::Arrival();
   }
   return true;
 }
@@ -143,16 +188,41 @@ bool Progress::run_scheduled() {
 }
 
 void Progress::step(platform::Patience& patience) {
-  const bool spinning_on_node =
-      expected_ != nullptr && !patience.yielding && patience.armed_value == 0;
-  if (poll_sources(!spinning_on_node || passes_ % passes_per_network_poll == 0)) {
+  bool with_network = true;
+  if (peers_.network() != nullptr) [[unlikely]] {
+    resolve_expected();
+    const bool spinning_on_node =
+        expected_ != nullptr && !patience.yielding && patience.armed_value == 0;
+    with_network = !spinning_on_node || passes() % passes_per_network_poll == 0;
+  }
+  if (poll_sources(with_network)) {
     patience = {};
+  } else if (patience.polls < platform_.waiting.first_polls() && !patience.yielding &&
+             !receiver_.is_deferring() && may_spin()) {
+    ++patience.polls;
+    platform::relax();
   } else {
     idle(patience);
   }
 }
 
-const platform::Packet* Progress::watch(Peer& peer, ContextId context, int source, int tag) {
+void Progress::resolve_expected() {
+  if (expected_process_.rank == undefined) return;
+  const Peer* peer = peers_.find_quickly(expected_process_);
+  expect(peer != nullptr ? peer->connection.presence() : nullptr);
+}
+
+const platform::Packet* Progress::watch_briefly(const Peer& peer) {
+  if (!sender_.idle() || !scheduled_.empty()) return nullptr;
+  for (unsigned polls = platform_.waiting.first_polls(); polls > 0 && may_spin(); --polls) {
+    platform::relax();
+    if (const platform::Packet* packet = peer.connection.peek()) return packet;
+  }
+  return nullptr;
+}
+
+const platform::Packet* Progress::watch(Peer& peer, const Envelope& wanted) {
+  if (threaded_) return nullptr;
   const shm::Position position = peer.connection.packets_received();
   watched_ = &peer;
   expect(peer.connection.presence());
@@ -160,15 +230,16 @@ const platform::Packet* Progress::watch(Peer& peer, ContextId context, int sourc
       [&] {
         return peer.connection.peek() != nullptr || peer.connection.packets_received() != position;
       },
-      [=, &peer](Standstill& standstill) {
-        standstill.wants.push_back({Want::Kind::receive, {peer.id(), {context, source, tag}}});
+      [&](Standstill& standstill) {
+        standstill.wants.push_back({Want::Kind::receive, {peer.id(), wanted}});
       });
   watched_ = nullptr;
   return peer.connection.packets_received() == position ? peer.connection.peek() : nullptr;
 }
 
 void Progress::sleep(platform::Patience& patience) {
-  if (peers_.network() == nullptr || peers_.network()->may_sleep()) {
+  platform::Transport* network = network_of_rank();
+  if (network == nullptr || network->may_sleep()) {
     const Count missing = threaded_ || reactive_ > 0 ? 0 : receives_wanted_ - receiver_.completed();
     patience.missing_messages = static_cast<std::uint32_t>(std::max<Count>(missing, 0));
     without_lock([&] { platform_.waiting.sleep(presence_, patience); });
@@ -178,7 +249,7 @@ void Progress::sleep(platform::Patience& patience) {
 
 bool Progress::release_deferred(platform::Patience& patience) {
   if (!receiver_.release_wanted(nullptr)) return false;
-  ++moves_;
+  count(moves_);
   patience = {};
   notify_threads();
   return true;
@@ -187,9 +258,15 @@ bool Progress::release_deferred(platform::Patience& patience) {
 void Progress::idle(platform::Patience& patience) {
   if (receiver_.is_deferring() && release_deferred(patience)) return;
   if (patience.armed_value != 0) {
-    sleep(patience);
-    return;
+    return siblings_ != nullptr ? sleep_beside_siblings(patience) : sleep(patience);
   }
+  if (siblings_ != nullptr && patience.yielding) {
+    passes_until_look_ = 0;
+    // Each of their messages would wake a sleeper, which then takes all their locks.
+    if (std::exchange(are_siblings_busy_, false)) patience = {.yielding = true};
+    if (release_siblings_deferred()) return;
+  }
+  resolve_expected();
   patience.awaited = expected_;
   if (idle_threads_ > static_cast<int>(term_ % 2)) patience.yielding = true;
   bool tired = false;
@@ -199,7 +276,8 @@ void Progress::idle(platform::Patience& patience) {
 
 bool Progress::give_way() {
   bool arrived = false;
-  without_lock([&] { arrived = platform_.waiting.give_way(presence_); });
+  without_lock(
+      [&, count = ++failed_tests_] { arrived = platform_.waiting.give_way(presence_, count); });
   if (platform_.waiting.is_questioned()) is_polling_questioned_ = true;
   return arrived;
 }
@@ -207,14 +285,15 @@ bool Progress::give_way() {
 bool Progress::start_serving() {
   const bool was_threaded = std::exchange(threaded_, true);
   const bool started = platform_.waiting.start_thread([this, term = ++term_] {
-    platform_.mutex.lock();
+    lock_.lock();
+    lock_.upgrade();
     try {
       serve(term);
     } catch (const std::exception& error) {
       platform_.bootstrap.abort(1, fmt::format("rank {}: in the progress thread: {}",
                                                platform_.bootstrap.job().self.rank, error.what()));
     }
-    platform_.mutex.unlock();
+    lock_.unlock();
   });
   if (!started) {
     --term_;
@@ -234,8 +313,8 @@ void Progress::stop_serving() {
 void Progress::serve(unsigned term) {
   platform::Patience patience;
   platform::Nanoseconds rest = shortest_rest;
-  for (unsigned own_passes = passes_; term_ == term;) {
-    if (std::exchange(own_passes, passes_) != passes_) {
+  for (unsigned own_passes = passes(); term_ == term;) {
+    if (std::exchange(own_passes, passes()) != passes()) {
       without_lock([&] { platform_.waiting.rest(rest); });
       rest = std::min(2 * rest, longest_rest);
       patience = {};
@@ -243,7 +322,7 @@ void Progress::serve(unsigned term) {
     }
     rest = shortest_rest;
     const bool moved = poll();
-    own_passes = passes_;
+    own_passes = passes();
     if (moved) {
       patience = {};
       without_lock([] {});
@@ -257,12 +336,18 @@ void Progress::serve(unsigned term) {
 
 void Progress::wait_at_length(platform::Patience& patience, const LongWait& wait) {
   struct Admission {
-    ~Admission() { witness.dismiss(waiter); }
+    ~Admission() {
+      if (lock != nullptr) lock->upgrade();
+      witness.dismiss(waiter);
+    }
+    EndpointLock* lock;
     Witness& witness;
     const Waiter& waiter;
   };
+  // The witness speaks for all endpoints, but their threads are not kept out between questions.
+  bool is_upgraded = threaded_ && lock_.upgrade();
   witness_->admit(wait);
-  const Admission admission{*witness_, wait};
+  const Admission admission{threaded_ ? &lock_ : nullptr, *witness_, wait};
   while (true) {
     // In this order: an answer must take in all that had arrived when the question did.
     const bool questioned = std::exchange(patience.questioned, false);
@@ -274,12 +359,19 @@ void Progress::wait_at_length(platform::Patience& patience, const LongWait& wait
       continue;
     }
     if (questioned) witness_->confirm(wait);
-    step(patience);
+    if (!is_upgraded) {
+      step(patience);
+      continue;
+    }
+    lock_.downgrade();
+    while (!patience.questioned && !wait.is_over()) step(patience);
+    is_upgraded = lock_.upgrade();
   }
 }
 
 void Progress::report_polling(const Waiter& waiter) {
   is_polling_questioned_ = false;
+  if (threaded_) lock_.upgrade();
   if (witness_->listen()) witness_->report_polling(waiter);
 }
 

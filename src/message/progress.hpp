@@ -1,9 +1,12 @@
 #pragma once
 
+#include "message/locks.hpp"
 #include "message/receiver.hpp"
 #include "message/standstill.hpp"
 
 namespace tutti::message {
+
+class Endpoints;
 
 /// Work from a higher layer that Progress carries on.
 class Activity : public ListHook<Activity> {
@@ -15,8 +18,8 @@ class Activity : public ListHook<Activity> {
   ~Activity() = default;
 };
 
-/// Moves everything that is under way, and waits. It lets go of the rank's lock whenever it finds
-/// nothing to do.
+/// Moves everything that is under way, and waits. It lets go of the lock when it finds nothing to
+/// do. It also moves the rank's other endpoints, its siblings, when no thread attends to them.
 class Progress {
   struct Unexplained {
     void operator()(Standstill& /*standstill*/) const {}
@@ -44,7 +47,12 @@ class Progress {
   void catch_up(Peer& peer);
 
   /// Names the rank that the next waits most likely depend on, or null.
-  void expect(const platform::Presence* rank) { expected_ = rank; }
+  void expect(const platform::Presence* rank) {
+    expected_ = rank;
+    expected_process_.rank = undefined;
+  }
+  /// The same, looked up only if a wait lasts.
+  void expect(ProcessId process) { expected_process_ = process; }
 
   /// Says that the waits that follow last until so many running receives have completed.
   void expect_receives(Count receives) { receives_wanted_ = receiver_.completed() + receives; }
@@ -55,7 +63,7 @@ class Progress {
   /// Whether an activity is in mid-step, as it is while a user's operation runs.
   bool is_advancing() const { return advancing_ > 0; }
   /// Grows with each poll that moves anything.
-  std::uint64_t moves() const { return moves_; }
+  std::uint64_t moves() const { return moves_.load(std::memory_order_relaxed); }
 
   /// Polls until `ready()`. If that takes long, `explain(standstill)` says what it needs, as
   /// Waiter::explain does. Without that, the wait is never taken for a deadlock.
@@ -95,6 +103,7 @@ class Progress {
   bool test(Ready ready, Explain explain = {}, const Envelope* probed = nullptr) {
     if (!ready()) {
       const bool needs_no_help = receiver_.is_deferring() && receiver_.pass_over(probed);
+      passes_until_look_ -= passes_per_failed_test;
       if (!poll() && !needs_no_help && give_way()) poll();
       if (!ready()) {
         if (is_polling_questioned_) [[unlikely]] {
@@ -117,9 +126,12 @@ class Progress {
   }
 
   /// Waits for the next packet on the peer's ring, and leaves it there. Null if other work had to
-  /// take packets from that ring meanwhile. Not for use while several threads may call. The rest is
-  /// the envelope that is asked for, in registers.
-  const platform::Packet* watch(Peer& peer, ContextId context, int source, int tag);
+  /// take packets from that ring meanwhile, or if the wait would keep other threads out.
+  const platform::Packet* watch(Peer& peer, const Envelope& wanted);
+  /// The same for about a microsecond, and only if nothing else is due. It keeps the lock.
+  const platform::Packet* watch_briefly(const Peer& peer);
+  /// Polls for about as long. True if the request is done by then, and has not failed.
+  bool succeeds_soon(const Request& request);
 
   /// Has the next poll call `activity.advance()`, once.
   void schedule(Activity& activity) {
@@ -146,9 +158,12 @@ class Progress {
   /// Needed if the platform has a Judge.
   void set_witness(Witness& witness) { witness_ = &witness; }
 
-  /// From now on several threads may call at once, each holding the platform's mutex.
+  void set_siblings(Endpoints& endpoints) { siblings_ = &endpoints; }
+
+  /// From now on several threads may call at once, each holding the lock.
   void enable_threads() { threaded_ = true; }
   bool threaded() const { return threaded_; }
+  EndpointLock& lock() { return lock_; }
   /// Lets other threads use the rank during `action`.
   template <class Action>
   void without_lock(Action action) {
@@ -157,9 +172,10 @@ class Progress {
       return;
     }
     ++idle_threads_;
-    const int depth = platform_.mutex.suspend();
-    action();
-    platform_.mutex.resume(depth);
+    {
+      const EndpointLock::Suspension suspension(&lock_);
+      action();
+    }
     --idle_threads_;
   }
 
@@ -184,27 +200,56 @@ class Progress {
     Explain explain_;
   };
 
+  /// A program may compute for long between two tests.
+  static constexpr int passes_per_failed_test = 3;
+
+  /// Only the holder of the lock writes such a counter.
+  template <class Number>
+  static void count(std::atomic<Number>& counter) {
+    counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+  unsigned passes() const { return passes_.load(std::memory_order_relaxed); }
+
   void wait_at_length(platform::Patience& patience, const LongWait& wait);
   void report_polling(const Waiter& waiter);
   void poll_except(const Peer* spared);
   bool poll_sources(bool with_network);
   bool poll_everything(bool with_network);
+  bool poll_alone(bool with_network);
   void serve(unsigned term);
   void sleep(platform::Patience& patience);
-  void drain_ring(Peer& peer, bool thorough);
+  void take_from_ring(Peer& peer, const Packet* packet);
+  void drain_ring(Peer& peer, bool thorough, bool may_buffer = true);
+  bool may_spin() const { return !threaded_ || (idle_threads_ == 0 && !lock_.is_wanted()); }
+  [[noreturn, gnu::cold]] void end_for_lack_of_memory() const;
   [[gnu::noinline]] void drain_inbox();
   bool push_pending();
   bool poll_network(bool reads);
   bool drain_network();
   /// Their sleep would have ended for news of the network, had this thread not taken it.
   void wake_idle_threads() {
-    if (idle_threads_ > 0) notify_threads();
+    if (idle_threads_ > 0 || siblings_ != nullptr) notify_threads();
   }
   bool run_scheduled();
   [[gnu::cold, gnu::noinline]] bool release_deferred(platform::Patience& patience);
   void idle(platform::Patience& patience);
   bool give_way();
+  void resolve_expected();
 
+  // In siblings.cpp
+  bool poll_siblings();
+  bool look_at_siblings();
+  bool release_siblings_deferred();
+  void sleep_beside_siblings(platform::Patience& patience);
+  platform::Transport* network_of_rank() const;
+
+  /// What this endpoint last saw of another.
+  struct Sighting {
+    unsigned passes = 0;
+    std::uint64_t moves = 0;
+  };
+
+  EndpointLock lock_;
   const platform::Platform platform_;
   PeerTable& peers_;
   Sender& sender_;
@@ -215,17 +260,24 @@ class Progress {
   Activity* server_ = nullptr;
   const Peer* watched_ = nullptr;
   const platform::Presence* expected_ = nullptr;
+  ProcessId expected_process_{0, undefined};  ///< Comes before `expected_`, unless undefined.
+  Endpoints* siblings_ = nullptr;             ///< Null while the rank has one endpoint.
   Witness* witness_ = nullptr;
   Count receives_wanted_ = 0;
-  std::uint64_t moves_ = 0;
-  unsigned passes_ = 0;  ///< Counts polls, and wraps.
-  unsigned term_ = 0;    ///< Odd while a thread serves.
+  std::atomic<std::uint64_t> moves_ = 0;
+  std::atomic<unsigned> passes_ = 0;  ///< Counts polls, and wraps.
+  unsigned term_ = 0;                 ///< Odd while a thread serves.
   int reactive_ = 0;
   int advancing_ = 0;
   int idle_threads_ = 0;
   std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.
   bool threaded_ = false;
   bool is_polling_questioned_ = false;
+  bool are_siblings_busy_ = false;
+  unsigned failed_tests_ = 0;
+  std::int64_t passes_until_look_ = 0;
+  platform::Nanoseconds next_sighting_ = 0;
+  std::array<Sighting, most_endpoints> sightings_{};
 };
 
 /// While it lives, the messages to each peer on the network gather, and they leave together at its

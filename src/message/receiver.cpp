@@ -65,7 +65,7 @@ Receiver::~Receiver() {
   }
 }
 
-void Receiver::start(ReceiveRequest& receive) {
+void Receiver::search_and_start(ReceiveRequest& receive) {
   if (is_deferring_) [[unlikely]] {
     release_deferred_for(receive);
   }
@@ -95,7 +95,8 @@ void Receiver::start_matched(ReceiveRequest& receive, UnexpectedMessage& unexpec
 void Receiver::cancel(ReceiveRequest& receive) {
   if (!receive.linked()) return;
   posted_.remove(receive);
-  receive.outcome().cancelled = true;
+  receive.outcome() = {.cancelled = true};
+  receive.forget_spares();
   receive.complete();
 }
 
@@ -374,7 +375,7 @@ void Receiver::fail_receive(ReceiveRequest& receive) {
 
 // Figures
 
-std::vector<Route> Receiver::posted_routes() const {
+std::vector<Route> Receiver::posted_routes() {
   std::vector<Route> routes;
   for (EnvelopeNode* node : posted_.heads()) {
     routes.push_back(static_cast<ReceiveRequest*>(node)->route());
@@ -382,7 +383,7 @@ std::vector<Route> Receiver::posted_routes() const {
   return routes;
 }
 
-Count Receiver::posted_receives() const {
+Count Receiver::posted_receives() {
   Count receives = 0;
   for (EnvelopeNode* oldest : posted_.heads()) {
     ++receives;

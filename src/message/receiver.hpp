@@ -51,6 +51,13 @@ class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
   void cancel() override;
   void explain(Standstill& standstill) const override;
   Route route() const { return {source_, key}; }
+  /// Gives a spare request the arguments of its next use.
+  [[gnu::always_inline]] void reuse(const Route& route, const ReceiveBuffer& buffer) {
+    key = route.envelope;
+    source_ = route.peer;
+    buffer_ = buffer;
+    keep_layout(buffer.layout);
+  }
 
  private:
   friend class Receiver;
@@ -61,7 +68,6 @@ class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
   Endpoint& endpoint_;
   ProcessId source_;
   ReceiveBuffer buffer_;
-  Ref<const datatype::Datatype> layout_;
   Count missing_ = 0;     ///< Bytes that the sender has yet to deliver.
   Peer* peer_ = nullptr;  ///< Set with `id_`, during a rendezvous.
   RequestId id_{};
@@ -81,6 +87,11 @@ class Receiver final : public platform::Destinations {
     return posted_.empty() && !is_deferring_ && unexpected_.find(wanted) == nullptr;
   }
 
+  /// Then that holds for any receive.
+  bool has_nothing_waiting() const {
+    return posted_.empty() && !is_deferring_ && unexpected_.empty();
+  }
+
   /// Frees the sender's credit for a message that was sent unasked.
   void repay(Peer& peer, Count bytes) {
     peer.owed += charge_for(bytes);
@@ -89,7 +100,13 @@ class Receiver final : public platform::Destinations {
     }
   }
 
-  void start(ReceiveRequest& receive);
+  [[gnu::always_inline]] void start(ReceiveRequest& receive) {
+    if (is_deferring_ || !unexpected_.empty()) [[unlikely]] {
+      return search_and_start(receive);
+    }
+    posted_.add(receive);
+    receive.begin();
+  }
   /// Starts a receive of a message that `take` returned.
   void start_matched(ReceiveRequest& receive, UnexpectedMessage& unexpected);
   void cancel(ReceiveRequest& receive);
@@ -106,6 +123,35 @@ class Receiver final : public platform::Destinations {
   /// Hides an unexpected message from every other receive.
   void take(UnexpectedMessage& unexpected) { unexpected_.remove(unexpected); }
   void discard(UnexpectedMessage& unexpected);
+
+  /// What `on_packet` does for a whole message on a ring that fits its posted receive. False, with
+  /// nothing done, for any other packet.
+  [[gnu::always_inline]] bool try_deliver(Peer& peer, const Packet& packet) {
+    if (packet.kind != platform::PacketKind::eager || is_deferring_) return false;
+    auto* receive = static_cast<ReceiveRequest*>(posted_.find(packet.envelope));
+    const Count bytes = packet.length;
+    if (receive == nullptr || bytes > receive->buffer_.bytes) return false;
+    posted_.remove(*receive);
+    Status& status = receive->outcome();
+    status.source = packet.envelope.source;
+    status.tag = packet.envelope.tag;
+    status.bytes = status.message_bytes = bytes;
+    status.label = packet.label;
+    status.note = peer.note;
+    copy_from_ring(peer, packet, receive->buffer_, bytes);
+    repay(peer, bytes);
+    ++completed_;
+    receive->complete();
+    return true;
+  }
+  [[gnu::always_inline]] static void copy_from_ring(const Peer& peer, const Packet& packet,
+                                                    const ReceiveBuffer& buffer, Count bytes) {
+    if (bytes <= Packet::inline_capacity && buffer.contiguous()) {
+      shm::copy_tiny(buffer.address, packet.body.data(), bytes);
+    } else {
+      transport::read_shared(peer.connection.payload(), buffer.window(0, bytes));
+    }
+  }
 
   enum class Outcome : std::uint8_t { handled, buffered, left };
   /// Acts on a packet, but leaves a message that no receive wants unless `may_buffer`.
@@ -127,7 +173,7 @@ class Receiver final : public platform::Destinations {
   void release_deferred();
 
   /// One for each envelope that is asked for.
-  std::vector<Route> posted_routes() const;
+  std::vector<Route> posted_routes();
   /// In the order of their arrival, until `visit` returns false.
   template <class Visit>
   void for_each_unexpected(Visit visit) {
@@ -138,7 +184,7 @@ class Receiver final : public platform::Destinations {
     }
   }
 
-  Count posted_receives() const;
+  Count posted_receives();
   Count unexpected_messages() {
     return static_cast<Count>(unexpected_.arrivals().count() + deferred_.arrivals().count());
   }
@@ -168,6 +214,7 @@ class Receiver final : public platform::Destinations {
     if (unexpected == nullptr || unexpected->message.ticket == Ticket::none) return unexpected;
     return skip_cancelled(unexpected, wanted, kind);
   }
+  void search_and_start(ReceiveRequest& receive);
   Outcome on_envelope(const Envelope& envelope, const Announcement& message,
                       const SendBuffer& piece, bool may_buffer);
   void deliver(PostedNode& posted, const Envelope& envelope, const Announcement& message,

@@ -12,10 +12,10 @@ std::string Status::failure() const {
       source, tag, message_bytes, bytes);
 }
 
-void Request::start() {
-  TUTTI_ASSERT(!active_);
-  status_ = {};
-  launch();
+int SpareRequests::size() const {
+  int count = 0;
+  for (const Request* spare = first_; spare != nullptr; spare = spare->next_spare_) ++count;
+  return count;
 }
 
 void Standstill::add(const Request& request) {

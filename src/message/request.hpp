@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "base/object.hpp"
+#include "base/handle_table.hpp"
 #include "base/pool.hpp"
 #include "platform/packet.hpp"
 
@@ -58,10 +58,30 @@ class Listener {
   ~Listener() = default;
 };
 
+/// Requests of one kind that are done, and keep their place in a handle table for their next use.
+/// It outlives them.
+class SpareRequests {
+ public:
+  bool empty() const { return first_ == nullptr; }
+  [[gnu::always_inline]] inline Request& take_one();
+  /// Takes linear time.
+  int size() const;
+
+ private:
+  friend class Request;
+
+  Request* first_ = nullptr;
+  int room_ = 4096;  ///< For more that return here, whether they are in use or not.
+};
+
 /// An operation that runs while the program does something else. It keeps itself alive while it
 /// runs, so dropping the last Ref is MPI_Request_free.
 class Request : public Object {
  public:
+  // Only the threads of one endpoint use a request.
+  void retain() const { retain_unshared(); }
+  void release() const { release_unshared(); }
+
   /// False from the start until the operation has completed.
   bool done() const { return !running_; }
   const Status& status() const { return status_; }
@@ -76,7 +96,11 @@ class Request : public Object {
   bool active() const { return active_; }
 
   /// Runs an inactive request.
-  void start();
+  void start() {
+    TUTTI_ASSERT(!active_);
+    status_ = {};
+    launch();
+  }
   /// Follows the wait or test that reported a persistent request as done.
   void deactivate() { active_ = false; }
   /// The program learns that the request is done.
@@ -93,6 +117,33 @@ class Request : public Object {
   /// errors.
   const Object* owner() const { return owner_.get(); }
   void set_owner(const Object& owner) { owner_ = &owner; }
+  /// For one that has none.
+  void set_first_owner(const Object& owner) { new (&owner_) Ref<const Object>(&owner); }
+
+  /// Whether waiting for it, starting and freeing it need only its endpoint's lock.
+  bool is_confined() const { return is_confined_; }
+  void confine() { is_confined_ = true; }
+
+  /// Has a nonblocking request that has just been published end among the spares, if there is room.
+  void set_spares(SpareRequests& spares) {
+    if (spares.room_ == 0) return;
+    --spares.room_;
+    spares_ = &spares;
+  }
+  /// Has it end like any other, as its status would have to be reset.
+  void forget_spares() {
+    if (spares_ != nullptr) ++std::exchange(spares_, nullptr)->room_;
+  }
+  bool is_reusable() const { return spares_ != nullptr; }
+  /// Frees such a request, which has succeeded. Its status stays until its next use.
+  [[gnu::always_inline]] void recycle(HandleTable& table, Handle handle) {
+    table.rename(*this, handle);
+    next_spare_ = std::exchange(spares_->first_, this);
+    if (layout_) [[unlikely]] {
+      layout_ = nullptr;
+    }
+    if (owner_) owner_ = nullptr;
+  }
 
   void set_persistent() { persistent_ = true; }
   /// `listener` is told once, so the request must be running.
@@ -113,21 +164,35 @@ class Request : public Object {
   void complete_at_once() { active_ = true; }
 
  protected:
+  Request() = default;
+  ~Request() override { forget_spares(); }
+
   /// Calls `begin` or `complete_at_once`, unless it throws.
   virtual void launch() = 0;
   /// Has the next `note_seen` call `on_seen`.
   void await_being_seen() { awaits_being_seen_ = true; }
   virtual void on_seen() {}
+  void keep_layout(const Object* layout) {
+    if (layout != nullptr) layout_ = layout;
+  }
 
  private:
-  Status status_;
-  Ref<const Object> owner_;
-  Listener* listener_ = nullptr;
+  friend class SpareRequests;
+
   bool running_ = false;
   bool active_ = false;
   bool persistent_ = false;
   bool awaits_being_seen_ = false;
+  bool is_confined_ = false;
+  Status status_;
+  Ref<const Object> owner_;
+  Ref<const Object> layout_;
+  Listener* listener_ = nullptr;
+  SpareRequests* spares_ = nullptr;
+  Request* next_spare_ = nullptr;
 };
+
+Request& SpareRequests::take_one() { return *std::exchange(first_, first_->next_spare_); }
 
 /// Makes `Derived` a kind of `Base` that is created by Pool::create and returns to its pool.
 template <class Derived, class Base = Request>

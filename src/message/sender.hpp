@@ -51,7 +51,6 @@ class SendRequest final : public Pooled<SendRequest>, public Outgoing, public Un
   Endpoint& endpoint_;
   Route route_;
   SendBuffer data_;
-  Ref<const datatype::Datatype> layout_;
   Peer* peer_ = nullptr;
   Count sent_ = 0;     ///< The bytes before this offset are with the transport.
   Count end_ = 0;      ///< The bytes before this offset are to be sent.

@@ -32,6 +32,7 @@ struct Platform {
   Judge* judge = nullptr;                   ///< Null if no wait is ever questioned.
   TopologyLog* topology_log = nullptr;      ///< Null if nobody asks what reordering would save.
   Sites* sites = nullptr;                   ///< The rank adds it from its surroundings.
+  bool has_cores_for_threads = false;  ///< Whether two threads of the rank may well run at once.
 };
 
 }  // namespace tutti::platform

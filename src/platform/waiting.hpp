@@ -9,6 +9,15 @@
 
 namespace tutti::platform {
 
+/// Tells the processor that this is a turn of a spin loop.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 /// The state of one wait, from the last time that anything moved.
 struct Patience {
   const Presence* awaited = nullptr;  ///< The rank that is waited for, if known and on this node.
@@ -31,13 +40,15 @@ class Waiting {
   /// Whether ranks outnumber the cores that they may use. Equal on all ranks of a node.
   virtual bool crowded() const = 0;
 
+  /// How many polls a wait starts with before it first calls `pause`.
+  unsigned first_polls() const { return first_polls_; }
   /// Spins or yields after a poll that found nothing. True when it is time to sleep instead.
   virtual bool pause(Presence& own, Patience& patience) = 0;
   /// Returns when the doorbell no longer holds `patience.armed_value`, or earlier.
   virtual void sleep(Presence& own, Patience& patience) = 0;
-  /// Follows a test or probe that failed, as the program may be calling it in a loop. True if
-  /// packets are known to have arrived meanwhile.
-  virtual bool give_way(Presence& own) = 0;
+  /// Follows a test or probe that failed, as the program may be calling it in a loop. `count` is
+  /// the number of such failures so far. True if packets are known to have arrived meanwhile.
+  virtual bool give_way(Presence& own, unsigned count) = 0;
 
   /// Follows that. True if it is time to look for a question of the Judge.
   bool is_questioned() {
@@ -59,8 +70,10 @@ class Waiting {
  protected:
   virtual void wake(Presence& other) = 0;
   void question_polling() { is_questioned_ = true; }
+  void set_first_polls(unsigned polls) { first_polls_ = polls; }
 
  private:
+  unsigned first_polls_ = 0;
   std::atomic<bool> is_questioned_ = false;
 };
 

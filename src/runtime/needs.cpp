@@ -134,7 +134,7 @@ bool Needs::is_left_from_collective(const message::UnexpectedMessage& unexpected
 std::optional<Stray> Needs::nearest_stray() {
   std::optional<Stray> nearest;
   int compared = 0;
-  rank_.endpoint().for_each_unexpected([&](const message::UnexpectedMessage& unexpected) {
+  const auto compare = [&](const message::UnexpectedMessage& unexpected) {
     const comm::Communicator* communicator = communicator_of(unexpected.key.context);
     if (communicator == nullptr) return true;
     if (communicator->context() != unexpected.key.context) {
@@ -156,7 +156,9 @@ std::optional<Stray> Needs::nearest_stray() {
       nearest = {address_of({unexpected.message.peer->id(), unexpected.key}, communicator), misfit};
     }
     return ++compared < most_strays_compared;
-  });
+  };
+  rank_.endpoints().for_each(
+      [&](message::Endpoint& endpoint) { endpoint.for_each_unexpected(compare); });
   return nearest;
 }
 

@@ -39,12 +39,17 @@ std::optional<Error> abandon_files(Registry<io::File>& files) {
 }  // namespace
 
 Rank::Engine::Engine(const platform::Platform& platform, Settings settings)
-    : endpoint(platform, std::move(settings)) {}
+    : endpoints(platform, std::move(settings)) {}
 
 Rank::Rank(Surroundings& surroundings, AbiFamily abi)
     : surroundings_(surroundings), leniency_(abi) {}
 
-Rank::~Rank() = default;
+Rank::~Rank() {
+  if (!engine_) return;
+  DeferredReleases& releases = endpoints().lock().releases();
+  releases.set_needed(false);
+  releases.release_all();
+}
 
 void Rank::start_engine() {
   const auto nothing_written = [](const char* /*variable*/) -> const char* { return nullptr; };
@@ -56,9 +61,11 @@ void Rank::start_engine() {
   platform::Recorder* recorder = surroundings_.recorder();
   if (platform.topology_log == nullptr) platform.topology_log = recorder;
   Engine& engine = engine_.emplace(platform, std::move(settings));
-  engine.endpoint.progress().set_witness(witness_);
+  first_handles_.endpoint = &endpoint();
+  engine.factory.set_endpoints(engine.endpoints);
+  engine.endpoints.set_witness(witness_);
   if (tools_) tools_->events().update_watcher();
-  if (recorder == nullptr && !engine.endpoint.settings().check) return;
+  if (recorder == nullptr && !endpoint().settings().check) return;
   inspector_ = std::make_unique<check::Inspector>(
       engine.services, surroundings_.sites(), recorder,
       [this](const void* address) { return surroundings_.is_mapped(address); });
@@ -83,33 +90,22 @@ void Rank::activate(ThreadLevel level) {
   update_locking();
 }
 
-void Rank::require_locking() {
-  locking_required_ = true;
-  if (engine_) update_locking();
-}
-
-void Rank::update_locking() {
-  if (observer_ != nullptr) {
-    observer_->on_start(locking_required_ || thread_level_ > ThreadLevel::funneled,
-                        locking_required_);
-  }
-  unshared_ = is_active() && !locking_required_ && observer_ == nullptr && !is_inspected_;
-  if (!locking_required_) return;
-  if (!endpoint().progress().threaded()) endpoint().progress().enable_threads();
-  // Last, as other threads' calls now take another lock than the caller may hold.
-  threaded_ = true;
-}
-
 void Rank::prepare_to_deactivate() {
   if (users_ > 1) return;
   if (is_checking()) check_nothing_is_left();
   witness_.set_finalizing(world_stage_ == Stage::finalizing);
   if (factory().has_ports()) factory().ports().shut();
   // Other libraries let a job end with a message that is never received.
-  if (world_stage_ == Stage::finalizing && !is_checking()) endpoint().abandon_unmatched();
+  if (world_stage_ == Stage::finalizing && !is_checking()) {
+    endpoints().for_each([](message::Endpoint& each) { each.abandon_unmatched(); });
+  }
   buffered_sends().detach();
   engine_->overflowing_sends.detach();
-  endpoint().flush();
+  flush_endpoints();
+}
+
+void Rank::flush_endpoints() {
+  endpoints().for_each([](message::Endpoint& each) { each.flush(); });
 }
 
 std::optional<Error> Rank::deactivate() {
@@ -117,18 +113,19 @@ std::optional<Error> Rank::deactivate() {
   std::optional<Error> loss;
   if (users_ == 1) {
     loss = abandon_files(registry<io::File>());
-    endpoint().flush();
+    flush_endpoints();
     if (is_checking()) {
       inspector_->messages().check_all_received(inspector_->last_call());
       for (const std::string& warning : inspector_->leaks().take_warnings())
         surroundings_.warn(warning);
     }
-    endpoint().take_leave();
+    endpoints().for_each([](message::Endpoint& each) { each.take_leave(); });
   }
   // Another thread may have started a session meanwhile.
   if (--users_ > 0) return loss;
   platform_->bootstrap.set_active(false);
   unshared_ = false;
+  has_endpoint_locks_ = false;
   return loss;
 }
 
@@ -235,7 +232,9 @@ message::BufferedSends& Rank::overflowing_sends() {
 }
 
 Tools& Rank::make_tools() {
-  if (!tools_) tools_ = std::make_unique<Tools>(*this);
+  if (tools_) return *tools_;
+  tools_ = std::make_unique<Tools>(*this);
+  if (threaded_) update_locking();
   return *tools_;
 }
 
@@ -251,30 +250,6 @@ void Rank::abort(int status, std::string_view call, std::string_view message) {
   platform_->bootstrap.abort(status,
                              fmt::format("rank {}: {}: {}", job().self.rank, call, message));
   __builtin_unreachable();  // GCC does not carry [[noreturn]] through a virtual call.
-}
-
-Rank::Lock::Lock(Rank& rank, bool needed) : rank_(rank) {
-  if (!needed) return;
-  if (!rank.threaded_) {
-    rank.surroundings_.lock();
-    owner_ = Owner::surroundings;
-    if (!rank.threaded_) return;
-    // MPI_Init_thread was running meanwhile.
-    rank.surroundings_.unlock();
-  }
-  rank.platform_->mutex.lock();
-  owner_ = Owner::platform;
-}
-
-void Rank::Lock::renew() {
-  if (owner_ == Owner::platform || !rank_.threaded_) return;
-  rank_.platform_->mutex.lock();
-  if (std::exchange(owner_, Owner::platform) == Owner::surroundings) rank_.surroundings_.unlock();
-}
-
-Rank::Lock::~Lock() {
-  if (owner_ == Owner::platform) rank_.platform_->mutex.unlock();
-  if (owner_ == Owner::surroundings) rank_.surroundings_.unlock();
 }
 
 }  // namespace tutti::runtime

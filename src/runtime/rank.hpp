@@ -12,6 +12,8 @@
 #include "base/leniency.hpp"
 #include "comm/communicator.hpp"
 #include "message/buffered_sends.hpp"
+#include "message/endpoints.hpp"
+#include "runtime/endpoint_handles.hpp"
 #include "runtime/error_codes.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/surroundings.hpp"
@@ -63,6 +65,8 @@ class Rank {
   bool is_active() const { return users_ > 0; }
   /// True if a call may go ahead without the lock: the one test on the fast path.
   bool is_active_and_unshared() const { return unshared_.load(std::memory_order_relaxed); }
+  /// True if a call that stays on one endpoint may take that one's lock, and not the rank's.
+  bool has_endpoint_locks() const { return has_endpoint_locks_.load(std::memory_order_acquire); }
   /// Whether only the observer or the inspector makes the calls of an active rank take the slow
   /// way.
   bool is_only_observed() const {
@@ -77,7 +81,8 @@ class Rank {
   bool is_threaded() const { return threaded_; }
   bool on_main_thread() const { return platform_->mutex.current_thread() == main_thread_; }
 
-  /// Holds the platform's lock under MPI_THREAD_MULTIPLE, and otherwise that of the surroundings.
+  /// Holds the locks of all endpoints under MPI_THREAD_MULTIPLE, and otherwise that of the
+  /// surroundings.
   class Lock {
    public:
     /// Holds nothing unless `needed`.
@@ -86,11 +91,11 @@ class Rank {
     Lock& operator=(const Lock&) = delete;
     ~Lock();
 
-    /// Moves on to the platform's lock, if the holder has just made the rank threaded.
+    /// Moves on to the endpoints' locks, if the holder has just made the rank threaded.
     void renew();
 
    private:
-    enum class Owner : std::uint8_t { none, surroundings, platform };
+    enum class Owner : std::uint8_t { none, surroundings, endpoints };
 
     Rank& rank_;
     Owner owner_ = Owner::none;
@@ -100,25 +105,44 @@ class Rank {
   class Unlock {
    public:
     explicit Unlock(Rank& rank)
-        : mutex_(rank.threaded_ ? &rank.platform_->mutex : nullptr),
-          depth_(mutex_ != nullptr ? mutex_->suspend() : 0) {}
-    Unlock(const Unlock&) = delete;
-    Unlock& operator=(const Unlock&) = delete;
-    ~Unlock() {
-      if (mutex_ != nullptr) mutex_->resume(depth_);
-    }
+        : suspension_(rank.threaded_ ? &rank.endpoints().lock().held_by_caller() : nullptr) {}
 
    private:
-    platform::Mutex* mutex_;
-    int depth_;
+    message::EndpointLock::Suspension suspension_;
   };
 
   // Objects
 
+  /// For requests and messages, that of the first endpoint.
   template <class T>
   Registry<T>& registry() {
-    return std::get<Registry<T>>(registries_);
+    if constexpr (std::is_same_v<T, message::Request>) {
+      return first_handles_.requests;
+    } else if constexpr (std::is_same_v<T, message::MatchedMessage>) {
+      return first_handles_.messages;
+    } else {
+      return std::get<Registry<T>>(registries_);
+    }
   }
+
+  EndpointHandles& first_handles() { return first_handles_; }
+  /// Those of the endpoint with that index, or the first if it has none yet. It needs no lock.
+  [[gnu::always_inline]] EndpointHandles& handles_at(int index) {
+    EndpointHandles* handles = handles_[index].load(std::memory_order_acquire);
+    return handles != nullptr ? *handles : first_handles_;
+  }
+  /// Null unless the user holds a request with that handle, on any endpoint.
+  message::Request* find_request(std::uintptr_t bits);
+  /// How many the user holds, on all endpoints.
+  Count held_requests();
+  /// A table cannot be read without a lock, so this is a guess of which lock to take: the endpoint
+  /// of the last communicator with such a handle that was given to `note_endpoint`.
+  [[gnu::always_inline]] EndpointHandles& handles_for_communicator(Token handle) {
+    if (handle.row < Registry<comm::Communicator>::rows) return first_handles_;
+    return handles_at(hint_for(handle.bits).load(std::memory_order_relaxed));
+  }
+  /// Returns the handles of the communicator's endpoint. It needs the rank's lock.
+  EndpointHandles& note_endpoint(const comm::Communicator& communicator);
 
   /// The object in a row, which is made on first use. Null if the row has none.
   template <class T>
@@ -164,7 +188,8 @@ class Rank {
   bool has_joined() const { return platform_ != nullptr; }
   bool has_engine() const { return engine_.has_value(); }
   const platform::JobInfo& job() const { return platform_->bootstrap.job(); }
-  message::Endpoint& endpoint() { return engine_->endpoint; }
+  message::Endpoints& endpoints() { return engine_->endpoints; }
+  message::Endpoint& endpoint() { return endpoints().first(); }
   message::BufferedSends& buffered_sends() { return engine_->buffered_sends; }
   /// An automatic buffer, for the messages that the program has left no room for.
   message::BufferedSends& overflowing_sends();
@@ -177,11 +202,11 @@ class Rank {
   struct Engine {
     Engine(const platform::Platform& platform, Settings settings);
 
-    message::Endpoint endpoint;
-    message::BufferedSends buffered_sends{endpoint};
-    collective::Services services{endpoint};
+    message::Endpoints endpoints;
+    message::BufferedSends buffered_sends{endpoints.first()};
+    collective::Services services{endpoints.first()};
     comm::Factory factory{services};
-    message::BufferedSends overflowing_sends{endpoint};
+    message::BufferedSends overflowing_sends{endpoints.first()};
   };
 
   template <class T>
@@ -193,8 +218,14 @@ class Rank {
   void delete_world_attributes();
   void connect_to_parent();
   void update_locking();
+  void share_objects();
+  std::atomic<std::uint8_t>& hint_for(std::uintptr_t communicator) {
+    return endpoint_hints_[communicator % endpoint_hints_.size()];
+  }
+  void flush_endpoints();
 
   std::atomic<bool> unshared_ = false;
+  std::atomic<bool> has_endpoint_locks_ = false;
   std::atomic<bool> threaded_ = false;
   std::atomic<bool> is_inspected_ = false;
   ThreadLevel thread_level_ = ThreadLevel::single;
@@ -211,10 +242,13 @@ class Rank {
   std::unique_ptr<check::Inspector> inspector_;
 
   std::tuple<Registry<comm::Communicator>, Registry<group::Group>, Registry<datatype::Datatype>,
-             Registry<op::Operation>, Registry<message::Request>, Registry<message::MatchedMessage>,
-             Registry<comm::Info>, Registry<comm::ErrorHandler>, Registry<comm::Keyval>,
-             Registry<rma::Window>, Registry<io::File>, Registry<Session>>
+             Registry<op::Operation>, Registry<comm::Info>, Registry<comm::ErrorHandler>,
+             Registry<comm::Keyval>, Registry<rma::Window>, Registry<io::File>, Registry<Session>>
       registries_;
+  EndpointHandles first_handles_;
+  std::vector<std::unique_ptr<EndpointHandles>> further_handles_;
+  std::array<std::atomic<EndpointHandles*>, message::most_endpoints> handles_{};
+  std::array<std::atomic<std::uint8_t>, 256> endpoint_hints_{};
   /// The world model's two, once their handles are no longer valid. Other ranks may use their
   /// boards.
   std::array<Ref<comm::Communicator>, 2> finalized_communicators_;

@@ -106,6 +106,10 @@ class Registry {
  public:
   static constexpr unsigned rows = kind_of<T>.rows;
 
+  Registry() = default;
+  /// As for a HandleTable.
+  Registry(Handle first, std::uint32_t size) : table_(first, size) {}
+
   /// Null if the row has no object, or none yet.
   T* predefined(std::uintptr_t row) const { return predefined_[row].get(); }
   void define(std::uintptr_t row, const T& object) { predefined_[row] = const_cast<T*>(&object); }
@@ -144,8 +148,8 @@ class Registry {
     return is_predefined(object) ? name_of(object) : table_.publish(object);
   }
   /// Whether the user has a reference left to free.
-  bool is_held(const Object& object) const { return table_.user_references(object) > 0; }
-  void withdraw(const T& object) { table_.withdraw(object); }
+  static bool is_held(const Object& object) { return HandleTable::user_references(object) > 0; }
+  static void withdraw(const T& object) { HandleTable::withdraw(object); }
 
   HandleTable& table() { return table_; }
 

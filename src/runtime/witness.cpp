@@ -52,8 +52,13 @@ bool Witness::listen() {
 }
 
 void Witness::confirm(const message::Waiter& waiter) {
-  message::Endpoint& endpoint = rank_.endpoint();
-  const Stamp stamp{endpoint.progress().moves(), question_.number};
+  Stamp stamp{0, question_.number};
+  bool is_under_way = false;
+  rank_.endpoints().for_each([&](message::Endpoint& endpoint) {
+    stamp.first += endpoint.progress().moves();
+    is_under_way |= endpoint.has_backlog() || !endpoint.peers().inbox().is_empty() ||
+                    endpoint.progress().is_advancing();
+  });
   std::ranges::find(threads_, &waiter, &Thread::waiter)->confirmed = stamp;
   if (std::ranges::count(threads_, stamp, &Thread::confirmed) < std::ssize(threads_)) return;
 
@@ -61,9 +66,7 @@ void Witness::confirm(const message::Waiter& waiter) {
   const std::optional<Count> switches = look_at_other_threads();
   testimony.epoch =
       stamp.first + comings_and_goings_ + (static_cast<std::uint64_t>(switches.value_or(0)) << 32);
-  testimony.may_wake = !switches || endpoint.has_backlog() ||
-                       !endpoint.peers().inbox().is_empty() || endpoint.progress().is_advancing() ||
-                       !endpoint.settings().end_deadlocks;
+  testimony.may_wake = !switches || is_under_way || !rank_.endpoint().settings().end_deadlocks;
   if (testimony.meets_jobs) end_if_others_have_left(testimony);
   const std::tuple gist(testimony.epoch, testimony.question, testimony.may_wake);
   if (told_ != gist && tell(std::move(testimony), threads_)) told_ = gist;
@@ -106,12 +109,15 @@ std::optional<Count> Witness::look_at_other_threads() const {
 }
 
 diagnosis::Testimony Witness::outline(State state) const {
+  bool is_reactive = false;
+  rank_.endpoints().for_each(
+      [&](message::Endpoint& endpoint) { is_reactive |= endpoint.progress().is_reactive(); });
   return {.rank = rank_.job().self.rank,
           .state = state,
           .question = question_.number,
           .job = rank_.job().self.job,
           .finalizing = finalizing_ && threads_.size() == 1,
-          .reactive = rank_.endpoint().progress().is_reactive(),
+          .reactive = is_reactive,
           .meets_jobs = rank_.factory().has_ports(),
           .is_checked = rank_.endpoint().settings().check,
           .has_reordered = rank_.factory().reordering().has_happened};

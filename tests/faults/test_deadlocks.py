@@ -370,7 +370,11 @@ class ThreadTest(FaultTest):
             self.assertEqual((set(lines_of(done.stderr)), done.returncode), (expected, 1))
 
         case = Case("threads_receive_first first=receives", {*RECEIVE_FIRST, *self.ASIDE})
-        self.play([case], verify, (simulated, on_one_host))
+        apart = both_wait("MPI_Recv from rank {}, tag 8, on aside", at("receive_on", "Recv"))
+        on_endpoints = Case(
+            "threads_receive_apart", {*RECEIVE_FIRST, *apart}, flags=("--endpoints", "16")
+        )
+        self.play([case, on_endpoints], verify, (simulated, on_one_host))
 
     def test_a_thread_that_may_not_call_mpi_is_no_excuse(self):
         self.assert_reports([Case("idle_thread", RECEIVE_FIRST)], EVERYWHERE)

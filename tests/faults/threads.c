@@ -25,6 +25,22 @@ SCENE(threads_receive_first) {
   pthread_join(thread, NULL);
 }
 
+static void* receive_on(void* own) {
+  int value = 0;
+  MPI_Recv(&value, 1, MPI_INT, other, 8, *(MPI_Comm*)own, MPI_STATUS_IGNORE);
+  return NULL;
+}
+
+/// Both threads wait, each on a communicator of its own.
+SCENE(threads_receive_apart) {
+  MPI_Comm own;
+  MPI_Comm_dup(comm, &own);
+  MPI_Comm_set_name(own, "aside");
+  const pthread_t thread = start(receive_on, &own);
+  finish(begin_receive(in, other, comm));
+  pthread_join(thread, NULL);
+}
+
 static void* end_late(void* unused) {
   usleep(400000);
   return unused;

@@ -102,6 +102,28 @@ foreach(program matching completion concurrent_collectives partitioned generaliz
   mpi_run(${program} threads 2 --threads=multiple)
 endforeach()
 
+# Communicators on endpoints of their own, and on few enough that some share one.
+function(mpi_run_on_endpoints program ranks endpoints)
+  mpi_run(${program} endpoints.${ranks} ${ranks} --threads=multiple)
+  set_property(TEST mpi.${program}.endpoints.${ranks} PROPERTY ENVIRONMENT TUTTI_ENDPOINTS=${endpoints})
+endfunction()
+mpi_program(endpoints)
+mpi_run_on_endpoints(endpoints 1 16)
+mpi_run_on_endpoints(endpoints 2 16)
+mpi_run_on_endpoints(endpoints 3 3)
+foreach(program threads communicators completion lifetimes partitioned concurrent_collectives
+                error_handlers sessions freed_at_the_end)
+  mpi_run_on_endpoints(${program} 2 16)
+endforeach()
+# The rank that makes the communicators has threads, and the other has none.
+set(unthreaded_cases one_call_completes_requests_of_all_communicators
+                     a_wait_on_one_communicator_moves_the_others)
+mpi_test(endpoints.mixed_levels ${TUTTI_BIN_DIR}/mpiexec
+         -n 1 -env TUTTI_ENDPOINTS 16 $<TARGET_FILE:mpi_endpoints> --threads=multiple ${unthreaded_cases}
+         : -n 1 $<TARGET_FILE:mpi_endpoints> ${unthreaded_cases})
+mpi_test(endpoints.hosts ${TUTTI_BIN_DIR}/mpiexec --host a,b --launcher fork --interface lo -n 4
+         --endpoints 16 $<TARGET_FILE:mpi_endpoints> --threads=multiple)
+
 # The process and its surroundings.
 mpi_program(profiling 2)
 mpi_program(standard_abi 2)
@@ -123,6 +145,7 @@ mpi_run(sessions threads 2 --threads=multiple)
 # These also run under ThreadSanitizer.
 set_property(TEST mpi.threads.multiple.2 mpi.partitioned.threads mpi.generalized_requests.threads
                   mpi.session_life.threads mpi.sessions.threads mpi.tools.threads
+                  mpi.endpoints.endpoints.1 mpi.endpoints.endpoints.2 mpi.threads.endpoints.2
              APPEND PROPERTY LABELS threads)
 
 foreach(program send_modes matching datatype_transfers concurrent_collectives)

@@ -28,10 +28,24 @@ std::vector<int> hosts_of(const Job& job) {
   return hosts;
 }
 
+/// A rank is one fiber, so there is nobody to keep out.
+class OpenMutex final : public platform::Mutex {
+ public:
+  bool is_held_by_caller() const override { return true; }
+  std::uintptr_t current_thread() const override { return 1; }
+  std::unique_ptr<Mutex> make_another() const override { return std::make_unique<OpenMutex>(); }
+
+ private:
+  void acquire() override {}
+  bool try_acquire() override { return true; }
+  void release() override {}
+  int release_all() override { return 1; }
+  void reacquire(int /*depth*/) override {}
+};
+
 /// The parts of the platform that all ranks share.
 class FakeMachine final : public platform::Clock,
                           public platform::Waiting,
-                          public platform::Mutex,
                           public platform::ProcessMemory {
  public:
   explicit FakeMachine(const Job& job)
@@ -62,17 +76,12 @@ class FakeMachine final : public platform::Clock,
   void sleep(Presence& own, Patience& patience) override {
     if (own.doorbell.word().load() == patience.armed_value) scheduler.block();
   }
-  bool give_way(Presence& /*own*/) override {
+  bool give_way(Presence& /*own*/, unsigned /*count*/) override {
     scheduler.yield();
     return false;
   }
 
-  // A rank is one fiber, so there is nobody to keep out.
-  void lock() override {}
-  void unlock() override {}
-  int suspend() override { return 1; }
-  void resume(int /*depth*/) override {}
-  std::uintptr_t current_thread() const override { return 1; }
+  OpenMutex mutex;
 
   MemoryCard own_card() override { return {}; }
   bool can_reach(const MemoryCard& /*other*/) override {
@@ -157,7 +166,7 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
     platform::Platform platform{bootstraps.emplace_back(machine.cluster, rank),
                                 machine,
                                 machine,
-                                machine,
+                                machine.mutex,
                                 &machine,
                                 one_node ? nullptr : links.back()};
     platform.regions = &regions.emplace_back(machine.scheduler, post,

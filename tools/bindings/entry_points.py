@@ -7,7 +7,7 @@ the front function, and stores the results. Every check and decision is in those
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .model import Function, Mode, Parameter
+from .model import Form, Function, Kind, Mode, Parameter
 from .prototypes import prototype
 
 OPENING = """\
@@ -32,6 +32,7 @@ CLOSING = """\
 // NOLINTEND(readability-static-accessed-through-instance)
 }  // namespace tutti::abi
 """
+CALLER = Parameter("caller", Kind(name="caller", c="const void*"))
 
 
 def source(abi: str, chapters: Mapping[str, Sequence[Function]]) -> str:
@@ -45,11 +46,30 @@ def source(abi: str, chapters: Mapping[str, Sequence[Function]]) -> str:
 
 def definition(function: Function) -> str:
     body = direct_body(function) if function.returns else checked_body(function)
+    lines = []
+    if method := shortcut(function):
+        # Apart, so that the shortcut shares no stack frame or registers with it.
+        general = replace(function, parameters=(*function.parameters, CALLER))
+        lines += braced(prototype(general, "general_", "[[gnu::noinline]] static "), body)
+        lines += braced(prototype(function, "P", "[[gnu::flatten]] "), quick_body(function, method))
+    else:
+        lines += braced(prototype(function, "P"), body)
     alias = f'__attribute__((weak, alias("P{function.name}")))'
-    lines = [f"{prototype(function, 'P')} {{", *(f"  {line}" for line in body), "}"]
     for name in (function.name, *function.aliases, *(f"P{name}" for name in function.aliases)):
         lines.append(f"{prototype(replace(function, name=name))} {alias};")
     return "\n".join([*lines, ""])
+
+
+def braced(head: str, body: Iterator[str]) -> list[str]:
+    return [f"{head} {{", *(f"  {line}" for line in body), "}"]
+
+
+def quick_body(function: Function, method: str) -> Iterator[str]:
+    names = ", ".join(p.name for p in function.parameters if p.declared)
+    yield "return front::by_shortcut<Abi>("
+    yield f'    current_rank.load(std::memory_order_acquire), "{function.name}",'
+    yield f"    [&](auto& shortcut) {{ return shortcut.{method}({names}); }},"
+    yield f"    [&](const void* caller) {{ return general_{function.name}({names}, caller); }});"
 
 
 def direct_body(function: Function) -> Iterator[str]:
@@ -61,7 +81,9 @@ def checked_body(function: Function) -> Iterator[str]:
     yield "front::Holdings holdings;"
     yield f'front::{function.entry}<Abi> call(this_rank(), "{function.name}", holdings);'
     yield "try {"
-    yield "  call.enter_anytime();" if function.anytime else "  call.enter();"
+    if shortcut(function):
+        yield "  call.set_caller(caller);"
+    yield f"  call.{way_in(function)};"
     for statement in (*conversions(function), *invocation(function)):
         yield f"  {statement}"
     yield "  return MPI_SUCCESS;"
@@ -72,6 +94,36 @@ def checked_body(function: Function) -> Iterator[str]:
             yield f"  if ({name} != nullptr) call.write_{convert}({name}, nullptr);"
     yield "  return call.failed();"
     yield "}"
+
+
+def shortcut(function: Function) -> str | None:
+    """The method of front::Shortcut for this form of the function, if it has one."""
+    if not function.shortcut:
+        return None
+    if function.form in (None, Form.BLOCKING):
+        return function.front
+    has_one = function.form is Form.NONBLOCKING and function.front in ("send", "recv")
+    return f"i{function.front}" if has_one else None
+
+
+def way_in(function: Function) -> str:
+    """The method of front::Entry that takes the call's lock, with its arguments."""
+    if function.anytime:
+        return "enter_anytime()"
+    if not function.endpoint and not function.query:
+        return "enter()"
+    for parameter in function.parameters:
+        handle, name = parameter.kind.c, parameter.name
+        if function.query and handle in ("MPI_Comm", "MPI_Datatype"):
+            return f"enter_to_query_{handle.removeprefix('MPI_').lower()}({name})"
+        if handle == "MPI_Comm":
+            return f"enter_with_comm({name})"
+        if handle == "MPI_Message":
+            return f"enter_with_message({name})"
+        if handle == "MPI_Request":
+            is_value = parameter.kind.name == "request_value"
+            return f"enter_with_requests({'&' * is_value}{name}, {parameter.length or 1})"
+    raise ValueError(f"{function.name} has no handle that names an endpoint")
 
 
 def conversions(function: Function) -> Iterator[str]:

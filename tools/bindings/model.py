@@ -66,6 +66,9 @@ class Function:
     returns: Kind | None = None  # None for an error code.
     variadic: bool = False
     anytime: bool = False
+    endpoint: bool = False
+    query: bool = False
+    shortcut: bool = False
     entry: str = "Entry"
     form: Form | None = None
     large: bool = False

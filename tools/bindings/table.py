@@ -18,7 +18,10 @@ PARAMETER = re.compile(
     r"(\((?P<parts>[\w, ]+)\)|\[(?P<length>\w*)\])?)?"
 )
 COMMA_OUTSIDE_PARENTHESES = re.compile(r", (?![^(]*\))")
-OPTIONS = {"anytime", "collective", "front", "nonblocking", "persistent", "returns", "synonym"}
+OPTIONS = {
+    *("anytime", "collective", "endpoint", "front", "nonblocking"),
+    *("persistent", "query", "returns", "shortcut", "synonym"),
+}
 
 
 def read_kinds(path: Path) -> dict[str, Kind]:
@@ -77,6 +80,9 @@ def parse_entry(entry: str, kinds: Kinds) -> tuple[Function, dict[str, str]]:
         returns=find_kind(options["returns"], kinds) if "returns" in options else None,
         variadic="..." in texts,
         anytime="anytime" in options,
+        endpoint="endpoint" in options or "collective" in options,
+        query="query" in options,
+        shortcut="shortcut" in options,
         synonym=options.get("synonym"),
     )
     return function, options

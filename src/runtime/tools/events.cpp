@@ -78,7 +78,7 @@ void Events::on_unexpected(const Envelope& envelope, Count bytes) {
 void Events::update_watcher() {
   if (!rank_.has_engine()) return;
   const bool wanted = !registered_for(EventType::unexpected_message).empty();
-  rank_.endpoint().set_watcher(wanted ? static_cast<UnexpectedWatcher*>(this) : nullptr);
+  rank_.endpoints().set_watcher(wanted ? static_cast<UnexpectedWatcher*>(this) : nullptr);
 }
 
 std::vector<ToolHandle> Events::registered_for(EventType type) {

@@ -9,11 +9,16 @@ using message::Figure;
 
 template <Figure figure>
 Count of_messages(Rank& rank) {
-  return rank.has_engine() ? rank.endpoint().measure(figure) : 0;
+  if (!rank.has_engine()) return 0;
+  if (figure == Figure::peers) return rank.endpoint().measure(figure);
+  Count sum = 0;
+  rank.endpoints().for_each([&](message::Endpoint& endpoint) { sum += endpoint.measure(figure); });
+  return sum;
 }
 
 template <class T>
 Count handles_of(Rank& rank) {
+  if constexpr (std::is_same_v<T, message::Request>) return rank.held_requests();
   return std::ssize(rank.registry<T>().table().held_objects());
 }
 

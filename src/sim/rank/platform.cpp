@@ -97,7 +97,7 @@ class TurnWaiting final : public platform::Waiting {
     patience.questioned = guest_.await_mail(patience.armed_value, patience.missing_messages);
   }
 
-  bool give_way(platform::Presence& own) override {
+  bool give_way(platform::Presence& own, unsigned /*count*/) override {
     const std::uint32_t armed_value = guest_.arm(own.doorbell);
     if (guest_.give_way(armed_value)) question_polling();
     return own.doorbell.word().load() != armed_value;

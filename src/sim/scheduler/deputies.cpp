@@ -23,7 +23,7 @@ class NoWaiting final : public platform::Waiting {
     return false;
   }
   void sleep(platform::Presence& /*own*/, platform::Patience& /*patience*/) override {}
-  bool give_way(platform::Presence& /*own*/) override { return false; }
+  bool give_way(platform::Presence& /*own*/, unsigned /*count*/) override { return false; }
   void wake(platform::Presence& /*other*/) override {}
 };
 

@@ -53,7 +53,7 @@ void with_file(const rig::Job& job, FakeDisk& disk, const HintValues& hints,
     message::Endpoint endpoint(platform, job.settings);
     disk.pause = [&waiting = platform.waiting] {
       platform::Presence unused;
-      waiting.give_way(unused);
+      waiting.give_way(unused, 1);
     };
     collective::Services services(endpoint);
     comm::Factory factory(services);

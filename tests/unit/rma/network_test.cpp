@@ -29,7 +29,7 @@ template <class Done>
 void compute_until(const Party& party, Done done) {
   message::Endpoint& endpoint = party.endpoint();
   for (int turn = 0; turn < 100'000 && !done(); ++turn) {
-    endpoint.platform().waiting.give_way(endpoint.peers().own_presence());
+    endpoint.platform().waiting.give_way(endpoint.peers().own_presence(), 1);
   }
   EXPECT_TRUE(done());
 }
