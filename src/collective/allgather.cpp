@@ -1,6 +1,7 @@
 #include "collective/allgather.hpp"
 
-#include "collective/board_turn.hpp"
+#include "collective/board_algorithms.hpp"
+#include "collective/board_rounds.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
 #include "collective/reduction_tree.hpp"
@@ -19,31 +20,46 @@ void for_each_arc(const ReceiveBuffer& buffer, const Partition& parts, int size,
   }
 }
 
-Task board_allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
-  const SendBuffer own = in ? *in : SendBuffer(out[peers.rank()]);
-  if (own.bytes > out[peers.rank()].bytes)
-    peers.note_wrong_size(peers.rank(), own.bytes, out[peers.rank()].bytes);
-  BoardTurn turn(peers, own.bytes);
-  const Count piece = BoardTurn::exchange_piece;
-  // All ranks count the same rounds, as the first tells them the size of every block.
-  for (Count done = 0, longest = std::max<Count>(own.bytes, 1); done < longest; done += piece) {
-    const SendBuffer part = slice_of(own, done, piece);
-    co_await turn.next_round(part.bytes);
-    turn.post(part);
-    if (in) peers.copy(part, slice_of(out[peers.rank()], done, piece));
-    for (int distance = 1; distance < peers.size(); ++distance) {
-      const int rank = peers.ahead(distance);
-      co_await turn.posted(rank);
-      const Count sent = turn.total_bytes_of(rank);
-      longest = std::max(longest, sent);
-      if (sent <= out[rank].bytes) {
-        turn.read(rank, slice_of(out[rank].window(0, sent), done, piece));
-      } else {
-        peers.note_wrong_size(rank, sent, out[rank].bytes);
-      }
-    }
+/// All ranks count the same rounds, as the first tells them the size of every block.
+class BoardAllgather : public Rounds {
+ public:
+  BoardAllgather(BoardUse& use, const std::optional<SendBuffer>& in, const ReceiveBlocks& out)
+      : Rounds(use),
+        own_(in ? *in : SendBuffer(out[peers.rank()])),
+        out_(out),
+        longest_(own_.bytes),
+        is_in_place_(!in) {
+    const Count room = out[peers.rank()].bytes;
+    if (own_.bytes > room) peers.note_wrong_size(peers.rank(), own_.bytes, room);
   }
-}
+
+  Count post_bytes() const { return piece_of(own_).bytes; }
+  void begin() {
+    board.post(piece_of(own_), own_.bytes, board.others());
+    if (!is_in_place_) peers.copy(piece_of(own_), piece_of(out_[peers.rank()]));
+  }
+  Members sources() const { return board.others(); }
+  void read(const Post& post, int /*index*/) {
+    const Count sent = post.total_bytes();
+    const ReceiveBuffer block = out_[post.rank];
+    longest_ = std::max(longest_, sent);
+    if (sent > block.bytes) return peers.note_wrong_size(post.rank, sent, block.bytes);
+    board.read(post, piece_of(block.window(0, sent)));
+  }
+  bool end() { return (done_ += BoardUse::exchange_piece) < longest_; }
+
+ private:
+  template <class Buffer>
+  Buffer piece_of(const Buffer& block) const {
+    return slice_of(block, done_, BoardUse::exchange_piece);
+  }
+
+  SendBuffer own_;
+  const ReceiveBlocks& out_;
+  Count longest_;
+  Count done_ = 0;
+  bool is_in_place_;
+};
 
 /// An algorithm of log p rounds on a packed copy, for blocks that are not one run of memory.
 Task packed_allgather(Peers peers, ReceiveBlocks out, Algorithm algorithm) {
@@ -194,20 +210,22 @@ Task gather_all_parts(Peers peers, Algorithm algorithm, ReceiveBuffer buffer, Pa
                                           : circulate(peers, buffer, parts, root);
 }
 
-Task allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out) {
-  if (peers.is_inter()) return inter::allgather(peers, in.value_or(SendBuffer{}), std::move(out));
+Task allgather(Peers peers, const std::optional<SendBuffer>& in, const ReceiveBlocks& out) {
+  if (peers.is_inter()) return inter::allgather(peers, in.value_or(SendBuffer{}), out);
   const Count total = out.total_bytes(peers.size());
   const Algorithm algorithm = peers.choose(Family::allgather, total / peers.size());
-  if (algorithm == Algorithm::board && total > 0) return board_allgather(peers, in, std::move(out));
+  if (algorithm == Algorithm::board && total > 0 && !suits_tree(peers, total)) {
+    return on_board<BoardAllgather>(peers, in, out);
+  }
   if (in) peers.copy(*in, out[peers.rank()]);
   if (peers.size() == 1 || total == 0) return {};
-  if (algorithm == Algorithm::ring) return ring_allgather(peers, std::move(out), {});
-  if (algorithm == Algorithm::hierarchical)
-    return hierarchical_allgather(peers, std::move(out), total);
+  if (algorithm == Algorithm::board) return allgather_by_tree(peers, out);
+  if (algorithm == Algorithm::ring) return ring_allgather(peers, out, {});
+  if (algorithm == Algorithm::hierarchical) return hierarchical_allgather(peers, out, total);
   if (const std::optional<ReceiveBuffer> whole = out.joined(peers.size())) {
     return gather_all_parts(peers, algorithm, *whole, Partition::even(total, peers.size()));
   }
-  return packed_allgather(peers, std::move(out), algorithm);
+  return packed_allgather(peers, out, algorithm);
 }
 
 }  // namespace tutti::collective

@@ -1,4 +1,5 @@
 #include "collective/allgather.hpp"
+#include "collective/board_algorithms.hpp"
 #include "collective/deputy.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
@@ -85,7 +86,7 @@ Task hierarchical_allreduce(Peers peers, const void* in, void* out, Count count,
 
 }  // namespace
 
-Task allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer) {
+Task allreduce(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer) {
   const Count bytes = count * reducer.type().size();
   if (bytes == 0) return {};
   if (peers.is_inter()) return inter::allreduce(peers, in, out, count, reducer);

@@ -1,4 +1,5 @@
-#include "collective/board_turn.hpp"
+#include "collective/board_algorithms.hpp"
+#include "collective/board_rounds.hpp"
 #include "collective/estimate.hpp"
 #include "collective/host_blocks.hpp"
 #include "collective/levels.hpp"
@@ -24,57 +25,55 @@ void load_outgoing(const std::optional<SendBlocks>& in, const ReceiveBlocks& out
   datatype::copy(block, to.window(0, block.bytes));
 }
 
-/// Between the pieces of one post.
-Count stride_for(Count length) {
-  return length > cache_line ? round_up(length, cache_line) : length;
-}
+/// In each round a rank posts a piece of every block that it sends, nearest destination first. All
+/// ranks count the same rounds, as the first tells them the size of every block.
+class BoardAlltoall : public Rounds {
+ public:
+  BoardAlltoall(BoardUse& use, const std::optional<SendBlocks>& in, const ReceiveBlocks& out)
+      : Rounds(use),
+        in_(in),
+        out_(out),
+        others_(peers.size() - 1),
+        block_bytes_(outgoing(in, out, 0).bytes),
+        longest_(block_bytes_),
+        piece_(std::max<Count>(int{BoardUse::exchange_piece} / others_ & -cache_line, 1)) {}
 
-/// Reads this round's piece from a rank whose blocks may not be as long as this one's. `index` is
-/// the piece's place in the post.
-[[gnu::cold]] void read_other_size(Peers peers, const BoardTurn& turn, int index,
-                                   const ReceiveBuffer& block, Range piece) {
-  const int rank = peers.behind(index + 1);
-  const Count sent = turn.total_bytes_of(rank);
-  if (sent > block.bytes) return peers.note_wrong_size(rank, sent, block.bytes);
-  const ReceiveBuffer part = slice_of(block.window(0, sent), piece.first, piece.count);
-  const Count stride = stride_for(part.bytes);
-  transport::read_shared(turn.payload(rank, (peers.size() - 1) * stride) + index * stride, part);
-}
-
-/// In each round a rank posts a piece of every block that it sends, nearest destination first.
-Task board_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
-  const Count block_bytes = outgoing(in, out, 0).bytes;
-  const int others = peers.size() - 1;
-  BoardTurn turn(peers, block_bytes);
-  const Count piece = std::max(BoardTurn::exchange_piece / others & -cache_line, Count{1});
-  // All ranks count the same rounds, as the first tells them the size of every block.
-  for (Count done = 0, longest = block_bytes; done < longest; done += piece) {
-    const Count first = std::min(done, block_bytes);
-    const Count length = std::min(piece, block_bytes - first);
-    const Count stride = stride_for(length);
-    co_await turn.next_round(others * stride);
-    std::byte* post = turn.claim();
-    for (int index = 0; index < others; ++index) {
-      turn.write(post + index * stride,
-                 outgoing(in, out, peers.ahead(index + 1)).window(first, length));
+  Count post_bytes() const { return bytes_of_blocks(others_, piece_of(block_bytes_).count); }
+  void begin() {
+    const auto [first, length] = piece_of(block_bytes_);
+    std::byte* const post = board.claim(post_bytes());
+    for (int index = 0; index < others_; ++index) {
+      board.write(post + index * stride_for(length),
+                  outgoing(in_, out_, peers.ahead(index + 1)).window(first, length));
     }
-    turn.publish();
-    if (in)
-      datatype::copy((*in)[peers.rank()].window(first, length),
-                     out[peers.rank()].window(first, length));
-    for (int index = 0; index < others; ++index) {
-      const int rank = peers.behind(index + 1);
-      co_await turn.posted(rank);
-      if (turn.have_totals_agreed()) [[likely]] {
-        BoardTurn::read(turn.payload(rank, others * stride) + index * stride,
-                        out[rank].window(first, length));
-      } else {
-        longest = std::max(longest, turn.total_bytes_of(rank));
-        read_other_size(peers, turn, index, out[rank], {done, piece});
-      }
-    }
+    board.publish(block_bytes_, board.others());
+    if (!in_) return;
+    copy_data((*in_)[peers.rank()].window(first, length), out_[peers.rank()].window(first, length));
   }
-}
+  Members sources() const { return board.others(); }
+  void read(const Post& post, int index) {
+    const Count sent = post.total_bytes();
+    const ReceiveBuffer block = out_[post.rank];
+    longest_ = std::max(longest_, sent);
+    if (sent > block.bytes) return peers.note_wrong_size(post.rank, sent, block.bytes);
+    const auto [first, length] = piece_of(sent);
+    const std::byte* pieces = board.payload(post, bytes_of_blocks(others_, length));
+    BoardUse::read(pieces + (others_ - 1 - index) * stride_for(length),
+                   block.window(first, length));
+  }
+  bool end() { return (done_ += piece_) < longest_; }
+
+ private:
+  Range piece_of(Count bytes) const { return Range{0, bytes}.slice(done_, piece_); }
+
+  const std::optional<SendBlocks>& in_;
+  const ReceiveBlocks& out_;
+  int others_;
+  Count block_bytes_;
+  Count longest_;
+  Count piece_;
+  Count done_ = 0;
+};
 
 /// Bruck's algorithm. Slot i holds a block that has to travel i ranks in all, and in round k the
 /// slots whose index has bit k set move 2^k ranks on.
@@ -190,18 +189,25 @@ Task hierarchical_alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlo
   row.for_each_rank([&](int rank, SendBuffer block) { datatype::copy(block, out[rank]); });
 }
 
-}  // namespace
-
-Task alltoallv(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
-  if (!in) return swapping_alltoall(peers, std::move(out));
+Task alltoall_by_messages(Peers peers, const std::optional<SendBlocks>& in,
+                          const ReceiveBlocks& out) {
+  if (!in) return swapping_alltoall(peers, out);
   if (!peers.is_inter()) {
-    return direct_alltoall(peers, std::move(*in), std::move(out), peers.size(), true);
+    return direct_alltoall(peers, *in, out, peers.size(), true);
   }
   const int circle = std::max(peers.size(), peers.remote().size());
-  return direct_alltoall(peers.remote(), std::move(*in), std::move(out), circle, false);
+  return direct_alltoall(peers.remote(), *in, out, circle, false);
 }
 
-Task alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+}  // namespace
+
+Task alltoallv(Peers peers, const std::optional<SendBlocks>& in, const ReceiveBlocks& out) {
+  // In place, a block that arrives may overwrite one that has yet to leave by message.
+  if (in && peers.takes_board(Family::alltoall)) return board_alltoallv(peers, *in, out);
+  return alltoall_by_messages(peers, in, out);
+}
+
+Task alltoall(Peers peers, const std::optional<SendBlocks>& in, const ReceiveBlocks& out) {
   if (!peers.is_inter()) {
     const Count bytes = out[0].bytes;
     const Count sent = outgoing(in, out, 0).bytes;
@@ -211,13 +217,13 @@ Task alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
     const bool fits_board =
         bytes <= shm::Board::max_payload || !peers.endpoint().platform().waiting.crowded();
     const Algorithm algorithm = peers.choose(Family::alltoall, bytes, fits_board);
-    if (algorithm == Algorithm::board) return board_alltoall(peers, std::move(in), std::move(out));
-    if (algorithm == Algorithm::bruck) return bruck_alltoall(peers, std::move(in), std::move(out));
+    if (algorithm == Algorithm::board) return on_board<BoardAlltoall>(peers, in, out);
+    if (algorithm == Algorithm::bruck) return bruck_alltoall(peers, in, out);
     if (algorithm == Algorithm::hierarchical) {
-      return hierarchical_alltoall(peers, std::move(in), std::move(out));
+      return hierarchical_alltoall(peers, in, out);
     }
   }
-  return alltoallv(peers, std::move(in), std::move(out));
+  return alltoall_by_messages(peers, in, out);
 }
 
 }  // namespace tutti::collective

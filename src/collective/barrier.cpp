@@ -1,4 +1,5 @@
-#include "collective/board_turn.hpp"
+#include "collective/board_algorithms.hpp"
+#include "collective/board_rounds.hpp"
 #include "collective/deputy.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
@@ -6,11 +7,17 @@
 namespace tutti::collective {
 namespace {
 
+class BoardBarrier : public Rounds {
+ public:
+  using Rounds::Rounds;
+
+  static Count post_bytes() { return 0; }
+  void begin() { board.publish(0, board.others()); }
+  Members sources() const { return board.others(); }
+};
+
 Task board_barrier(Peers peers) {
-  BoardTurn turn(peers, 0);
-  co_await turn.next_round(0);
-  turn.publish();
-  co_await turn.all_posted();
+  return peers.size() > widest_flat_board ? barrier_by_tree(peers) : on_board<BoardBarrier>(peers);
 }
 
 /// After round k a rank has heard from the 2^(k+1) - 1 ranks before it.

@@ -1,6 +1,7 @@
 #include "collective/allgather.hpp"
 #include "collective/binomial_tree.hpp"
-#include "collective/board_turn.hpp"
+#include "collective/board_algorithms.hpp"
+#include "collective/board_rounds.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
 
@@ -12,33 +13,50 @@ Sizes sizes_of(Peers peers) {
   return peers.execution().kind() == Kind::bcast ? Sizes::at_most : Sizes::exact;
 }
 
-Task post_to_board(Peers peers, SendBuffer data) {
-  BoardTurn turn(peers, data.bytes);
-  const Count piece = turn.pipeline_piece(data.bytes);
-  for (Count done = 0; done == 0 || done < data.bytes; done += piece) {
-    const SendBuffer part = slice_of(data, done, piece);
-    co_await turn.next_round(part.bytes);
-    turn.post(part);
-  }
-}
+class BcastRoot : public Rounds {
+ public:
+  BcastRoot(BoardUse& use, const ReceiveBuffer& data)
+      : Rounds(use), data_(data), piece_(board.pipeline_piece(data.bytes)) {}
+
+  Count post_bytes() const { return std::min(piece_, data_.bytes - done_); }
+  void begin() { board.post(data_.window(done_, post_bytes()), data_.bytes, board.others()); }
+  bool end() { return (done_ += piece_) < data_.bytes; }
+
+ private:
+  const ReceiveBuffer& data_;
+  Count piece_;
+  Count done_ = 0;
+};
 
 /// Goes by the root's size, so that the rounds stay in step even if this rank's size is wrong.
-Task read_from_board(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
-  BoardTurn turn(peers, buffer.bytes);
-  for (Count done = 0, total = 1; done < total; done += turn.pipeline_piece(total)) {
-    co_await turn.next_round();
-    co_await turn.posted(root);
-    total = turn.total_bytes_of(root);
-    if (total != buffer.bytes) [[unlikely]] {
-      if (total > buffer.bytes || sizes_of(peers) == Sizes::exact) {
-        peers.note_wrong_size(root, total, buffer.bytes);
-        continue;
-      }
-      buffer = buffer.window(0, total);
-      if (filled != nullptr) *filled = buffer;
+class BcastReader : public Rounds {
+ public:
+  BcastReader(BoardUse& use, const ReceiveBuffer& buffer, int root, ReceiveBuffer* filled)
+      : Rounds(use), buffer_(buffer), filled_(filled), root_(root) {}
+
+  Members sources() const { return Members::only(root_); }
+  void read(const Post& post, int /*index*/) {
+    total_ = post.total_bytes();
+    const Count bytes = std::min(board.pipeline_piece(total_), total_ - done_);
+    if (total_ == buffer_.bytes || fit_to_root(peers, root_, total_, buffer_, filled_)) {
+      board.read(post, buffer_.window(done_, bytes));
     }
-    turn.read(root, slice_of(buffer, done, turn.pipeline_piece(total)));
+    done_ += bytes;
   }
+  bool end() const { return done_ < total_; }
+
+ private:
+  ReceiveBuffer buffer_;
+  ReceiveBuffer* filled_;
+  int root_;
+  Count total_ = 0;
+  Count done_ = 0;
+};
+
+Task board_bcast(Peers peers, const ReceiveBuffer& buffer, int root, ReceiveBuffer* filled) {
+  if (peers.size() > widest_flat_board) return bcast_by_tree(peers, buffer, root, filled);
+  return peers.rank() == root ? on_board<BcastRoot>(peers, buffer)
+                              : on_board<BcastReader>(peers, buffer, root, filled);
 }
 
 Task tree_bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
@@ -133,15 +151,24 @@ Task hierarchical_bcast(Peers peers, ReceiveBuffer buffer, int root) {
 
 }  // namespace
 
-Task bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled) {
+bool fit_to_root(Peers peers, int root, Count sent_bytes, ReceiveBuffer& buffer,
+                 ReceiveBuffer* filled) {
+  if (sent_bytes == buffer.bytes) return true;
+  if (sent_bytes > buffer.bytes || sizes_of(peers) == Sizes::exact) {
+    peers.note_wrong_size(root, sent_bytes, buffer.bytes);
+    return false;
+  }
+  buffer = buffer.window(0, sent_bytes);
+  if (filled != nullptr) *filled = buffer;
+  return true;
+}
+
+Task bcast(Peers peers, const ReceiveBuffer& buffer, int root, ReceiveBuffer* filled) {
   if (peers.is_inter()) return inter::bcast(peers, buffer, root);
   if (peers.size() == 1) return {};
   // An empty broadcast releases the ranks from a barrier, so it has to be a real message.
   const Algorithm algorithm = peers.choose(Family::bcast, buffer.bytes);
-  if (algorithm == Algorithm::board) {
-    return peers.rank() == root ? post_to_board(peers, buffer)
-                                : read_from_board(peers, buffer, root, filled);
-  }
+  if (algorithm == Algorithm::board) return board_bcast(peers, buffer, root, filled);
   if (algorithm == Algorithm::hierarchical) return hierarchical_bcast(peers, buffer, root);
   if (algorithm == Algorithm::knomial) return knomial_bcast(peers, buffer, root, filled);
   if (algorithm == Algorithm::tree || buffer.bytes == 0) {

@@ -33,27 +33,34 @@ class Blocks {
   /// Blocks anywhere, for the v and w forms. Keeps their layouts alive.
   static Blocks listed(std::vector<Buffer> buffers) {
     Blocks blocks;
-    blocks.list_ = make_ref<List>(std::move(buffers));
+    blocks.owner_ = make_ref<List>(std::move(buffers));
+    blocks.list_ = blocks.owner_->buffers.data();
+    return blocks;
+  }
+  /// The same from a list that outlives the operation, as their layouts do.
+  static Blocks borrowed(const Buffer* buffers) {
+    Blocks blocks;
+    blocks.list_ = buffers;
     return blocks;
   }
 
-  bool is_uniform() const { return !list_; }
+  bool is_uniform() const { return list_ == nullptr; }
 
   /// The first `count` blocks as one run of memory, if that is what they are.
   std::optional<Buffer> joined(int count) const {
-    if (list_ || !first_.contiguous() || stride_ != first_.bytes) return {};
+    if (!is_uniform() || !first_.contiguous() || stride_ != first_.bytes) return {};
     return Buffer::raw(first_.address, count * stride_);
   }
 
   Count total_bytes(int count) const {
-    if (!list_) return count * first_.bytes;
+    if (is_uniform()) return count * first_.bytes;
     Count total = 0;
     for (int index = 0; index < count; ++index) total += (*this)[index].bytes;
     return total;
   }
 
   Buffer operator[](int index) const {
-    if (list_) return list_->buffers[static_cast<std::size_t>(index)];
+    if (!is_uniform()) return list_[index];
     Buffer block = first_;
     block.address = displaced(block.address, index * stride_);
     return block;
@@ -74,7 +81,8 @@ class Blocks {
 
   Buffer first_;
   Offset stride_ = 0;
-  Ref<List> list_;
+  const Buffer* list_ = nullptr;
+  Ref<List> owner_;
 };
 
 using SendBlocks = Blocks<const std::byte>;

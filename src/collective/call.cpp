@@ -2,6 +2,9 @@
 
 #include <new>
 
+#include "collective/board_seat.hpp"
+#include "collective/operations.hpp"
+
 namespace tutti::collective {
 
 CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
@@ -11,6 +14,7 @@ CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
       barriers_(channel.endpoint().barriers()) {
   if (form == Form::persistent) {
     set_persistent();
+    wants_board_ = is_single_operation(kind) && channel.is_on_one_node();
   } else if (is_single_operation(kind) && channel.last_nonblocking_has_lane()) {
     admit_to_board();
   }
@@ -34,9 +38,37 @@ void CollectiveRequest::explain(message::Standstill& standstill) const {
   }
 }
 
+Task CollectiveRequest::start_task() {
+  const Peers peers(*this);
+  if (std::exchange(wants_board_, false)) return agree_on_board_and_begin(peers, this);
+  return begin_task(own_board_ ? peers.within(own_board_->side) : peers);
+}
+
+// Not when the request is made, as programs count on that not to wait for other ranks.
+Task CollectiveRequest::agree_on_board_and_begin(Peers peers, CollectiveRequest* request) {
+  BoardClaim claim(request->channel().services().boards, BoardStock::User::operation);
+  std::vector<BoardOffer> offers(static_cast<std::size_t>(peers.size()), claim.offer());
+  Task step = allgather(peers, {}, ReceiveBlocks::raw(offers.data(), sizeof(BoardOffer)));
+  co_await step;
+  request->take_seat(std::move(claim), offers);
+  step = request->start_task();
+  co_await step;
+}
+
+void CollectiveRequest::take_seat(BoardClaim claim, std::span<const BoardOffer> offers) {
+  Side side = channel().local();
+  OwnedSeat seat = BoardSeat::agreed(channel().endpoint(), side, std::move(claim), [&](int rank) {
+    return offers[static_cast<std::size_t>(rank)];
+  });
+  if (!seat) return;
+  side.seat = seat.get();
+  own_board_ = std::make_unique<OwnBoard>(OwnBoard{std::move(seat), side});
+  admit_to_board();
+}
+
 void CollectiveRequest::launch() {
   if (start_listener_) start_listener_->on_start(*this);
-  task_ = begin_task(Peers(*this));
+  task_ = start_task();
   begin();
   if (kind() == Kind::barrier) {
     barrier_ = &barriers_.start(channel().local().context, tag(), runs_++, *this);

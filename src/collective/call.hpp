@@ -57,7 +57,18 @@ class CollectiveRequest : public message::Request, Execution, message::Activity 
   void wake() override;
   bool advance() override;
   void conclude();
+  Task start_task();
+  static Task agree_on_board_and_begin(Peers peers, CollectiveRequest* request);
+  void take_seat(BoardClaim claim, std::span<const BoardOffer> offers);
 
+  /// A persistent operation may start in any order with others, so it has a board of its own.
+  struct OwnBoard {
+    OwnedSeat seat;
+    Side side;
+  };
+
+  std::unique_ptr<OwnBoard> own_board_;
+  bool wants_board_ = false;
   Task task_;
   std::coroutine_handle<> suspended_;
   Condition* condition_ = nullptr;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "collective/board_stock.hpp"
 #include "collective/calibration.hpp"
 #include "collective/kind.hpp"
 #include "collective/side.hpp"
@@ -37,6 +38,7 @@ struct Services {
   message::Endpoint& endpoint;
   Tuning tuning;
   RecentLayouts layouts;
+  BoardStock boards;
   Timings timings;  ///< From the last calibration that this rank took part in.
   std::optional<ProcessId> deputy;
   std::uint32_t orders = 0;  ///< That were given to it.
@@ -53,13 +55,17 @@ class Channel {
   ~Channel();
 
   /// For the job's first MPI_COMM_WORLD, on every rank and before any other collective: lets it use
-  /// shared memory from its first operation on, where other communicators agree on that later.
+  /// shared memory from its first operation on, where other communicators have to agree on that.
   void adopt_first_board();
+  /// The same for a seat of all its ranks that they have agreed on while making it, or for null.
+  void adopt_board(OwnedSeat seat);
 
   Services& services() const { return services_; }
   message::Endpoint& endpoint() const { return endpoint_; }
   ContextId context() const { return local_.context - 1; }
   const Side& local() const { return local_; }
+  /// The local group of an intercommunicator, for a step inside it.
+  const Side& own_group() const { return own_group_; }
   const Side& remote() const { return remote_; }
   bool is_inter() const { return remote_.size > 0; }
 
@@ -77,11 +83,14 @@ class Channel {
   /// At the board of the ranks on this host, which are all ranks unless there is a `layout`. Null
   /// if they have none.
   BoardSeat* seat() const { return seat_.get(); }
+  /// Whether it is an intracommunicator of several ranks that all share memory.
+  bool is_on_one_node() const { return !is_inter() && share_node(local_); }
 
   /// Operations are started in the same order on all ranks, so counting them gives each a tag.
   /// Each form counts apart: persistent ones keep their tags for good, and some programs start a
   /// nonblocking one before a blocking one on one rank and after it on another.
   int next_tag() { return static_cast<int>(operations_++ % tag_range); }
+  int coming_tag() const { return static_cast<int>(operations_ % tag_range); }
   int next_nonblocking_tag() { return static_cast<int>(tag_range + nonblockings_++ % tag_range); }
   int next_persistent_tag() { return static_cast<int>(2 * tag_range + persistents_++ % tag_range); }
   void skip_to_nonblocking(std::uint32_t number) { nonblockings_ = number; }
@@ -103,8 +112,8 @@ class Channel {
     return nullptr;
   }
 
-  /// Precedes each blocking operation: a communicator that is used often gets a board, and the
-  /// costs of its network.
+  /// Precedes each blocking operation: a communicator that was made without a board gets one, and
+  /// one that is used often gets the costs of its network.
   void count_blocking_call(Kind kind) {
     if (--calls_until_board_ == 0) [[unlikely]] {
       agree_on_board(kind);
@@ -127,16 +136,20 @@ class Channel {
   void find_layout();
   /// The ranks that a board would serve.
   Side board_side() const;
+  bool share_node(const Side& side) const;
   bool could_share_board() const;
   void agree_on_board(Kind kind);
   void agree_on_costs(Kind kind);
-  void take_seat(std::span<const int> board_indices);
+  void take_seat(OwnedSeat seat);
 
   Services& services_;
   message::Endpoint& endpoint_;
+  Ref<const group::Group> local_group_;
+  Ref<const group::Group> remote_group_;
   Side local_;
+  Side own_group_;
   Side remote_;
-  std::unique_ptr<BoardSeat> seat_;
+  OwnedSeat seat_;
   std::shared_ptr<const HostLayout> layout_;
   std::unique_ptr<const Calibrated> calibrated_;
   bool knows_layout_ = false;

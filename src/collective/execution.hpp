@@ -28,8 +28,8 @@ class Execution {
   /// A blocking operation waits where it is, and its coroutines never suspend.
   bool waits_in_place() const { return form_ == Form::blocking; }
 
-  /// Operations use the communicator's board in the order of their calls, which neither a
-  /// persistent one nor a later step of a nonblocking one has.
+  /// Operations use the communicator's board in the order of their calls, which a later step of a
+  /// nonblocking one does not have. Nor does a persistent one, which gets a board of its own.
   bool may_use_board() const { return may_use_board_; }
 
   /// Those that all ranks have for this operation, or null. A communicator measures in a blocking

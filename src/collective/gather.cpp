@@ -1,4 +1,5 @@
 #include "collective/binomial_tree.hpp"
+#include "collective/board_algorithms.hpp"
 #include "collective/host_blocks.hpp"
 #include "collective/levels.hpp"
 #include "collective/operations.hpp"
@@ -76,29 +77,35 @@ Task hierarchical_gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlock
   all_hosts.for_each_rank([&](int rank, SendBuffer block) { datatype::copy(block, out[rank]); });
 }
 
-}  // namespace
-
-// Only the root knows the sizes, so nothing but direct messages can be agreed on.
-Task gatherv(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root) {
+Task direct_gather(Peers peers, const std::optional<SendBuffer>& in, const ReceiveBlocks& out,
+                   int root) {
   if (root == no_process) return {};
   if (root == root_is_here)
-    return receive_from_all(peers.remote(), {}, std::move(out), undefined, Sizes::at_most);
+    return receive_from_all(peers.remote(), {}, out, undefined, Sizes::at_most);
   if (peers.is_inter()) return send_to_root(peers.remote(), in.value_or(SendBuffer{}), root);
   if (peers.rank() != root) return send_to_root(peers, in.value_or(SendBuffer{}), root);
-  return receive_from_all(peers, in, std::move(out), root, peers.sizes());
+  return receive_from_all(peers, in, out, root, peers.sizes());
 }
 
-Task gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root) {
+}  // namespace
+
+// Only the root knows the sizes, so no tree can be agreed on.
+Task gatherv(Peers peers, const std::optional<SendBuffer>& in, const ReceiveBlocks& out, int root) {
+  if (peers.takes_board(Family::gather)) return board_gather(peers, in, out, root);
+  return direct_gather(peers, in, out, root);
+}
+
+Task gather(Peers peers, const std::optional<SendBuffer>& in, const ReceiveBlocks& out, int root) {
+  if (peers.takes_board(Family::gather)) return board_gather(peers, in, out, root);
   if (!peers.is_inter()) {
     const Count bytes = peers.rank() == root ? out[0].bytes : in.value_or(SendBuffer{}).bytes;
     switch (peers.choose(Family::gather, bytes, false)) {
-      case Algorithm::tree: return tree_gather(peers, in, std::move(out), root, bytes);
-      case Algorithm::hierarchical:
-        return hierarchical_gather(peers, in, std::move(out), root, bytes);
+      case Algorithm::tree: return tree_gather(peers, in, out, root, bytes);
+      case Algorithm::hierarchical: return hierarchical_gather(peers, in, out, root, bytes);
       default: break;
     }
   }
-  return gatherv(peers, in, std::move(out), root);
+  return direct_gather(peers, in, out, root);
 }
 
 }  // namespace tutti::collective

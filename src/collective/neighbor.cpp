@@ -1,8 +1,10 @@
-#include "collective/operations.hpp"
+#include "collective/board_algorithms.hpp"
 
 namespace tutti::collective {
+namespace {
 
-Task neighbor_alltoall(Peers peers, Neighbours neighbours, SendBlocks in, ReceiveBlocks out) {
+Task direct_neighbor_alltoall(Peers peers, Neighbours neighbours, SendBlocks in,
+                              ReceiveBlocks out) {
   // A dimension's first receive is from the left, so its first send has to go to the right.
   const int swap = neighbours.cartesian ? 1 : 0;
   Batch batch(peers, Sizes::at_most);
@@ -17,8 +19,18 @@ Task neighbor_alltoall(Peers peers, Neighbours neighbours, SendBlocks in, Receiv
   co_await batch;
 }
 
-Task neighbor_allgather(Peers peers, Neighbours neighbours, SendBuffer in, ReceiveBlocks out) {
-  return neighbor_alltoall(peers, neighbours, SendBlocks::strided(in, 0), std::move(out));
+}  // namespace
+
+Task neighbor_alltoall(Peers peers, const Neighbours& neighbours, const SendBlocks& in,
+                       const ReceiveBlocks& out) {
+  if (peers.takes_board(Family::alltoall))
+    return board_neighbor_alltoall(peers, neighbours, in, out);
+  return direct_neighbor_alltoall(peers, neighbours, in, out);
+}
+
+Task neighbor_allgather(Peers peers, const Neighbours& neighbours, SendBuffer in,
+                        const ReceiveBlocks& out) {
+  return neighbor_alltoall(peers, neighbours, SendBlocks::strided(in, 0), out);
 }
 
 }  // namespace tutti::collective

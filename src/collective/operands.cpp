@@ -51,6 +51,14 @@ void Accumulator::absorb(Range range, bool from_lower_ranks) {
   value_ = result;
 }
 
+void fold_two_generally(Peers peers, const void* own, const std::byte* packed, void* result,
+                        Count count, const op::Reducer& reducer) {
+  Folder folder(peers.pool(), reducer, 2, count);
+  folder.set(peers.rank(), own);
+  folder.set_packed(1 - peers.rank(), packed, count);
+  folder.fold(count, result);
+}
+
 const void* Folder::unpacked(int rank, const std::byte* packed, Count count) {
   if (!std::exchange(has_unpacked_, true)) {
     unpacked_ = Temporaries(pool_, reducer_.type(), count_, ranks_);

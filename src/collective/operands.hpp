@@ -5,6 +5,7 @@
 #include "base/pool.hpp"
 #include "collective/blocks.hpp"
 #include "collective/partition.hpp"
+#include "collective/peers.hpp"
 #include "op/reducer.hpp"
 
 // A reduction works on vectors of whole elements, each given by its origin, as in MPI.
@@ -26,7 +27,7 @@ inline ReceiveBuffer elements(void* origin, Range range, const op::Reducer& redu
 }
 
 inline void copy_elements(const void* from, void* to, Range range, const op::Reducer& reducer) {
-  if (from != to) datatype::copy(elements(from, range, reducer), elements(to, range, reducer));
+  if (from != to) copy_data(elements(from, range, reducer), elements(to, range, reducer));
 }
 
 /// How many elements fit in `bytes`, but at least one.
@@ -91,6 +92,41 @@ class Accumulator {
   void* spare_;
 };
 
+/// Whether packed elements are laid out and aligned like the user's.
+inline bool is_usable_packed(const datatype::Datatype& type) {
+  return type.is_contiguous(2) && type.true_lower_bound() == 0;
+}
+
+/// The same for a vector that starts a cache line, which may be read in full. So one struct with
+/// padding at its end needs no unpacking either.
+inline bool is_usable_alone(const datatype::Datatype& type, Count count) {
+  return is_usable_packed(type) ||
+         (count == 1 && type.is_contiguous(1) && type.true_lower_bound() == 0 &&
+          type.lower_bound() == 0 && type.extent() <= cache_line / 2);
+}
+
+/// Combines the vectors of all lower ranks by the brackets of a scan by doubling. `lower[d - 1]` is
+/// from the rank at distance d, and becomes the total that this rank would have sent, in
+/// `room(d - 1)`. Returns where the result is: at `out` unless it is one of the vectors.
+template <class Room>
+const void* fold_like_doubling(std::span<const void*> lower, const void* in, void* out, Count count,
+                               const op::Reducer& reducer, bool inclusive, Room room) {
+  if (lower.empty()) return inclusive ? in : out;
+  const void* result = inclusive ? in : lower[0];
+  for (std::size_t distance = 1; distance <= lower.size(); distance *= 2) {
+    if (inclusive || distance > 1) {
+      reducer.combine(lower[distance - 1], result, out, count);
+      result = out;
+    }
+    for (std::size_t near = 2 * distance - 1; near + distance < lower.size();
+         near += 2 * distance) {
+      reducer.combine(lower[near + distance], lower[near], room(near), count);
+      lower[near] = room(near);
+    }
+  }
+  return result;
+}
+
 /// Combines one vector from each rank, by the brackets of ReductionTree.
 class Folder {
  public:
@@ -122,7 +158,7 @@ class Folder {
   op::Reducer reducer_;
   int ranks_;
   Count count_;
-  bool usable_packed_;  ///< Whether packed elements are laid out and aligned like the user's.
+  bool usable_packed_;
   Scratch operand_memory_;
   const void** operands_;
   Temporaries unpacked_;
@@ -136,8 +172,25 @@ inline Folder::Folder(Pool& pool, const op::Reducer& reducer, int ranks, Count c
       reducer_(reducer),
       ranks_(ranks),
       count_(count),
-      usable_packed_(reducer.type().is_contiguous(2) && reducer.type().true_lower_bound() == 0),
+      usable_packed_(is_usable_packed(reducer.type())),
       operand_memory_(pool, ranks * Count{sizeof(void*)}),
       operands_(reinterpret_cast<const void**>(operand_memory_.data())) {}
+
+[[gnu::noinline]] void fold_two_generally(Peers peers, const void* own, const std::byte* packed,
+                                          void* result, Count count, const op::Reducer& reducer);
+
+/// What a Folder does for ranks 0 and 1, with less ado. `packed` is the other's vector. It starts a
+/// cache line that may be read in full.
+inline void fold_with_packed(Peers peers, const void* own, const std::byte* packed, void* result,
+                             Count count, const op::Reducer& reducer) {
+  const bool is_usable = is_usable_alone(reducer.type(), count);
+  if (is_usable && peers.rank() == 1) {
+    reducer.combine(packed, own, result, count);
+  } else if (is_usable && (result != own || reducer.is_builtin())) {
+    reducer.combine(own, packed, result, count);
+  } else {
+    fold_two_generally(peers, own, packed, result, count, reducer);
+  }
+}
 
 }  // namespace tutti::collective

@@ -25,30 +25,32 @@ namespace tutti::collective {
 
 Task barrier(Peers peers);
 /// Shortens `*filled`, if it is not null, to what the root sent.
-Task bcast(Peers peers, ReceiveBuffer buffer, int root, ReceiveBuffer* filled = nullptr);
+Task bcast(Peers peers, const ReceiveBuffer& buffer, int root, ReceiveBuffer* filled = nullptr);
 
-Task gather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root);
-Task gatherv(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out, int root);
-Task scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root);
-Task scatterv(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root);
+Task gather(Peers peers, const std::optional<SendBuffer>& in, const ReceiveBlocks& out, int root);
+Task gatherv(Peers peers, const std::optional<SendBuffer>& in, const ReceiveBlocks& out, int root);
+Task scatter(Peers peers, const SendBlocks& in, const std::optional<ReceiveBuffer>& out, int root);
+Task scatterv(Peers peers, const SendBlocks& in, const std::optional<ReceiveBuffer>& out, int root);
 
 /// Also MPI_Allgatherv.
-Task allgather(Peers peers, std::optional<SendBuffer> in, ReceiveBlocks out);
-Task alltoall(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out);
+Task allgather(Peers peers, const std::optional<SendBuffer>& in, const ReceiveBlocks& out);
+Task alltoall(Peers peers, const std::optional<SendBlocks>& in, const ReceiveBlocks& out);
 /// Also MPI_Alltoallw.
-Task alltoallv(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out);
+Task alltoallv(Peers peers, const std::optional<SendBlocks>& in, const ReceiveBlocks& out);
 
 // Operands combine in rank order. Scans aside, every algorithm also sets the same brackets (see
 // reduction_tree.hpp), so the bits of a result depend on nothing but the operands.
 
-Task reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer, int root);
-Task allreduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer);
+Task reduce(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer,
+            int root);
+Task allreduce(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer);
 /// `counts` has an entry for each rank of the local group.
 Task reduce_scatter(Peers peers, const void* in, void* out, std::vector<Count> counts,
                     op::Reducer reducer);
-Task reduce_scatter_block(Peers peers, const void* in, void* out, Count count, op::Reducer reducer);
-Task scan(Peers peers, const void* in, void* out, Count count, op::Reducer reducer);
-Task exscan(Peers peers, const void* in, void* out, Count count, op::Reducer reducer);
+Task reduce_scatter_block(Peers peers, const void* in, void* out, Count count,
+                          const op::Reducer& reducer);
+Task scan(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer);
+Task exscan(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer);
 
 /// The ranks that a neighbourhood collective talks to. Entries may be `no_process`.
 struct Neighbours {
@@ -59,8 +61,10 @@ struct Neighbours {
   bool cartesian = false;
 };
 
-Task neighbor_allgather(Peers peers, Neighbours neighbours, SendBuffer in, ReceiveBlocks out);
+Task neighbor_allgather(Peers peers, const Neighbours& neighbours, SendBuffer in,
+                        const ReceiveBlocks& out);
 /// Also the v and w forms.
-Task neighbor_alltoall(Peers peers, Neighbours neighbours, SendBlocks in, ReceiveBlocks out);
+Task neighbor_alltoall(Peers peers, const Neighbours& neighbours, const SendBlocks& in,
+                       const ReceiveBlocks& out);
 
 }  // namespace tutti::collective

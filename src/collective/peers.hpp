@@ -4,6 +4,7 @@
 
 #include "collective/blocks.hpp"
 #include "collective/execution.hpp"
+#include "shm/copier.hpp"
 
 namespace tutti::op {
 class Operation;
@@ -15,11 +16,19 @@ namespace tutti::collective {
 /// deliver a block that is too short, and programs rely on that.
 enum class Sizes : bool { exact, at_most };
 
+/// As `datatype::copy`, and faster for a few bytes.
+inline void copy_data(const SendBuffer& from, const ReceiveBuffer& to) {
+  if (from.bytes <= cache_line && from.contiguous() && to.contiguous()) {
+    shm::copy_tiny(to.address, from.address, from.bytes);
+  } else {
+    datatype::copy(from, to);
+  }
+}
+
 /// An algorithm's view of the ranks that it works with.
 class Peers {
  public:
-  explicit Peers(Execution& execution)
-      : execution_(&execution), side_(&execution.channel().local()) {}
+  explicit Peers(Execution& execution) : Peers(&execution, &execution.channel().local()) {}
 
   int rank() const { return side_->own_rank; }
   int size() const { return side_->size; }
@@ -28,9 +37,9 @@ class Peers {
   int behind(int distance) const { return wrapped(rank() - distance); }
 
   /// True for a whole intercommunicator, whose `rank` and `size` are the local group's.
-  bool is_inter() const { return !confined_ && execution_->channel().is_inter(); }
+  bool is_inter() const { return side_->faces_remote; }
   /// This rank's own group of an intercommunicator, as if it were an intracommunicator.
-  Peers local() const { return {execution_, &execution_->channel().local()}; }
+  Peers local() const { return {execution_, &execution_->channel().own_group()}; }
   /// The other group of an intercommunicator, for a Batch. `rank` stays the local one.
   Peers remote() const { return {execution_, &execution_->channel().remote()}; }
   /// A selection from the local group, as if it were an intracommunicator. `side` is not copied.
@@ -38,7 +47,7 @@ class Peers {
   /// Null unless these are a whole local group that has a hierarchy.
   const HostLayout* layout() const {
     Channel& channel = execution_->channel();
-    return side_ == &channel.local() ? channel.layout() : nullptr;
+    return side_ == &channel.local() || side_ == &channel.own_group() ? channel.layout() : nullptr;
   }
 
   Execution& execution() const { return *execution_; }
@@ -50,37 +59,36 @@ class Peers {
   /// `operation` is that of a reduction.
   Algorithm choose(Family family, Count bytes, bool fits_board = true,
                    const op::Operation* operation = nullptr) const {
-    if (fits_board && has_board() && tuning().allows_board(family)) return Algorithm::board;
+    if (fits_board && takes_board(family)) return Algorithm::board;
     return choose_by_messages(family, bytes, operation);
   }
   const Tuning& tuning() const { return execution_->channel().services().tuning; }
   Problem problem(Family family, Count bytes, const op::Operation* operation = nullptr) const;
 
   bool has_board() const { return side_->seat != nullptr && execution_->may_use_board(); }
+  bool takes_board(Family family) const { return has_board() && tuning().allows_board(family); }
 
   /// How to receive into the operation's own buffers. A step inside another algorithm has buffers
   /// that hold several blocks, which a short message would shift.
-  Sizes sizes() const { return confined_ ? Sizes::exact : Sizes::at_most; }
+  Sizes sizes() const { return side_->is_whole ? Sizes::at_most : Sizes::exact; }
 
   /// Copies a rank's block for itself, and notes an error if it does not fit.
   void copy(const SendBuffer& from, const ReceiveBuffer& to) const {
-    if (from.bytes <= to.bytes) [[likely]] {
-      datatype::copy(from, to.window(0, from.bytes));
-    } else {
+    if (from.bytes > to.bytes) [[unlikely]] {
       note_wrong_size(rank(), from.bytes, to.bytes);
+    } else {
+      copy_data(from, to.window(0, from.bytes));
     }
   }
   void note_wrong_size(int sender, Count sent_bytes, Count expected_bytes) const;
 
  private:
-  Peers(Execution* execution, const Side* side)
-      : execution_(execution), side_(side), confined_(true) {}
+  Peers(Execution* execution, const Side* side) : execution_(execution), side_(side) {}
   Algorithm choose_by_messages(Family family, Count bytes, const op::Operation* operation) const;
   int wrapped(int rank) const { return rank < 0 ? rank + size() : rank; }
 
   Execution* execution_;
   const Side* side_;
-  bool confined_ = false;
 };
 
 /// Messages that are awaited together. Between two ranks, an operation's messages match in the
@@ -125,6 +133,11 @@ class Batch final : message::Listener {
     Batch& batch;
   };
   Awaiter operator co_await() { return {*this}; }
+  /// For a blocking operation that is no coroutine.
+  void wait() {
+    if (pending_ > 0) wait_in_place();
+    Awaiter{*this}.await_resume();
+  }
 
  private:
   void track(message::Request& request);

@@ -185,9 +185,12 @@ Planner::Bid Planner::best_flat(Family family, const Crowd& crowd, Count bytes,
                                 Algorithm excluded) const {
   if (!can_estimate(crowd, is_simulated_)) {
     const Algorithm algorithm = flat_by_thresholds(family, crowd.ranks, bytes, long_message_inside);
-    if (!is_simulated_ && algorithms_of(family).front() == Algorithm::board) {
+    if (!is_simulated_) {
       // The data goes onto the board and off it.
-      const Count read = family == Family::allgather ? crowd.ranks * bytes : bytes;
+      const Count read =
+          family == Family::allgather || family == Family::gather || family == Family::scatter
+              ? crowd.ranks * bytes
+              : bytes;
       return {{algorithm},
               (copied_in_a_latency + bytes + read) * costs_.inside_host.load_percent / 100};
     }

@@ -1,3 +1,4 @@
+#include "collective/board_algorithms.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
 #include "collective/reduce_parts.hpp"
@@ -65,7 +66,8 @@ Task hierarchical_reduce(Peers peers, const void* in, void* out, Count count, op
 
 }  // namespace
 
-Task reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer, int root) {
+Task reduce(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer,
+            int root) {
   if (peers.is_inter()) return inter::reduce(peers, in, out, count, reducer, root);
   const Count bytes = count * reducer.type().size();
   if (bytes == 0 || peers.size() == 1) {

@@ -36,9 +36,4 @@ Task reduce_own_part(Peers peers, const void* in, void* result, Partition parts,
 Task reduce_scatter_parts(Peers peers, const void* in, void* out, Partition parts,
                           op::Reducer reducer);
 
-/// Whether elements are small enough to be reduced on a board.
-bool fits_board(const op::Reducer& reducer);
-Task board_reduce(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
-                  int root);
-
 }  // namespace tutti::collective

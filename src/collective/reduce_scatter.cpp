@@ -1,31 +1,12 @@
 #include <numeric>
 
-#include "collective/board_turn.hpp"
+#include "collective/board_algorithms.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
 #include "collective/reduce_parts.hpp"
 
 namespace tutti::collective {
 namespace {
-
-/// For vectors that fit in one post.
-Task board_reduce_scatter(Peers peers, const void* in, void* out, Partition parts,
-                          op::Reducer reducer) {
-  const SendBuffer vector = elements(in, parts.between(0, peers.size()), reducer);
-  const Range own = parts[peers.rank()];
-  BoardTurn turn(peers, vector.bytes);
-  co_await turn.next_round(vector.bytes);
-  turn.post(vector);
-  co_await turn.all_posted();
-  if (!turn.totals_agree() || own.count == 0) co_return;
-  Folder folder(peers.pool(), reducer, peers.size(), own.count);
-  // This rank's own operand too, since in place `out` may overlap it.
-  for (int rank = 0; rank < peers.size(); ++rank) {
-    folder.set_packed(rank, turn.payload(rank, vector.bytes) + own.first * reducer.type().size(),
-                      own.count);
-  }
-  folder.fold(own.count, out);
-}
 
 Task direct_reduce_scatter(Peers peers, const void* in, void* out, Partition parts,
                            op::Reducer reducer) {
@@ -131,9 +112,8 @@ Task reduce_scatter_parts(Peers peers, const void* in, void* out, Partition part
     copy_elements(in, out, {0, count}, reducer);
     return {};
   }
-  // Two ranks would post twice what they have to send, which matters beyond a few lines.
-  const Count board_limit = peers.size() == 2 ? 2 * kibibyte : shm::Board::max_payload;
-  switch (peers.choose(Family::reduce_scatter, bytes, bytes <= board_limit, &reducer.operation())) {
+  const bool fits_post = bytes <= shm::Board::max_payload;
+  switch (peers.choose(Family::reduce_scatter, bytes, fits_post, &reducer.operation())) {
     case Algorithm::board: return board_reduce_scatter(peers, in, out, parts, reducer);
     case Algorithm::halving: return halving_reduce_scatter(peers, in, out, parts, reducer);
     case Algorithm::hierarchical:
@@ -151,7 +131,7 @@ Task reduce_scatter(Peers peers, const void* in, void* out, std::vector<Count> c
 }
 
 Task reduce_scatter_block(Peers peers, const void* in, void* out, Count count,
-                          op::Reducer reducer) {
+                          const op::Reducer& reducer) {
   return reduce_scatter_parts(peers, in, out, Partition::even(count * peers.size(), peers.size()),
                               reducer);
 }

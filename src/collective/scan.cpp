@@ -1,3 +1,4 @@
+#include "collective/board_rounds.hpp"
 #include "collective/estimate.hpp"
 #include "collective/operands.hpp"
 #include "collective/operations.hpp"
@@ -31,28 +32,103 @@ Task doubling_scan(Peers peers, const void* in, void* out, Count count, op::Redu
   if (inclusive) copy_elements(total, out, all, reducer);
 }
 
-/// Combines the vectors of all lower ranks by the brackets of `doubling_scan`. `lower[d - 1]` is
-/// from the rank at distance d, and becomes the total that this rank would have sent.
-void fold_like_doubling(const Temporaries& lower, int rank, const void* in, void* out, Count count,
-                        const op::Reducer& reducer, bool inclusive) {
-  const void* result = inclusive ? in : lower[0];
-  for (int distance = 1; distance <= rank; distance *= 2) {
-    if (inclusive || distance > 1) {
-      reducer.combine(lower[distance - 1], result, out, count);
-      result = out;
-    }
-    for (int near = 2 * distance; near + distance <= rank; near += 2 * distance) {
-      reducer.combine(lower[near + distance - 1], lower[near - 1], lower[near - 1], count);
-    }
+/// The vectors of the ranks below this one, each known by its distance.
+class LowerVectors {
+ public:
+  LowerVectors(Peers peers, const op::Reducer& reducer, Count count)
+      : reducer_(reducer),
+        rank_(peers.rank()),
+        room_(peers.pool(), reducer.type(), count, rank_),
+        origins_(peers.pool(), rank_ * Count{sizeof(void*)}) {}
+
+  /// Where to put one.
+  ReceiveBuffer inbox(int distance, Count count) {
+    at(distance) = room_[distance - 1];
+    return elements(room_[distance - 1], {0, count}, reducer_);
   }
-  if (inclusive || rank > 0) copy_elements(result, out, {0, count}, reducer);
-}
+  /// For one that stays where it is.
+  void set(int distance, const void* origin) { at(distance) = origin; }
+
+  void fold(const void* in, void* out, Count count, bool inclusive) {
+    const void* result =
+        fold_like_doubling(origins(), in, out, count, reducer_, inclusive,
+                           [this](std::size_t index) { return room_[static_cast<Count>(index)]; });
+    copy_elements(result, out, {0, count}, reducer_);
+  }
+
+ private:
+  std::span<const void*> origins() const {
+    return {reinterpret_cast<const void**>(origins_.data()), static_cast<std::size_t>(rank_)};
+  }
+  const void*& at(int distance) { return origins()[static_cast<std::size_t>(distance - 1)]; }
+
+  const op::Reducer& reducer_;
+  int rank_;
+  Temporaries room_;
+  Scratch origins_;
+};
+
+/// Reading the vectors of all lower ranks is fastest while they come to no more than this. It is
+/// less than any `chain` takes, so the brackets are the same with and without a board.
+constexpr Count most_scanned_on_board = 16 * kibibyte;
+
+/// Each rank posts its vector for the higher ranks, and so waits only for the lower ones.
+class BoardScan : public Rounds {
+ public:
+  BoardScan(BoardUse& use, const void* in, void* out, Count count, const op::Reducer& reducer,
+            bool inclusive)
+      : Rounds(use),
+        in_(in),
+        out_(out),
+        all_{0, count},
+        reducer_(reducer),
+        bytes_(count * reducer.type().size()),
+        inclusive_(inclusive) {}
+
+  Count post_bytes() const { return higher().count > 0 ? bytes_ : BoardUse::no_post; }
+  void begin() {
+    if (higher().count > 0) board.post(elements(in_, all_, reducer_), bytes_, higher());
+    if (peers.rank() == 0 && inclusive_) copy_elements(in_, out_, all_, reducer_);
+  }
+  Members sources() const { return {nullptr, 0, peers.rank()}; }
+  void read(const Post& post, int /*index*/) {
+    is_sound_ = is_sound_ && board.has_total(post, bytes_);
+    if (!is_sound_ || post.rank < peers.rank() - 1) return;
+    if (peers.rank() > 1) return fold_all();
+    if (!inclusive_) return board.read(post, elements(out_, all_, reducer_));
+    fold_with_packed(peers, in_, board.payload(post, bytes_), out_, all_.count, reducer_);
+  }
+
+ private:
+  Members higher() const { return {nullptr, peers.rank() + 1, peers.size() - 1 - peers.rank()}; }
+
+  [[gnu::noinline]] void fold_all() {
+    LowerVectors lower(peers, reducer_, all_.count);
+    for (int distance = 1; distance <= peers.rank(); ++distance) {
+      const std::byte* packed = board.payload(board.post_of(peers.rank() - distance), bytes_);
+      if (is_usable_packed(reducer_.type())) {
+        lower.set(distance, packed);
+      } else {
+        BoardUse::read(packed, lower.inbox(distance, all_.count));
+      }
+    }
+    lower.fold(in_, out_, all_.count, inclusive_);
+  }
+
+  const void* in_;
+  void* out_;
+  Range all_;
+  const op::Reducer& reducer_;
+  Count bytes_;
+  bool inclusive_;
+  bool is_sound_ = true;
+};
 
 /// Each rank sends its vector to all higher ranks, which takes a single latency.
 Task direct_scan(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
                  bool inclusive) {
   const Count step = std::min(count, elements_in(bytes_per_scan_round(peers.size()), reducer));
-  const Temporaries lower(peers.pool(), reducer.type(), step, peers.rank());
+  LowerVectors lower(peers, reducer, step);
   Batch batch(peers);
   for (Count done = 0; done < count; done += step) {
     const Range piece = Range{0, count}.slice(done, step);
@@ -60,12 +136,10 @@ Task direct_scan(Peers peers, const void* in, void* out, Count count, op::Reduce
       batch.send(higher, elements(in, piece, reducer));
     }
     for (int distance = 1; distance <= peers.rank(); ++distance) {
-      batch.receive(peers.rank() - distance,
-                    elements(lower[distance - 1], {0, piece.count}, reducer));
+      batch.receive(peers.rank() - distance, lower.inbox(distance, piece.count));
     }
     co_await batch;
-    fold_like_doubling(lower, peers.rank(), element(in, done, reducer), element(out, done, reducer),
-                       piece.count, reducer, inclusive);
+    lower.fold(element(in, done, reducer), element(out, done, reducer), piece.count, inclusive);
   }
 }
 
@@ -98,11 +172,14 @@ Task chain_scan(Peers peers, const void* in, void* out, Count count, op::Reducer
   co_await sending;
 }
 
-Task any_scan(Peers peers, const void* in, void* out, Count count, op::Reducer reducer,
+Task any_scan(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer,
               bool inclusive) {
   const Count bytes = count * reducer.type().size();
   if (bytes == 0) return {};
-  switch (peers.choose(Family::scan, bytes, false, &reducer.operation())) {
+  const bool fits_board = peers.size() <= widest_flat_board && bytes <= most_scanned_on_board &&
+                          bytes * (peers.size() - 1) <= most_scanned_on_board;
+  switch (peers.choose(Family::scan, bytes, fits_board, &reducer.operation())) {
+    case Algorithm::board: return on_board<BoardScan>(peers, in, out, count, reducer, inclusive);
     case Algorithm::chain: return chain_scan(peers, in, out, count, reducer, inclusive);
     case Algorithm::direct: return direct_scan(peers, in, out, count, reducer, inclusive);
     default: return doubling_scan(peers, in, out, count, reducer, inclusive);
@@ -111,11 +188,11 @@ Task any_scan(Peers peers, const void* in, void* out, Count count, op::Reducer r
 
 }  // namespace
 
-Task scan(Peers peers, const void* in, void* out, Count count, op::Reducer reducer) {
+Task scan(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer) {
   return any_scan(peers, in, out, count, reducer, true);
 }
 
-Task exscan(Peers peers, const void* in, void* out, Count count, op::Reducer reducer) {
+Task exscan(Peers peers, const void* in, void* out, Count count, const op::Reducer& reducer) {
   return any_scan(peers, in, out, count, reducer, false);
 }
 

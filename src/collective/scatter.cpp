@@ -1,4 +1,5 @@
 #include "collective/binomial_tree.hpp"
+#include "collective/board_algorithms.hpp"
 #include "collective/host_blocks.hpp"
 #include "collective/levels.hpp"
 #include "collective/operations.hpp"
@@ -66,29 +67,36 @@ Task hierarchical_scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffe
   co_await step;
 }
 
-}  // namespace
-
-// Only the root knows the sizes, so nothing but direct messages can be agreed on.
-Task scatterv(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root) {
+Task direct_scatter(Peers peers, const SendBlocks& in, const std::optional<ReceiveBuffer>& out,
+                    int root) {
   if (root == no_process) return {};
-  if (root == root_is_here) return send_to_all(peers.remote(), std::move(in), {}, undefined);
+  if (root == root_is_here) return send_to_all(peers.remote(), in, {}, undefined);
   const ReceiveBuffer block = out.value_or(ReceiveBuffer{});
   if (peers.is_inter()) return receive_from_root(peers.remote(), block, root, Sizes::at_most);
   if (peers.rank() != root) return receive_from_root(peers, block, root, peers.sizes());
-  return send_to_all(peers, std::move(in), out, root);
+  return send_to_all(peers, in, out, root);
 }
 
-Task scatter(Peers peers, SendBlocks in, std::optional<ReceiveBuffer> out, int root) {
+}  // namespace
+
+// Only the root knows the sizes, so no tree can be agreed on.
+Task scatterv(Peers peers, const SendBlocks& in, const std::optional<ReceiveBuffer>& out,
+              int root) {
+  if (peers.takes_board(Family::scatter)) return board_scatter(peers, in, out, root);
+  return direct_scatter(peers, in, out, root);
+}
+
+Task scatter(Peers peers, const SendBlocks& in, const std::optional<ReceiveBuffer>& out, int root) {
+  if (peers.takes_board(Family::scatter)) return board_scatter(peers, in, out, root);
   if (!peers.is_inter()) {
     const Count bytes = peers.rank() == root ? in[0].bytes : out.value_or(ReceiveBuffer{}).bytes;
     switch (peers.choose(Family::scatter, bytes, false)) {
-      case Algorithm::tree: return tree_scatter(peers, std::move(in), out, root, bytes);
-      case Algorithm::hierarchical:
-        return hierarchical_scatter(peers, std::move(in), out, root, bytes);
+      case Algorithm::tree: return tree_scatter(peers, in, out, root, bytes);
+      case Algorithm::hierarchical: return hierarchical_scatter(peers, in, out, root, bytes);
       default: break;
     }
   }
-  return scatterv(peers, std::move(in), out, root);
+  return direct_scatter(peers, in, out, root);
 }
 
 }  // namespace tutti::collective

@@ -7,7 +7,7 @@
 
 namespace tutti::collective {
 
-struct BoardSeat;
+class BoardSeat;
 class HostLayout;
 
 /// Which of a group's ranks a Side has.
@@ -37,12 +37,14 @@ struct Side {
   Side own_host(const HostLayout& layout) const;
   Side rail(const HostLayout& layout, int place, int rails) const;
 
-  Ref<const group::Group> group;
+  const group::Group* group = nullptr;  ///< The channel keeps it alive.
   ContextId context = 0;
   int size = 0;
   int own_rank = 0;           ///< For the remote group, the rank in the local one.
   BoardSeat* seat = nullptr;  ///< Null unless these ranks share a board.
   Selection selection{};
+  bool is_whole = false;      ///< As the call has it, and not for a step of an algorithm.
+  bool faces_remote = false;  ///< It is a whole intercommunicator.
 };
 
 }  // namespace tutti::collective

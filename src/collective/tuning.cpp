@@ -21,14 +21,14 @@ struct FamilyInfo {
 constexpr std::array<FamilyInfo, family_count> families{{
     {"barrier", {board, dissemination, hierarchical}},
     {"bcast", {board, tree, knomial, chain, split, doubling, hierarchical}},
-    {"gather", {tree, direct, hierarchical}},
-    {"scatter", {tree, direct, hierarchical}},
+    {"gather", {board, tree, direct, hierarchical}},
+    {"scatter", {board, tree, direct, hierarchical}},
     {"allgather", {board, bruck, doubling, ring, hierarchical}},
     {"alltoall", {board, bruck, direct, hierarchical}},
     {"reduce", {board, tree, halving, split, hierarchical}},
     {"allreduce", {board, doubling, halving, split, hierarchical}},
     {"reduce_scatter", {board, halving, direct, hierarchical}},
-    {"scan", {doubling, direct, chain}},
+    {"scan", {board, doubling, direct, chain}},
 }};
 
 constexpr std::array<std::string_view, 14> algorithm_names{

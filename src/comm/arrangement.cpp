@@ -111,10 +111,11 @@ Ref<Communicator> derive_arranged(Communicator& parent, collective::Kind kind, i
   const bool is_reordered = order.has_value();
   Membership membership{arrange(parent, places, std::move(order))};
   membership.rank = membership.local->rank_of(parent.factory().self());
-  const ContextId context = agree_on_context(parent, kind);
+  Agreement agreement = agree_on_context(parent, kind);
+  const ContextId context = agreement.context;
   Ref<Communicator> child;
   if (membership.rank != undefined) {
-    child = derive(parent, context, std::move(membership));
+    child = derive(parent, std::move(agreement), std::move(membership));
     child->set_reordered(is_reordered);
   }
   if (reorder) log_if_kept(parent, context, child.get(), describe);

@@ -17,12 +17,30 @@ collective::ReceiveBuffer bytes_of(T& value) {
 /// Each rank brings an id that it has minted, and all leave with the same one of those.
 collective::Task choose_context(collective::Peers peers, ContextId* context);
 
+/// What the ranks of a parent have agreed on for the communicators that they are making.
+struct Agreement {
+  /// What each rank tells the others, if the parent has a board.
+  struct Offer {
+    ContextId context;
+    collective::BoardOffer board;
+  };
+
+  ContextId context = 0;
+  collective::BoardClaim claim{};
+  Scratch offers{};  ///< By rank in the parent. Empty if that has no board.
+};
+
 /// The blocking form, over all of `parent`. Communicators that have no member in common may share
 /// the id, as no message of one can reach a member of the other.
-ContextId agree_on_context(Communicator& parent, collective::Kind kind);
+Agreement agree_on_context(Communicator& parent, collective::Kind kind);
 
 /// A communicator that inherits from `parent` what all new ones do.
 Ref<Communicator> derive(const Communicator& parent, ContextId context, Membership membership);
+
+/// The same for some of the parent's ranks, with a board if each of them has offered one.
+Ref<Communicator> derive(const Communicator& parent, Agreement agreement, Membership membership);
+/// Gives that board to an open communicator.
+void adopt_board(Communicator& child, const Communicator& parent, Agreement agreement);
 
 /// Collective over an intracommunicator. Null on the ranks that are not in `members`.
 Ref<Communicator> derive_subset(Communicator& parent, collective::Kind kind,

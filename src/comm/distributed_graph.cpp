@@ -134,8 +134,9 @@ Ref<Communicator> derive_with(Communicator& parent, const DistributedGraph& own,
                               bool reorder) {
   const Relocated placed =
       reorder && may_reorder(parent) ? relocate(parent, own) : Relocated{parent.membership(), &own};
-  const ContextId context = agree_on_context(parent, Kind::dist_graph_create);
-  Ref<Communicator> child = derive(parent, context, placed.membership);
+  Agreement agreement = agree_on_context(parent, Kind::dist_graph_create);
+  const ContextId context = agreement.context;
+  Ref<Communicator> child = derive(parent, std::move(agreement), placed.membership);
   child->set_topology(placed.graph);
   child->set_reordered(placed.is_reordered);
   if (reorder) log_if_kept(parent, context, child.get(), [&] { return part_of(own, parent); });

@@ -43,7 +43,9 @@ Task open_when_agreed(Peers peers, Communicator* copy) {
 
 Ref<Communicator> dup(Communicator& parent, DupHandles handles, const Info* info) {
   Ref<Communicator> copy = pending_copy(parent, info);
-  copy->open(agree_on_context(parent, Kind::comm_dup));
+  Agreement agreement = agree_on_context(parent, Kind::comm_dup);
+  copy->open(agreement.context);
+  adopt_board(*copy, parent, std::move(agreement));
   copy_attributes(parent, *copy, handles);
   return copy;
 }

@@ -1,7 +1,11 @@
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
 #include <tuple>
 
+#include "collective/board_seat.hpp"
 #include "collective/operations.hpp"
+#include "collective/shortcuts.hpp"
 #include "comm/constructors.hpp"
 #include "comm/derivation.hpp"
 
@@ -16,63 +20,118 @@ struct Offer {
   ContextId context;  ///< Taken if this rank comes first in its part.
   int colour;
   int key;
+  collective::BoardOffer board{};  ///< Sent only if the parent has a board.
 };
 
-/// The ranks of one group that chose one colour.
-struct Part {
-  Ref<const group::Group> members;
-  ContextId context = 0;
-};
+/// Those of one group's ranks.
+class Offers {
+ public:
+  Offers(Pool& pool, int ranks, bool with_boards)
+      : bytes_(with_boards ? sizeof(Offer) : offsetof(Offer, board)),
+        memory_(pool, ranks * bytes_) {}
 
-template <class T>
-std::span<T> as_array(const Scratch& memory) {
-  return {reinterpret_cast<T*>(memory.data()), static_cast<std::size_t>(memory.size()) / sizeof(T)};
-}
-
-Part select_part(Pool& pool, const group::Group& group, std::span<const Offer> offers, int colour) {
-  const Scratch memory(pool, group.size() * Count{sizeof(int)});
-  const std::span<int> room = as_array<int>(memory);
-  std::size_t count = 0;
-  for (int rank = 0; rank < group.size(); ++rank) {
-    if (offers[rank].colour == colour) room[count++] = rank;
+  collective::Task gather(Peers peers, const Offer& own) const {
+    return allgather(peers, collective::SendBuffer::raw(&own, bytes_),
+                     collective::ReceiveBlocks::raw(memory_.data(), bytes_));
   }
-  if (count == 0) return {};
+  bool gather_by_shortcut(collective::Channel& channel, const Offer& own, Kind kind) const {
+    return collective::shortcut::allgather(channel, reinterpret_cast<const std::byte*>(&own),
+                                           memory_.data(), bytes_, kind);
+  }
+  /// Without its board.
+  Offer operator[](int rank) const {
+    Offer offer{};
+    std::memcpy(static_cast<void*>(&offer), memory_.data() + rank * bytes_, offsetof(Offer, board));
+    return offer;
+  }
+  collective::BoardOffer board_of(int rank) const {
+    return reinterpret_cast<const Offer*>(memory_.data())[rank].board;
+  }
 
-  const std::span<int> ranks = room.first(count);
-  std::ranges::sort(ranks, {}, [&](int rank) { return std::tuple(offers[rank].key, rank); });
-  group::Builder builder;
-  for (const int rank : ranks) builder.add(group.at(rank));
-  return {builder.finish(), offers[ranks.front()].context};
-}
+ private:
+  Count bytes_;
+  Scratch memory_;
+};
 
 enum class Whose : bool { own_group, remote_group };
 
-/// Collects the offers of one group, and finds the ranks that chose the same colour as this one.
-Part gather_part(Communicator& parent, Kind kind, Offer offer, Whose whose) {
-  const group::Group& group = whose == Whose::own_group ? parent.group() : parent.peer_group();
-  Pool& pool = parent.channel().endpoint().pool();
-  const Scratch offers(pool, group.size() * Count{sizeof(Offer)});
-  run(parent.channel(), kind, [&](Peers peers) {
-    const bool confined = peers.is_inter() && whose == Whose::own_group;
-    return allgather(confined ? peers.local() : peers, collective::SendBuffer(bytes_of(offer)),
-                     collective::ReceiveBlocks::raw(offers.data(), sizeof(Offer)));
-  });
-  if (offer.colour == undefined) return {};
-  return select_part(pool, group, as_array<const Offer>(offers), offer.colour);
+/// The ranks of one group that chose one colour.
+class Part {
+ public:
+  /// Collects the offers of the group, and finds those with the same colour as this rank's.
+  Part(Communicator& parent, Kind kind, const Offer& offer, Whose whose, bool with_boards)
+      : group_(whose == Whose::own_group ? parent.group() : parent.peer_group()),
+        offers_(parent.channel().endpoint().pool(), group_.size(), with_boards),
+        memory_(parent.channel().endpoint().pool(), group_.size() * Count{sizeof(int)}) {
+    if (!with_boards || !offers_.gather_by_shortcut(parent.channel(), offer, kind)) {
+      run(parent.channel(), kind, [&](Peers peers) {
+        const bool confined = peers.is_inter() && whose == Whose::own_group;
+        return offers_.gather(confined ? peers.local() : peers, offer);
+      });
+    }
+    if (offer.colour != undefined) select(offer.colour);
+  }
+
+  bool is_empty() const { return ranks_.empty(); }
+  ContextId context() const { return offers_[ranks_.front()].context; }
+  collective::BoardOffer board_of(int member) const { return offers_.board_of(ranks_[member]); }
+  Ref<const group::Group> members() const {
+    group::Builder builder;
+    for (const int rank : ranks_) builder.add(group_.at(rank));
+    return builder.finish();
+  }
+
+ private:
+  void select(int colour) {
+    auto* const ranks = reinterpret_cast<int*>(memory_.data());
+    std::size_t count = 0;
+    for (int rank = 0; rank < group_.size(); ++rank) {
+      if (offers_[rank].colour == colour) ranks[count++] = rank;
+    }
+    ranks_ = {ranks, count};
+    std::ranges::sort(ranks_, {}, [&](int rank) { return std::tuple(offers_[rank].key, rank); });
+  }
+
+  const group::Group& group_;
+  Offers offers_;
+  Scratch memory_;
+  std::span<int> ranks_;
+};
+
+Membership membership_in(const Part& part, const Communicator& parent) {
+  Membership membership{part.members()};
+  membership.rank = membership.local->rank_of(parent.factory().self());
+  return membership;
+}
+
+Ref<Communicator> split_both_groups(Kind kind, Communicator& parent, const Offer& offer) {
+  const Part local(parent, kind, offer, Whose::own_group, false);
+  const Part remote(parent, kind, offer, Whose::remote_group, false);
+  if (local.is_empty() || remote.is_empty()) return {};
+  Membership membership = membership_in(local, parent);
+  membership.remote = remote.members();
+  return derive(parent, std::min(local.context(), remote.context()), std::move(membership));
 }
 
 }  // namespace
 
 Ref<Communicator> split_for(Kind kind, Communicator& parent, int colour, int key) {
-  const Offer offer{parent.factory().mint_user_context(), colour, key};
-  Part local = gather_part(parent, kind, offer, Whose::own_group);
-  Part remote = parent.is_inter() ? gather_part(parent, kind, offer, Whose::remote_group) : Part{};
-  if (!local.members || (parent.is_inter() && !remote.members)) return {};
+  Offer offer{parent.factory().mint_user_context(), colour, key};
+  if (parent.is_inter()) return split_both_groups(kind, parent, offer);
 
-  const ContextId context =
-      remote.members ? std::min(local.context, remote.context) : local.context;
-  const int rank = local.members->rank_of(parent.factory().self());
-  return derive(parent, context, {std::move(local.members), rank, std::move(remote.members)});
+  const bool with_boards = parent.channel().local().seat != nullptr;
+  collective::BoardClaim claim;
+  if (with_boards) claim = collective::BoardClaim(parent.channel().services().boards);
+  offer.board = claim.offer();
+  const Part part(parent, kind, offer, Whose::own_group, with_boards);
+  if (part.is_empty()) return {};
+
+  Ref<Communicator> child = derive(parent, part.context(), membership_in(part, parent));
+  if (with_boards) {
+    collective::adopt_board(child->channel(), std::move(claim),
+                            [&](int rank) { return part.board_of(rank); });
+  }
+  return child;
 }
 
 Ref<Communicator> split(Communicator& parent, int colour, int key) {

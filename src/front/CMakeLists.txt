@@ -1,5 +1,5 @@
 tutti_layer(front USES runtime
-            SOURCES attributes.cpp call.cpp collectives.cpp communicators.cpp compatibility.cpp
+            SOURCES attributes.cpp blocks.cpp call.cpp collectives.cpp communicators.cpp compatibility.cpp
                     data.cpp datatypes.cpp environment.cpp forms.cpp info.cpp inspection.cpp
                     inspection_of_collectives.cpp named.cpp
                     neighbourhoods.cpp packing.cpp partitioned.cpp point_to_point.cpp processes.cpp

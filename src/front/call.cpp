@@ -108,13 +108,9 @@ Handle publish_request(runtime::Rank& rank, Holdings& holdings, runtime::Endpoin
   return handle;
 }
 
-Communicator& Call::sided(Named<Token> handle, bool inter) {
-  Communicator& found = communicator(handle);
-  if (found.is_inter() != inter) {
-    fail(ErrorClass::comm, "{} is {:#x}, an {}communicator, but must be an {}communicator",
-         handle.name, handle.value.bits, inter ? "intra" : "inter", inter ? "inter" : "intra");
-  }
-  return found;
+void refuse_sides(const char* name, std::uintptr_t bits, bool wants_inter) {
+  fail(ErrorClass::comm, "{} is {:#x}, an {}communicator, but must be an {}communicator", name,
+       bits, wants_inter ? "intra" : "inter", wants_inter ? "inter" : "intra");
 }
 
 void Call::report_to_session_of(const Group& group) {

@@ -31,6 +31,7 @@ using runtime::Token;
 [[gnu::cold]] Object& find_freed(const Leniency& leniency, const HandleTable& table,
                                  const runtime::KindInfo& kind, const char* name, Token token);
 [[noreturn, gnu::cold]] void refuse_pending(const char* name, std::uintptr_t bits);
+[[noreturn, gnu::cold]] void refuse_sides(const char* name, std::uintptr_t bits, bool wants_inter);
 [[noreturn, gnu::cold]] void refuse_free(const runtime::KindInfo& kind, const char* name,
                                          const Object& object, bool predefined);
 [[noreturn, gnu::cold]] void refuse_rank(ErrorClass error_class, const char* name, int rank,
@@ -184,7 +185,11 @@ class Call {
     return found;
   }
   /// The same, but fails unless it is an intercommunicator, or unless it is not.
-  Communicator& sided(Named<Token> handle, bool inter);
+  [[gnu::always_inline]] Communicator& sided(Named<Token> handle, bool inter) {
+    Communicator& found = communicator(handle);
+    if (found.is_inter() != inter) refuse_sides(handle.name, handle.value.bits, inter);
+    return found;
+  }
   /// For a query that the standard allows only once the MPI_Comm_idup of `comm` has completed.
   void check_early_query(const Communicator& comm, const char* name) const {
     if (!comm.is_pending()) return;

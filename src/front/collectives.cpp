@@ -15,9 +15,9 @@ using collective::SendBlocks;
 using collective::SendBuffer;
 using collective::Task;
 
-using Gather = Task (*)(Peers, std::optional<SendBuffer>, ReceiveBlocks, int);
-using Scatter = Task (*)(Peers, SendBlocks, std::optional<ReceiveBuffer>, int);
-using Alltoall = Task (*)(Peers, std::optional<SendBlocks>, ReceiveBlocks);
+using Gather = Task (*)(Peers, const std::optional<SendBuffer>&, const ReceiveBlocks&, int);
+using Scatter = Task (*)(Peers, const SendBlocks&, const std::optional<ReceiveBuffer>&, int);
+using Alltoall = Task (*)(Peers, const std::optional<SendBlocks>&, const ReceiveBlocks&);
 
 /// This rank's block. Empty if it is MPI_IN_PLACE and may be.
 template <class Void>
@@ -78,15 +78,16 @@ Ref<Request> scatter_from(Call& call, Form form, Kind kind, Scatter algorithm,
 
 /// No blocks unless this rank is the root.
 template <class Argument>
-auto root_blocks(Call& call, const Argument& argument, int root, const Communicator& comm) {
-  using Checked = decltype(checked_blocks(call, argument, 0));
-  return Role(comm, root).is_root ? checked_blocks(call, argument, comm.peer_count()) : Checked{};
+auto root_blocks(Call& call, Form form, const Argument& argument, int root, Communicator& comm) {
+  using Checked = decltype(checked_blocks(call, form, argument, 0, comm));
+  return Role(comm, root).is_root ? checked_blocks(call, form, argument, comm.peer_count(), comm)
+                                  : Checked{};
 }
 
 template <class ReceivedArgument>
 Ref<Request> allgather_into(Call& call, Form form, Kind kind, const Sent& sent,
                             const ReceivedArgument& argument, Communicator& comm) {
-  CheckedBlocks<void> received = checked_blocks(call, argument, comm.peer_count());
+  CheckedBlocks<void> received = checked_blocks(call, form, argument, comm.peer_count(), comm);
   auto in = own_block(call, sent, !comm.is_inter());
   if (in && !comm.is_inter() && are_aliases(*in, received.blocks[comm.rank()])) [[unlikely]] {
     Habit habit = Habit::aliased_buffers;
@@ -113,7 +114,7 @@ Ref<Request> exchange_blocks(Form form, Kind kind, Alltoall algorithm, std::opti
 
 /// Sends from a copy. Working in place would need all ranks to do so, and all blocks to be aliases.
 template <Alltoall algorithm>
-Task exchange_from_copy(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
+Task copy_and_exchange(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks out) {
   const Scratch copy(peers.pool(), in->total_bytes(peers.size()));
   std::vector<SendBuffer> blocks;
   std::byte* next = copy.data();
@@ -124,14 +125,20 @@ Task exchange_from_copy(Peers peers, std::optional<SendBlocks> in, ReceiveBlocks
   }
   in = in->is_uniform() ? SendBlocks::raw(copy.data(), blocks[0].bytes)
                         : SendBlocks::listed(std::move(blocks));
-  Task exchange = algorithm(peers, std::move(in), std::move(out));
+  Task exchange = algorithm(peers, in, out);
   co_await exchange;
 }
 
+template <Alltoall algorithm>
+Task exchange_from_copy(Peers peers, const std::optional<SendBlocks>& in,
+                        const ReceiveBlocks& out) {
+  return copy_and_exchange<algorithm>(peers, in, out);
+}
+
 /// Whether any of the first `count` pairs of blocks are aliases. Fails unless that is tolerated.
-[[gnu::cold]] bool has_aliases(const runtime::Rank& rank, const SendBlocks& in,
-                               const ReceiveBlocks& out, int count, const Communicator& comm,
-                               Habit habit) {
+[[gnu::cold, gnu::noinline]] bool has_aliases(const runtime::Rank& rank, const SendBlocks& in,
+                                              const ReceiveBlocks& out, int count,
+                                              const Communicator& comm, Habit habit) {
   for (int peer = 0; peer < count; ++peer) {
     if (!are_aliases(in[peer], out[peer])) continue;
     check_alias(rank, in[peer].address, comm, habit);
@@ -145,11 +152,11 @@ Ref<Request> exchange(Call& call, Form form, Kind kind, Alltoall algorithm,
                       const SentArgument& sent, const ReceivedArgument& received,
                       Communicator& comm) {
   inspect_exchange(call, form, kind, sent, received, comm);
-  CheckedBlocks<void> out = checked_blocks(call, received, comm.peer_count());
+  CheckedBlocks<void> out = checked_blocks(call, form, received, comm.peer_count(), comm);
   if (!comm.is_inter() && is_in_place(sent.address.value)) {
     return exchange_blocks(form, kind, algorithm, std::nullopt, nullptr, std::move(out), comm);
   }
-  CheckedBlocks<const void> in = checked_blocks(call, sent, comm.peer_count());
+  CheckedBlocks<const void> in = checked_blocks(call, form, sent, comm.peer_count(), comm);
   if constexpr (std::is_same_v<SentArgument, Sent>) {
     if (are_aliases(in.blocks[0], out.blocks[0])) [[unlikely]] {
       check_alias(call.rank(), in.blocks[0].address, comm);
@@ -169,58 +176,61 @@ Ref<Request> exchange(Call& call, Form form, Kind kind, Alltoall algorithm,
 
 }  // namespace
 
-Ref<Request> gather(Call& call, Form form, const Sent& sent, const Received& received, int root,
-                    Communicator& comm) {
+[[gnu::flatten]] Ref<Request> any_gather(Call& call, Form form, const Sent& sent,
+                                         const Received& received, int root, Communicator& comm) {
   inspect_exchange(call, form, Kind::gather, sent, received, comm, root);
   return gather_into(call, form, Kind::gather, collective::gather, sent,
-                     root_blocks(call, received, root, comm), root, comm);
+                     root_blocks(call, form, received, root, comm), root, comm);
 }
 
-Ref<Request> gatherv(Call& call, Form form, const Sent& sent, const ReceivedBlocks& received,
-                     int root, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> gatherv(Call& call, Form form, const Sent& sent,
+                                      const ReceivedBlocks& received, int root,
+                                      Communicator& comm) {
   inspect_exchange(call, form, Kind::gatherv, sent, received, comm, root);
   return gather_into(call, form, Kind::gatherv, collective::gatherv, sent,
-                     root_blocks(call, received, root, comm), root, comm);
+                     root_blocks(call, form, received, root, comm), root, comm);
 }
 
-Ref<Request> scatter(Call& call, Form form, const Sent& sent, const Received& received, int root,
-                     Communicator& comm) {
+[[gnu::flatten]] Ref<Request> any_scatter(Call& call, Form form, const Sent& sent,
+                                          const Received& received, int root, Communicator& comm) {
   inspect_exchange(call, form, Kind::scatter, sent, received, comm, root);
   return scatter_from(call, form, Kind::scatter, collective::scatter,
-                      root_blocks(call, sent, root, comm), received, root, comm);
+                      root_blocks(call, form, sent, root, comm), received, root, comm);
 }
 
-Ref<Request> scatterv(Call& call, Form form, const SentBlocks& sent, const Received& received,
-                      int root, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> scatterv(Call& call, Form form, const SentBlocks& sent,
+                                       const Received& received, int root, Communicator& comm) {
   inspect_exchange(call, form, Kind::scatterv, sent, received, comm, root);
   return scatter_from(call, form, Kind::scatterv, collective::scatterv,
-                      root_blocks(call, sent, root, comm), received, root, comm);
+                      root_blocks(call, form, sent, root, comm), received, root, comm);
 }
 
-Ref<Request> allgather(Call& call, Form form, const Sent& sent, const Received& received,
-                       Communicator& comm) {
+[[gnu::flatten]] Ref<Request> any_allgather(Call& call, Form form, const Sent& sent,
+                                            const Received& received, Communicator& comm) {
   inspect_exchange(call, form, Kind::allgather, sent, received, comm);
   return allgather_into(call, form, Kind::allgather, sent, received, comm);
 }
 
-Ref<Request> allgatherv(Call& call, Form form, const Sent& sent, const ReceivedBlocks& received,
-                        Communicator& comm) {
+[[gnu::flatten]] Ref<Request> allgatherv(Call& call, Form form, const Sent& sent,
+                                         const ReceivedBlocks& received, Communicator& comm) {
   inspect_exchange(call, form, Kind::allgatherv, sent, received, comm);
   return allgather_into(call, form, Kind::allgatherv, sent, received, comm);
 }
 
-Ref<Request> alltoall(Call& call, Form form, const Sent& sent, const Received& received,
-                      Communicator& comm) {
+[[gnu::flatten]] Ref<Request> any_alltoall(Call& call, Form form, const Sent& sent,
+                                           const Received& received, Communicator& comm) {
   return exchange(call, form, Kind::alltoall, collective::alltoall, sent, received, comm);
 }
 
-Ref<Request> alltoallv(Call& call, Form form, const SentBlocks& sent,
-                       const ReceivedBlocks& received, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> alltoallv(Call& call, Form form, const SentBlocks& sent,
+                                        const ReceivedBlocks& received, Communicator& comm) {
   return exchange(call, form, Kind::alltoallv, collective::alltoallv, sent, received, comm);
 }
 
-Ref<Request> alltoallw(Call& call, Form form, const TypedBlocksArgument<const void>& sent,
-                       const TypedBlocksArgument<void>& received, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> alltoallw(Call& call, Form form,
+                                        const TypedBlocksArgument<const void>& sent,
+                                        const TypedBlocksArgument<void>& received,
+                                        Communicator& comm) {
   return exchange(call, form, Kind::alltoallw, collective::alltoallv, sent, received, comm);
 }
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "collective/blocks.hpp"
 #include "datatype/buffer.hpp"
 #include "datatype/constructors.hpp"
 #include "front/call.hpp"
@@ -127,18 +126,5 @@ template <class Void>
 
 /// An element of an array of counts.
 Count checked_count(const datatype::Integers& counts, const char* name, Count index);
-
-/// The buffers of a collective, one for each of `length` ranks or neighbours.
-template <class Void>
-struct CheckedBlocks {
-  collective::Blocks<ByteOf<Void>> blocks;
-  const Datatype* type = nullptr;  ///< What a request has to keep alive, if anything.
-};
-
-template <class Void>
-CheckedBlocks<Void> checked_blocks(Call& call, const DataArgument<Void>& argument, int length);
-template <class Void, class Types>
-CheckedBlocks<Void> checked_blocks(Call& call, const BlocksArgument<Void, Types>& argument,
-                                   int length);
 
 }  // namespace tutti::front

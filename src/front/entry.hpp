@@ -80,7 +80,9 @@ class Entry : public Call, public Scalars<Abi> {
     report_to(&found);
     return found;
   }
-  Communicator& read_intracomm(Named<Comm> handle) { return sided(defer_comm(handle), false); }
+  [[gnu::always_inline]] Communicator& read_intracomm(Named<Comm> handle) {
+    return sided(defer_comm(handle), false);
+  }
   Communicator& read_intercomm(Named<Comm> handle) { return sided(defer_comm(handle), true); }
   void write_comm(Comm* target, const Ref<Communicator>& made) {
     *target = publish(made.get());

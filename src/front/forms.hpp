@@ -4,6 +4,7 @@
 
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
+#include "front/blocks.hpp"
 #include "front/inspection.hpp"
 
 // What the front functions of all collectives share.
@@ -27,19 +28,23 @@ struct Kept {
 Ref<Request> hand_over(const Ref<collective::CollectiveRequest>& request, const Communicator& comm,
                        Kept kept);
 
+template <class Body>
+[[gnu::noinline]] Ref<Request> make_request(Form form, Communicator& comm, Kind kind, Kept kept,
+                                            Body body) {
+  collective::Channel& channel = comm.channel();
+  return hand_over(form == Form::persistent ? collective::prepare(channel, kind, std::move(body))
+                                            : collective::start(channel, kind, std::move(body)),
+                   comm, kept);
+}
+
 /// Carries out a collective in any form. `body` is as for `collective::run`, and captures by value.
 /// Returns the request, or null for the blocking form.
 template <class Body>
 [[gnu::always_inline]] inline Ref<Request> perform(Form form, Communicator& comm, Kind kind,
                                                    Kept kept, Body body) {
-  collective::Channel& channel = comm.channel();
-  if (form == Form::blocking) {
-    collective::run(channel, kind, body);
-    return nullptr;
-  }
-  return hand_over(form == Form::persistent ? collective::prepare(channel, kind, std::move(body))
-                                            : collective::start(channel, kind, std::move(body)),
-                   comm, kept);
+  if (form != Form::blocking) return make_request(form, comm, kind, kept, std::move(body));
+  collective::run(comm.channel(), kind, body);
+  return nullptr;
 }
 
 /// A rank's part in a collective that has a root. On an intercommunicator the root has no block of

@@ -36,39 +36,43 @@ template <class SentArgument, class ReceivedArgument>
 Ref<Request> exchange(Call& call, Form form, Kind kind, const SentArgument& sent,
                       const ReceivedArgument& received, Communicator& comm) {
   inspect_exchange(call, form, kind, sent, received, comm);
-  CheckedBlocks<const void> in = checked_blocks(call, sent, destination_count(comm));
+  CheckedBlocks<const void> in = checked_blocks(call, form, sent, destination_count(comm), comm);
   return exchange_blocks(form, kind, std::move(in),
-                         checked_blocks(call, received, source_count(comm)), comm);
+                         checked_blocks(call, form, received, source_count(comm), comm), comm);
 }
 
 }  // namespace
 
-Ref<Request> neighbor_allgather(Call& call, Form form, const Sent& sent, const Received& received,
-                                Communicator& comm) {
+[[gnu::flatten]] Ref<Request> neighbor_allgather(Call& call, Form form, const Sent& sent,
+                                                 const Received& received, Communicator& comm) {
   inspect_exchange(call, form, Kind::neighbor_allgather, sent, received, comm);
   return gather_into(call, form, Kind::neighbor_allgather, sent,
-                     checked_blocks(call, received, source_count(comm)), comm);
+                     checked_blocks(call, form, received, source_count(comm), comm), comm);
 }
 
-Ref<Request> neighbor_allgatherv(Call& call, Form form, const Sent& sent,
-                                 const ReceivedBlocks& received, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> neighbor_allgatherv(Call& call, Form form, const Sent& sent,
+                                                  const ReceivedBlocks& received,
+                                                  Communicator& comm) {
   inspect_exchange(call, form, Kind::neighbor_allgatherv, sent, received, comm);
   return gather_into(call, form, Kind::neighbor_allgatherv, sent,
-                     checked_blocks(call, received, source_count(comm)), comm);
+                     checked_blocks(call, form, received, source_count(comm), comm), comm);
 }
 
-Ref<Request> neighbor_alltoall(Call& call, Form form, const Sent& sent, const Received& received,
-                               Communicator& comm) {
+[[gnu::flatten]] Ref<Request> neighbor_alltoall(Call& call, Form form, const Sent& sent,
+                                                const Received& received, Communicator& comm) {
   return exchange(call, form, Kind::neighbor_alltoall, sent, received, comm);
 }
 
-Ref<Request> neighbor_alltoallv(Call& call, Form form, const SentBlocks& sent,
-                                const ReceivedBlocks& received, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> neighbor_alltoallv(Call& call, Form form, const SentBlocks& sent,
+                                                 const ReceivedBlocks& received,
+                                                 Communicator& comm) {
   return exchange(call, form, Kind::neighbor_alltoallv, sent, received, comm);
 }
 
-Ref<Request> neighbor_alltoallw(Call& call, Form form, const TypedBlocksArgument<const void>& sent,
-                                const TypedBlocksArgument<void>& received, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> neighbor_alltoallw(Call& call, Form form,
+                                                 const TypedBlocksArgument<const void>& sent,
+                                                 const TypedBlocksArgument<void>& received,
+                                                 Communicator& comm) {
   return exchange(call, form, Kind::neighbor_alltoallw, sent, received, comm);
 }
 

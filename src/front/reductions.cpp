@@ -18,14 +18,14 @@ op::Reducer idle_reducer(Call& call) {
   fail(ErrorClass::count, "the sum of {} over all ranks does not fit 64 bits", name);
 }
 
-using Algorithm = collective::Task (*)(Peers, const void*, void*, Count, op::Reducer);
+using Algorithm = collective::Task (*)(Peers, const void*, void*, Count, const op::Reducer&);
 
-Ref<Request> perform_reduction(Call& call, Form form, Kind kind, Algorithm algorithm,
+Ref<Request> perform_reduction(Inspection* inspection, Form form, Kind kind, Algorithm algorithm,
                                const void* in, void* out, Count count, const op::Reducer& reducer,
                                Communicator& comm) {
-  if (call.inspection() != nullptr) {
-    call.inspection()->on_reduction(form, kind,
-                                    {in, out, count, &reducer.type(), &reducer.operation()}, comm);
+  if (inspection != nullptr) {
+    inspection->on_reduction(form, kind, {in, out, count, &reducer.type(), &reducer.operation()},
+                             comm);
   }
   return perform(form, comm, kind, kept_by(reducer),
                  [=](Peers peers) { return algorithm(peers, in, out, count, reducer); });
@@ -69,6 +69,10 @@ void reduce_local(Call& call, const Data<const void>& in, const Data<void>& inou
   } else {
     check_address(in, sent.name, count, reducer.type());
   }
+  if (shortcut::may_apply(call, form, comm) &&
+      collective::shortcut::reduce(comm.channel(), in, out, count, reducer, root)) {
+    return nullptr;
+  }
   if (call.inspection() != nullptr) {
     call.inspection()->on_reduction(
         form, Kind::reduce, {in, out, count, &reducer.type(), &reducer.operation(), root}, comm);
@@ -105,38 +109,26 @@ Ref<Request> reduce_scatter(Call& call, Form form, Named<const void*> sent, Name
                  });
 }
 
-Ref<Request> reduce_scatter_block(Call& call, Form form, Named<const void*> sent,
-                                  Named<void*> received, Named<Count> length, Named<Token> type,
-                                  Named<Token> op, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> reduce_scatter_block(Call& call, Form form, Named<const void*> sent,
+                                                   Named<void*> received, Named<Count> length,
+                                                   Named<Token> type, Named<Token> op,
+                                                   Communicator& comm) {
   const op::Reducer reducer = checked_reducer(call, type, op);
   const Count count = checked_count(length, reducer.type());
   Count total = 0;
   if (__builtin_mul_overflow(count, comm.size(), &total)) refuse_total(length.name);
   reducer.type().packed_size(total);
   const void* in = operand_of(call, sent, total, received, count, reducer.type(), comm);
-  return perform_reduction(call, form, Kind::reduce_scatter_block, collective::reduce_scatter_block,
-                           in, received.value, count, reducer, comm);
+  return perform_reduction(call.inspection(), form, Kind::reduce_scatter_block,
+                           collective::reduce_scatter_block, in, received.value, count, reducer,
+                           comm);
 }
 
-Ref<Request> scan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
-                  Named<Count> length, Named<Token> type, Named<Token> op, Communicator& comm) {
-  const op::Reducer reducer = checked_reducer(call, type, op);
-  const Count count = checked_count(length, reducer.type());
-  const void* in = operand_of(call, sent, count, received, count, reducer.type(), comm);
-  return perform_reduction(call, form, Kind::scan, collective::scan, in, received.value, count,
-                           reducer, comm);
-}
-
-Ref<Request> exscan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
-                    Named<Count> length, Named<Token> type, Named<Token> op, Communicator& comm) {
-  const op::Reducer reducer = checked_reducer(call, type, op);
-  const Count count = checked_count(length, reducer.type());
-  const Count result_count = comm.rank() == 0 ? 0 : count;
-  const void* in = operand_of(call, sent, count, received, result_count, reducer.type(), comm);
-  // Rank 0 gets no result, but must not go on alone when the others refuse the same arguments.
-  if (sent.value == received.value && count > 0) check_alias(call.rank(), sent.value, comm);
-  return perform_reduction(call, form, Kind::exscan, collective::exscan, in, received.value, count,
-                           reducer, comm);
+Ref<Request> any_scan(Inspection* inspection, Form form, Kind kind, const void* in, void* out,
+                      Count count, const op::Reducer& reducer, Communicator& comm) {
+  return perform_reduction(inspection, form, kind,
+                           kind == Kind::scan ? collective::scan : collective::exscan, in, out,
+                           count, reducer, comm);
 }
 
 }  // namespace tutti::front

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "front/arguments.hpp"
+#include "front/collective_shortcuts.hpp"
 #include "front/forms.hpp"
 
 // Reduction operations, and the collectives that apply them.
@@ -58,6 +59,10 @@ inline Kept kept_by(const op::Reducer& reducer) { return {&reducer.type(), &redu
   const op::Reducer reducer = checked_reducer(call, type, op);
   const Count count = checked_count(length, reducer.type());
   const void* in = operand_of(call, sent, count, received, count, reducer.type(), comm);
+  if (shortcut::may_apply(call, form, comm) &&
+      collective::shortcut::allreduce(comm.channel(), in, received.value, count, reducer)) {
+    return nullptr;
+  }
   if (call.inspection() != nullptr) [[unlikely]] {
     call.inspection()->on_reduction(
         form, Kind::allreduce, {in, received.value, count, &reducer.type(), &reducer.operation()},
@@ -78,9 +83,43 @@ Ref<Request> reduce_scatter(Call& call, Form form, Named<const void*> sent, Name
 Ref<Request> reduce_scatter_block(Call& call, Form form, Named<const void*> sent,
                                   Named<void*> received, Named<Count> length, Named<Token> type,
                                   Named<Token> op, Communicator& comm);
-Ref<Request> scan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
-                  Named<Count> length, Named<Token> type, Named<Token> op, Communicator& comm);
-Ref<Request> exscan(Call& call, Form form, Named<const void*> sent, Named<void*> received,
-                    Named<Count> length, Named<Token> type, Named<Token> op, Communicator& comm);
+
+/// For arguments that have been checked.
+Ref<Request> any_scan(Inspection* inspection, Form form, Kind kind, const void* in, void* out,
+                      Count count, const op::Reducer& reducer, Communicator& comm);
+
+[[gnu::always_inline]] inline Ref<Request> scan_of_kind(Call& call, Form form, Kind kind,
+                                                        Named<const void*> sent,
+                                                        Named<void*> received, Named<Count> length,
+                                                        Named<Token> type, Named<Token> op,
+                                                        Communicator& comm) {
+  const op::Reducer reducer = checked_reducer(call, type, op);
+  const Count count = checked_count(length, reducer.type());
+  const bool has_result = kind == Kind::scan || comm.rank() > 0;
+  const void* in =
+      operand_of(call, sent, count, received, has_result ? count : 0, reducer.type(), comm);
+  // A rank without a result must not go on alone when the others refuse the same arguments.
+  if (!has_result && sent.value == received.value && count > 0)
+    check_alias(call.rank(), sent.value, comm);
+  if (shortcut::may_apply(call, form, comm) &&
+      collective::shortcut::scan(comm.channel(), in, received.value, count, reducer, kind)) {
+    return nullptr;
+  }
+  return any_scan(call.inspection(), form, kind, in, received.value, count, reducer, comm);
+}
+
+[[gnu::always_inline]] inline Ref<Request> scan(Call& call, Form form, Named<const void*> sent,
+                                                Named<void*> received, Named<Count> length,
+                                                Named<Token> type, Named<Token> op,
+                                                Communicator& comm) {
+  return scan_of_kind(call, form, Kind::scan, sent, received, length, type, op, comm);
+}
+
+[[gnu::always_inline]] inline Ref<Request> exscan(Call& call, Form form, Named<const void*> sent,
+                                                  Named<void*> received, Named<Count> length,
+                                                  Named<Token> type, Named<Token> op,
+                                                  Communicator& comm) {
+  return scan_of_kind(call, form, Kind::exscan, sent, received, length, type, op, comm);
+}
 
 }  // namespace tutti::front

@@ -15,6 +15,8 @@ class Segment {
 
   /// Equal on all ranks of the node.
   virtual Count size() const = 0;
+  /// How much this process may map in all.
+  virtual Count address_space() const { return size(); }
 
   /// Asking for a block that is mapped gives the same address. It stays mapped until `unmap` has
   /// been called as often, or this object ends. Throws an Error that names the limit that is too

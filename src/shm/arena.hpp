@@ -33,7 +33,7 @@ class Arena {
   }
   /// The same, but it wraps as soon as the payload would reach past the first `span` bytes.
   Position place_within(Count span, Position end, Count bytes) const {
-    TUTTI_ASSERT(span >= 4 * bytes);
+    TUTTI_ASSERT(span >= 2 * bytes);
     const bool wraps = static_cast<Count>(offset_of(end)) + bytes > span;
     return wraps ? end + (capacity_ - offset_of(end)) : place(end, bytes);
   }

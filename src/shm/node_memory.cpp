@@ -10,9 +10,9 @@ namespace {
 
 constexpr Count granule = platform::Segment::granule;
 
-/// A board that has been used keeps its pages, so large nodes get fewer.
-constexpr Count boards_per_node = 128;
-constexpr Count fewest_boards = 6;
+/// A rank may map all of them in four pieces each, and Linux allows a process 65,530 mappings.
+constexpr Count boards_per_node = 8192;
+constexpr Count fewest_boards = 4;
 
 /// Where every pair has rings, the arenas of those to one rank share this.
 constexpr Count arenas_per_rank = 4 * mebibyte;
@@ -31,10 +31,20 @@ Count power_of_two_below(Count value) {
   return static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
 
+/// For each rank. A communicator can do without a board, but not without the rest of one that it
+/// has. So they leave half of what the limits allow, even if all are used in full.
+Count count_boards(int ranks, const platform::Segment& segment) {
+  constexpr Count bytes =
+      lane_count * (round_up(sizeof(BoardMemory), granule) + BoardMemory::long_arena_bytes);
+  const Count affordable = std::min(segment.size(), segment.address_space()) / 2 / bytes;
+  return std::clamp<Count>(std::min(affordable, boards_per_node) / ranks, fewest_boards,
+                           BoardClaims::capacity);
+}
+
 }  // namespace
 
-NodeMemory::Sizes::Sizes(int ranks)
-    : boards(std::clamp<Count>(boards_per_node / ranks, fewest_boards, most_boards)),
+NodeMemory::Sizes::Sizes(int ranks, const platform::Segment& segment)
+    : boards(count_boards(ranks, segment)),
       ring_arena(ranks > RingStore::capacity
                      ? largest_arena
                      : std::min(power_of_two_below(arenas_per_rank / ranks), largest_arena)),
@@ -62,7 +72,7 @@ NodeMemory::NodeMemory(platform::Bootstrap& bootstrap)
     : bootstrap_(bootstrap),
       segment_(bootstrap.node_segment()),
       ranks_(bootstrap.job().node_size),
-      sizes_(ranks_),
+      sizes_(ranks_, segment_),
       root_(reinterpret_cast<Root*>(segment_.map(0, sizes_.front))),
       presences_(reinterpret_cast<platform::Presence*>(root_ + 1)),
       directories_(reinterpret_cast<Directory*>(presences_ + ranks_)) {}
@@ -119,10 +129,18 @@ std::byte* NodeMemory::block(Entry& entry, Count bytes) const {
   return map(offset, bytes);
 }
 
-BoardLanes& NodeMemory::board(int rank, int index) const {
-  TUTTI_ASSERT(index >= 0 && index < boards_per_rank());
-  Entry& entry = directories_[rank].boards[static_cast<std::size_t>(index)];
-  return *reinterpret_cast<BoardLanes*>(block(entry, sizeof(BoardLanes)));
+NodeMemory::BoardEntries& NodeMemory::board_entries(int rank, int index, Lane lane) const {
+  TUTTI_ASSERT(index >= 0 && index < BoardClaims::capacity);
+  return directories_[rank].boards[static_cast<std::size_t>(index)][static_cast<std::size_t>(lane)];
+}
+
+BoardMemory& NodeMemory::board(int rank, int index, Lane lane) const {
+  return *reinterpret_cast<BoardMemory*>(
+      block(board_entries(rank, index, lane).memory, sizeof(BoardMemory)));
+}
+
+std::byte* NodeMemory::board_arena(int rank, int index, Lane lane) const {
+  return block(board_entries(rank, index, lane).arena, BoardMemory::long_arena_bytes);
 }
 
 // Inboxes

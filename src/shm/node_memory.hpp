@@ -8,7 +8,7 @@
 
 #include "platform/bootstrap.hpp"
 #include "platform/presence.hpp"
-#include "shm/board.hpp"
+#include "shm/board_memory.hpp"
 #include "shm/inbox.hpp"
 #include "shm/ring.hpp"
 #include "shm/tickets.hpp"
@@ -21,13 +21,6 @@ struct alignas(2 * cache_line) Counters {
 
   std::uint64_t lent;  ///< A bit for each. Only the owner uses it.
   std::array<std::atomic<Count>, capacity> values;
-};
-
-/// A communicator's blocking collectives take turns on one Board, and its nonblocking ones on
-/// another.
-struct BoardLanes {
-  BoardMemory blocking;
-  BoardMemory nonblocking;
 };
 
 /// A mapped ring, at one place of its reader's store.
@@ -48,7 +41,6 @@ struct RingBlock {
 class NodeMemory {
  public:
   static constexpr int most_endpoints = 16;
-  static constexpr int most_boards = 32;
   static constexpr Count window_area_bytes = 192 * kibibyte;
 
   explicit NodeMemory(platform::Bootstrap& bootstrap);
@@ -56,10 +48,12 @@ class NodeMemory {
   platform::Presence& presence(int rank) const { return presences_[rank]; }
   Counters& counters(int rank) const { return directories_[rank].counters; }
   int boards_per_rank() const { return static_cast<int>(sizes_.boards); }
+  BoardClaims& board_claims(int rank) const { return directories_[rank].board_claims; }
 
   // Mapping takes a lock, so callers keep what these return.
 
-  BoardLanes& board(int rank, int index) const;
+  BoardMemory& board(int rank, int index, Lane lane) const;
+  std::byte* board_arena(int rank, int index, Lane lane) const;
   /// Whole pages for the rank's windows, which rma/ lays out.
   std::byte* window_area(int rank) const {
     return block(directories_[rank].window_area, window_area_bytes);
@@ -94,15 +88,21 @@ class NodeMemory {
     std::array<Entry, most_endpoints> inboxes;
   };
 
+  struct BoardEntries {
+    Entry memory;
+    Entry arena;
+  };
+
   struct Directory {
     Counters counters;
-    std::array<Entry, most_boards> boards;
     std::array<Entry, most_endpoints> gates;
     Entry window_area;
+    BoardClaims board_claims;
+    std::array<std::array<BoardEntries, lane_count>, BoardClaims::capacity> boards;
   };
 
   struct Sizes {
-    explicit Sizes(int ranks);
+    Sizes(int ranks, const platform::Segment& segment);
     Count boards, ring_arena, crates, ring, waiters, inbox_slots, inbox_arena, inbox, front;
   };
 
@@ -113,6 +113,7 @@ class NodeMemory {
   };
 
   Count allocate_below(Count end, Count bytes) const;
+  BoardEntries& board_entries(int rank, int index, Lane lane) const;
   std::byte* block(Entry& entry, Count bytes) const;
   RingBlock ring_at(std::byte* start, RingStore& store, int place) const;
   [[noreturn]] void give_up(const std::exception& error) const;

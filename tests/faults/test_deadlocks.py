@@ -312,6 +312,13 @@ class CollectiveTest(FaultTest):
         expected = both_wait(f"MPI_Bcast for rank {{}} on {WORLD}", collective("Bcast"))
         self.assert_reports([Case("collective call=Bcast root=1/0", expected)])
 
+    def test_each_takes_itself_for_the_root(self):
+        def verify(done, _):
+            self.assertEqual(done.returncode, 1)
+            self.assertIn("Did the ranks disagree on a root before?", done.stderr)
+
+        self.play([Case("collective call=Bcast root=0/1")], verify, (on_one_host,))
+
     def test_two_communicators_in_opposite_orders(self):
         place = at("crossed_communicators", "Barrier")
         expected = both_wait(

@@ -157,3 +157,17 @@ TEST(a_nonblocking_one_starts_on_either_side_of_a_barrier) {
     CHECK_EQUAL(sum, sum_of_ranks());
   }
 }
+
+TEST(more_communicators_than_there_are_boards) {
+  enum { count = 300 };
+  static MPI_Comm copies[count];
+  for (int generation = 0; generation < 2; ++generation) {
+    for (int index = 0; index < count; ++index) MPI_Comm_dup(MPI_COMM_WORLD, &copies[index]);
+    for (int index = 0; index < 3 * count; ++index) {
+      int value = generation + index + world_rank;
+      MPI_Bcast(&value, 1, MPI_INT, index % world_size, copies[index % count]);
+      CHECK_EQUAL(value, generation + index + index % world_size);
+    }
+    for (int index = 0; index < count; ++index) MPI_Comm_free(&copies[index]);
+  }
+}

@@ -33,11 +33,13 @@ static void check_block(int block, int sender, int first, int count) {
 
 static int count_of(int rank) { return 1 + rank % 5; }
 
-/// A young communicator has no board, and so takes other algorithms.
+/// A copy by MPI_Comm_idup starts without a board, and so takes other algorithms.
 static void on_each_communicator(void (*run)(MPI_Comm comm, int root)) {
   for (int way = 0; way < 2; ++way) {
     MPI_Comm comm = MPI_COMM_WORLD;
-    if (way == 1) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Request copying = MPI_REQUEST_NULL;
+    if (way == 1) MPI_Comm_idup(MPI_COMM_WORLD, &comm, &copying);
+    MPI_Wait(&copying, MPI_STATUS_IGNORE);
     prepare();
     run(comm, way * (world_size - 1));
     if (way == 1) MPI_Comm_free(&comm);

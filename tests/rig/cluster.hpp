@@ -68,6 +68,10 @@ class ClusterBootstrap final : public platform::Bootstrap {
 
   const platform::JobInfo& job() const override { return job_; }
   int host_of(ProcessId process) const override { return cluster_.host_of(process.rank); }
+  void set_seats(std::span<const platform::Seat> seats) { seats_ = seats; }
+  std::optional<platform::Seat> seat_of(ProcessId process) const override {
+    return seats_.empty() ? std::nullopt : std::optional(seats_[process.rank]);
+  }
   int node_rank_of(ProcessId process) const override;
   ProcessId process_at(int node_rank) const override;
   platform::Segment& node_segment() override { return *node_.memory; }
@@ -78,6 +82,7 @@ class ClusterBootstrap final : public platform::Bootstrap {
   const Cluster& cluster_;
   const Cluster::Node& node_;
   platform::JobInfo job_;
+  std::span<const platform::Seat> seats_;
 };
 
 }  // namespace tutti::rig

@@ -169,6 +169,7 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
                                 machine.mutex,
                                 &machine,
                                 one_node ? nullptr : links.back()};
+    bootstraps.back().set_seats(job.seats);
     platform.regions = &regions.emplace_back(machine.scheduler, post,
                                              rank == job.ranks - 1 ? job.sharing : Sharing::works);
     machine.scheduler.spawn([&body, platform] { body(platform); });

@@ -45,6 +45,8 @@ struct Job {
   RemoteAccess remote_access = RemoteAccess::none;
   /// Whether ranks can map each other's blocks from ProcessMemory::allocate.
   DirectCopy mapping = DirectCopy::works;
+  /// Where each rank is bound, if any is.
+  std::vector<platform::Seat> seats{};
 
   NetworkKind network() const { return static_cast<NetworkKind>(seed % 3); }
   /// For a failing test's trace.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -68,6 +69,12 @@ NodeMemory::~NodeMemory() {
 
 Count NodeMemory::size() const {
   return files_.empty() ? largest_node_file : std::ssize(files_) * file_bytes_;
+}
+
+Count NodeMemory::address_space() const {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return static_cast<Count>(std::min<rlim_t>(limit.rlim_cur, largest_node_file));
 }
 
 void NodeMemory::refuse(Count end) const {

@@ -32,6 +32,7 @@ class NodeMemory final : public platform::Segment {
   void leave_mapped() { mappings_.clear(); }
 
   Count size() const override;
+  Count address_space() const override;
   std::byte* map(Count offset, Count bytes) override;
   void unmap(Count offset) override;
   void clear(Count offset, Count bytes) override;

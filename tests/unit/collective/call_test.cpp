@@ -136,7 +136,7 @@ TEST(Boards, ARootMayRunFarAheadOfItsReaders) {
   });
 }
 
-TEST(Boards, GoToBusyCommunicatorsWhileTheyLastAndAreReused) {
+TEST(Boards, GoToCommunicatorsWhileTheyLastAndAreReused) {
   rig::run({.ranks = 3}, [](message::Endpoint& endpoint) {
     World world(endpoint);
     const int boards = endpoint.peers().node_memory().boards_per_rank();
@@ -146,7 +146,7 @@ TEST(Boards, GoToBusyCommunicatorsWhileTheyLastAndAreReused) {
       for (int index = 0; index < boards + 1; ++index) {
         Channel& channel = channels.emplace_back(world.services, context += 4,
                                                  world.channel.local().group, world.rank);
-        for (Word step = 0; step < 40; ++step) {
+        for (Word step = 0; step < 3; ++step) {
           Sum sum(world, step);
           run(channel, Kind::allreduce, sum.body());
           EXPECT_EQ(sum.out, sum.wanted);

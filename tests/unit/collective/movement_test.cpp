@@ -157,11 +157,13 @@ TEST(Barrier, LetsNobodyOutBeforeAllAreIn) {
     world.call(Kind::barrier, barrier);
   };
   sweep(Family::barrier, 1, check);
+  on_large_nodes(1, check);
   at_scale(Family::barrier, {dissemination, hierarchical}, 1, check);
 }
 
 TEST(Bcast, DeliversTheRootsData) {
   sweep(Family::bcast, 1, check_bcast);
+  on_large_nodes(1, check_bcast);
   at_scale(Family::bcast, {tree, knomial, chain, split, doubling, hierarchical}, 300, check_bcast);
   across_hosts(Family::bcast, 120'001, check_bcast);
 }
@@ -178,11 +180,15 @@ TEST(Scatter, GivesEachRankItsBlock) {
 
 TEST(Allgather, OrdersBlocksByRank) {
   sweep(Family::allgather, 2, check_allgather);
+  on_large_nodes(2, check_allgather);
   at_scale(Family::allgather, {bruck, doubling}, 1, check_allgather);
   across_hosts(Family::allgather, 2500, check_vector_forms);
 }
 
-TEST(VectorForms, TakeBlocksOfAnySizeAndPlace) { sweep(Family::allgather, 2, check_vector_forms); }
+TEST(VectorForms, TakeBlocksOfAnySizeAndPlace) {
+  sweep(Family::allgather, 2, check_vector_forms);
+  on_large_nodes(2, check_vector_forms);
+}
 
 TEST(Alltoall, Transposes) {
   sweep(Family::alltoall, 2, check_alltoall);
@@ -191,12 +197,15 @@ TEST(Alltoall, Transposes) {
 
 TEST(Alltoallv, TakesBlocksOfAnySizeAndPlace) {
   for (const int ranks : {1, 2, 3, 7, 40}) {
-    rig::run({.ranks = ranks, .ranks_per_node = 2}, [](message::Endpoint& endpoint) {
-      World world(endpoint);
-      for (const Count words : {0, 1, 2, 33, 400'000 / world.size / world.size}) {
-        check_alltoallv(world, words);
-      }
-    });
+    for (const int per_node : {2, 0}) {
+      rig::run({.ranks = ranks, .ranks_per_node = per_node}, [](message::Endpoint& endpoint) {
+        World world(endpoint);
+        const Count most = 400'000 / world.size / world.size;
+        for (const Count words : std::initializer_list<Count>{0, 1, 2, 33, most, most | 1}) {
+          check_alltoallv(world, words);
+        }
+      });
+    }
   }
 }
 
@@ -215,6 +224,13 @@ TEST(Board, KeepsPostsOfMixedSizesApartWhileTheRootRunsAhead) {
       }
     });
   }
+}
+
+TEST(Alltoallv, SendsWhatDoesNotFitInAPost) {
+  rig::run({.ranks = 20}, [](message::Endpoint& endpoint) {
+    World world(endpoint);
+    for (int form = 0; form < 4; ++form) check_alltoallv(world, 4095);
+  });
 }
 
 TEST(NeighborAlltoall, PairsOppositeDirectionsEvenWithOneNeighbour) {

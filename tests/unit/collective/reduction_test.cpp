@@ -172,10 +172,15 @@ void check_reduce(World& world, Count words) {
     for (const int root : world.roots(words)) {
       const bool is_root = world.rank == root;
       Vectors vectors(world, variant, words, is_root ? words : 0, is_root && variant.in_place);
-      world.call(Kind::reduce, [&](Peers peers) {
-        return reduce(peers, vectors.source, is_root ? vectors.out.origin() : nullptr, words,
-                      variant.reducer, root);
-      });
+      void* const out = is_root ? vectors.out.origin() : nullptr;
+      world.call(
+          Kind::reduce,
+          [&](Peers peers) {
+            return reduce(peers, vectors.source, out, words, variant.reducer, root);
+          },
+          [&](Channel& channel) {
+            return shortcut::reduce(channel, vectors.source, out, words, variant.reducer, root);
+          });
       EXPECT_TRUE(!is_root || vectors.out.holds(expected(world, Family::reduce, variant)))
           << words << " words to " << root;
     }
@@ -185,9 +190,15 @@ void check_reduce(World& world, Count words) {
 void check_allreduce(World& world, Count words) {
   for (const Variant& variant : variants(world, words)) {
     Vectors vectors(world, variant, words, words, variant.in_place);
-    world.call(Kind::allreduce, [&](Peers peers) {
-      return allreduce(peers, vectors.source, vectors.out.origin(), words, variant.reducer);
-    });
+    world.call(
+        Kind::allreduce,
+        [&](Peers peers) {
+          return allreduce(peers, vectors.source, vectors.out.origin(), words, variant.reducer);
+        },
+        [&](Channel& channel) {
+          return shortcut::allreduce(channel, vectors.source, vectors.out.origin(), words,
+                                     variant.reducer);
+        });
     EXPECT_TRUE(vectors.out.holds(expected(world, Family::allreduce, variant))) << words;
   }
 }
@@ -217,15 +228,26 @@ void check_reduce_scatter(World& world, Count words) {
   }
 }
 
+void call_scan(World& world, bool inclusive, Vectors& vectors, Count words,
+               const Variant& variant) {
+  const Kind kind = inclusive ? Kind::scan : Kind::exscan;
+  void* const out = vectors.out.origin();
+  world.call(
+      kind,
+      [&](Peers peers) {
+        return (inclusive ? scan : exscan)(peers, vectors.source, out, words, variant.reducer);
+      },
+      [&](Channel& channel) {
+        return shortcut::scan(channel, vectors.source, out, words, variant.reducer, kind);
+      });
+}
+
 void check_scans(World& world, Count words) {
   for (const Variant& variant : variants(world, words, compose)) {
     if (variant.combine != compose) continue;
     for (const bool inclusive : {true, false}) {
       Vectors vectors(world, variant, words, words, variant.in_place);
-      world.call(Kind::scan, [&](Peers peers) {
-        return (inclusive ? scan : exscan)(peers, vectors.source, vectors.out.origin(), words,
-                                           variant.reducer);
-      });
+      call_scan(world, inclusive, vectors, words, variant);
       const int ranks = world.rank + (inclusive ? 1 : 0);
       const Results results(compose, ranks);
       EXPECT_TRUE(vectors.out.holds([&](Count at) {
@@ -238,11 +260,13 @@ void check_scans(World& world, Count words) {
 
 TEST(Reduce, SetsTheSameBracketsForEveryRootAndAlgorithm) {
   sweep(Family::reduce, 1, check_reduce);
+  on_large_nodes(1, check_reduce);
   at_scale(Family::reduce, {tree, halving}, 600, check_reduce);
 }
 
 TEST(Allreduce, SetsTheSameBracketsOnEveryRankAndAlgorithm) {
   sweep(Family::allreduce, 1, check_allreduce);
+  on_large_nodes(1, check_allreduce);
   at_scale(Family::allreduce, {doubling, halving, hierarchical}, 600, check_allreduce);
   across_hosts(Family::allreduce, long_vector, check_allreduce);
 }
@@ -257,20 +281,18 @@ TEST(Scan, CombinesInRankOrder) {
   at_scale(Family::scan, {doubling, chain}, 2, check_scans);
 }
 
-// The choice between the two may follow from a measurement.
-TEST(Scan, SetsTheSameBracketsDirectlyAndByDoubling) {
+// The choice among these may follow from a measurement, or from the boards that are left.
+TEST(Scan, SetsTheSameBracketsDirectlyByDoublingAndOnABoard) {
   const auto results_of = [](std::string_view algorithm, int ranks, Count words) {
     std::vector<std::vector<Word>> results(ranks);
-    rig::Job job{.ranks = ranks, .ranks_per_node = 3};
+    rig::Job job{.ranks = ranks, .ranks_per_node = algorithm == "board" ? 0 : 3};
     job.settings.algorithms = fmt::format("scan={}", algorithm);
     rig::run(job, [&](message::Endpoint& endpoint) {
       World world(endpoint);
       for (const Variant& variant : variants(world, words)) {
-        for (const auto form : {scan, exscan}) {
+        for (const bool inclusive : {true, false}) {
           Vectors vectors(world, variant, words, words, variant.in_place);
-          world.call(Kind::scan, [&](Peers peers) {
-            return form(peers, vectors.source, vectors.out.origin(), words, variant.reducer);
-          });
+          call_scan(world, inclusive, vectors, words, variant);
           for (Count at = 0; at < words; ++at) results[world.rank].push_back(vectors.out[at]);
         }
       }
@@ -279,6 +301,7 @@ TEST(Scan, SetsTheSameBracketsDirectlyAndByDoubling) {
   };
   for (int ranks = 1; ranks <= 35; ++ranks) {
     EXPECT_TRUE(results_of("direct", ranks, 2) == results_of("doubling", ranks, 2)) << ranks;
+    EXPECT_TRUE(results_of("board", ranks, 2) == results_of("doubling", ranks, 2)) << ranks;
   }
   const Count two_rounds = bytes_per_scan_round(3) / Count{sizeof(Word)} + 5;
   EXPECT_TRUE(results_of("direct", 3, two_rounds) == results_of("doubling", 3, two_rounds));

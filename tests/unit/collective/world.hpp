@@ -9,6 +9,7 @@
 
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
+#include "collective/shortcuts.hpp"
 #include "datatype/constructors.hpp"
 #include "rig/cluster.hpp"
 #include "rig/rig.hpp"
@@ -17,6 +18,7 @@ namespace tutti::collective {
 
 using Word = std::uint64_t;
 using Body = std::function<Task(Peers)>;
+using Shortcut = std::function<bool(Channel&)>;
 
 inline constexpr Word untouched = 0xdead'dead'dead'dead;
 
@@ -39,12 +41,20 @@ class World {
   }
 
   /// Calls take the three forms in turn, with a period that shares no factor with the tests' loops.
-  void call(Kind kind, const Body& body) { call_on(channel, kind, body); }
+  void call(Kind kind, const Body& body, const Shortcut& shortcut = {}) {
+    call_on(channel, kind, body, shortcut);
+  }
 
-  void call_on(Channel& target, Kind kind, const Body& body) {
+  /// The blocking form. Most of the time, most ranks try the shortcut first.
+  void run_on(Channel& target, Kind kind, const Body& body, const Shortcut& shortcut) {
+    const bool tries = shortcut && shortcut::may_apply(target) && mix(rank, ++tries_) % 4 != 0;
+    if (!tries || !shortcut(target)) run(target, kind, body);
+  }
+
+  void call_on(Channel& target, Kind kind, const Body& body, const Shortcut& shortcut = {}) {
     const int turn = calls_++ % 7;
     if (turn % 2 == 0) {
-      run(target, kind, body);
+      run_on(target, kind, body, shortcut);
       return;
     }
     const Ref<CollectiveRequest> request =
@@ -75,6 +85,7 @@ class World {
  private:
   int calls_ = 0;
   Word root_draws_ = 0;
+  Word tries_ = 0;
 };
 
 /// Words in one of the World's two layouts.
@@ -177,6 +188,29 @@ inline void across_hosts(Family family, Count words,
       World world(endpoint);
       check(world, words);
     });
+  }
+}
+
+/// The same on one node whose ranks form trees, with and without seats, and for sizes on both sides
+/// of the trees' limit.
+inline void on_large_nodes(int growth, const std::function<void(World&, Count)>& check) {
+  std::uint64_t seed = 0;
+  for (const int ranks : {17, 18, 23, 31, 32, 33, 48, 63, 64, 65, 100, 128, 129, 192, 300, 513}) {
+    rig::Job job{.ranks = ranks, .seed = ++seed};
+    const int per_cache = 2 << seed / 3 % 4;
+    for (int rank = 0; rank < ranks && seed % 3 != 0; ++rank) {
+      const int cache = seed % 3 == 1 ? rank / per_cache : rank % (per_cache + 1);
+      job.seats.push_back({cache / 4, cache});
+    }
+    SCOPED_TRACE(job.describe());
+    const Count budget = 60'000 / (growth == 2 ? ranks * ranks / 8 : ranks);
+    rig::run(job, [&](message::Endpoint& endpoint) {
+      World world(endpoint);
+      for (const Count words : {1, 2, 7, 32, 33, 300, 32 * ranks, 32 * ranks + 1, 3300}) {
+        if (words <= budget) check(world, words);
+      }
+    });
+    if (testing::Test::HasFailure()) return;
   }
 }
 

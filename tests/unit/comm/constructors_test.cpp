@@ -8,6 +8,7 @@
 #include <functional>
 #include <set>
 
+#include "collective/call.hpp"
 #include "unit/comm/member.hpp"
 #include "unit/comm/scripted_key.hpp"
 
@@ -50,6 +51,28 @@ TEST(Communicator, WorldAndSelfAreNamedAndCompared) {
     EXPECT_EQ(self->route_to(no_process, 0).peer.rank, no_process);
     EXPECT_EQ(self->route_from(any_source, any_tag).peer.rank, any_source);
   });
+}
+
+TEST(Communicator, HasABoardFromTheStartIfItsParentHasOne) {
+  for (const int size : {4, 21}) {
+    on_job(size, [](Member& member) {
+      Ranks backwards = ranks_between(0, member.size);
+      std::ranges::reverse(backwards);
+      const int boards = member.endpoint().peers().node_memory().boards_per_rank();
+      for (int turn = 0; turn < boards / 2; ++turn) {
+        // The ranks then differ in which of their boards are free.
+        const Ref<Communicator> few = split(*member.world, member.rank < 2 ? 0 : undefined, 0);
+        const Ref<Communicator> copy = dup(*member.world, member.handles(), nullptr);
+        const Ref<Communicator> reversed = split(*copy, 0, -member.rank);
+        const Ref<Communicator> chosen = create(*reversed, member.world->group());
+        for (Communicator* made : {copy.get(), reversed.get(), chosen.get()}) {
+          EXPECT_NE(made->channel().seat(), nullptr);
+          expect_working(*made, made == reversed.get() ? backwards : ranks_between(0, member.size));
+        }
+        collective::run(member.world->channel(), collective::Kind::barrier, collective::barrier);
+      }
+    });
+  }
 }
 
 TEST(Communicator, NoTwoRanksMintTheSameId) {
