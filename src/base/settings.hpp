@@ -20,7 +20,7 @@
           "Copy large messages straight between processes, where the kernel allows it.")           \
   SETTING(bytes, smallest_single_copy, "0",                                                        \
           "Between ranks that each have a core, the size from which messages above the eager "     \
-          "limit are copied so. With 0, 2 MiB if samples find that the cores share a cache.")      \
+          "limit are always copied so. With 0, only those whose sender has left MPI are.")         \
   SETTING(flag, bypass_cache, "on",                                                                \
           "Write to shared memory around the cache, whenever samples find that faster. "           \
           "Without it, no samples are taken.")                                                     \

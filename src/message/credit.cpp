@@ -17,7 +17,7 @@ bool Sender::waits_for_credit(const SendRequest& send) const {
   return bytes <= eager_limit_ && send.options_.mode == SendMode::standard &&
          is_point_to_point(send.route_.envelope.context) &&
          charge_for(bytes) <= peer.account.share - peer.repayment &&
-         !peer.connection.takes_late_eager(bytes) &&
+         !peer.connection.takes_late_eager(bytes) && !can_offer(send) &&
          (send.options_.attended || peer.connection.is_real());
 }
 

@@ -130,6 +130,8 @@ bool Endpoint::send_at_once(Peer& peer, const Envelope& envelope, const SendBuff
   }
   return options.mode == SendMode::standard &&
          (Sender::try_send_tiny(peer, envelope, data, options.label) ||
+          (data.bytes > transport::Connection::smallest_in_large_crate && !options.attended &&
+           sender_.try_send_in_crate(peer, envelope, data, options.label)) ||
           sender_.try_send_whole(peer, envelope, data, options.label));
 }
 

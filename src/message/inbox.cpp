@@ -17,7 +17,7 @@ constexpr unsigned idle_sweeps_before_leaving = 4;
 
 /// A message that waits for room may have been cut to the size of the ring's arena.
 void leave_rings_if_possible(Peer& peer) {
-  if (peer.unsent.empty()) peer.connection.leave_rings();
+  if (peer.unsent.empty() && peer.uncredited_sends.empty()) peer.connection.leave_rings();
 }
 
 }  // namespace

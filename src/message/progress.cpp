@@ -116,6 +116,7 @@ void Progress::poll_except(const Peer* spared) {
 [[gnu::always_inline]] inline bool Progress::push_pending() {
   bool moved = false;
   if (sender_.has_backlog()) moved |= sender_.push_backlog();
+  if (receiver_.watches_pipelines()) moved |= receiver_.take_over_stalled(platform_);
   if (!scheduled_.empty()) moved |= run_scheduled();
   if (requests_ != nullptr && requests_->load(std::memory_order_relaxed) != 0) {
     moved |= server_->advance();

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "transport/rendezvous.hpp"
-
 namespace tutti::message {
 
 using platform::Method;
@@ -29,10 +27,9 @@ Announcement announcement_in(const Packet& packet, Peer& peer) {
     message.send = proposal.send;
     message.ticket = proposal.ticket;
     message.is_rendezvous = true;
-    message.method = proposal.method;
-    message.attended = proposal.attended;
+    message.is_staged = proposal.eager_bytes > 0 && peer.connection.shares_memory();
     message.lacks_credit = proposal.lacks_credit;
-    message.address = proposal.address;
+    message.source = {proposal.address, proposal.key, proposal.method, proposal.attended};
   }
   return message;
 }
@@ -85,6 +82,9 @@ void Receiver::start_matched(ReceiveRequest& receive, UnexpectedMessage& unexpec
                          .tag = unexpected.key.tag,
                          .error = ErrorClass::proc_aborted};
     receive.complete();
+  } else if (unexpected.message.is_staged) {
+    match(receive, unexpected.key, unexpected.message, {},
+          {unexpected.staged_pieces(), unexpected.staged_count});
   } else {
     match(receive, unexpected.key, unexpected.message,
           SendBuffer::raw(unexpected.payload(), unexpected.arrived));
@@ -104,15 +104,17 @@ void Receiver::discard(UnexpectedMessage& unexpected) {
   Peer& peer = *unexpected.message.peer;
   if (peer.buffering == &unexpected) peer.buffering = nullptr;
   unexpected.stop_waiting_for_credit();
-  Count own_bytes = unexpected.message.eager_bytes;
   if (unexpected.message.is_charged()) {
-    peer.owed -= credit_pool_.release(peer.account, charge_for(own_bytes));
+    peer.owed -= credit_pool_.release(peer.account, charge_for(unexpected.message.eager_bytes));
+  }
+  for (const StagedPiece& piece : std::span(unexpected.staged_pieces(), unexpected.staged_count)) {
+    peer.connection.large_crates().keep(piece.crate);
   }
   if (unexpected.late_payload != nullptr) {
     pool_.deallocate(unexpected.late_payload,
-                     static_cast<std::size_t>(std::exchange(own_bytes, 0)));
+                     static_cast<std::size_t>(std::exchange(unexpected.message.eager_bytes, 0)));
   }
-  pool_.deallocate(&unexpected, UnexpectedMessage::size_for(own_bytes));
+  pool_.deallocate(&unexpected, UnexpectedMessage::size_for(unexpected.message));
 }
 
 Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const std::byte* payload,
@@ -123,6 +125,7 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
     case PacketKind::eager_first:
     case PacketKind::request_to_send:
       return on_envelope(packet.envelope, announcement_in(packet, peer), piece, may_buffer);
+    case PacketKind::crated: return on_crated(peer, packet, may_buffer);
     case PacketKind::eager_next: on_next(peer, packet.as<header::EagerNext>().offset, piece); break;
     case PacketKind::late_eager: on_late_eager(peer, packet.as<header::LateEager>(), piece); break;
     case PacketKind::data: on_data(packet.as<header::Data>(), piece); break;
@@ -170,8 +173,7 @@ void Receiver::deliver(PostedNode& posted, const Envelope& envelope, const Annou
 
 void Receiver::buffer(UnexpectedMessages& place, const Envelope& envelope,
                       const Announcement& message, const SendBuffer& piece) {
-  auto* unexpected =
-      new (pool_.allocate(UnexpectedMessage::size_for(message.eager_bytes))) UnexpectedMessage;
+  auto* unexpected = new (pool_.allocate(UnexpectedMessage::size_for(message))) UnexpectedMessage;
   unexpected->key = envelope;
   unexpected->message = message;
   unexpected->arrived = piece.bytes;
@@ -205,7 +207,7 @@ void Receiver::on_note(const Announcement& message, const SendBuffer& piece) {
 // Data
 
 void Receiver::match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
-                     const SendBuffer& arrived) {
+                     const SendBuffer& arrived, std::span<const StagedPiece> staged) {
   Status& status = receive.outcome();
   status.source = envelope.source;
   status.tag = envelope.tag;
@@ -223,12 +225,13 @@ void Receiver::match(ReceiveRequest& receive, const Envelope& envelope, const An
     sender_.reply(peer, header::Finished{message.send});
   }
   store(receive, 0, arrived);
+  const Count stored = staged.empty() ? arrived.bytes : store_staged(receive, peer, staged);
   repay(message);
-  if (arrived.bytes < message.eager_bytes) {
+  if (stored < message.eager_bytes) {
     peer.filling = &receive;
     peer.eager_end = message.eager_bytes;
   }
-  account(receive, arrived.bytes);
+  account(receive, stored);
 }
 
 /// Gets the rest of a rendezvous moving, and returns how much of that the sender is to deliver.
@@ -242,14 +245,17 @@ Count Receiver::fetch(ReceiveRequest& receive, const Announcement& message) {
   } else if (wanted > 0) {
     transport::Rendezvous rendezvous(peer.connection);
     const ReceiveBuffer rest = receive.buffer_.window(first, wanted);
-    const auto plan = rendezvous.plan(message.method, message.attended, rest);
+    const auto plan = rendezvous.plan(message.source, rest);
     senders_bytes = plan.senders_bytes;
     if (senders_bytes > 0) clear_to_send(receive, message, plan.method, senders_bytes);
     if (senders_bytes < wanted &&
-        !rendezvous.read(message.address + static_cast<std::uintptr_t>(first + senders_bytes),
+        !rendezvous.read(message.source, first + senders_bytes,
                          rest.window(senders_bytes, wanted - senders_bytes))) {
       senders_bytes = wanted;
       clear_to_send(receive, message, Method::pipeline, wanted);
+    }
+    if (senders_bytes > 0 && message.source.address != 0 && !message.source.attended) {
+      watch_pipeline(receive, message);
     }
   }
   const Count skipped = message.bytes - first - senders_bytes;
@@ -263,23 +269,30 @@ Count Receiver::fetch(ReceiveRequest& receive, const Announcement& message) {
 void Receiver::clear_to_send(ReceiveRequest& receive, const Announcement& message, Method method,
                              Count bytes) {
   receive.peer_ = message.peer;
+  receive.end_ = message.eager_bytes + bytes;
   if (receive.id_ == RequestId::none) receive.id_ = receives_.add(receive);
   const std::uint64_t key =
       transport::Rendezvous(message.peer->connection)
           .open(method, receive.buffer_.window(message.eager_bytes, bytes), receive.id_);
   if (method == Method::network) receive.unwritten_key_ = key;
-  sender_.reply(*message.peer,
-                header::ClearToSend{message.send, receive.id_, message.eager_bytes + bytes, key,
-                                    key != 0 ? method : Method::pipeline});
+  sender_.reply(*message.peer, header::ClearToSend{message.send, receive.id_, receive.end_, key,
+                                                   key != 0 ? method : Method::pipeline});
 }
 
 /// Makes an eager message of the rendezvous, if that is still waiting for its receive.
 void Receiver::on_late_eager(Peer& peer, const header::LateEager& late, const SendBuffer& piece) {
   auto& waiting = peer.uncredited_arrivals;
   auto* unexpected = waiting.empty() ? nullptr : &static_cast<UnexpectedMessage&>(waiting.front());
-  if (unexpected == nullptr || unexpected->message.send != late.send)
+  if (unexpected == nullptr || unexpected->message.send != late.send) {
+    if (const ReceiveRequest* receive = pipeline_of(peer, late.send))
+      on_data({receive->id_}, piece);
     return repay(peer, late.bytes);
+  }
   unexpected->stop_waiting_for_credit();
+  if (Ticket& ticket = unexpected->message.ticket; ticket != Ticket::none) {
+    if (!peer.connection.try_match(ticket)) return repay(peer, late.bytes);
+    ticket = Ticket::none;
+  }
   if (late.bytes > 0) {
     unexpected->late_payload =
         static_cast<std::byte*>(pool_.allocate(static_cast<std::size_t>(late.bytes)));
@@ -312,8 +325,10 @@ void Receiver::on_data(const header::Data& data, const SendBuffer& piece) {
   if (receive->unwritten_key_ != 0) [[unlikely]] {
     peers_.network()->withdraw(std::exchange(receive->unwritten_key_, 0));
   }
-  store(*receive, data.offset, piece);
-  account(*receive, piece.bytes);
+  // The rest has been taken over, or lies beyond a buffer that is too short.
+  const Count wanted = std::clamp<Count>(receive->end_ - data.offset, 0, piece.bytes);
+  store(*receive, data.offset, piece.window(0, wanted));
+  account(*receive, wanted);
 }
 
 void Receiver::on_written(const header::Written& written) {
@@ -395,7 +410,7 @@ Count Receiver::posted_receives() {
 Count Receiver::unexpected_bytes() {
   Count bytes = 0;
   for_each_unexpected([&](const UnexpectedMessage& unexpected) {
-    bytes += unexpected.arrived;
+    if (!unexpected.message.is_staged) bytes += unexpected.arrived;
     return true;
   });
   return bytes;

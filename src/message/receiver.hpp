@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
+#include <span>
 
 #include "message/barrier_order.hpp"
 #include "message/census.hpp"
 #include "message/matcher.hpp"
 #include "message/sender.hpp"
+#include "transport/rendezvous.hpp"
 
 namespace tutti::message {
 
@@ -19,28 +22,36 @@ struct Announcement {
   std::uint8_t label = 0;
   Ticket ticket{};  ///< Set while the sender can cancel it unasked.
   bool is_rendezvous = false;
+  bool is_staged = false;  ///< Its eager bytes come in large crates; see crated.cpp.
   // As in its request to send:
-  platform::Method method{};
-  bool attended = false;
   bool lacks_credit = false;
-  std::uintptr_t address = 0;
+  transport::Source source;
 
-  bool is_charged() const { return !is_rendezvous || eager_bytes > 0; }
+  bool is_charged() const { return !is_rendezvous || (eager_bytes > 0 && !is_staged); }
+};
+
+struct StagedPiece {
+  platform::LargeCrate crate;
+  std::uint32_t bytes;
 };
 
 /// A message that arrived before its receive. Its eager bytes follow it in memory, unless they came
-/// late.
+/// late. If they are staged, a list of their pieces does.
 struct UnexpectedMessage : UnexpectedNode, Uncredited {
   Announcement message;
   Count arrived = 0;
   std::byte* late_payload = nullptr;
   bool is_cut_short = false;  ///< Its sender has failed.
+  std::uint8_t staged_count = 0;
 
+  StagedPiece* staged_pieces() { return reinterpret_cast<StagedPiece*>(this + 1); }
   std::byte* payload() {
     return late_payload != nullptr ? late_payload : reinterpret_cast<std::byte*>(this + 1);
   }
-  static std::size_t size_for(Count eager_bytes) {
-    return sizeof(UnexpectedMessage) + static_cast<std::size_t>(eager_bytes);
+  static std::size_t size_for(const Announcement& message) {
+    return sizeof(UnexpectedMessage) + (message.is_staged
+                                            ? shm::LargeCrates::most_held * sizeof(StagedPiece)
+                                            : static_cast<std::size_t>(message.eager_bytes));
   }
 };
 
@@ -71,6 +82,7 @@ class ReceiveRequest final : public Pooled<ReceiveRequest>, public PostedNode {
   Count missing_ = 0;     ///< Bytes that the sender has yet to deliver.
   Peer* peer_ = nullptr;  ///< Set with `id_`, during a rendezvous.
   RequestId id_{};
+  Count end_ = 0;                    ///< Of what the sender has been asked for.
   std::uint64_t unwritten_key_ = 0;  ///< Of a buffer that the network is yet to write.
 };
 
@@ -158,6 +170,11 @@ class Receiver final : public platform::Destinations {
   Outcome on_packet(Peer& peer, const Packet& packet, const std::byte* payload, bool may_buffer);
   std::byte* destination_of(ProcessId from, const Packet& piece) override;
 
+  /// While this is true, each poll calls `take_over_stalled`.
+  bool watches_pipelines() const { return watches_pipelines_; }
+  /// Fetches part of a message whose sender has stopped sending it. True if it did.
+  bool take_over_stalled(const platform::Platform& platform);
+
   // A deferred message is wanted if it matches a posted receive, or `probed` where that is not
   // null.
 
@@ -209,6 +226,15 @@ class Receiver final : public platform::Destinations {
     RequestId send;
   };
 
+  /// A message that comes in pieces from a sender that may leave MPI; see takeover.cpp.
+  struct Pipeline {
+    RequestId receive;
+    RequestId send;
+    transport::Source source;
+    shm::Position packets_seen = 0;  ///< From the sender, at the last look.
+    Count taken_bytes = 0;           ///< Since then.
+  };
+
   UnexpectedMessage* find_unexpected(const Envelope& wanted, Probe kind) {
     auto* unexpected = static_cast<UnexpectedMessage*>(unexpected_.find(wanted));
     if (unexpected == nullptr || unexpected->message.ticket == Ticket::none) return unexpected;
@@ -227,6 +253,13 @@ class Receiver final : public platform::Destinations {
   const UnexpectedMessage* wanted_deferred(const Envelope* probed);
   [[gnu::cold]] void on_note(const Announcement& message, const SendBuffer& piece);
   void on_late_eager(Peer& peer, const header::LateEager& late, const SendBuffer& piece);
+  Outcome on_crated(Peer& peer, const Packet& packet, bool may_buffer);
+  static Count store_staged(ReceiveRequest& receive, Peer& peer,
+                            std::span<const StagedPiece> pieces);
+  void watch_pipeline(const ReceiveRequest& receive, const Announcement& message);
+  void drop_finished_pipelines();
+  ReceiveRequest* pipeline_of(const Peer& peer, RequestId send);
+  bool take_over(Pipeline& pipeline, ReceiveRequest& receive);
   void on_next(Peer& peer, Count offset, const SendBuffer& piece);
   void on_data(const header::Data& data, const SendBuffer& piece);
   void on_written(const header::Written& written);
@@ -240,7 +273,7 @@ class Receiver final : public platform::Destinations {
     if (message.is_charged()) repay(*message.peer, message.eager_bytes);
   }
   void match(ReceiveRequest& receive, const Envelope& envelope, const Announcement& message,
-             const SendBuffer& arrived);
+             const SendBuffer& arrived, std::span<const StagedPiece> staged = {});
   Count fetch(ReceiveRequest& receive, const Announcement& message);
   void clear_to_send(ReceiveRequest& receive, const Announcement& message, platform::Method method,
                      Count bytes);
@@ -257,6 +290,7 @@ class Receiver final : public platform::Destinations {
   Pool& pool_;
   PostedReceives posted_;
   bool is_deferring_ = false;
+  bool watches_pipelines_ = false;
   bool may_want_deferred_ = false;  ///< False if no posted receive matches a deferred message.
   UnexpectedMessages unexpected_;
   Count arriving_ = 0;
@@ -270,6 +304,8 @@ class Receiver final : public platform::Destinations {
   UnexpectedMessages deferred_;
   RequestTable<ReceiveRequest> receives_;
   CreditPool credit_pool_{peers_.settings().unexpected_limit};
+  std::list<Pipeline> pipelines_;
+  platform::Nanoseconds next_look_ = 0;
 };
 
 }  // namespace tutti::message

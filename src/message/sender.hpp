@@ -61,6 +61,7 @@ class SendRequest final : public Pooled<SendRequest>, public Outgoing, public Un
   SendOptions options_;
   Stage stage_ = Stage::unsent;
   bool eager_ = false;
+  bool is_sent_late_ = false;  ///< Inside a node, as `LateEager`.
   Ticket ticket_{};
 };
 
@@ -95,6 +96,10 @@ class Sender {
   /// Sends a standard-mode message that is copied into one packet, if nothing is in the way.
   bool try_send_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data,
                       std::uint8_t label) const;
+
+  /// The same in a large crate, for a sender that does not wait.
+  bool try_send_in_crate(Peer& peer, const Envelope& envelope, const SendBuffer& data,
+                         std::uint8_t label) const;
 
   /// Whether only a lack of credit keeps a message of this size from going at once.
   bool short_of_credit(const Peer& peer, Count bytes) const {
@@ -147,7 +152,14 @@ class Sender {
   RequestId id_of(SendRequest& send);
   template <class Header>
   bool emit(SendRequest& send, Count length, Header header);
+  template <class Header>
+  bool emit_piece(SendRequest& send, Count end, const Header& header);
+  bool advance_eager(SendRequest& send);
   bool emit_eager_piece(SendRequest& send);
+  bool can_offer(const SendRequest& send) const;
+  bool offer(SendRequest& send);
+  void stage(SendRequest& send, Count bytes, Count piece_bytes);
+  void on_taken_over(const header::TakenOver& taken);
   bool emit_request_to_send(SendRequest& send);
   static Ticket issue_ticket(SendRequest& send);
   bool waits_for_credit(const SendRequest& send) const;

@@ -7,6 +7,7 @@
 
 #include "base/assertion.hpp"
 #include "base/types.hpp"
+#include "platform/process_memory.hpp"
 
 namespace tutti {
 
@@ -32,6 +33,11 @@ enum class RequestId : std::uint64_t { none };
 /// Lets a sender cancel a message without its receiver's help; see shm/tickets.hpp.
 enum class Ticket : std::uint8_t { none };
 
+/// Names a buffer in a node's memory; see shm/large_crates.hpp.
+enum class LargeCrate : std::uint16_t {};
+
+struct Packet;
+
 enum class PacketKind : std::uint8_t {
   eager,  ///< An envelope and a whole message. It has no header.
   eager_first,
@@ -42,6 +48,8 @@ enum class PacketKind : std::uint8_t {
   data,
   written,
   finished,
+  taken_over,
+  crated,
   cancel,
   abandon,
   cancelled,
@@ -59,6 +67,7 @@ enum class PacketKind : std::uint8_t {
 enum class Method : std::uint8_t {
   pipeline,     ///< In `Data` packets. Every other method falls back to this one.
   kernel_copy,  ///< Straight between the memories of two processes on a node.
+  mapped,       ///< The same with no system call, where a buffer is mappable.
   network,      ///< By `Transport::write`.
 };
 
@@ -83,17 +92,19 @@ struct EagerNext {
 struct RequestToSend {
   static constexpr PacketKind kind = PacketKind::request_to_send;
   Count bytes = 0;
-  Count eager_bytes = 0;  ///< They are this packet's payload, and that of `EagerNext` ones.
   RequestId send{};
-  std::uintptr_t address = 0;  ///< For Method::kernel_copy.
+  std::uintptr_t address = 0;  ///< Inside a node, if the data is contiguous.
+  MemoryKey key{};             ///< For Method::mapped.
+  /// They are this packet's payload, and that of `EagerNext` ones. Inside a node they are staged.
+  std::uint32_t eager_bytes = 0;
   Ticket ticket{};
   Method method{};            ///< The best that the sender can do.
-  bool attended = false;      ///< The sender waits, and can do half of a kernel copy.
+  bool attended = false;      ///< The sender waits, and can do half of a single copy.
   bool lacks_credit = false;  ///< It would be eager otherwise, and `LateEager` may follow.
 };
 
-/// The data of a request to send that lacked credit, now that there is some. A receiver that has
-/// matched the message meanwhile drops it.
+/// The data of a request to send that lacked credit, or room inside a node, now that there is some.
+/// On a network, a receiver that has matched the message meanwhile drops it.
 struct LateEager {
   static constexpr PacketKind kind = PacketKind::late_eager;
   RequestId send{};
@@ -128,6 +139,25 @@ struct Finished {
   static constexpr PacketKind kind = PacketKind::finished;
   RequestId send{};
   Count bytes = 0;
+};
+
+/// The receiver has fetched what it had asked for from `start` on.
+struct TakenOver {
+  static constexpr PacketKind kind = PacketKind::taken_over;
+  RequestId send{};
+  Count start = 0;
+};
+
+/// Stands for another packet, whose payload is in a large crate.
+struct Crated {
+  static constexpr PacketKind kind = PacketKind::crated;
+  std::array<std::byte, 24> inner_header{};
+  std::uint32_t length = 0;
+  LargeCrate crate{};
+  std::uint16_t crates_seen = 0;  ///< How many the sender has had from the receiver. It wraps.
+  PacketKind inner_kind{};
+
+  Packet unwrap(const Packet& outer) const;
 };
 
 /// Cancels a message unless it is matched. With a ticket, it is cancelled already.
@@ -254,6 +284,12 @@ struct alignas(cache_line) Packet {
   }
 };
 static_assert(sizeof(Packet) == cache_line);
+
+inline Packet header::Crated::unwrap(const Packet& outer) const {
+  Packet inner{0, inner_kind, outer.label, length, outer.envelope, {}};
+  std::memcpy(inner.body.data(), inner_header.data(), inner_header.size());
+  return inner;
+}
 
 /// Room for one outgoing packet. `packet` is null if the transport has none just now.
 struct Outlet {

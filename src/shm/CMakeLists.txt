@@ -1,1 +1,1 @@
-tutti_layer(shm SOURCES board.cpp copier.cpp node_memory.cpp USES platform)
+tutti_layer(shm SOURCES board.cpp copier.cpp large_crates.cpp node_memory.cpp USES platform)

@@ -17,6 +17,7 @@ namespace {
 constexpr Count bytes_between_trials = 1021 * kibibyte;
 constexpr Count copies_between_unsettled_trials = 7;
 constexpr Count diverted_between_trials = 32 * mebibyte;
+constexpr Count trusted_between_trials = 128 * mebibyte;
 constexpr Count largest_trial = 8 * kibibyte;
 
 void copy_around_cache(std::byte* to, const std::byte* from, Count bytes) {
@@ -77,6 +78,7 @@ void Copier::hold_trial(std::byte* to, const std::byte* from, Count bytes) {
   votes_ = std::clamp(votes_ + (far ? 1 : -1), 1 - max_votes, max_votes);
   const bool settled = votes_ == max_votes || reader_is_near();
   bytes_until_trial_ = settled ? bytes_between_trials : copies_between_unsettled_trials * bytes;
+  if (settled) bytes_on_trust_ = trusted_between_trials;
   bytes_to_divert_ = reader_is_near() ? diverted_between_trials : 0;
 }
 

@@ -68,6 +68,16 @@ class Copier {
     return true;
   }
 
+  /// Precedes a choice by the verdict, for so many bytes that may then avoid the arena. After
+  /// enough of those it is false, and `wants_trial` is true, until the arena has given a new
+  /// verdict.
+  bool may_rely_on_verdict(Count bytes) {
+    if (wants_trial()) return false;
+    if (clock_ != nullptr) bytes_on_trust_ -= bytes;
+    return true;
+  }
+  bool wants_trial() const { return bytes_on_trust_ < 0 && clock_ != nullptr; }
+
   bool reader_is_far() const { return votes_ > 0; }
   /// Whether every recent trial has found that the reader shares a cache with this core.
   bool reader_is_near() const { return votes_ == 1 - max_votes; }
@@ -82,6 +92,7 @@ class Copier {
   platform::Clock* clock_;  ///< Null if no trials are held.
   Count bytes_until_trial_ = 0;
   Count bytes_to_divert_ = 0;
+  Count bytes_on_trust_ = 8 * mebibyte;
   int votes_ = 0;
 };
 

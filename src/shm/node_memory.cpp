@@ -143,6 +143,17 @@ std::byte* NodeMemory::board_arena(int rank, int index, Lane lane) const {
   return block(board_entries(rank, index, lane).arena, BoardMemory::long_arena_bytes);
 }
 
+// A job runs without them, so they leave room for rings.
+std::byte* NodeMemory::large_crates(Count bytes, bool is_required) const {
+  Count offset = root_->large_crates.load();
+  if (offset == 0 && root_->large_crates.compare_exchange_strong(offset, -1)) {
+    if (bytes <= segment_.size() / 4) offset = allocate_below(segment_.size() / 2, bytes);
+    if (offset > 0) root_->large_crates.store(offset);
+  }
+  if (offset <= 0) return nullptr;
+  return is_required ? map(offset, bytes) : segment_.map(offset, bytes);
+}
+
 // Inboxes
 
 std::byte* NodeMemory::inboxes(int endpoint) const {

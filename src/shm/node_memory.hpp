@@ -69,6 +69,10 @@ class NodeMemory {
   InboxMemory inbox(std::byte* inboxes, int rank) const;
   TicketGate& gate(int endpoint, int from, int to) const;
 
+  /// The block of LargeCrates, or null if there is none just now. Throws if it cannot be mapped,
+  /// unless it is required.
+  std::byte* large_crates(Count bytes, bool is_required) const;
+
   /// Whether a store has a place for every rank.
   bool has_ring_for_each() const { return ranks_ <= RingStore::capacity; }
   int crates_per_ring() const { return static_cast<int>(sizes_.crates); }
@@ -86,6 +90,7 @@ class NodeMemory {
   struct alignas(2 * cache_line) Root {
     std::atomic<Count> allocated;  ///< Behind the front.
     std::array<Entry, most_endpoints> inboxes;
+    Entry large_crates;  ///< Negative while it is being allocated, or if there is no room.
   };
 
   struct BoardEntries {

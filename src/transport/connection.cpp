@@ -47,6 +47,7 @@ Connection::Connection(Context& context, ProcessId process)
   node_rank_ = other;
   inbox_ = shm::InboxWriter(context.memory.inbox(context.inboxes, other), own);
   start_without_rings();
+  takes_large_crates_ = other != own;
   tiny_limit_ = std::min(Packet::inline_capacity, context.settings.eager_limit);
 }
 
@@ -66,6 +67,20 @@ Count Connection::piece_bytes(const SendBuffer& message) const {
   if (context_.crowded && !suits_crates) return largest_bulk_;
   return std::min(context_.pipeline.piece_of(message.bytes, copier_.reader_is_far()),
                   largest_bulk_);
+}
+
+// Small pieces let the receiver copy while the sender does. That gains nothing if the receiver is
+// busy sending too, as it usually is when the sender does not wait; but not if they take turns.
+Count Connection::piece_for_crates(const SendBuffer& message, bool attended) const {
+  constexpr Count crates_that_show_turns = 2 * shm::LargeCrates::most_held;
+  constexpr Count whole = shm::LargeCrates::crate_bytes;
+  const bool takes_turns = crates_sent_ != 0 && uncrossed_crates_ >= crates_that_show_turns;
+  if (!context_.crowded && (attended || takes_turns)) {
+    return std::min(context_.pipeline.piece_of(message.bytes, true), whole);
+  }
+  if (message.bytes <= whole) return whole;
+  // Equal pieces use the same lines of each crate, and those are the ones in the cache.
+  return round_up(divide_up(message.bytes, divide_up(message.bytes, whole)), cache_line);
 }
 
 // A ring's reader may keep up for ever, while a network refuses once its queue is full.

@@ -6,6 +6,7 @@
 
 #include "base/settings.hpp"
 #include "platform/platform.hpp"
+#include "shm/large_crates.hpp"
 #include "shm/node_memory.hpp"
 #include "transport/payload.hpp"
 
@@ -43,6 +44,7 @@ struct Context {
   int outbound_rings = 0;
   const Pipeline pipeline{settings.smallest_piece, settings.largest_piece};
   const bool crowded = platform.waiting.crowded();
+  shm::LargeCrates large_crates{memory, node_rank, platform.bootstrap.job().node_size, crowded};
   platform::Transport* network = nullptr;  ///< Null while all known processes share memory.
   platform::Transport::Abilities abilities;
 };
@@ -120,6 +122,51 @@ class Connection {
   /// How many pieces of one message to send before the rank looks at what has arrived.
   int pieces_per_turn() const;
 
+  // Large crates; see shm/large_crates.hpp.
+
+  static constexpr Count smallest_in_large_crate = shm::CrateStock::crate_bytes;
+
+  shm::LargeCrates& large_crates() const { return context_.large_crates; }
+  /// As LargeCrates::gather.
+  int gather_crates(Count wanted, shm::LargeCrates::Need need = shm::LargeCrates::Need::if_cheap) {
+    const bool spares_arena = need == shm::LargeCrates::Need::insists || !copier_.wants_trial();
+    return takes_large_crates_ && spares_arena ? large_crates().gather(wanted, need) : 0;
+  }
+  /// As `piece_bytes`, if the pieces go in large crates.
+  Count piece_for_crates(const SendBuffer& message, bool attended) const;
+  /// The same, but 0 unless there is a crate for the next piece.
+  Count crated_piece_bytes(const SendBuffer& message, bool attended) {
+    return message.bytes > smallest_in_large_crate && gather_crates(1) > 0
+               ? piece_for_crates(message, attended)
+               : 0;
+  }
+  /// Copies the payload to a crate that has been gathered. The result must be sent.
+  template <class Header>
+  platform::header::Crated fill_crate(const Header& header, const SendBuffer& payload) {
+    platform::header::Crated crated{.length = static_cast<std::uint32_t>(payload.bytes),
+                                    .crate = large_crates().take(),
+                                    .crates_seen = crates_seen_,
+                                    .inner_kind = Header::kind};
+    static_assert(sizeof header <= sizeof crated.inner_header);
+    std::memcpy(crated.inner_header.data(), &header, sizeof header);
+    write_cached(payload, large_crates().at(crated.crate));
+    ++crates_sent_;
+    return crated;
+  }
+  template <class Header>
+  bool send_in_crate(const Header& header, const Envelope& envelope, const SendBuffer& payload,
+                     std::uint8_t label) {
+    return send(
+        {}, [&](Packet& packet) { packet.set(fill_crate(header, payload), envelope, 0, label); });
+  }
+  /// Follows each such packet from the process.
+  void note_crated(const platform::header::Crated& crated) {
+    ++crates_seen_;
+    uncrossed_crates_ = crated.crates_seen == crates_sent_ ? uncrossed_crates_ + 1 : 0;
+  }
+  /// The most that one packet carries without a large crate.
+  Count largest_bulk() const { return largest_bulk_; }
+
   // Receiving from a ring. The network's packets come from one queue for all connections.
 
   const Packet* peek() const { return inbound_.peek(); }
@@ -127,6 +174,8 @@ class Connection {
   void consume() {
     if (inbound_.consume(crates_)) waiting_.notify(*presence_);
   }
+  /// Whether a packet that the process has published may be unread.
+  bool has_unread() const { return !context_.inbox.is_empty() || peek() != nullptr; }
   void expect_reply() { outbound_.expect_reply(); }
   void count_from_inbox() { ++packets_received_aside_; }
   shm::Position packets_sent() const { return outbound_.position() + packets_sent_aside_; }
@@ -235,9 +284,13 @@ class Connection {
   shm::Position packets_sent_aside_ = 0;
   Rings rings_;
 
+  bool takes_large_crates_ = false;
+  std::uint16_t crates_sent_ = 0;
+  std::uint16_t crates_seen_ = 0;
+  Count uncrossed_crates_ = 0;  ///< In a row, that the process sent after it had read all of ours.
+
   enum class Reach : std::uint8_t { untried, works, denied };
   Reach reach_ = Reach::untried;  ///< Whether the kernel copies to and from the process.
-  unsigned kernel_copies_ = 0;
 };
 
 }  // namespace tutti::transport

@@ -5,77 +5,152 @@
 namespace tutti::transport {
 namespace {
 
-/// Below this, the system call and the pinning of pages cost more than the second copy.
-constexpr Count smallest_crowded_single_copy = 128 * kibibyte;
-/// With a core each, both ranks copy at once, and the ring wins until the message outgrows a
-/// core's own cache.
-constexpr Count smallest_near_single_copy = 2 * mebibyte;
-/// One large message in this many goes through the ring anyway, to keep the Copier's verdict fresh.
-constexpr unsigned copies_per_sample = 16;
+using platform::MemoryKey;
+
+/// Ranks that share cores would take turns many times to get more than this through the pipeline.
+constexpr Count smallest_crowded_kernel_copy = 2 * mebibyte;
+/// The kernel copies to a buffer with gaps by way of so much contiguous memory.
+constexpr Count kernel_bounce_bytes = 128 * kibibyte;
+
+/// For more than this, memcpy may leave the string instruction for a loop that fetches each line
+/// before it overwrites it. That is several times slower if the lines are in a far core's cache.
+constexpr Count mapped_piece_bytes = 128 * kibibyte;
+
+template <class Buffer, class Copy>
+void in_mapped_pieces(const Buffer& buffer, Copy copy) {
+  for (Count at = 0; at < buffer.bytes; at += mapped_piece_bytes) {
+    copy(at, buffer.window(at, std::min(buffer.bytes - at, mapped_piece_bytes)));
+  }
+}
+
+Count half_of(const ReceiveBuffer& buffer) { return buffer.bytes / 2 & -cache_line; }
 
 }  // namespace
 
-platform::header::RequestToSend Rendezvous::propose(const SendBuffer& data, bool attended,
-                                                    Count most_eager) {
+Rendezvous::Proposal Rendezvous::propose(const SendBuffer& data, bool attended, Count most_eager) {
+  if (connection_.shares_memory()) return propose_on_node(data, attended && !context().crowded);
   platform::header::RequestToSend proposal{.bytes = data.bytes};
-  if (connection_.shares_memory()) {
-    if (!data.contiguous() || !prefers_kernel_copy(data.bytes)) return proposal;
-    proposal.method = Method::kernel_copy;
-    proposal.address = std::bit_cast<std::uintptr_t>(data.address);
-    proposal.attended = attended && !context().crowded;
-    return proposal;
-  }
   const platform::Transport::Abilities& abilities = context().abilities;
   if (abilities.overlaps_handshake) {
-    proposal.eager_bytes = std::min({most_eager, data.bytes, connection_.piece_bytes(data)});
+    proposal.eager_bytes = static_cast<std::uint32_t>(
+        std::min({most_eager, data.bytes, connection_.piece_bytes(data)}));
   }
   if (data.contiguous() && data.bytes - proposal.eager_bytes >= abilities.smallest_write) {
     proposal.method = Method::network;
   }
+  return {proposal};
+}
+
+platform::header::RequestToSend Rendezvous::offer(const SendBuffer& data) {
+  return {.bytes = data.bytes,
+          .address = data.contiguous() ? std::bit_cast<std::uintptr_t>(data.address) : 0,
+          .key = key_of(data)};
+}
+
+Rendezvous::Proposal Rendezvous::propose_on_node(const SendBuffer& data, bool attended) {
+  Proposal proposal{offer(data)};
+  platform::header::RequestToSend& header = proposal.header;
+  header.attended = attended;
+  if (header.key != MemoryKey::none && prefers_mapped_copy(data.bytes)) {
+    header.method = Method::mapped;
+  } else if (data.contiguous() && prefers_kernel_copy(data.bytes)) {
+    header.method = Method::kernel_copy;
+  } else if (!attended && data.bytes > Connection::smallest_in_large_crate) {
+    using enum shm::LargeCrates::Need;
+    const Count piece = connection_.piece_for_crates(data, false);
+    const int crates = connection_.gather_crates(divide_up(data.bytes, piece),
+                                                 can_be_fetched(data) ? if_cheap : insists);
+    header.eager_bytes = static_cast<std::uint32_t>(std::min(crates * piece, data.bytes));
+    proposal.staged_piece_bytes = piece;
+  }
   return proposal;
 }
 
-// Between cores that share no cache, two copies through the ring beat one by the kernel; but they
-// need both ranks to be running.
-bool Rendezvous::prefers_kernel_copy(Count bytes) {
-  const Count chosen = context().settings.smallest_single_copy;
-  bool faster = false;
-  if (context().crowded) {
-    faster = bytes >= smallest_crowded_single_copy;
-  } else if (chosen > 0) {
-    faster = bytes >= chosen;
-  } else {
-    faster = bytes >= smallest_near_single_copy && connection_.copier_.reader_is_near() &&
-             ++connection_.kernel_copies_ % copies_per_sample != 0;
-  }
-  return faster && process_memory() != nullptr;
+bool Rendezvous::can_be_fetched(const SendBuffer& data) {
+  return connection_.shares_memory() && data.contiguous() && process_memory() != nullptr;
 }
 
-Rendezvous::Plan Rendezvous::plan(Method proposed, bool attended, const ReceiveBuffer& rest) {
+// Between cores that share no cache, two copies beat one: after a single copy, the program's next
+// stores to its buffer each have to take a line back from the far core.
+bool Rendezvous::prefers_mapped_copy(Count bytes) {
+  shm::Copier& copier = connection_.copier_;
+  return context().crowded || (copier.may_rely_on_verdict(bytes) && !copier.reader_is_far());
+}
+
+// With a core each, the pipeline's two copies run at once, and beat one by the kernel at any size.
+bool Rendezvous::prefers_kernel_copy(Count bytes) {
+  const Count smallest =
+      context().crowded ? smallest_crowded_kernel_copy : context().settings.smallest_single_copy;
+  return smallest > 0 && bytes >= smallest && process_memory() != nullptr;
+}
+
+// A sender that does not attend may be gone for long, so nothing is left for it to write.
+Rendezvous::Plan Rendezvous::plan(const Source& source, const ReceiveBuffer& rest) {
+  const bool lets_sender_write = source.attended && key_of(rest) != MemoryKey::none;
+  if (source.method == Method::mapped && map(source.key) != nullptr) {
+    return {Method::mapped, lets_sender_write ? half_of(rest) : 0};
+  }
   if (rest.contiguous()) {
-    if (proposed == Method::kernel_copy && process_memory() != nullptr) {
-      return {Method::kernel_copy, attended ? rest.bytes / 2 & -cache_line : 0};
+    if (source.method == Method::kernel_copy && process_memory() != nullptr) {
+      return {lets_sender_write ? Method::mapped : Method::kernel_copy,
+              source.attended ? half_of(rest) : 0};
     }
-    if (proposed == Method::network && rest.bytes >= context().abilities.smallest_write) {
+    if (source.method == Method::network && rest.bytes >= context().abilities.smallest_write) {
       return {Method::network, rest.bytes};
     }
   }
-  return {Method::pipeline, rest.bytes};
+  return {lets_sender_write ? Method::mapped : Method::pipeline, rest.bytes};
 }
 
 std::uint64_t Rendezvous::open(Method method, const ReceiveBuffer& part, RequestId receive) {
   if (method == Method::kernel_copy) return std::bit_cast<std::uintptr_t>(part.address);
+  if (method == Method::mapped) return static_cast<std::uint64_t>(key_of(part));
   if (method != Method::network) return 0;
   return context().network->expose(connection_.process(),
                                    {part.address, static_cast<std::size_t>(part.bytes)}, receive);
 }
 
-bool Rendezvous::read(std::uintptr_t address, const ReceiveBuffer& part) {
-  if (process_memory()->read(connection_.presence_->card, address, part.address, part.bytes)) {
-    return true;
-  }
+bool Rendezvous::read(const Source& source, Count offset, const ReceiveBuffer& part) {
+  if (try_read(source, offset, part)) return true;
   connection_.reach_ = Connection::Reach::denied;
   return false;
+}
+
+bool Rendezvous::read_unasked(const Source& source, Count offset, const ReceiveBuffer& part) {
+  const bool has_read = try_read(source, offset, part);
+  order_memory();
+  // A failure proves nothing then, as the sender may have freed its buffer.
+  if (connection_.has_unread()) return false;
+  if (!has_read) connection_.reach_ = Connection::Reach::denied;
+  return has_read;
+}
+
+bool Rendezvous::try_read(const Source& source, Count offset, const ReceiveBuffer& part) {
+  const std::byte* mapped = map(source.key);
+  if (mapped == nullptr) {
+    return read_by_kernel(source.address + static_cast<std::uintptr_t>(offset), part);
+  }
+  in_mapped_pieces(part, [&](Count at, const ReceiveBuffer& piece) {
+    datatype::unpack(mapped + offset + at, piece);
+  });
+  return true;
+}
+
+bool Rendezvous::read_by_kernel(std::uintptr_t address, const ReceiveBuffer& part) {
+  platform::ProcessMemory* memory = process_memory();
+  if (memory == nullptr) return false;
+  const platform::MemoryCard& card = connection_.presence_->card;
+  if (part.contiguous()) return memory->read(card, address, part.address, part.bytes);
+  const Scratch bounce(context().pool, std::min(part.bytes, kernel_bounce_bytes));
+  for (Count done = 0; done < part.bytes; done += kernel_bounce_bytes) {
+    const ReceiveBuffer piece = part.window(done, std::min(part.bytes - done, kernel_bounce_bytes));
+    if (!memory->read(card, address + static_cast<std::uintptr_t>(done), bounce.data(),
+                      piece.bytes)) {
+      return false;
+    }
+    datatype::unpack(bounce.data(), piece);
+  }
+  return true;
 }
 
 Connection::Progress Rendezvous::write(const platform::header::ClearToSend& clearance,
@@ -88,6 +163,13 @@ Connection::Progress Rendezvous::write(const platform::header::ClearToSend& clea
     }
     connection_.balance_ += 2;  // Its end is an event on each side.
     return pending;
+  }
+  if (clearance.method == Method::mapped) {
+    std::byte* mapped = prefers_mapped_copy(part.bytes) ? map(MemoryKey{clearance.key}) : nullptr;
+    if (mapped == nullptr) return refused;
+    in_mapped_pieces(
+        part, [&](Count at, const SendBuffer& piece) { datatype::pack(piece, mapped + at); });
+    return done;
   }
   if (clearance.method != Method::kernel_copy) return refused;
   platform::ProcessMemory* memory = process_memory();
@@ -109,6 +191,21 @@ platform::ProcessMemory* Rendezvous::process_memory() {
     connection_.reach_ = is_allowed ? works : denied;
   }
   return connection_.reach_ == works ? memory : nullptr;
+}
+
+MemoryKey Rendezvous::key_of(const SendBuffer& buffer) const {
+  const platform::ProcessMemory* memory = context().platform.process_memory;
+  return memory != nullptr && buffer.contiguous() && context().settings.single_copy
+             ? memory->key_of(buffer.address, buffer.bytes)
+             : MemoryKey::none;
+}
+
+// Whoever has sent a key has a card.
+std::byte* Rendezvous::map(MemoryKey key) const {
+  platform::ProcessMemory* memory = context().platform.process_memory;
+  return key != MemoryKey::none && memory != nullptr && context().settings.single_copy
+             ? memory->map(connection_.presence_->card, key)
+             : nullptr;
 }
 
 }  // namespace tutti::transport

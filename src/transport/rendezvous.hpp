@@ -6,6 +6,22 @@ namespace tutti::transport {
 
 using platform::Method;
 
+/// What a request to send says about the data, and where it is.
+struct Source {
+  std::uintptr_t address = 0;
+  platform::MemoryKey key{};
+  Method method{};
+  bool attended = false;
+};
+
+/// Keeps the program's next stores to a send buffer behind its last piece, and a receiver's look
+/// for that piece behind its reading of the buffer. ThreadSanitizer has no fences.
+inline void order_memory() {
+#ifndef __SANITIZE_THREAD__
+  std::atomic_thread_fence(std::memory_order_acq_rel);
+#endif
+}
+
 /// The methods that move the data of a rendezvous, and the choice among them. The sender proposes
 /// the best that it can do, and the receiver takes it or falls back. A method that then fails on
 /// either side leaves its bytes to the pipeline.
@@ -15,8 +31,17 @@ class Rendezvous {
 
   // The sender's side
 
-  /// Gives the header all but its request and its ticket. At most `most_eager` bytes go with it.
-  platform::header::RequestToSend propose(const SendBuffer& data, bool attended, Count most_eager);
+  struct Proposal {
+    platform::header::RequestToSend header;  ///< All but its request and its ticket.
+    /// If not 0, the eager bytes are to be staged in pieces of this size. There are crates for it.
+    Count staged_piece_bytes = 0;
+  };
+  /// On a network, at most `most_eager` bytes go with the header.
+  Proposal propose(const SendBuffer& data, bool attended, Count most_eager);
+  /// For a message that is to follow as `LateEager`, unless the receiver fetches it first.
+  platform::header::RequestToSend offer(const SendBuffer& data);
+  /// Whether the receiver is likely to get the data without the sender's help.
+  bool can_be_fetched(const SendBuffer& data);
 
   /// Moves `part` of a message into the buffer that the receiver has opened. After `done`, the
   /// caller tells the receiver. After `pending`, a `Sent` event follows.
@@ -29,16 +54,24 @@ class Rendezvous {
     Method method = Method::pipeline;
     Count senders_bytes = 0;  ///< It moves the start of `rest`, and the receiver reads the others.
   };
-  Plan plan(Method proposed, bool attended, const ReceiveBuffer& rest);
+  Plan plan(const Source& source, const ReceiveBuffer& rest);
   /// Lets the sender write to `part`, and returns the key for that. With 0 it is to use packets.
   std::uint64_t open(Method method, const ReceiveBuffer& part, RequestId receive);
-  /// Copies `part` from the sender's memory. False if it has to send those bytes after all.
-  bool read(std::uintptr_t address, const ReceiveBuffer& part);
+  /// Copies `part` from that offset of the message. False if the sender has to send it after all.
+  bool read(const Source& source, Count offset, const ReceiveBuffer& part);
+  /// The same while the sender may be finishing; see message/takeover.cpp.
+  bool read_unasked(const Source& source, Count offset, const ReceiveBuffer& part);
 
  private:
   Context& context() const { return connection_.context_; }
+  Proposal propose_on_node(const SendBuffer& data, bool attended);
+  bool prefers_mapped_copy(Count bytes);
   bool prefers_kernel_copy(Count bytes);
+  bool try_read(const Source& source, Count offset, const ReceiveBuffer& part);
+  bool read_by_kernel(std::uintptr_t address, const ReceiveBuffer& part);
   platform::ProcessMemory* process_memory();
+  platform::MemoryKey key_of(const SendBuffer& buffer) const;
+  std::byte* map(platform::MemoryKey key) const;
 
   Connection& connection_;
 };

@@ -33,6 +33,7 @@ mpi_program(matching 1 2 5)
 mpi_program(completion 1 2 3)
 mpi_program(flow_control 2 5)
 mpi_program(huge_message 2)
+mpi_program(long_messages 2 5)
 mpi_program(lifetimes 1 2 5)
 mpi_program(partitioned 1 3)
 mpi_program(generalized_requests 1)
@@ -148,7 +149,7 @@ set_property(TEST mpi.threads.multiple.2 mpi.partitioned.threads mpi.generalized
                   mpi.endpoints.endpoints.1 mpi.endpoints.endpoints.2 mpi.threads.endpoints.2
              APPEND PROPERTY LABELS threads)
 
-foreach(program send_modes matching datatype_transfers concurrent_collectives)
+foreach(program send_modes matching datatype_transfers concurrent_collectives long_messages)
   mpi_run(${program} single_copy_denied 2 --deny-single-copy)
   mpi_run(${program} single_copy_denied_late 2 --deny-single-copy=late)
   set_property(TEST mpi.${program}.single_copy_denied mpi.${program}.single_copy_denied_late

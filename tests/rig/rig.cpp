@@ -53,6 +53,7 @@ class FakeMachine final : public platform::Clock,
         cluster(hosts_of(job), job.hosts_share_memory),
         direct_copy_(job.direct_copy),
         mapping_(job.mapping),
+        time_per_wait_(job.time_passes ? 400'000 : 0),
         crowded_(scheduler.one_in(2)),
         jitters_(scheduler.one_in(3)) {
     for (int rank = 0; rank < job.ranks; ++rank) {
@@ -70,6 +71,7 @@ class FakeMachine final : public platform::Clock,
 
   bool crowded() const override { return crowded_; }
   bool pause(Presence& /*own*/, Patience& /*patience*/) override {
+    ticks_ += time_per_wait_;
     if (scheduler.one_in(2)) scheduler.yield();
     return scheduler.one_in(2);
   }
@@ -77,9 +79,11 @@ class FakeMachine final : public platform::Clock,
     if (own.doorbell.word().load() == patience.armed_value) scheduler.block();
   }
   bool give_way(Presence& /*own*/, unsigned /*count*/) override {
+    ticks_ += time_per_wait_;
     scheduler.yield();
     return false;
   }
+  void rest(platform::Nanoseconds /*time*/) override { scheduler.yield(); }
 
   OpenMutex mutex;
 
@@ -137,6 +141,7 @@ class FakeMachine final : public platform::Clock,
   std::map<const std::byte*, Block, std::greater<>> blocks_;
   DirectCopy direct_copy_;
   DirectCopy mapping_;
+  platform::Nanoseconds time_per_wait_;
   bool crowded_;
   bool jitters_;
   platform::Nanoseconds ticks_ = 0;

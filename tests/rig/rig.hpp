@@ -47,6 +47,8 @@ struct Job {
   DirectCopy mapping = DirectCopy::works;
   /// Where each rank is bound, if any is.
   std::vector<platform::Seat> seats{};
+  /// Whether a rank that waits or tests sees hundreds of microseconds go by.
+  bool time_passes = false;
 
   NetworkKind network() const { return static_cast<NetworkKind>(seed % 3); }
   /// For a failing test's trace.

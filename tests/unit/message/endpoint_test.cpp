@@ -227,8 +227,8 @@ TEST(PeerTable, APeerThatStartsLateCanStillBeCopiedFrom) {
       const Side side{endpoint, rig::rank_of(endpoint)};
       Peer& peer = endpoint.peers()[{rig::job_id, 1 - side.rank}];
       const auto is_copied = [&] {
-        const auto plan =
-            transport::Rendezvous(peer.connection).plan(transport::Method::kernel_copy, false, {});
+        const auto plan = transport::Rendezvous(peer.connection)
+                              .plan({.method = transport::Method::kernel_copy}, {});
         return plan.method == transport::Method::kernel_copy;
       };
       EXPECT_EQ(is_copied(), peer.connection.presence()->has_card);

@@ -56,7 +56,7 @@ struct Side {
 inline void everywhere(int ranks, const std::function<void(const Side&)>& body,
                        Settings settings = {}) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
-    // By default, only ranks that share cores copy messages of these sizes directly.
+    // By default, the kernel copies no message of these sizes.
     settings.smallest_single_copy = seed % 2 == 1 ? 128 * kibibyte : 0;
     const rig::Job job{ranks, seed % 4 == 0 ? 1 : 0, seed, settings,
                        static_cast<rig::DirectCopy>(seed % 3)};

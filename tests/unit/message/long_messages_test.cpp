@@ -1,0 +1,241 @@
+// Long messages inside a node: staging, takeover, and mapped buffers.
+
+#include <cstring>
+
+#include "datatype/constructors.hpp"
+#include "unit/message/side.hpp"
+
+namespace tutti::message {
+namespace {
+
+void on_one_node(const std::function<void(const Side&)>& body, rig::DirectCopy copy,
+                 rig::DirectCopy mapping = rig::DirectCopy::works, std::uint64_t seeds = 4,
+                 const Settings& settings = {}) {
+  for (std::uint64_t seed = 1; seed <= seeds && !testing::Test::HasFailure(); ++seed) {
+    const rig::Job job{.seed = seed,
+                       .settings = settings,
+                       .direct_copy = copy,
+                       .mapping = mapping,
+                       .time_passes = true};
+    SCOPED_TRACE(job.describe());
+    rig::run(job, [&](Endpoint& endpoint) {
+      const Side side{endpoint, rig::rank_of(endpoint)};
+      side.signal(1 - side.rank);
+      side.await_signal(1 - side.rank);
+      body(side);
+    });
+  }
+}
+
+/// Lets the other rank run, and makes no progress.
+void compute(const Side& side, int steps) {
+  for (; steps > 0; --steps) {
+    side.endpoint.platform().waiting.rest(1);
+  }
+}
+
+bool completes_by_polling(const Side& side, const Request& request) {
+  for (int polls = 0; polls < 20'000; ++polls) {
+    if (side.endpoint.test(request)) return true;
+  }
+  return false;
+}
+
+Ref<datatype::Datatype> every_other_byte_pair(Count bytes) {
+  Ref<datatype::Datatype> type =
+      datatype::make_vector(bytes / 2, 2, 4, *datatype::make_basic(datatype::Basic::byte));
+  type->commit();
+  return type;
+}
+
+/// Rank 0 starts the sends, polls so many times, and then computes until rank 1 has them all.
+void check_busy_sender(int messages, Count bytes, int polls, bool scatters,
+                       const Settings& settings = {}) {
+  int finished = 0;
+  on_one_node(
+      [&](const Side& side) {
+        const Bytes sent = pattern(bytes, 1);
+        if (side.rank == 0) {
+          const int goal = finished + 1;
+          std::vector<Ref<Request>> sends;
+          for (int tag = 0; tag < messages; ++tag) {
+            sends.push_back(
+                side.endpoint.start_send(side.to(1, tag), SendBuffer::of(std::span(sent))));
+          }
+          for (int poll = 0; poll < polls; ++poll) side.endpoint.test(*sends.back());
+          while (finished < goal) compute(side, 1);
+          for (const Ref<Request>& send : sends) side.finish(send);
+          return;
+        }
+        compute(side, 3);
+        const Ref<datatype::Datatype> type = every_other_byte_pair(bytes);
+        for (int tag = messages; tag-- > 0;) {
+          Bytes room(static_cast<std::size_t>(scatters ? 2 * bytes : bytes), gap);
+          const ReceiveBuffer buffer =
+              scatters ? ReceiveBuffer::of(room.data(), 1, *type) : whole(room);
+          const Ref<Request> receive = side.endpoint.start_receive(Side::from(0, tag), buffer);
+          if (!completes_by_polling(side, *receive)) {
+            ADD_FAILURE() << "message " << tag << " waits for its sender";
+            ++finished;
+            side.finish(receive);
+          }
+          Bytes got(sent.size());
+          datatype::pack(buffer, whole(got).address);
+          EXPECT_TRUE(got == sent) << tag;
+        }
+        ++finished;
+      },
+      rig::DirectCopy::works, rig::DirectCopy::works, 4, settings);
+}
+
+TEST(BusySender, ALongMessageArrives) { check_busy_sender(1, 3'000'000, 0, false); }
+TEST(BusySender, ALongMessageArrivesInABufferWithGaps) { check_busy_sender(1, 3'000'000, 0, true); }
+TEST(BusySender, ItMayLeaveInTheMiddle) { check_busy_sender(2, 3'000'000, 9, false); }
+TEST(BusySender, MessagesThatFoundNoRoomArrive) { check_busy_sender(100, 60'000, 0, false); }
+
+TEST(BusySender, MessagesThatFoundNoCreditArrive) {
+  Settings settings;
+  settings.unexpected_limit = 0;
+  check_busy_sender(30, 30'000, 0, false, settings);
+}
+
+TEST(BusySender, AStagedMessageWithGapsNeedsNoKernelCopy) {
+  constexpr Count bytes = 1'000'000;
+  int finished = 0;
+  on_one_node(
+      [&](const Side& side) {
+        const Bytes spread = pattern(2 * bytes, 2);
+        const Ref<datatype::Datatype> type = every_other_byte_pair(bytes);
+        const SendBuffer data = SendBuffer::of(spread.data(), 1, *type);
+        if (side.rank == 0) {
+          const int goal = finished + 1;
+          const Ref<Request> send = side.endpoint.start_send(side.to(1, 0), data);
+          while (finished < goal) compute(side, 1);
+          side.finish(send);
+          return;
+        }
+        Bytes got(bytes);
+        Bytes wanted(bytes);
+        datatype::pack(data, whole(wanted).address);
+        const Ref<Request> receive = side.endpoint.start_receive(Side::from(0, 0), whole(got));
+        EXPECT_TRUE(completes_by_polling(side, *receive));
+        ++finished;
+        side.finish(receive);
+        EXPECT_TRUE(got == wanted);
+      },
+      rig::DirectCopy::denied);
+}
+
+// The sender comes and goes, and spoils its buffer the moment that it may.
+TEST(Takeover, NeverKeepsWhatItReadTooLate) {
+  const auto race = [](const Side& side) {
+    std::mt19937 random(7);
+    for (int round = 0; round < 15; ++round) {
+      const auto bytes = static_cast<Count>(70'000 + random() % 900'000);
+      const Count room = round % 5 == 4 ? bytes / 2 : bytes;
+      const auto absence = static_cast<int>(random() % 12);
+      Bytes data = side.rank == 0 ? pattern(bytes, round) : Bytes(room, gap);
+      if (side.rank == 0) {
+        const Ref<Request> send = side.endpoint.start_send(side.to(1, 0), whole(data));
+        while (!send->done()) {
+          compute(side, absence);
+          side.endpoint.test(*send);
+        }
+        std::ranges::fill(data, 0);
+        side.await_signal(1);
+      } else {
+        side.finish(side.endpoint.start_receive(Side::from(0, 0), whole(data)));
+        EXPECT_TRUE(data == pattern(room, round)) << round;
+        side.signal(0);
+      }
+    }
+  };
+  on_one_node(race, rig::DirectCopy::works, rig::DirectCopy::works, 10);
+  on_one_node(race, rig::DirectCopy::fails_at_random);
+}
+
+/// Sends from and into each kind of memory, blocking and not.
+void exchange_between_memories(const Side& side) {
+  constexpr Count bytes = 4'700 * cache_line;
+  platform::ProcessMemory& memory = *side.endpoint.platform().process_memory;
+  std::byte* block = memory.allocate(bytes, cache_line);
+  Bytes ordinary(bytes);
+  for (int way = 0; way < 8; ++way) {
+    const Bytes wanted = pattern(bytes - 3, way);
+    const bool is_mappable = (way >> side.rank & 1) != 0;
+    const auto buffer =
+        ReceiveBuffer::raw((is_mappable ? block : whole(ordinary).address) + 3, bytes - 3);
+    if (side.rank == 1) {
+      side.endpoint.receive(Side::from(0, 0), buffer);
+      EXPECT_EQ(std::memcmp(buffer.address, wanted.data(), wanted.size()), 0) << way;
+      continue;
+    }
+    std::memcpy(buffer.address, wanted.data(), wanted.size());
+    if (way < 4) {
+      side.endpoint.send(side.to(1, 0), buffer);
+    } else {
+      side.finish(side.endpoint.start_send(side.to(1, 0), buffer));
+    }
+  }
+  memory.free(block, bytes);
+}
+
+TEST(MappedBuffers, ArriveWhateverTheKernelAllows) {
+  using enum rig::DirectCopy;
+  for (const rig::DirectCopy copy : {works, denied}) {
+    for (const rig::DirectCopy mapping : {works, denied, fails_at_random}) {
+      on_one_node(exchange_between_memories, copy, mapping, 4);
+    }
+  }
+}
+
+TEST(MappedBuffers, TakeOnePacketFromTheSender) {
+  on_one_node(
+      [](const Side& side) {
+        platform::ProcessMemory& memory = *side.endpoint.platform().process_memory;
+        std::byte* block = memory.allocate(mebibyte, cache_line);
+        const auto buffer = ReceiveBuffer::raw(block, mebibyte);
+        const Count before = side.endpoint.measure(Figure::ring_packets_sent);
+        side.endpoint.exchange(side.to(1 - side.rank, 0), buffer.window(0, mebibyte / 2),
+                               Side::from(1 - side.rank, 0),
+                               buffer.window(mebibyte / 2, mebibyte / 2));
+        EXPECT_EQ(side.endpoint.measure(Figure::ring_packets_sent) - before, 2)
+            << "a request to send, and the reply to the other's";
+        memory.free(block, mebibyte);
+      },
+      rig::DirectCopy::denied);
+}
+
+// Crates go round the ring of ranks, lie in unexpected messages, and come back from cancelled ones.
+TEST(LargeCrates, AreNeverLostOrShared) {
+  constexpr int ranks = 3;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    rig::run({.ranks = ranks, .seed = seed}, [](Endpoint& endpoint) {
+      const Side side{endpoint, rig::rank_of(endpoint)};
+      const int next = (side.rank + 1) % ranks;
+      const int previous = (side.rank + ranks - 1) % ranks;
+      for (int round = 0; round < 30; ++round) {
+        const Count bytes = 9'000 + round * 14'001;
+        Bytes sent = pattern(bytes, round + side.rank);
+        Bytes unwanted(300'000);
+        const Ref<Request> send = endpoint.start_send(side.to(next, 0), whole(sent));
+        const Ref<Request> doomed = endpoint.start_send(side.to(next, 1), whole(unwanted));
+        side.signal(next);
+        side.await_signal(previous);
+        doomed->cancel();
+        Bytes got(sent.size());
+        endpoint.receive(Side::from(previous, 0), whole(got));
+        EXPECT_TRUE(got == pattern(bytes, round + previous)) << round;
+        side.finish(send);
+        EXPECT_TRUE(side.finish(doomed).cancelled);
+      }
+      side.signal(next);
+      side.await_signal(previous);
+      shm::LargeCrates& crates = endpoint.peers()[side.to(next, 0).peer].connection.large_crates();
+      EXPECT_EQ(crates.gather(16, shm::LargeCrates::Need::insists), 16);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace tutti::message
