@@ -4,7 +4,7 @@
 // while the data is still in the sender's cache. That takes no credit, since an unexpected message
 // keeps the crates and copies nothing.
 
-#include "message/receiver.hpp"
+#include "message/endpoint.hpp"
 
 namespace tutti::message {
 
@@ -48,6 +48,34 @@ Receiver::Outcome Receiver::on_crated(Peer& peer, const Packet& packet, bool may
   }
   peer.connection.note_crated(crated);
   return outcome;
+}
+
+std::optional<Status> Endpoint::try_receive_crated(Peer& peer, const Packet& packet,
+                                                   const Envelope& wanted,
+                                                   const ReceiveBuffer& buffer) {
+  const auto crated = packet.as<header::Crated>();
+  Packet whole = crated.unwrap(packet);
+  const Count bytes = whole.length;
+  if (whole.kind != platform::PacketKind::eager_first ||
+      whole.as<header::EagerFirst>().bytes != bytes) {
+    return std::nullopt;
+  }
+  whole.kind = platform::PacketKind::eager;
+  if (!is_whole_match(whole, wanted, buffer)) return std::nullopt;
+  const Status status{.source = whole.envelope.source,
+                      .tag = whole.envelope.tag,
+                      .bytes = bytes,
+                      .message_bytes = bytes,
+                      .note = peer.note};
+  transport::Connection& connection = peer.connection;
+  connection.expect_reply();
+  transport::read_shared(connection.large_crates().at(crated.crate), buffer.window(0, bytes));
+  connection.large_crates().keep(crated.crate);
+  connection.note_crated(crated);
+  connection.consume();
+  receiver_.repay(peer, bytes);
+  progress_.keep_moving(&peer);
+  return status;
 }
 
 /// Returns how many bytes those were.

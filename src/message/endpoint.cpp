@@ -150,6 +150,12 @@ void Endpoint::wait_for_send(const Request& send) {
 
 bool Endpoint::try_send_whole(Peer& peer, Envelope envelope, const std::byte* address, Count bytes,
                               const datatype::Datatype* layout) {
+  // A longer message may be better in pieces, depending on whether the caller waits.
+  constexpr Count crate_bytes = transport::Connection::smallest_in_large_crate;
+  if (bytes > crate_bytes) [[unlikely]] {
+    return bytes <= 2 * crate_bytes &&
+           sender_.try_send_in_crate(peer, envelope, {address, bytes, layout}, 0);
+  }
   return peer.connection.shares_memory() &&
          sender_.try_send_whole(peer, envelope, {address, bytes, layout}, 0);
 }
@@ -177,6 +183,10 @@ Status Endpoint::receive(const Route& route, const ReceiveBuffer& buffer) {
     if (packet == nullptr) packet = progress_.watch(*peer, route.envelope);
     if (packet != nullptr && is_whole_match(*packet, route.envelope, buffer)) {
       return receive_from_ring(*peer, *packet, buffer);
+    }
+    if (packet != nullptr && packet->kind == platform::PacketKind::crated) {
+      if (const auto status = try_receive_crated(*peer, *packet, route.envelope, buffer))
+        return *status;
     }
   }
   const Ref<Request> receive = start_receive(route, buffer);

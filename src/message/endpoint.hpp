@@ -203,6 +203,10 @@ class alignas(2 * cache_line) Endpoint {
     return status;
   }
 
+  /// The same for a packet in a large crate, if it is a whole message that matches.
+  std::optional<Status> try_receive_crated(Peer& peer, const platform::Packet& packet,
+                                           const Envelope& wanted, const ReceiveBuffer& buffer);
+
   /// Its arguments fit in registers.
   bool try_send_whole(Peer& peer, Envelope envelope, const std::byte* address, Count bytes,
                       const datatype::Datatype* layout);
