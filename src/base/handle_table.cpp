@@ -54,7 +54,7 @@ void HandleTable::vacate(Handle next_handle) {
   Slot& slot = slot_of(next_handle);
   slot.object = nullptr;
   slot.handle = next_handle;
-  slot.next_free = first_free_;
+  slot.next_free = 2 * first_free_;
   first_free_ = next_handle & mask_;
 }
 

@@ -78,7 +78,9 @@ class HandleTable {
     std::memcpy(&handle_and_references,
                 reinterpret_cast<const std::byte*>(&slot) + offsetof(Slot, handle),
                 sizeof handle_and_references);
-    return handle_and_references == (bits | std::uint64_t{1} << 32) ? slot.object : nullptr;
+    if (handle_and_references != (bits | std::uint64_t{1} << 32)) return nullptr;
+    if (slot.object == nullptr) __builtin_unreachable();
+    return slot.object;
   }
 
   /// Zero for an object that the user has freed and that only pending operations keep alive.
@@ -101,10 +103,10 @@ class HandleTable {
     Handle handle = no_handle;  ///< Of the object, or the next to give out if there is none.
     union {
       std::uint32_t user_references = 0;
-      std::uint32_t next_free;
+      std::uint32_t next_free;  ///< Doubled, so that it is never taken for one reference.
     };
   };
-  static constexpr std::uint32_t no_slot = ~0U;
+  static constexpr std::uint32_t no_slot = ~0U / 2;
 
   Slot& slot_of(Handle handle) { return slots_[handle & mask_]; }
   Handle advanced(Handle handle, std::uint32_t step) const {
@@ -113,7 +115,7 @@ class HandleTable {
   void assign_handle(const Object& object) {
     reserve();
     Slot& slot = slots_[first_free_];
-    first_free_ = slot.next_free;
+    first_free_ = slot.next_free / 2;
     slot.object = const_cast<Object*>(&object);
     slot.user_references = 0;
     object.handle_ = slot.handle;

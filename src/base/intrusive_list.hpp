@@ -55,6 +55,7 @@ class IntrusiveList {
   ~IntrusiveList() = default;
 
   bool empty() const { return end_.next == &end_; }
+  bool has_several() const { return end_.next != end_.previous; }
   /// Takes linear time.
   std::size_t count() const {
     std::size_t elements = 0;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+
 #include "front/arguments.hpp"
 #include "front/data.hpp"
 #include "runtime/rank.hpp"
@@ -11,6 +14,15 @@
 // It may keep no object alive, so it uses none of the program's after a poll.
 
 namespace tutti::front {
+
+/// Of the predefined types before the pairs, some of which have gaps.
+inline constexpr auto gapless_sizes = [] {
+  std::array<std::uint8_t, static_cast<std::size_t>(datatype::Basic::float_int)> sizes{};
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    sizes[index] = static_cast<std::uint8_t>(datatype::basic_table[index].size);
+  }
+  return sizes;
+}();
 
 /// With `locks`, for a rank that has endpoint locks, and otherwise for one that needs no lock.
 template <class Abi, bool locks>
@@ -171,14 +183,13 @@ class Shortcut {
   template <class Void, class Buffer>
   [[gnu::always_inline]] bool read(Void* address, Count count, Type handle, Buffer& buffer) const {
     const runtime::Token token = Abi::template decode<datatype::Datatype>(handle);
-    const bool is_special =
-        reinterpret_cast<std::uintptr_t>(address) <= in_place_address || Abi::is_in_place(address);
-    if (static_cast<std::uint64_t>(count) > INT32_MAX || (is_special && count != 0)) [[unlikely]] {
-      return false;
+    if (static_cast<std::uint64_t>(count) > INT32_MAX) return false;
+    if (reinterpret_cast<std::uintptr_t>(address) <= in_place_address || Abi::is_in_place(address))
+        [[unlikely]] {
+      if (count != 0) return false;
     }
-    // The pairs come last, and some have gaps.
-    if (token.row - 1 < static_cast<std::uintptr_t>(datatype::Basic::float_int)) [[likely]] {
-      buffer = Buffer::raw(address, count * datatype::basic_table[token.row - 1].size);
+    if (token.row - 1 < gapless_sizes.size()) [[likely]] {
+      buffer = Buffer::raw(address, count * gapless_sizes[token.row - 1]);
       return true;
     }
     const datatype::Datatype* type = rank_.registry<datatype::Datatype>().find(token.bits);
@@ -191,8 +202,10 @@ class Shortcut {
     return static_cast<unsigned>(rank) < static_cast<unsigned>(comm.peer_count());
   }
   static bool can_receive(int source, int tag, const Communicator& comm) {
-    return (is_peer(source, comm) || source == Abi::any_source) &&
-           (tag >= 0 || tag == Abi::any_tag);
+    if (tag < 0 && tag != Abi::any_tag) [[unlikely]] {
+      return false;
+    }
+    return is_peer(source, comm) || source == Abi::any_source;
   }
   [[gnu::always_inline]] static message::Route route_from(int source, int tag,
                                                           const Communicator& comm) {
@@ -203,7 +216,7 @@ class Shortcut {
   [[gnu::always_inline]] bool try_send(const void* address, Count count, Type type, int destination,
                                        int tag, const Communicator& comm) const {
     message::SendBuffer data;
-    return destination >= 0 && is_peer(destination, comm) && tag >= 0 &&
+    return (destination | tag) >= 0 && destination < comm.peer_count() &&
            read(address, count, type, data) &&
            endpoint().try_send(comm.route_to(destination, tag), data);
   }

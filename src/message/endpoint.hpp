@@ -74,10 +74,10 @@ class alignas(2 * cache_line) Endpoint {
   template <class Store>
   [[gnu::always_inline]] bool try_receive(const Route& route, const ReceiveBuffer& buffer,
                                           Store store) {
-    Peer* peer = peers_.find_quickly(route.peer);
-    if (peer == nullptr || !peer->connection.shares_memory() || !receiver_.has_nothing_waiting()) {
-      return false;
-    }
+    if (!receiver_.has_nothing_waiting()) return false;
+    Peer* peer = route.peer.rank != any_source ? peers_.find_quickly(route.peer)
+                                               : progress_.watch_all_briefly();
+    if (peer == nullptr || !peer->connection.shares_memory()) return false;
     const platform::Packet* packet = peer->connection.peek();
     if (packet == nullptr) packet = progress_.watch_briefly(*peer);
     if (packet == nullptr || !is_whole_match(*packet, route.envelope, buffer)) return false;
@@ -197,7 +197,7 @@ class alignas(2 * cache_line) Endpoint {
                         .note = peer.note};
     Receiver::copy_from_ring(peer, packet, buffer, bytes);
     peer.connection.expect_reply();
-    peer.connection.consume();
+    peer.connection.consume_eager(bytes);
     receiver_.repay(peer, bytes);
     progress_.keep_moving(&peer);
     return status;

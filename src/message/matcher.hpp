@@ -32,6 +32,9 @@ class PostedReceives {
  public:
   bool empty() const { return recent_.empty() && table_.empty(); }
 
+  /// Counts only those in the list.
+  bool has_several() const { return recent_.has_several(); }
+
   void add(PostedNode& receive) { recent_.push_back(receive); }
 
   [[gnu::always_inline]] void remove(PostedNode& receive) {

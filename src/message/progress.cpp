@@ -27,22 +27,23 @@ Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender&
       presence_(peers.own_presence()) {}
 
 // The usual packets are handled in line, and `drain_ring` takes over at the first of another kind.
-[[gnu::noinline]] void Progress::take_from_ring(Peer& peer, const Packet* packet) {
-  for (int taken = 0; taken < packets_per_turn; ++taken) {
-    if (!receiver_.try_deliver(peer, *packet)) {
+[[gnu::always_inline]] inline void Progress::take_from_ring(Peer& peer, const Packet* packet) {
+  for (unsigned taken = 0; packet != nullptr && taken < packets_per_turn; ++taken) {
+    if (packet->length > Packet::inline_capacity && receiver_.expects_several() &&
+        taken % shm::RingReader::fetched_packets == 0) {
+      peer.connection.fetch_ahead();
+    }
+    if (!receiver_.try_deliver(peer, *packet)) [[unlikely]] {
       drain_ring(peer, false, taken == 0);
       break;
     }
-    peer.connection.consume();
     packet = receiver_.expects_more() ? peer.connection.peek() : nullptr;
-    if (packet == nullptr) break;
   }
   peer.connection.expect_reply();
 }
 
 [[gnu::always_inline]] inline bool Progress::poll_everything(bool with_network) {
-  count(passes_);
-  if (passes() % passes_per_sweep == 0) [[unlikely]] {
+  if (count(passes_) % passes_per_sweep == 0) [[unlikely]] {
     peers_.sweep_rings();
   }
   bool moved = false;
@@ -211,6 +212,22 @@ void Progress::resolve_expected() {
   if (expected_process_.rank == undefined) return;
   const Peer* peer = peers_.find_quickly(expected_process_);
   expect(peer != nullptr ? peer->connection.presence() : nullptr);
+}
+
+// The search starts at another ring each time, so that no sender is passed over for long.
+Peer* Progress::watch_all_briefly() {
+  if (!sender_.idle() || !scheduled_.empty() || peers_.network() != nullptr) return nullptr;
+  const std::vector<Peer*>& polled = peers_.polled();
+  for (unsigned polls = platform_.waiting.first_polls(); peers_.inbox().peek() == nullptr;
+       --polls) {
+    for (std::size_t step = 0; step < polled.size(); ++step) {
+      if (++last_watched_ >= polled.size()) last_watched_ = 0;
+      if (polled[last_watched_]->connection.peek() != nullptr) return polled[last_watched_];
+    }
+    if (polls == 0 || !may_spin()) break;
+    platform::relax();
+  }
+  return nullptr;
 }
 
 const platform::Packet* Progress::watch_briefly(const Peer& peer) {

@@ -130,6 +130,8 @@ class Progress {
   const platform::Packet* watch(Peer& peer, const Envelope& wanted);
   /// The same for about a microsecond, and only if nothing else is due. It keeps the lock.
   const platform::Packet* watch_briefly(const Peer& peer);
+  /// The same for any ring. Gives the peer whose ring has a packet.
+  Peer* watch_all_briefly();
   /// Polls for about as long. True if the request is done by then, and has not failed.
   bool succeeds_soon(const Request& request);
 
@@ -205,8 +207,10 @@ class Progress {
 
   /// Only the holder of the lock writes such a counter.
   template <class Number>
-  static void count(std::atomic<Number>& counter) {
-    counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  static Number count(std::atomic<Number>& counter) {
+    const Number next = counter.load(std::memory_order_relaxed) + 1;
+    counter.store(next, std::memory_order_relaxed);
+    return next;
   }
   unsigned passes() const { return passes_.load(std::memory_order_relaxed); }
 
@@ -275,6 +279,7 @@ class Progress {
   bool is_polling_questioned_ = false;
   bool are_siblings_busy_ = false;
   unsigned failed_tests_ = 0;
+  std::size_t last_watched_ = 0;
   std::int64_t passes_until_look_ = 0;
   platform::Nanoseconds next_sighting_ = 0;
   std::array<Sighting, most_endpoints> sightings_{};

@@ -136,7 +136,7 @@ class Receiver final : public platform::Destinations {
   void take(UnexpectedMessage& unexpected) { unexpected_.remove(unexpected); }
   void discard(UnexpectedMessage& unexpected);
 
-  /// What `on_packet` does for a whole message on a ring that fits its posted receive. False, with
+  /// Handles and consumes a whole message on a ring that fits its posted receive. False, with
   /// nothing done, for any other packet.
   [[gnu::always_inline]] bool try_deliver(Peer& peer, const Packet& packet) {
     if (packet.kind != platform::PacketKind::eager || is_deferring_) return false;
@@ -151,6 +151,7 @@ class Receiver final : public platform::Destinations {
     status.label = packet.label;
     status.note = peer.note;
     copy_from_ring(peer, packet, receive->buffer_, bytes);
+    peer.connection.consume_eager(bytes);
     repay(peer, bytes);
     ++completed_;
     receive->complete();
@@ -213,6 +214,7 @@ class Receiver final : public platform::Destinations {
   /// Counts the receives that have got their message.
   Count completed() const { return completed_; }
 
+  bool expects_several() const { return posted_.has_several(); }
   bool expects_more() const { return !posted_.empty() || !idle(); }
   /// True when no matched message is still arriving.
   bool idle() const { return arriving_ == 0; }

@@ -33,18 +33,6 @@ Sender::~Sender() {
 
 // Starting and cancelling
 
-bool Sender::try_send_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data,
-                            std::uint8_t label) const {
-  Connection& connection = peer.connection;
-  if (data.bytes > eager_limit_ || !connection.fits_one_packet(data) ||
-      connection.reads_in_place(data) || peer.credit < charge_for(data.bytes) ||
-      !peer.unsent.empty() || !connection.send_eager(envelope, data, label)) {
-    return false;
-  }
-  peer.credit -= charge_for(data.bytes);
-  return true;
-}
-
 void Sender::start(SendRequest& send, Peer& peer) {
   const Count bytes = send.data_.bytes;
   send.peer_ = &peer;

@@ -94,8 +94,20 @@ class Sender {
   }
 
   /// Sends a standard-mode message that is copied into one packet, if nothing is in the way.
-  bool try_send_whole(Peer& peer, const Envelope& envelope, const SendBuffer& data,
-                      std::uint8_t label) const;
+  [[gnu::always_inline]] bool try_send_whole(Peer& peer, const Envelope& envelope,
+                                             const SendBuffer& data, std::uint8_t label) const {
+    transport::Connection& connection = peer.connection;
+    if (data.bytes > eager_limit_ || peer.credit < charge_for(data.bytes) || !peer.unsent.empty()) {
+      return false;
+    }
+    if (!connection.try_send_in_small_crate(envelope, data, label) &&
+        (!connection.fits_one_packet(data) || connection.reads_in_place(data) ||
+         !connection.send_eager(envelope, data, label))) {
+      return false;
+    }
+    peer.credit -= charge_for(data.bytes);
+    return true;
+  }
 
   /// The same in a large crate, for a sender that does not wait.
   bool try_send_in_crate(Peer& peer, const Envelope& envelope, const SendBuffer& data,

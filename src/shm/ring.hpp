@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -114,8 +115,26 @@ class RingReader {
   /// The oldest packet, or null. Always null for a reader that has no ring.
   const platform::Packet* peek() const {
     const std::uint16_t stamp = std::atomic_ref(head_->stamp).load(std::memory_order_acquire);
+    if (head_ == nullptr) __builtin_unreachable();
     return RingMemory::is_stamp_of(next_, stamp) ? head_ : nullptr;
   }
+
+  /// Starts to fetch the packets behind the oldest, and the start of their crates. Each would
+  /// otherwise cost two cache misses, one after the other.
+  void fetch_ahead(const CrateStock& crates) const {
+    constexpr Count fetched_bytes = 4 * cache_line;
+    for (Position ahead = 1; ahead < fetched_packets; ++ahead) {
+      __builtin_prefetch(&memory_.slot(next_ + ahead));
+    }
+    for (Position position = next_; position < next_ + fetched_packets; ++position) {
+      platform::Packet& packet = memory_.slot(position);
+      const std::uint16_t stamp = std::atomic_ref(packet.stamp).load(std::memory_order_acquire);
+      const auto crate = static_cast<Crate>(stamp >> RingMemory::position_bits);
+      if (!RingMemory::is_stamp_of(position, stamp) || crate == Crate::none) return;
+      prefetch_for_reading(crates.at(crate), std::min<Count>(packet.length, fetched_bytes));
+    }
+  }
+  static constexpr Position fetched_packets = 6;
 
   /// The payload of the packet that `peek` returned.
   const std::byte* payload(const CrateStock& crates) const {
@@ -126,8 +145,9 @@ class RingReader {
 
   /// Frees the oldest packet. True if the writer was told, which happens in batches for packets
   /// with nothing in the arena; a full ring always holds enough for one.
-  bool consume(CrateStock& crates) {
-    Count bulk_bytes = head_->bulk_bytes();
+  bool consume(CrateStock& crates) { return consume(crates, head_->bulk_bytes()); }
+  /// The same, for a caller that knows the packet's `bulk_bytes`.
+  [[gnu::always_inline]] bool consume(CrateStock& crates, Count bulk_bytes) {
     if (bulk_bytes > 0 && crate() != Crate::none)
       crates.keep(crate(), std::exchange(bulk_bytes, 0));
     head_ = &memory_.slot(++next_);

@@ -86,6 +86,22 @@ class Connection {
     publish_on_ring(shm::Crate::none);
   }
 
+  /// Sends a message of up to a page in a crate, if there is one. `send_eager` does the same in
+  /// more steps.
+  [[gnu::always_inline]] bool try_send_in_small_crate(const Envelope& envelope,
+                                                      const SendBuffer& data, std::uint8_t label) {
+    if (data.bytes <= Packet::inline_capacity || data.bytes > Pipeline::least_piece ||
+        !outbound_.has_free_slot() || !crates_.can_carry(data.bytes) ||
+        !copier_.may_divert(data.bytes)) {
+      return false;
+    }
+    const shm::Crate crate = crates_.take();
+    write_cached(data, crates_.at(crate));
+    fill_eager(outbound_.slot(), envelope, data.bytes, label);
+    publish_on_ring(crate);
+    return true;
+  }
+
   /// The payload of one packet of `message`. It may change in the middle of a message.
   Count piece_bytes(const SendBuffer& message) const;
   bool fits_one_packet(const SendBuffer& message) const {
@@ -176,6 +192,13 @@ class Connection {
   }
   /// Whether a packet that the process has published may be unread.
   bool has_unread() const { return !context_.inbox.is_empty() || peek() != nullptr; }
+  /// The same for an eager packet of so many bytes.
+  [[gnu::always_inline]] void consume_eager(Count bytes) {
+    if (inbound_.consume(crates_, bytes > Packet::inline_capacity ? bytes : 0)) {
+      waiting_.notify(*presence_);
+    }
+  }
+  void fetch_ahead() const { inbound_.fetch_ahead(crates_); }
   void expect_reply() { outbound_.expect_reply(); }
   void count_from_inbox() { ++packets_received_aside_; }
   shm::Position packets_sent() const { return outbound_.position() + packets_sent_aside_; }
