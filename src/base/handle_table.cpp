@@ -14,7 +14,7 @@ void Object::release_shared() const {
 void Object::expire() {
   if (table_ != nullptr) {
     DeferredReleases* releases = table_->releases_;
-    if (releases != nullptr && releases->is_needed()) return releases->add(*this);
+    if (!is_confined_ && releases != nullptr && releases->is_needed()) return releases->add(*this);
     table_->retire(handle_);
   }
   destroy();

@@ -36,6 +36,9 @@ class Object {
   }
   /// Lets threads on different endpoints count references at once. It needs the rank's lock.
   void share() const { is_shared_ = true; }
+  /// Whether it and its table belong to one endpoint, whose lock is enough to use and destroy it.
+  bool is_confined() const { return is_confined_; }
+  void confine() { is_confined_ = true; }
 
   /// `no_handle` until a HandleTable publishes the object.
   Handle handle() const { return handle_; }
@@ -64,6 +67,7 @@ class Object {
   mutable Handle handle_ = no_handle;
   mutable HandleTable* table_ = nullptr;
   mutable bool is_shared_ = false;
+  bool is_confined_ = false;
 };
 
 /// A counted reference to an Object.

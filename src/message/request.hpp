@@ -120,10 +120,6 @@ class Request : public Object {
   /// For one that has none.
   void set_first_owner(const Object& owner) { new (&owner_) Ref<const Object>(&owner); }
 
-  /// Whether waiting for it, starting and freeing it need only its endpoint's lock.
-  bool is_confined() const { return is_confined_; }
-  void confine() { is_confined_ = true; }
-
   /// Has a nonblocking request that has just been published end among the spares, if there is room.
   void set_spares(SpareRequests& spares) {
     if (spares.room_ == 0) return;
@@ -183,7 +179,6 @@ class Request : public Object {
   bool active_ = false;
   bool persistent_ = false;
   bool awaits_being_seen_ = false;
-  bool is_confined_ = false;
   Status status_;
   Ref<const Object> owner_;
   Ref<const Object> layout_;

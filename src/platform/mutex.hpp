@@ -88,7 +88,7 @@ class Mutex {
   [[gnu::always_inline]] bool try_lock_biased(int depth = 1) {
     const std::uintptr_t self = thread_pointer();
     Bias* bias = holder_.load(std::memory_order_acquire);
-    if (bias == nullptr || bias->thread != self || bias->depth.load(std::memory_order_relaxed) != 0)
+    if (bias == nullptr || bias->thread != self || bias->depth.load(std::memory_order_acquire) != 0)
       return false;
     bias->depth.store(depth, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);

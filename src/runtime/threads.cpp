@@ -43,6 +43,7 @@ void Rank::share_objects() {
     }
   };
   std::apply([&](auto&... registries) { (share(registries), ...); }, registries_);
+  share(first_handles_.requests);
 }
 
 EndpointHandles& Rank::note_endpoint(const comm::Communicator& communicator) {

@@ -218,6 +218,28 @@ TEST(threads_duplicate_their_communicators_without_blocking) {
   in_threads(duplicate_without_blocking);
 }
 
+static void* give_up_partitioned_sends(void* argument) {
+  MPI_Comm comm = *(MPI_Comm*)argument;
+  for (int round = 0; round < 100; ++round) {
+    int received = -1;
+    MPI_Request requests[2];
+    MPI_Psend_init(&round, 1, 1, MPI_INT, world_rank, 0, comm, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(&received, 1, 1, MPI_INT, world_rank, 0, comm, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready(0, requests[0]);
+    MPI_Request_free(&requests[0]);
+    MPI_Sendrecv(NULL, 0, MPI_INT, next_rank, 1, NULL, 0, MPI_INT, previous_rank, 1, comm,
+                 MPI_STATUS_IGNORE);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    MPI_Request_free(&requests[1]);
+    CHECK_EQUAL(received, round);
+  }
+  return NULL;
+}
+
+// Such a request is in the first endpoint's table, and ends in a poll of another.
+TEST(threads_free_requests_that_need_all_locks) { in_threads(give_up_partitioned_sends); }
+
 static void* accumulate_beside_messages(void* argument) {
   enum { rounds = 100 };
   MPI_Comm comm = *(MPI_Comm*)argument;
