@@ -73,6 +73,8 @@ class Decoder {
     nodes_.resize(read_length());
     const Pattern pattern = read_pattern();
     for (Node& node : nodes_) read_node(node);
+    is_planned_.resize(nodes_.size());
+    plan(pattern);
     return make_ref<DecodedType>(shape, pattern, std::move(nodes_));
   }
 
@@ -105,8 +107,21 @@ class Decoder {
     for (Pattern& part : node.parts) part = read_pattern();
   }
 
+  // A node's plans rest on those of its parts.
+  void plan(const Pattern& pattern) {
+    if (pattern.node == nullptr) return;
+    const auto index = static_cast<std::size_t>(pattern.node - nodes_.data());
+    if (is_planned_[index]) return;
+    is_planned_[index] = true;
+    Node& node = nodes_[index];
+    plan(node.body);
+    for (const Pattern& part : node.parts) plan(part);
+    datatype::make_plans(node, pattern.bytes);
+  }
+
   const std::byte* next_;
   std::vector<Node> nodes_;
+  std::vector<bool> is_planned_;
 };
 
 }  // namespace
