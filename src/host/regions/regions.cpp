@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <cstring>
 #include <span>
+#include <vector>
 
 #include "base/error.hpp"
 #include "host/bootstrap/system.hpp"
@@ -34,7 +35,10 @@ struct SocketName {
   socklen_t length;
 };
 
-/// A message of one byte, with room for one descriptor.
+/// What Linux passes in one message.
+constexpr Count most_files = 253;
+
+/// A message of one byte, with room for the descriptors of a region.
 struct Parcel {
   Parcel() = default;
   Parcel(const Parcel&) = delete;
@@ -43,7 +47,7 @@ struct Parcel {
 
   char byte = 0;
   iovec data{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> room{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_files * sizeof(int))> room{};
   msghdr message{
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
 };
@@ -78,12 +82,27 @@ void check_affordable(Count bytes) {
     fail(ErrorClass::no_mem, "the ranks of this host ask for {} bytes, but it has only {}", bytes,
          (host.totalram + host.totalswap) * host.mem_unit);
   }
+}
+
+/// `ulimit -f` counts for anonymous files too, so a region may take several.
+Count bytes_per_file(Count bytes) {
   rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < wanted) {
-    fail(ErrorClass::no_mem,
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= static_cast<rlim_t>(bytes)) {
+    return bytes;
+  }
+  const Count allowed = static_cast<Count>(limit.rlim_cur) & -sysconf(_SC_PAGESIZE);
+  if (allowed * most_files < bytes) {
+    fail(ErrorClass::rma_shared,
          "the shared memory spans {} bytes, but files may have only {}; raise `ulimit -f`", bytes,
          limit.rlim_cur);
   }
+  return allowed;
+}
+
+Count size_of_file(const Descriptor& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) fail_to("find the size of shared memory");
+  return status.st_size;
 }
 
 [[noreturn]] void fail_for_memory(const char* action, Count bytes) {
@@ -102,24 +121,22 @@ class AnonymousRegion final : public platform::Region {
 
   void create(Count bytes) override {
     check_affordable(bytes);
-    file_ = checked_descriptor(memfd_create("tutti-window", MFD_CLOEXEC), "make shared memory");
-    if (TEMP_FAILURE_RETRY(ftruncate(file_.get(), bytes)) != 0) fail_for_memory("make", bytes);
-    // There a page that is refused later would be a SIGBUS. Elsewhere the first touch is better
-    // left to each rank, which then gets memory near its own core.
-    if (forbids_overcommit() && TEMP_FAILURE_RETRY(fallocate(file_.get(), 0, 0, bytes)) != 0) {
-      fail_for_memory("reserve", bytes);
-    }
+    const Count step = bytes_per_file(bytes);
+    for (Count rest = bytes; rest > 0; rest -= step) add_file(std::min(rest, step));
   }
 
-  // The connection waits in the listener's queue, with the descriptor in it.
+  // The connection waits in the listener's queue, with the descriptors in it.
   bool try_send(Address receiver) override {
     if (!connection_) connection_ = connect_to(receiver);
     Parcel parcel;
     cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
-    *header = {
-        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    const int number = file_.get();
-    std::memcpy(CMSG_DATA(header), &number, sizeof number);
+    const std::size_t length = files_.size() * sizeof(int);
+    *header = {.cmsg_len = CMSG_LEN(length), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    parcel.message.msg_controllen = CMSG_SPACE(length);
+    for (std::size_t index = 0; index < files_.size(); ++index) {
+      const int number = files_[index].get();
+      std::memcpy(CMSG_DATA(header) + index * sizeof number, &number, sizeof number);
+    }
     if (sendmsg(connection_.get(), &parcel.message, MSG_NOSIGNAL) == 1) {
       connection_.close();
       return true;
@@ -141,7 +158,7 @@ class AnonymousRegion final : public platform::Region {
 
   // Passes over the connections of strangers.
   void receive() override {
-    while (!file_) {
+    while (files_.empty()) {
       const Descriptor connection = checked_descriptor(
           accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "receive shared memory");
       Parcel parcel;
@@ -150,40 +167,63 @@ class AnonymousRegion final : public platform::Region {
         continue;
       }
       const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
-      if (header == nullptr || header->cmsg_type != SCM_RIGHTS) {
+      if (header != nullptr && header->cmsg_type == SCM_RIGHTS) adopt_files(*header);
+      if (files_.empty() || (parcel.message.msg_flags & MSG_CTRUNC) != 0) {
         fail(ErrorClass::rma_shared, "no descriptor is free for shared memory; see `ulimit -n`");
       }
-      int number = -1;
-      std::memcpy(&number, CMSG_DATA(header), sizeof number);
-      file_ = Descriptor(number);
     }
   }
 
   std::byte* map(Count alignment) override {
-    struct stat file {};
-    if (fstat(file_.get(), &file) != 0) fail_to("find the size of shared memory");
+    Count bytes = 0;
+    for (const Descriptor& file : files_) bytes += size_of_file(file);
     const Count page = sysconf(_SC_PAGESIZE);
     const Count step = std::max(alignment, page);
-    const auto span = static_cast<std::size_t>(file.st_size + step - page);
+    const auto span = static_cast<std::size_t>(bytes + step - page);
     void* room = mmap(nullptr, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (room == MAP_FAILED) fail_for_memory("map", file.st_size);
+    if (room == MAP_FAILED) fail_for_memory("map", bytes);
     reserved_ = {static_cast<std::byte*>(room), span};
     std::byte* start = reserved_.data() + (-reinterpret_cast<std::intptr_t>(room) & (step - 1));
-    if (mmap(start, static_cast<std::size_t>(file.st_size), PROT_READ | PROT_WRITE,
-             MAP_SHARED | MAP_FIXED, file_.get(), 0) == MAP_FAILED) {
-      fail_for_memory("map", file.st_size);
+    std::byte* next = start;
+    for (const Descriptor& file : files_) {
+      const auto length = static_cast<std::size_t>(size_of_file(file));
+      if (mmap(next, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0) ==
+          MAP_FAILED) {
+        fail_for_memory("map", bytes);
+      }
+      next += length;
     }
     return start;
   }
 
   void end_sharing() override {
-    file_.close();
+    files_.clear();
     listener_.close();
     connection_.close();
   }
 
  private:
-  Descriptor file_;
+  void add_file(Count bytes) {
+    files_.push_back(
+        checked_descriptor(memfd_create("tutti-window", MFD_CLOEXEC), "make shared memory"));
+    const int file = files_.back().get();
+    if (TEMP_FAILURE_RETRY(ftruncate(file, bytes)) != 0) fail_for_memory("make", bytes);
+    // There a page that is refused later would be a SIGBUS. Elsewhere the first touch is better
+    // left to each rank, which then gets memory near its own core.
+    if (forbids_overcommit() && TEMP_FAILURE_RETRY(fallocate(file, 0, 0, bytes)) != 0) {
+      fail_for_memory("reserve", bytes);
+    }
+  }
+
+  void adopt_files(const cmsghdr& header) {
+    for (std::size_t at = 0; CMSG_LEN(at) < header.cmsg_len; at += sizeof(int)) {
+      int number = -1;
+      std::memcpy(&number, CMSG_DATA(&header) + at, sizeof number);
+      files_.emplace_back(number);
+    }
+  }
+
+  std::vector<Descriptor> files_;  ///< In the order in which they are mapped.
   Descriptor listener_;
   Descriptor connection_;  ///< Kept from one try to the next.
   std::span<std::byte> reserved_;
