@@ -3,6 +3,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <bit>
 
 namespace tutti::host {
@@ -43,6 +45,27 @@ bool CrossMemory::read(const platform::MemoryCard& other, std::uintptr_t from, s
 bool CrossMemory::write(const platform::MemoryCard& other, const std::byte* from, std::uintptr_t to,
                         Count bytes) {
   return transfer(process_vm_writev, other.pid, const_cast<std::byte*>(from), to, bytes);
+}
+
+bool CrossMemory::copy_runs(const platform::MemoryCard& other, Direction direction,
+                            std::span<const Run> runs) {
+  constexpr std::size_t runs_per_call = 128;
+  const auto call = direction == Direction::read ? process_vm_readv : process_vm_writev;
+  std::array<iovec, runs_per_call> here;
+  std::array<iovec, runs_per_call> there;
+  while (!runs.empty()) {
+    const std::size_t count = std::min(runs.size(), runs_per_call);
+    Count bytes = 0;
+    for (std::size_t index = 0; index < count; ++index) {
+      const Run& run = runs[index];
+      here[index] = {run.local, static_cast<std::size_t>(run.bytes)};
+      there[index] = {std::bit_cast<void*>(run.remote), static_cast<std::size_t>(run.bytes)};
+      bytes += run.bytes;
+    }
+    if (call(other.pid, here.data(), count, there.data(), count, 0) != bytes) return false;
+    runs = runs.subspan(count);
+  }
+  return true;
 }
 
 }  // namespace tutti::host

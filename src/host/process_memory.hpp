@@ -18,6 +18,8 @@ class CrossMemory final : public platform::ProcessMemory {
             Count bytes) override;
   bool write(const platform::MemoryCard& other, const std::byte* from, std::uintptr_t to,
              Count bytes) override;
+  bool copy_runs(const platform::MemoryCard& other, Direction direction,
+                 std::span<const Run> runs) override;
 
   std::byte* allocate(Count bytes, Count alignment) override {
     return heap_.allocate(bytes, alignment);

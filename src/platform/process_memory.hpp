@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "base/types.hpp"
 #include "platform/presence.hpp"
@@ -27,6 +28,24 @@ class ProcessMemory {
   virtual bool read(const MemoryCard& other, std::uintptr_t from, std::byte* to, Count bytes) = 0;
   virtual bool write(const MemoryCard& other, const std::byte* from, std::uintptr_t to,
                      Count bytes) = 0;
+
+  enum class Direction : bool { read, write };
+  /// Bytes at an address of the other process, and their place in this one.
+  struct Run {
+    std::uintptr_t remote;
+    std::byte* local;
+    Count bytes;
+  };
+  /// Copies short runs, in order, with few system calls.
+  virtual bool copy_runs(const MemoryCard& other, Direction direction, std::span<const Run> runs) {
+    for (const Run& run : runs) {
+      if (direction == Direction::read ? !read(other, run.remote, run.local, run.bytes)
+                                       : !write(other, run.local, run.remote, run.bytes)) {
+        return false;
+      }
+    }
+    return true;
+  }
 
   /// A mappable block, or null if the caller has to take private memory. `alignment` is a power of
   /// two, and both numbers are multiples of a cache line.

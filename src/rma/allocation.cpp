@@ -19,7 +19,7 @@ constexpr Count page = 4 * kibibyte;
 constexpr Count absurd_size = Count{1} << 60;
 
 /// In order of weight. A rank that fails goes on with the exchange, so that none is left waiting.
-enum class Outcome : std::uint8_t { done, cannot_share, out_of_memory };
+enum class Outcome : std::uint8_t { done, cannot_share, cannot_map, out_of_memory };
 
 /// What each rank tells the first of those that it shares memory with.
 struct Application {
@@ -67,14 +67,17 @@ class Memory::Allocation {
       if (memory_.region_) memory_.region_->end_sharing();
     }
     agree();
-    // Processes in different containers can still have a window, by messages.
-    if (outcome_ == Outcome::cannot_share && memory_.flavour_ == Flavour::allocated) {
+    // Processes in different containers, or with too little address space for all parts, can still
+    // have a window.
+    memory_.is_private_ = memory_.flavour_ == Flavour::allocated && outcome_ != Outcome::done &&
+                          outcome_ != Outcome::out_of_memory;
+    if (memory_.is_private_) {
       outcome_ = Outcome::done;
       attempt([&] { allocate_privately(); });
       agree();
     }
     if (outcome_ != Outcome::done) {
-      fail(outcome_ == Outcome::out_of_memory ? ErrorClass::no_mem : ErrorClass::rma_shared, "{}",
+      fail(outcome_ == Outcome::cannot_share ? ErrorClass::rma_shared : ErrorClass::no_mem, "{}",
            cause_);
     }
     if (members().empty()) {
@@ -106,14 +109,13 @@ class Memory::Allocation {
   }
 
   template <class Step>
-  bool attempt(Step step) {
+  bool attempt(Step step, Outcome shortage = Outcome::out_of_memory) {
     if (outcome_ != Outcome::done) return false;
     try {
       step();
       return true;
     } catch (const Error& error) {
-      const bool memory = error.error_class() == ErrorClass::no_mem;
-      outcome_ = memory ? Outcome::out_of_memory : Outcome::cannot_share;
+      outcome_ = error.error_class() == ErrorClass::no_mem ? shortage : Outcome::cannot_share;
       cause_ = error.what();
       return false;
     }
@@ -151,8 +153,11 @@ class Memory::Allocation {
     if (regions == nullptr) fail(ErrorClass::rma_shared, "this platform has no shared memory");
     memory_.region_ = regions->open();
   }
-  void map_region() {
-    memory_.headers_ = reinterpret_cast<Header*>(memory_.region_->map(wish_.alignment));
+  bool map_region() {
+    const auto map = [&] {
+      memory_.headers_ = reinterpret_cast<Header*>(memory_.region_->map(wish_.alignment));
+    };
+    return attempt(map, Outcome::cannot_map);
   }
 
   void lead() {
@@ -193,7 +198,7 @@ class Memory::Allocation {
     }
     open_region();
     memory_.region_->create(end);
-    map_region();
+    if (!map_region()) return;
     for (std::size_t index = 0; index < applications.size(); ++index) {
       new (&memory_.headers_[index])
           Header{{}, offsets[index], applications[index].size, applications[index].unit};
@@ -221,13 +226,9 @@ class Memory::Allocation {
   void list_segments() {
     for (std::size_t index = 0; index < members().size(); ++index) {
       const int rank = members()[index];
-      const int node_rank = bootstrap().node_rank_of(comm_.group().at(rank));
-      if (node_rank == undefined) continue;
-      memory_.segments_.push_back({memory_.member_part(index),
-                                   &memory_.headers_[index].control,
-                                   {},
-                                   rank,
-                                   &endpoint_.peers().node_memory().presence(node_rank)});
+      if (bootstrap().node_rank_of(comm_.group().at(rank)) == undefined) continue;
+      memory_.segments_.push_back(
+          {memory_.member_part(index), &memory_.headers_[index].control, {}, rank});
     }
     memory_.index_segments(comm_.rank());
   }

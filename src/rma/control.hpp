@@ -1,12 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <limits>
 
 #include "base/types.hpp"
 
-// What the ranks that reach a part of a window directly share about it. Nothing here waits: a
+// What the ranks of a node share about a part of a window. Nothing here waits: a
 // failed try leaves a mark, and a release that finds the mark tells its caller to wake the others.
 
 namespace tutti::rma {
@@ -114,11 +115,32 @@ class AtomicZone {
   std::atomic<Offset> upper_ = 0;
 };
 
+/// The ranks of a node that a change has to wake. Those that are 64 apart share a bit.
+class Sleepers {
+ public:
+  void add(int node_rank) {
+    const std::uint64_t bit = std::uint64_t{1} << node_rank % 64;
+    if ((bits_.load() & bit) == 0) bits_.fetch_or(bit);
+  }
+  /// Removes all, and calls `wake(node_rank)` for each.
+  template <class Wake>
+  void take(int node_size, Wake wake) {
+    if (bits_.load() == 0) return;
+    for (std::uint64_t bits = bits_.exchange(0); bits != 0; bits &= bits - 1) {
+      for (int rank = std::countr_zero(bits); rank < node_size; rank += 64) wake(rank);
+    }
+  }
+
+ private:
+  std::atomic<std::uint64_t> bits_ = 0;
+};
+
 struct Control {
   /// Read by every atomic operation, so it is apart from what changes often.
   alignas(2 * cache_line) AtomicZone zone;
   alignas(2 * cache_line) EpochLock lock;
   UpdateGuard guard;
+  Sleepers sleepers;
 };
 
 }  // namespace tutti::rma

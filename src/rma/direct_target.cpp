@@ -34,33 +34,28 @@ void DirectTarget::update(const Accumulation& accumulation, Span part) {
 
 void DirectTarget::update_piece(const ReceiveBuffer& target, const SendBuffer& operand,
                                 const ReceiveBuffer& result, const Update& update) {
-  Pool& pool = endpoint_.pool();
-  const Scratch packed_operand(pool, operand.contiguous() ? 0 : operand.bytes);
-  const Scratch packed_result(pool, result.contiguous() ? 0 : result.bytes);
-  if (!operand.contiguous()) datatype::pack(operand, packed_operand.data());
-  const std::byte* in = operand.contiguous() ? operand.address : packed_operand.data();
-  std::byte* out = result.contiguous() ? result.address : packed_result.data();
-
   message::Progress& progress = endpoint_.progress();
-  if (uses_zone_ && target.bytes == update.element_bytes() && target.contiguous() &&
-      update.is_lock_free_at(target.address)) {
-    const Offset offset = target.address - segment_.base;
-    progress.wait_until([&] {
-      return segment_.control->zone.covers(offset, target.bytes) ||
-             memory_.try_widen_zone(segment_, offset, target.bytes);
-    });
-    update.apply_atomically(target.address, in, out);
-  } else {
-    progress.wait_until([&] { return memory_.try_update(segment_, update, target, in, out); });
-    state_.has_stored = true;
-  }
-  if (result.bytes == 0) return;
-  if (!result.contiguous()) datatype::unpack(out, result);
-  state_.patience -= DirectState::cost_of_look;
+  with_packed(endpoint_.pool(), operand, result, [&](const std::byte* in, std::byte* out) {
+    if (uses_zone_ && target.bytes == update.element_bytes() && target.contiguous() &&
+        update.is_lock_free_at(target.address)) {
+      const Offset offset = target.address - segment_.base;
+      Control& control = *segment_.control;
+      progress.wait_until([&] {
+        return control.zone.covers(offset, target.bytes) ||
+               memory_.node().try_guarded(control,
+                                          [&] { control.zone.include(offset, target.bytes); });
+      });
+      update.apply_atomically(target.address, in, out);
+    } else {
+      progress.wait_until([&] { return memory_.try_update(segment_, update, target, in, out); });
+      state_.has_stored = true;
+    }
+  });
+  if (result.bytes > 0) state_.patience -= DirectState::cost_of_look;
 }
 
 bool DirectTarget::lock(LockType type) {
-  endpoint_.progress().wait_until([&] { return segment_.control->lock.try_acquire(type); },
+  endpoint_.progress().wait_until([&] { return memory_.node().try_lock(*segment_.control, type); },
                                   awaiting_lock(comm_, rank()));
   return true;
 }

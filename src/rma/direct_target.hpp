@@ -29,7 +29,7 @@ class DirectTarget final : public Target {
 
   bool lock(LockType type) override;
   bool try_lock_shared() override { return segment_.control->lock.try_acquire(LockType::shared); }
-  bool unlock(LockType type) override { return memory_.release(segment_, type); }
+  bool unlock(LockType type) override { return memory_.node().unlock(*segment_.control, type); }
   Ref<message::Request> complete() override;
 
  private:

@@ -3,6 +3,7 @@
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
 #include "rma/message_target.hpp"
+#include "rma/neighbourhood.hpp"
 #include "rma/window.hpp"
 
 namespace tutti::rma {
@@ -18,10 +19,12 @@ void Window::choose_fence(bool has_neighbours) {
 
 // MPI_MODE_NOPRECEDE could save the wait. But other libraries forgive a program that gives it on
 // only some ranks, which would then read stale data.
-void Window::fence(bool is_last) {
+void Window::fence(bool is_last, bool is_first) {
   check_closed();
   order_memory();
-  if (fences_by_records_) {
+  if (neighbourhood_ && neighbourhood_->has_fence()) {
+    neighbourhood_->fence(is_first, is_last);
+  } else if (fences_by_records_) {
     exchange_fence_records();
     if (service_) dispatcher_->require_fences(service_->pass_fence());
   } else {

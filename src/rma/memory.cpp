@@ -36,11 +36,22 @@ Memory::Memory(const comm::Communicator& comm, Flavour flavour, Extent own)
 
 void Memory::stand_alone(const comm::Communicator& comm, Extent own) {
   private_control_ = std::make_unique<Control>();
-  segments_ = {{own, private_control_.get(), {}, comm.rank(), &endpoint_.peers().own_presence()}};
+  segments_ = {{own, private_control_.get(), {}, comm.rank()}};
   index_segments(comm.rank());
 }
 
+void Memory::share_own_part(Control& control, LogHead& log) {
+  own_->control = &control;
+  log_head_ = &log;
+}
+
+void Memory::adopt_segments(std::vector<Segment> segments, int own_rank) {
+  segments_ = std::move(segments);
+  index_segments(own_rank);
+}
+
 void Memory::index_segments(int own_rank) {
+  consecutive_ = 0;
   first_rank_ = segments_.front().rank;
   for (const Segment& segment : segments_) {
     if (segment.rank == first_rank_ + static_cast<int>(consecutive_)) ++consecutive_;
@@ -81,58 +92,46 @@ void Memory::attach(std::byte* base, Count size, const Leniency& leniency) {
     fail(ErrorClass::rma_attach, "size is {}, and so many bytes from {:#x} cannot exist", size,
          lower);
   }
-  if (size == 0) {
-    attached_besides_.emplace(lower, upper);
-    return;
-  }
-  const auto next = attached_.lower_bound(upper);
-  if (next != attached_.begin() && std::prev(next)->second > lower) {
-    const auto [start, end] = *std::prev(next);
+  const Attachment* other = size == 0 ? nullptr : attached_.find_overlap({lower, upper});
+  if (other != nullptr) {
     leniency.tolerate(
         Habit::loose_attachment, ErrorClass::rma_attach,
         "the {} bytes at {:#x} overlap the {} bytes at {:#x} that are attached already", size,
-        lower, end - start, start);
-    attached_besides_.emplace(lower, upper);
+        lower, other->upper - other->lower, other->lower);
+  }
+  if (size == 0 || other != nullptr) {
+    record({Attachment::Kind::besides, lower, upper});
     return;
   }
-  attached_.emplace_hint(next, lower, upper);
+  const platform::MemoryKey key = log_head_ == nullptr
+                                      ? platform::MemoryKey::none
+                                      : endpoint_.platform().process_memory->key_of(base, size);
+  record({Attachment::Kind::apart, lower, upper, key});
 }
 
 void Memory::detach(const std::byte* base, const Leniency& leniency) {
-  if (const auto other = attached_besides_.find(address_of(base));
-      other != attached_besides_.end()) {
-    attached_besides_.erase(other);
-  } else if (attached_.erase(address_of(base)) == 0) {
-    leniency.tolerate(Habit::loose_attachment, ErrorClass::rma_attach,
-                      "base is {:#x}, where no attached memory starts", address_of(base));
-  }
+  if (record({Attachment::Kind::removal, address_of(base)})) return;
+  leniency.tolerate(Habit::loose_attachment, ErrorClass::rma_attach,
+                    "base is {:#x}, where no attached memory starts", address_of(base));
 }
 
-bool Memory::is_attached(Offset lower, Offset upper) const {
-  auto block = attached_.upper_bound(lower);
-  if (block != attached_.begin()) --block;
-  for (; block != attached_.end() && block->first <= lower; ++block) {
-    if (block->second >= upper) return true;
-    lower = std::max(lower, block->second);
-  }
-  return std::ranges::any_of(attached_besides_, [&](const auto& other) {
-    return other.first <= lower && upper <= other.second;
+/// As Attachments::apply.
+bool Memory::record(const Attachment& change) {
+  if (log_head_ == nullptr) return attached_.apply(change);
+  bool is_valid = false;
+  endpoint_.progress().wait_until([&] {
+    return node_.try_guarded(*own_->control, [&] {
+      is_valid = attached_.apply(change);
+      if (is_valid) log_.append(*log_head_, change, attached_);
+    });
   });
-}
-
-// One datatype may reach into several blocks, with gaps between them.
-bool Memory::is_attached(const ReceiveBuffer& buffer) const {
-  for (Count done = 0; done < buffer.bytes;) {
-    const std::span<std::byte> run = run_at(buffer, done);
-    const Offset start = address_of(run.data());
-    if (!is_attached(start, start + std::ssize(run))) return false;
-    done += std::ssize(run);
-  }
-  return true;
+  return is_valid;
 }
 
 std::optional<ReceiveBuffer> Memory::resolve(const Extent& part, Offset displacement, Count count,
-                                             const Datatype* type, Fault& fault) const {
+                                             const Datatype* type, Fault& fault,
+                                             const Attachments* attached) const {
+  if (attached == nullptr) attached = &attached_;
   constexpr Offset most = std::numeric_limits<Offset>::max();
   const bool dynamic = flavour_ == Flavour::dynamic;
   const Span touched =
@@ -141,8 +140,8 @@ std::optional<ReceiveBuffer> Memory::resolve(const Extent& part, Offset displace
     std::byte* origin = displaced(part.base, *offset);
     const auto buffer = type == nullptr ? ReceiveBuffer::raw(origin, count)
                                         : ReceiveBuffer::of(origin, count, *type);
-    if (!dynamic || is_attached(*offset + touched.lower, *offset + touched.upper) ||
-        is_attached(buffer)) {
+    if (!dynamic || attached->covers(Span{*offset + touched.lower, *offset + touched.upper}) ||
+        attached->covers(buffer)) {
       return buffer;
     }
   }
@@ -150,10 +149,11 @@ std::optional<ReceiveBuffer> Memory::resolve(const Extent& part, Offset displace
   return {};
 }
 
-ReceiveBuffer Memory::require(const Extent& part, const Place& place) const {
+ReceiveBuffer Memory::require(const Extent& part, const Place& place,
+                              const Attachments* attached) const {
   Fault fault;
   const std::optional<ReceiveBuffer> memory =
-      resolve(part, place.displacement, place.count, &place.type, fault);
+      resolve(part, place.displacement, place.count, &place.type, fault, attached);
   if (!memory) fail(ErrorClass::rma_range, "{}", fault.describe(place.rank));
   return *memory;
 }
@@ -161,43 +161,16 @@ ReceiveBuffer Memory::require(const Extent& part, const Place& place) const {
 bool Memory::try_update(Segment& segment, const Update& update, const ReceiveBuffer& target,
                         const std::byte* operand, std::byte* result) {
   // With no other rank at this memory, the rank's own lock makes every update atomic.
-  if (segments_.size() == 1) {
+  if (segments_.size() == 1 && log_head_ == nullptr) {
     update.apply_guarded(target, operand, result, {}, endpoint_.pool());
     return true;
   }
-  if (!segment.control->guard.try_acquire()) return false;
-  const auto release_guard = [&] {
-    if (segment.control->guard.release()) wake_neighbours();
-  };
-  Span zone = segment.control->zone.span();
-  const Offset base = address_of(segment.base);
-  zone = zone.lower < zone.upper ? Span{base + zone.lower, base + zone.upper} : Span{};
-  try {
+  return node_.try_guarded(*segment.control, [&] {
+    Span zone = segment.control->zone.span();
+    const Offset base = address_of(segment.base);
+    zone = zone.lower < zone.upper ? Span{base + zone.lower, base + zone.upper} : Span{};
     update.apply_guarded(target, operand, result, zone, endpoint_.pool());
-  } catch (...) {
-    release_guard();
-    throw;
-  }
-  release_guard();
-  return true;
-}
-
-bool Memory::try_widen_zone(Segment& segment, Offset offset, Count bytes) {
-  if (!segment.control->guard.try_acquire()) return false;
-  segment.control->zone.include(offset, bytes);
-  if (segment.control->guard.release()) wake_neighbours();
-  return true;
-}
-
-bool Memory::release(Segment& segment, LockType type) {
-  const bool awaited = segment.control->lock.release(type);
-  if (awaited) wake_neighbours();
-  return awaited;
-}
-
-// This rank is among them, for its other threads.
-void Memory::wake_neighbours() {
-  for (const Segment& segment : segments_) endpoint_.platform().waiting.notify(*segment.presence);
+  });
 }
 
 }  // namespace tutti::rma

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdlib>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,6 +8,8 @@
 #include "base/memcheck.hpp"
 #include "comm/communicator.hpp"
 #include "platform/shared_regions.hpp"
+#include "rma/attachments.hpp"
+#include "rma/local_node.hpp"
 #include "rma/update.hpp"
 
 namespace tutti::rma {
@@ -62,7 +63,6 @@ struct Segment : Extent {
   Control* control = nullptr;
   Access access;
   int rank = 0;
-  platform::Presence* presence = nullptr;
 };
 
 /// The memory of a window: this rank's own part, and those of the ranks that it shares memory with.
@@ -81,6 +81,9 @@ class Memory {
   Memory(comm::Communicator& comm, Flavour flavour, const Wish& wish);
 
   Flavour flavour() const { return flavour_; }
+  const LocalNode& node() const { return node_; }
+  /// Whether no rank's part was made in shared memory. It is the same on all ranks.
+  bool is_private() const { return is_private_; }
   Segment& own() { return *own_; }
   std::span<Segment> segments() { return segments_; }
 
@@ -102,23 +105,30 @@ class Memory {
     }
   }
 
+  /// For a private part that the neighbours reach all the same. Both lie in shared memory.
+  void share_own_part(Control& control, LogHead& log);
+  /// For private parts that the neighbours have been able to map.
+  void adopt_segments(std::vector<Segment> segments, int own_rank);
+  /// Whether all who update a part can use atomic instructions on it.
+  bool has_atomic_zones() const {
+    return flavour_ != Flavour::dynamic && (log_head_ == nullptr || segments_.size() > 1);
+  }
+
   void attach(std::byte* base, Count size, const Leniency& leniency);
   void detach(const std::byte* base, const Leniency& leniency);
 
   /// The memory that `count` elements at a displacement mean, or nothing if some lie outside the
-  /// window. Without a type, `count` is in bytes.
+  /// window. Without a type, `count` is in bytes. `attached` is another rank's table, or null.
   std::optional<ReceiveBuffer> resolve(const Extent& part, Offset displacement, Count count,
-                                       const Datatype* type, Fault& fault) const;
+                                       const Datatype* type, Fault& fault,
+                                       const Attachments* attached = nullptr) const;
   /// The same for an origin, which fails at once.
-  ReceiveBuffer require(const Extent& part, const Place& place) const;
+  ReceiveBuffer require(const Extent& part, const Place& place,
+                        const Attachments* attached = nullptr) const;
 
   /// One piece of an accumulate, unless another rank holds the segment's guard.
   bool try_update(Segment& segment, const Update& update, const ReceiveBuffer& target,
                   const std::byte* operand, std::byte* result);
-  /// Makes an element part of the AtomicZone, unless another rank holds the guard.
-  bool try_widen_zone(Segment& segment, Offset offset, Count bytes);
-  /// True if somebody was waiting for the lock.
-  bool release(Segment& segment, LockType type);
 
  private:
   /// A region starts with one of these for each member.
@@ -136,16 +146,16 @@ class Memory {
   void stand_alone(const comm::Communicator& comm, Extent own);
   void index_segments(int own_rank);
   Extent member_part(std::size_t index) const;
-  bool is_attached(Offset lower, Offset upper) const;
-  bool is_attached(const ReceiveBuffer& buffer) const;
-  void wake_neighbours();
+  bool record(const Attachment& change);
 
   int first_rank_ = 0;
   unsigned consecutive_ = 0;
   std::vector<Segment> segments_;  ///< By rank.
   Segment* own_ = nullptr;
   message::Endpoint& endpoint_;
+  LocalNode node_{endpoint_};
   Flavour flavour_;
+  bool is_private_ = true;
   bool is_under_memcheck_ =
       (flavour_ == Flavour::allocated || flavour_ == Flavour::shared) && is_under_memcheck();
 
@@ -156,9 +166,9 @@ class Memory {
   std::vector<int> members_;  ///< The ranks that map the region, in order.
   Header* headers_ = nullptr;
 
-  std::map<Offset, Offset> attached_;  ///< From each start to its end.
-  /// The same for the blocks that are empty, or that overlapped one of those.
-  std::multimap<Offset, Offset> attached_besides_;
+  Attachments attached_;
+  AttachmentLog log_;
+  LogHead* log_head_ = nullptr;  ///< Null unless the own part is private and shared all the same.
 };
 
 }  // namespace tutti::rma

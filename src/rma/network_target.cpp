@@ -34,12 +34,13 @@ Count longest_piece_of(const SendBuffer& origin) {
 }  // namespace
 
 NetworkTarget::NetworkTarget(ExportedWindow& window, const Memory& memory, Segment* segment,
-                             std::unique_ptr<Target> other_way)
+                             bool on_node, std::unique_ptr<Target> other_way)
     : Target(other_way->rank(), segment),
       window_(window),
       transfers_(window.transfers()),
       memory_(memory),
       other_way_(std::move(other_way)),
+      is_on_node_(on_node),
       process_(window.communicator().group().at(rank())),
       queue_(rank()) {
   if (window.types().has_locks()) lock_.emplace(window, rank());
@@ -55,7 +56,7 @@ RemoteMemory::Place NetworkTarget::place_of(const std::byte* address) const {
 }
 
 void NetworkTarget::put(const SendBuffer& from, const Place& to, OperationRequest* request) {
-  if (is_near()) return other_way_->put(from, to, request);
+  if (is_on_node_) return other_way_->put(from, to, request);
   const ReceiveBuffer target = locate(to).window(0, from.bytes);
   if (is_fragmented(target)) return other_way_->put(from, to, request);
   for_each_run(target, {0, from.bytes}, longest_piece_of(from),
@@ -65,7 +66,7 @@ void NetworkTarget::put(const SendBuffer& from, const Place& to, OperationReques
 }
 
 void NetworkTarget::get(const ReceiveBuffer& to, const Place& from, OperationRequest* request) {
-  if (is_near()) return other_way_->get(to, from, request);
+  if (is_on_node_) return other_way_->get(to, from, request);
   const ReceiveBuffer source = locate(from);
   if (is_fragmented(source)) return other_way_->get(to, from, request);
   for_each_run(

@@ -7,8 +7,8 @@ namespace tutti::rma {
 /// A rank of an exported window, which need not call MPI for what the network does.
 class NetworkTarget final : public Target {
  public:
-  /// `other_way` reaches the rank for the rest, and for all puts and gets if there is a `segment`.
-  NetworkTarget(ExportedWindow& window, const Memory& memory, Segment* segment,
+  /// `other_way` reaches the rank for the rest, and for all puts and gets if it is `on_node`.
+  NetworkTarget(ExportedWindow& window, const Memory& memory, Segment* segment, bool on_node,
                 std::unique_ptr<Target> other_way);
 
   void put(const SendBuffer& from, const Place& to, OperationRequest* request) override;
@@ -32,6 +32,7 @@ class NetworkTarget final : public Target {
   NetworkTransfers& transfers_;
   const Memory& memory_;
   std::unique_ptr<Target> other_way_;
+  bool is_on_node_;
   ProcessId process_;
   const ExportedWindow::Entry* entry_ = nullptr;  ///< From the first `locate` on.
   NetworkTransfers::Queue queue_;

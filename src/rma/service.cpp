@@ -107,7 +107,7 @@ bool Service::take_batches() {
 /// Gives the lock to those at the front of the queue that can have it. True if there were any.
 bool Service::admit(Queue& waiting, LockType type) {
   bool any = false;
-  while (!waiting.empty() && memory_.own().control->lock.try_acquire(type)) {
+  while (!waiting.empty() && memory_.node().try_lock(*memory_.own().control, type)) {
     Origin& origin = waiting.pop_front();
     origin.held = type;
     origin.position += Record().length();
@@ -169,7 +169,7 @@ bool Service::perform(Origin& origin, const Record& record, const std::byte* ope
     case Action::lock_shared: stand_aside(origin, readers_); return false;
     case Action::unlock:
       if (origin.has_transfers()) return false;
-      memory_.release(memory_.own(), origin.held);
+      memory_.node().unlock(*memory_.own().control, origin.held);
       break;
     case Action::complete:
       if (origin.has_transfers()) return false;
@@ -254,7 +254,7 @@ bool Service::update(Origin& origin, const Record& record, const std::byte* oper
   Scratch large_result(endpoint_.pool(), record.result_bytes() - inline_bytes);
   std::byte* result =
       inline_bytes > 0 ? origin.reply.extend(endpoint_.pool(), inline_bytes) : large_result.data();
-  const Update update(record.recipe, &operation(record.recipe.operation));
+  const Update update(record.recipe, &operations_[record.recipe.operation]);
   if (!memory_.try_update(memory_.own(), update, *target,
                           record.recipe.only_reads() ? nullptr : operand, result)) {
     origin.reply.shorten(inline_bytes);
@@ -266,12 +266,6 @@ bool Service::update(Origin& origin, const Record& record, const std::byte* oper
     send_result(origin, SendBuffer::raw(result, record.bytes));
   }
   return true;
-}
-
-const op::Operation& Service::operation(op::Builtin builtin) {
-  Ref<const op::Operation>& known = operations_[static_cast<std::size_t>(builtin)];
-  if (!known) known = op::make_builtin(builtin);
-  return *known;
 }
 
 }  // namespace tutti::rma

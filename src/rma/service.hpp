@@ -88,7 +88,6 @@ class Service final : message::Activity, message::Listener {
   std::optional<ReceiveBuffer> resolve(Origin& origin, const Record& record);
   void refuse_fetch(Origin& origin, const Record& record);
   void send_result(Origin& origin, const SendBuffer& result);
-  const op::Operation& operation(op::Builtin builtin);
 
   const comm::Communicator& comm_;
   message::Endpoint& endpoint_;
@@ -105,8 +104,7 @@ class Service final : message::Activity, message::Listener {
   Count completions_ = 0;
   Count passed_fences_ = 0;
   bool closing_ = false;
-  std::array<Ref<const op::Operation>, static_cast<std::size_t>(op::Builtin::no_op) + 1>
-      operations_;
+  Operations operations_;
 };
 
 }  // namespace tutti::rma

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rma/neighbourhood.hpp"
 #include "rma/window.hpp"
 
 namespace tutti::rma {
@@ -90,7 +91,7 @@ void Window::post(const group::Group& origins, bool unchecked) {
   exposed_ = true;
   order_memory();
   for (const int rank : ranks) {
-    if (memory_->find(rank) == nullptr) {
+    if (!is_on_node(rank)) {
       ++served_completions_;
     } else {
       direct_completions_.push_back(
@@ -229,7 +230,7 @@ void Window::unlock(int rank) {
   if (locked.is_near()) return keep_pace(awaited ? 2 * full_patience : cost_of_look);
   std::erase_if(unconfirmed_, [&](const auto& entry) { return entry.second == rank; });
   locked.flush(Completion::remote);
-  keep_pace(1);
+  keep_pace(awaited ? 2 * full_patience : 1);
   report_fault();
 }
 
@@ -297,7 +298,7 @@ void Window::unlock_all() {
   for (const int rank : std::exchange(epoch_targets_, {})) {
     Target& locked = target(rank);
     locked.access() = {};
-    locked.unlock(LockType::shared);
+    awaited |= locked.unlock(LockType::shared);
   }
   flush_targets(Completion::remote);
   keep_pace(awaited ? 2 * full_patience : cost_of_look);
@@ -323,9 +324,11 @@ void Window::flush_slowly(int rank, Completion completion) {
     if (epoch_ != Epoch::locks) fail(ErrorClass::rma_sync, refusal, rank);
     return leniency_.tolerate(Habit::flush_without_lock, ErrorClass::rma_sync, refusal, rank);
   }
-  if (memory_->find(rank) != nullptr) return finish_direct_operations(completion);
-  target(rank).flush(completion);
-  keep_pace(1);
+  Target& flushed = target(rank);
+  if (flushed.is_near()) return finish_direct_operations(completion);
+  flushed.flush(completion);
+  // A poll would wait for the operations on neighbours, which a local flush need not.
+  if (completion == Completion::remote || service_ || neighbourhood_->is_idle()) keep_pace(1);
   report_fault();
 }
 

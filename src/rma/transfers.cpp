@@ -76,11 +76,38 @@ bool Window::try_update_word(const void* operand, void* result, const Place& pla
   const op::Kernel kernel = operation.kernel(recipe.basic);
   const bool is_valid = kernel != nullptr || recipe.operation == op::Builtin::replace ||
                         (recipe.only_reads() && result != nullptr);
-  std::byte* element = is_valid ? find_element(place, width) : nullptr;
-  if (element == nullptr) return false;
-  update_word(element, recipe, kernel, operand, result);
+  if (!is_valid) return false;
+  if (std::byte* element = find_element(place, width)) {
+    update_word(element, recipe, kernel, operand, result);
+  } else if (!try_under_guard(place, recipe, kernel, operand, result)) {
+    return false;
+  }
   if (result != nullptr) direct_.patience -= cost_of_look;
   return true;
+}
+
+bool Window::try_compare_under_guard(const void* value, const void* expected, void* result,
+                                     const Place& place) {
+  const auto width = static_cast<std::size_t>(place.type.size());
+  std::array<std::byte, 2 * sizeof(std::uint64_t)> operand{};
+  std::memcpy(operand.data(), value, width);
+  std::memcpy(operand.data() + width, expected, width);
+  const Recipe recipe{.basic = place.type.shape().basic, .compares = true};
+  if (!try_under_guard(place, recipe, nullptr, operand.data(), result)) return false;
+  direct_.patience -= cost_of_look;
+  return true;
+}
+
+/// For one element of this rank's own part, where its neighbours' kernel updates it too.
+bool Window::try_under_guard(const Place& place, const Recipe& recipe, op::Kernel kernel,
+                             const void* operand, void* result) {
+  if (memory_->has_atomic_zones() || exported_) return false;
+  const Count width = place.type.size();
+  std::byte* element = find_quickly(place, width);
+  return element != nullptr && is_aligned(element, width) &&
+         memory_->node().try_guarded(*memory_->own().control, [&] {
+           update_word(element, recipe, kernel, operand, result);
+         });
 }
 
 }  // namespace tutti::rma

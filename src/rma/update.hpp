@@ -118,10 +118,11 @@ class Update {
   /// For the holder of the UpdateGuard. `zone` is the AtomicZone, as addresses.
   void apply_guarded(const ReceiveBuffer& target, const std::byte* operand, std::byte* result,
                      Span zone, Pool& pool) const;
-
- private:
+  /// The same for a packed target and an empty zone.
   void apply_plainly(std::byte* packed, Count bytes, const std::byte* operand,
                      std::byte* result) const;
+
+ private:
   void apply_near_zone(std::span<std::byte> run, const std::byte* operand, std::byte* result,
                        Span zone) const;
   void combine_pairs(std::byte* packed, Count bytes, const std::byte* operand) const;
@@ -133,5 +134,30 @@ class Update {
   Count element_bytes_;
   bool lock_free_;
 };
+
+/// The predefined operations, for a target that is sent recipes. Each is made on first use.
+class Operations {
+ public:
+  const op::Operation& operator[](op::Builtin builtin) {
+    Ref<const op::Operation>& known = known_[static_cast<std::size_t>(builtin)];
+    if (!known) known = op::make_builtin(builtin);
+    return *known;
+  }
+
+ private:
+  std::array<Ref<const op::Operation>, static_cast<std::size_t>(op::Builtin::no_op) + 1> known_;
+};
+
+/// Calls `action(operand, result)` with the packed forms that an Update takes.
+template <class Action>
+void with_packed(Pool& pool, const SendBuffer& operand, const ReceiveBuffer& result,
+                 Action action) {
+  const Scratch packed_operand(pool, operand.contiguous() ? 0 : operand.bytes);
+  const Scratch packed_result(pool, result.contiguous() ? 0 : result.bytes);
+  if (!operand.contiguous()) datatype::pack(operand, packed_operand.data());
+  action(operand.contiguous() ? operand.address : packed_operand.data(),
+         result.contiguous() ? result.address : packed_result.data());
+  if (!result.contiguous()) datatype::unpack(packed_result.data(), result);
+}
 
 }  // namespace tutti::rma

@@ -5,6 +5,7 @@
 #include "platform/transport.hpp"
 #include "rma/allocation.hpp"
 #include "rma/message_target.hpp"
+#include "rma/neighbour_target.hpp"
 #include "rma/network_target.hpp"
 
 namespace tutti::rma {
@@ -21,7 +22,8 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
   comm_ = comm::derive(parent, agree_on_context(parent, collective::Kind::win_create),
                        parent.membership());
   const bool contiguous = flavour == Flavour::shared && !hints_.allows_gaps();
-  const bool has_neighbours = ranks_on_own_node(*comm_).size() > 1;
+  const std::vector<int> members = ranks_on_own_node(*comm_);
+  const bool has_neighbours = members.size() > 1;
   std::array<Count, 7> largest{own.size,
                                -own.size,
                                own.unit,
@@ -38,14 +40,19 @@ Window::Window(comm::Communicator& parent, Flavour flavour, Extent own, const co
     memory_.emplace(*comm_, flavour, own);
   }
   own_ = memory_->own();
+  if (largest[6] != 0 && memory_->is_private()) {
+    neighbourhood_ = Neighbourhood::open(*comm_, *memory_, members);
+  }
   near_targets_.resize(memory_->segments().size());
   dispatcher_.emplace(*comm_);
   // A receive that is always posted would keep the rank's other messages off their fastest path.
-  if (std::ssize(memory_->segments()) == size_) return;
+  if ((neighbourhood_ ? std::ssize(members) : std::ssize(memory_->segments())) == size_) return;
   service_.emplace(*comm_, *memory_);
   export_to_network();
   choose_fence(largest[6] != 0);
 }
+
+Window::~Window() = default;
 
 // Each condition is the same on all ranks.
 void Window::export_to_network() {
@@ -64,44 +71,57 @@ void Window::free() {
   run(comm_->channel(), collective::Kind::win_free,
       [](collective::Peers peers) { return collective::barrier(peers); });
   endpoint_.progress().wait_until([&] { return !service_ || service_->is_idle(); });
+  recent_target_ = nullptr;
   near_targets_.clear();
   far_targets_.clear();
   service_.reset();
   if (exported_) exported_->close();
+  const std::unique_ptr<Neighbourhood> neighbourhood = std::move(neighbourhood_);
   memory_.reset();
+  if (neighbourhood) neighbourhood->report_fault();
   report_fault();
 }
 
-Target& Window::target(int rank) {
+void Window::find_target(int rank) {
   Segment* segment = memory_->find(rank);
   std::unique_ptr<Target>& known =
       segment != nullptr
           ? near_targets_[static_cast<std::size_t>(segment - memory_->segments().data())]
           : far_targets_[rank];
   if (!known) known = make_target(rank, segment);
-  return *known;
+  recent_target_ = known.get();
+}
+
+/// Whether the rank and this one reach each other with no Service.
+bool Window::is_on_node(int rank) {
+  return memory_->find(rank) != nullptr || (neighbourhood_ && neighbourhood_->includes(rank));
 }
 
 std::unique_ptr<Target> Window::make_target(int rank, Segment* segment) {
   std::unique_ptr<Target> target;
-  if (segment == nullptr) {
+  const bool on_node = is_on_node(rank);
+  if (!on_node) {
     target = std::make_unique<MessageTarget>(rank, *dispatcher_, *memory_, is_uniform_);
+  } else if (segment == nullptr) {
+    target = std::make_unique<NeighbourTarget>(rank, *neighbourhood_, *memory_, direct_);
   } else {
     // The short paths use atomic instructions all over the zone, whatever type the network has.
-    const bool uses_zone = flavour_ != Flavour::dynamic && !exported_;
+    const bool uses_zone = memory_->has_atomic_zones() && !exported_;
     target = std::make_unique<DirectTarget>(*comm_, *memory_, *segment, direct_, uses_zone);
   }
   if (!exported_) return target;
-  return std::make_unique<NetworkTarget>(*exported_, *memory_, segment, std::move(target));
+  return std::make_unique<NetworkTarget>(*exported_, *memory_, segment, on_node, std::move(target));
 }
 
 void Window::flush_targets(Completion completion) {
   dispatcher_->flush_all(completion);
+  if (neighbourhood_) neighbourhood_->flush_all(completion);
   if (exported_) exported_->transfers().flush_all(completion);
 }
 
 void Window::report_fault() {
   dispatcher_->report_fault();
+  if (neighbourhood_) neighbourhood_->report_fault();
   if (exported_) exported_->transfers().report_fault();
 }
 
@@ -130,11 +150,17 @@ void Window::require_flavour(bool dynamic) const {
 
 // Even to find out that nothing is under way takes a good part of the time of a flush.
 void Window::poll_after_flushes() {
-  flushes_until_poll_ = service_ ? 1 : 16;
+  flushes_until_poll_ = service_ || (neighbourhood_ && memory_->segments().size() == 1) ? 1 : 16;
   keep_pace(flushes_until_poll_);
 }
 
+// A poll would send what is gathering, one operation at a time.
+void Window::pace_request() {
+  if (dispatcher_->is_idle() && (!neighbourhood_ || neighbourhood_->is_idle())) keep_pace(1);
+}
+
 void Window::keep_pace(Count cost) {
+  if (neighbourhood_) neighbourhood_->serve();
   direct_.patience -= cost;
   if (direct_.patience >= 0) return endpoint_.progress().keep_moving();
   direct_.patience = full_patience;

@@ -14,6 +14,8 @@
 
 namespace tutti::rma {
 
+class Neighbourhood;
+
 /// A rank's view of a window. It keeps the epochs, and reaches each rank through a Target. Only the
 /// short paths to a part that is mapped here, a Segment, go round that.
 ///
@@ -23,6 +25,8 @@ class Window final : public comm::ErrorOwner {
   /// Collective over an intracommunicator. `own.base` counts only for a created window.
   Window(comm::Communicator& parent, Flavour flavour, Extent own, const comm::Info* info,
          Ref<const comm::ErrorHandler> error_handler, Leniency leniency = {});
+  ~Window() override;
+
   /// Fails if an epoch is open.
   void check_closed() const;
   /// Collective. It ends all use of the window, even if it throws.
@@ -86,7 +90,9 @@ class Window final : public comm::ErrorOwner {
       return try_update_word(operand, result, Place{place}, operation);
     }
     std::byte* element = find_element(place, width);
-    if (element == nullptr) return false;
+    if (element == nullptr) [[unlikely]] {
+      return try_update_word(operand, result, Place{place}, operation);
+    }
     with_word(element, width, [&]<class Word>(Word* address) {
       const Word before = std::atomic_ref(*address).fetch_add(word_at<Word>(operand));
       if (result != nullptr) std::memcpy(result, &before, sizeof before);
@@ -97,7 +103,9 @@ class Window final : public comm::ErrorOwner {
                                                    void* result, const Place& place) {
     const Count width = atomic_width_of(place.type);
     std::byte* element = width > 0 ? find_element(place, width) : nullptr;
-    if (element == nullptr) return false;
+    if (element == nullptr) [[unlikely]] {
+      return width > 0 && try_compare_under_guard(value, expected, result, Place{place});
+    }
     with_word(element, width, [&]<class Word>(Word* address) {
       auto before = word_at<Word>(expected);
       if (!std::atomic_ref(*address).compare_exchange_strong(before, word_at<Word>(value))) {
@@ -112,16 +120,14 @@ class Window final : public comm::ErrorOwner {
     return endpoint_.pool().create<OperationRequest>(endpoint_.pool());
   }
   /// Follows an operation that has a request, as waiting for that may never poll.
-  void pace_request() {
-    if (dispatcher_->is_idle()) keep_pace(1);
-  }
+  void pace_request();
 
   // Synchronisation (fence.cpp, synchronisation.cpp). `unchecked` is MPI_MODE_NOCHECK.
 
   using Completion = rma::Completion;
 
-  /// `is_last` is MPI_MODE_NOSUCCEED.
-  void fence(bool is_last);
+  /// `is_last` is MPI_MODE_NOSUCCEED, and `is_first` MPI_MODE_NOPRECEDE.
+  void fence(bool is_last, bool is_first = false);
   void post(const group::Group& origins, bool unchecked);
   void start(const group::Group& targets, bool unchecked);
   void complete();
@@ -210,6 +216,10 @@ class Window final : public comm::ErrorOwner {
   }
   bool try_update_word(const void* operand, void* result, const Place& place,
                        const op::Operation& operation);
+  bool try_compare_under_guard(const void* value, const void* expected, void* result,
+                               const Place& place);
+  bool try_under_guard(const Place& place, const Recipe& recipe, op::Kernel kernel,
+                       const void* operand, void* result);
 
   [[gnu::always_inline]] void finish_direct_operations(Completion completion) {
     order_memory(std::memory_order_acq_rel);
@@ -226,7 +236,12 @@ class Window final : public comm::ErrorOwner {
 
   void export_to_network();
   /// Made on first use, and never moved.
-  Target& target(int rank);
+  Target& target(int rank) {
+    if (recent_target_ == nullptr || recent_target_->rank() != rank) find_target(rank);
+    return *recent_target_;
+  }
+  void find_target(int rank);
+  bool is_on_node(int rank);
   std::unique_ptr<Target> make_target(int rank, Segment* segment);
   Target& open_target(const Place& place);
   void flush_targets(Completion completion);
@@ -256,11 +271,14 @@ class Window final : public comm::ErrorOwner {
   message::Endpoint& endpoint_;
   Ref<comm::Communicator> comm_;
   std::optional<Memory> memory_;
+  /// Null if the node's parts were made in shared memory, or cannot be reached.
+  std::unique_ptr<Neighbourhood> neighbourhood_;
   std::optional<Dispatcher> dispatcher_;
-  std::optional<Service> service_;            ///< Absent if all ranks reach each other directly.
+  std::optional<Service> service_;            ///< Absent if no rank is reached by messages.
   std::unique_ptr<ExportedWindow> exported_;  ///< Null unless the network reaches all ranks.
   std::vector<std::unique_ptr<Target>> near_targets_;  ///< In the order of the segments.
   std::unordered_map<int, std::unique_ptr<Target>> far_targets_;
+  Target* recent_target_ = nullptr;
 
   Flavour flavour_;
   Extent own_;

@@ -41,7 +41,7 @@ struct RingBlock {
 class NodeMemory {
  public:
   static constexpr int most_endpoints = 16;
-  static constexpr Count window_area_bytes = 192 * kibibyte;
+  static constexpr Count window_area_bytes = 512 * kibibyte;
 
   explicit NodeMemory(platform::Bootstrap& bootstrap);
 

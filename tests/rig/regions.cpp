@@ -10,6 +10,8 @@ class FakeRegions::Region final : public platform::Region {
 
   // Filled with rubbish, as nothing may rely on zeros.
   void create(Count bytes) override {
+    if (owner_.sharing_ == Sharing::out_of_memory)
+      fail(ErrorClass::no_mem, "the rig has no memory");
     block_ = std::make_shared<std::vector<std::byte>>(bytes + page, std::byte{0xa5});
   }
   bool try_send(Address receiver) override {
@@ -26,8 +28,8 @@ class FakeRegions::Region final : public platform::Region {
 
   std::byte* map(Count alignment) override {
     if (owner_.sharing_ == Sharing::denied) fail(ErrorClass::other, "the rig denies sharing");
-    if (owner_.sharing_ == Sharing::out_of_memory || alignment > page) {
-      fail(ErrorClass::no_mem, "the rig has no memory");
+    if (owner_.sharing_ == Sharing::out_of_addresses || alignment > page) {
+      fail(ErrorClass::no_mem, "the rig has no address space");
     }
     return block_->data() + (-reinterpret_cast<std::intptr_t>(block_->data()) & (page - 1));
   }

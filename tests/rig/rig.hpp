@@ -17,8 +17,9 @@ enum class DirectCopy { works, denied, fails_at_random };
 /// exposed buffers, at random failing to.
 enum class NetworkKind { packets, stream, rdma };
 
-/// What happens when the last rank maps a region.
-enum class Sharing { works, denied, out_of_memory };
+/// What happens when the last rank maps a region, or for `out_of_memory` when the one before it
+/// creates one.
+enum class Sharing { works, denied, out_of_addresses, out_of_memory };
 
 /// The network's own one-sided operations.
 enum class RemoteAccess {

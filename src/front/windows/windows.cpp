@@ -256,7 +256,7 @@ void compare_and_swap_slowly(const void* origin, const void* compare, void* resu
 void win_fence(Call& /*call*/, Assertions assertions, Window& win) {
   using enum Assertions::Flag;
   assertions.allow_only({no_store, no_put, no_precede, no_succeed});
-  win.fence(assertions.has(no_succeed));
+  win.fence(assertions.has(no_succeed), assertions.has(no_precede));
 }
 
 void win_post(Call& /*call*/, const Group& origins, Assertions assertions, Window& win) {

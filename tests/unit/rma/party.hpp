@@ -15,19 +15,25 @@ using Cell = std::int64_t;
 using Cells = std::vector<Cell>;
 using op::Builtin;
 
+/// Which ranks take the memory of a created or dynamic window from the mappable heap.
+enum class Heap { none, even_ranks, all };
+
 /// One rank, with a window of cells that start as zero.
 class Party {
  public:
   explicit Party(message::Endpoint& endpoint) : services_(endpoint) {}
 
-  void open(Flavour flavour, Count cells) {
+  void open(Flavour flavour, Count cells, Heap heap = Heap::none) {
     flavour_ = flavour;
     // Ranks differ in size, unless they are even in number, so that both kinds of check run.
     const Count bytes = (cells + size % 2 * rank) * Count{sizeof(Cell)};
     storage_.assign(static_cast<std::size_t>(cells + rank), 0);
     Extent own{reinterpret_cast<std::byte*>(storage_.data()), bytes, sizeof(Cell)};
-    window = make_ref<Window>(*world_, flavour, flavour == Flavour::dynamic ? Extent() : own,
-                              nullptr, handler_);
+    if (heap == Heap::all || (heap == Heap::even_ranks && rank % 2 == 0)) {
+      own.base =
+          endpoint().platform().process_memory->allocate(round_up(bytes, cache_line), cache_line);
+    }
+    window = make_window(flavour, flavour == Flavour::dynamic ? Extent() : own);
     if (flavour == Flavour::dynamic) window->attach(own.base, bytes);
     if (flavour != Flavour::dynamic) own = window->own();
     memory = {reinterpret_cast<Cell*>(own.base), static_cast<std::size_t>(cells)};
@@ -37,6 +43,10 @@ class Party {
     run(world_->channel(), collective::Kind::allgather, [&](collective::Peers peers) {
       return allgather(peers, {}, collective::ReceiveBlocks::raw(bases_.data(), sizeof(Offset)));
     });
+  }
+
+  Ref<Window> make_window(Flavour flavour, Extent own) const {
+    return make_ref<Window>(*world_, flavour, own, nullptr, handler_);
   }
 
   Place place(int target, Count first, Count count, const Datatype* type = nullptr) const {
@@ -92,11 +102,13 @@ class Party {
 
 using Body = std::function<void(Party&)>;
 
-inline rig::Traffic on_window(const rig::Job& job, Flavour flavour, Count cells, const Body& body) {
-  SCOPED_TRACE(fmt::format("{}, flavour {}", job.describe(), static_cast<int>(flavour)));
+inline rig::Traffic on_window(const rig::Job& job, Flavour flavour, Count cells, const Body& body,
+                              Heap heap = Heap::none) {
+  SCOPED_TRACE(fmt::format("{}, flavour {}, heap {}", job.describe(), static_cast<int>(flavour),
+                           static_cast<int>(heap)));
   return rig::run(job, [&](message::Endpoint& endpoint) {
     Party party(endpoint);
-    party.open(flavour, cells);
+    party.open(flavour, cells, heap);
     body(party);
     party.window->free();
   });
@@ -105,6 +117,16 @@ inline rig::Traffic on_window(const rig::Job& job, Flavour flavour, Count cells,
 inline constexpr std::array remote_accesses{
     rig::RemoteAccess::complete, rig::RemoteAccess::no_int64_product, rig::RemoteAccess::no_atomics,
     rig::RemoteAccess::last_rank_cannot_export};
+
+/// The program's own memory, where the kernel does not copy, and where neighbours can map it.
+inline void on_other_memory(rig::Job job, Flavour flavour, Count cells, const Body& body) {
+  on_window(job, flavour, cells, body, Heap::all);
+  on_window(job, flavour, cells, body, Heap::even_ranks);
+  job.mapping = rig::DirectCopy::fails_at_random;
+  on_window(job, flavour, cells, body, Heap::all);
+  job.direct_copy = rig::DirectCopy::denied;
+  on_window(job, flavour, cells, body, Heap::all);
+}
 
 /// Every flavour, on each kind of layout that allows it, and of network that makes a difference.
 inline void on_all_windows(int rounds, Count cells,
@@ -118,6 +140,9 @@ inline void on_all_windows(int rounds, Count cells,
         if (layout == 2) job.ranks_per_node = 2;
         if (layout == 3) job.hosts = {0, 1, 0, 1};
         on_window(job, flavour, cells, [&](Party& party) { body(party, seed); });
+        if (layout % 2 == 0 && (flavour == Flavour::created || flavour == Flavour::dynamic)) {
+          on_other_memory(job, flavour, cells, [&](Party& party) { body(party, seed); });
+        }
         if (layout == 0 || flavour >= Flavour::dynamic) continue;
         for (const rig::RemoteAccess access : remote_accesses) {
           job.remote_access = access;

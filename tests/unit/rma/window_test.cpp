@@ -131,7 +131,7 @@ void run_under_lock_all(const Party& party, std::vector<Step>& steps, bool with_
 void run_epoch(const Party& party, std::vector<Step>& steps, int style) {
   Window& window = *party.window;
   if (style == 0) {
-    window.fence(false);
+    window.fence(false, true);
     for (Step& step : steps) perform(party, step, nullptr);
     window.fence(true);
   } else if (style == 1) {
@@ -234,7 +234,10 @@ TEST(Window, NoOperationCrossesAFence) {
       const Cells sent(count, -turn);
       Cells got(count);
       std::ranges::fill(party.memory, turn);
-      for (auto fences = 1 + random() % 3; fences > 0; --fences) window.fence(false);
+      for (auto fences = 1 + random() % 3; fences > 0; --fences) {
+        // Ranks may disagree on MPI_MODE_NOPRECEDE.
+        window.fence(fences > 1, (turn + party.rank) % 3 > 0);
+      }
       window.put(SendBuffer::of(std::span(sent)), party.place(next, 0, count));
       window.get(ReceiveBuffer::of(std::span(got)), party.place(next, cells, count));
       window.fence(false);
@@ -249,6 +252,7 @@ TEST(Window, NoOperationCrossesAFence) {
   for (int ranks = 2; ranks <= 7; ++ranks) {
     on_window({.ranks = ranks, .ranks_per_node = 1}, Flavour::created, 1200, body);
   }
+  for (const int ranks : {2, 3, 16, 17}) on_window({.ranks = ranks}, Flavour::created, 1200, body);
 }
 
 TEST(Window, FewRanksSendOneBatchEachForAFence) {
@@ -276,16 +280,18 @@ TEST(Window, AFenceReportsARefusal) {
   });
 }
 
-TEST(Window, RanksThatCannotShareMemoryUseMessages) {
-  const rig::Job job{.ranks = 4, .ranks_per_node = 2, .sharing = rig::Sharing::denied};
-  on_window(job, Flavour::allocated, 4, [](Party& party) {
-    party.window->lock_all(false);
-    party.write(party.rank ^ 1, 0, party.rank);
-    party.window->unlock_all();
-    party.barrier();
-    EXPECT_EQ(party.memory[0], party.rank ^ 1);
-    EXPECT_EQ(party.window->shared_query(party.rank ^ 1).size, 0);
-  });
+TEST(Window, RanksThatCannotShareOrMapMemoryGetPrivateParts) {
+  for (const rig::Sharing sharing : {rig::Sharing::denied, rig::Sharing::out_of_addresses}) {
+    const rig::Job job{.ranks = 4, .ranks_per_node = 2, .sharing = sharing};
+    on_window(job, Flavour::allocated, 4, [](Party& party) {
+      party.window->lock_all(false);
+      party.write(party.rank ^ 1, 0, party.rank);
+      party.window->unlock_all();
+      party.barrier();
+      EXPECT_EQ(party.memory[0], party.rank ^ 1);
+      EXPECT_EQ(party.window->shared_query(party.rank ^ 1).size, 0);
+    });
+  }
 }
 
 TEST(Window, TheNullProcessIsNeverALaterRanksOwnPart) {
@@ -298,7 +304,7 @@ TEST(Window, AFailureToAllocateReachesAllRanks) {
   rig::run({.ranks = 4, .ranks_per_node = 2, .sharing = rig::Sharing::out_of_memory},
            [](message::Endpoint& endpoint) {
              Party party(endpoint);
-             EXPECT_REFUSED(party.open(Flavour::allocated, 1), no_mem, "rank 3 could not");
+             EXPECT_REFUSED(party.open(Flavour::allocated, 1), no_mem, "rank 2 could not");
              EXPECT_REFUSED(party.open(Flavour::shared, 1), rma_shared, "ranks 0 and 2");
            });
   rig::run({.ranks = 3, .sharing = rig::Sharing::denied}, [](message::Endpoint& endpoint) {
