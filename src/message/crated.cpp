@@ -33,12 +33,13 @@ void Sender::stage(SendRequest& send, Count bytes, Count piece_bytes) {
 Receiver::Outcome Receiver::on_crated(Peer& peer, const Packet& packet, bool may_buffer) {
   const auto crated = packet.as<header::Crated>();
   shm::LargeCrates& crates = peer.connection.large_crates();
-  const std::byte* payload = crates.at(crated.crate);
+  const std::byte* payload = crates.at(crated.crate, crated.start);
   UnexpectedMessage* unexpected = peer.buffering;
   Outcome outcome = Outcome::handled;
   if (crated.inner_kind == platform::PacketKind::eager_next && unexpected != nullptr &&
       unexpected->message.is_staged) {
-    unexpected->staged_pieces()[unexpected->staged_count++] = {crated.crate, crated.length};
+    unexpected->staged_pieces()[unexpected->staged_count++] = {crated.crate, crated.start,
+                                                               crated.length};
     unexpected->arrived += crated.length;
     if (unexpected->arrived == unexpected->message.eager_bytes) peer.buffering = nullptr;
   } else {
@@ -69,7 +70,8 @@ std::optional<Status> Endpoint::try_receive_crated(Peer& peer, const Packet& pac
                       .note = peer.note};
   transport::Connection& connection = peer.connection;
   connection.expect_reply();
-  transport::read_shared(connection.large_crates().at(crated.crate), buffer.window(0, bytes));
+  transport::read_shared(connection.large_crates().at(crated.crate, crated.start),
+                         buffer.window(0, bytes));
   connection.large_crates().keep(crated.crate);
   connection.note_crated(crated);
   connection.consume();
@@ -82,8 +84,8 @@ std::optional<Status> Endpoint::try_receive_crated(Peer& peer, const Packet& pac
 Count Receiver::store_staged(ReceiveRequest& receive, Peer& peer,
                              std::span<const StagedPiece> pieces) {
   Count offset = 0;
-  for (const auto [crate, bytes] : pieces) {
-    store(receive, offset, SendBuffer::raw(peer.connection.large_crates().at(crate), bytes));
+  for (const auto [crate, start, bytes] : pieces) {
+    store(receive, offset, SendBuffer::raw(peer.connection.large_crates().at(crate, start), bytes));
     offset += bytes;
   }
   return offset;

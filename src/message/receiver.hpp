@@ -32,6 +32,7 @@ struct Announcement {
 
 struct StagedPiece {
   platform::LargeCrate crate;
+  std::uint8_t start;
   std::uint32_t bytes;
 };
 

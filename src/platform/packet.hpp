@@ -156,6 +156,7 @@ struct Crated {
   LargeCrate crate{};
   std::uint16_t crates_seen = 0;  ///< How many the sender has had from the receiver. It wraps.
   PacketKind inner_kind{};
+  std::uint8_t start = 0;  ///< Of the payload in its crate.
 
   Packet unwrap(const Packet& outer) const;
 };

@@ -91,8 +91,7 @@ void LargeCrates::give_back(LargeCrate crate) {
 bool LargeCrates::map(bool is_required) {
   std::byte* pool = nullptr;
   try {
-    pool = memory_.large_crates(bytes_of_shares(ranks_) + crate_bytes * ranks_ * per_rank_,
-                                is_required);
+    pool = memory_.large_crates(bytes_of_shares(ranks_) + stride * ranks_ * per_rank_, is_required);
   } catch (const Error&) {
     is_unavailable_ = true;
   }

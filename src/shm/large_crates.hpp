@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -22,6 +23,12 @@ using platform::LargeCrate;
 class LargeCrates {
  public:
   static constexpr Count crate_bytes = 64 * kibibyte;
+  /// The string instruction copies fastest between equal places in a cache line. So a payload
+  /// starts where its source does, as its destination often will, and a crate has a page to spare
+  /// for that.
+  static std::uint8_t start_for(const std::byte* source) {
+    return static_cast<std::uint8_t>(std::bit_cast<std::uintptr_t>(source) % cache_line);
+  }
   static constexpr int most_held = 32;
 
   LargeCrates(const NodeMemory& memory, int node_rank, int ranks, bool crowded);
@@ -45,14 +52,16 @@ class LargeCrates {
   /// For a crate that has been read.
   void keep(LargeCrate crate);
 
-  std::byte* at(LargeCrate crate) {
+  std::byte* at(LargeCrate crate, Count start) {
     if (crates_ == nullptr) [[unlikely]] {
       map(true);
     }
-    return crates_ + static_cast<Count>(crate) * crate_bytes;
+    return crates_ + static_cast<Count>(crate) * stride + start;
   }
 
  private:
+  static constexpr Count stride = crate_bytes + 4 * kibibyte;
+
   struct alignas(2 * cache_line) Share {
     std::atomic<std::uint32_t> drawn;  ///< A bit for each crate.
   };

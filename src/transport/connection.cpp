@@ -76,7 +76,8 @@ Count Connection::piece_for_crates(const SendBuffer& message, bool attended) con
   constexpr Count whole = shm::LargeCrates::crate_bytes;
   const bool takes_turns = crates_sent_ != 0 && uncrossed_crates_ >= crates_that_show_turns;
   if (!context_.crowded && (attended || takes_turns)) {
-    return std::min(context_.pipeline.piece_of(message.bytes, true), whole);
+    // Packing is slower than copying, and a large first piece would keep the receiver waiting.
+    return std::min(context_.pipeline.piece_of(message.bytes, message.contiguous()), whole);
   }
   if (message.bytes <= whole) return whole;
   // Equal pieces use the same lines of each crate, and those are the ones in the cache.

@@ -163,9 +163,10 @@ class Connection {
                                     .crate = large_crates().take(),
                                     .crates_seen = crates_seen_,
                                     .inner_kind = Header::kind};
+    if (payload.contiguous()) crated.start = shm::LargeCrates::start_for(payload.address);
     static_assert(sizeof header <= sizeof crated.inner_header);
     std::memcpy(crated.inner_header.data(), &header, sizeof header);
-    write_cached(payload, large_crates().at(crated.crate));
+    write_cached(payload, large_crates().at(crated.crate, crated.start));
     ++crates_sent_;
     return crated;
   }

@@ -17,10 +17,11 @@ class Pipeline {
   constexpr Pipeline(Count smallest_piece, Count largest_piece)
       : smallest_(std::max(smallest_piece, least_piece)), largest_(largest_piece) {}
 
-  /// Around the cache each piece ends in a fence, so pieces twice as large are better there.
-  Count piece_of(Count total_bytes, bool around_cache = false) const {
+  /// Pieces twice as large are better around the cache, where each ends in a fence, and in large
+  /// crates.
+  Count piece_of(Count total_bytes, bool doubled = false) const {
     const Count eighth = std::min(total_bytes / 8, largest_);
-    return std::max(around_cache ? 2 * eighth : eighth, smallest_) & -cache_line;
+    return std::max(doubled ? 2 * eighth : eighth, smallest_) & -cache_line;
   }
 
  private:

@@ -206,6 +206,22 @@ TEST(MappedBuffers, TakeOnePacketFromTheSender) {
       rig::DirectCopy::denied);
 }
 
+TEST(LargeCrates, HoldAFullPieceThatStartsAnywhereInALine) {
+  on_one_node(
+      [](const Side& side) {
+        constexpr Count bytes = 3 * shm::LargeCrates::crate_bytes;
+        const int other = 1 - side.rank;
+        Bytes sent = pattern(bytes + cache_line, 0);
+        Bytes got(bytes);
+        for (Count start = 0; start < cache_line; start += 9) {
+          side.endpoint.exchange(side.to(other, 0), whole(sent).window(start, bytes),
+                                 Side::from(other, 0), whole(got));
+          EXPECT_TRUE(std::equal(got.begin(), got.end(), sent.begin() + start)) << start;
+        }
+      },
+      rig::DirectCopy::denied);
+}
+
 // Crates go round the ring of ranks, lie in unexpected messages, and come back from cancelled ones.
 TEST(LargeCrates, AreNeverLostOrShared) {
   constexpr int ranks = 3;
