@@ -14,6 +14,9 @@ target_link_libraries(algorithms PRIVATE mpi_abi)
 add_executable(array_file array_file.c)
 target_link_libraries(array_file PRIVATE mpi_abi)
 
+add_executable(large_node large_node.c)
+target_link_libraries(large_node PRIVATE mpi_abi)
+
 add_executable(small_calls small_calls.c)
 target_link_libraries(small_calls PRIVATE mpi_abi)
 
@@ -42,6 +45,8 @@ if(TUTTI_TESTS)
   add_test(NAME benchmark.array_file
            COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 4 $<TARGET_FILE:array_file> 19)
   set_tests_properties(benchmark.array_file PROPERTIES LABELS mpi TIMEOUT 120)
+  add_test(NAME benchmark.large_node COMMAND ${TUTTI_BIN_DIR}/mpiexec -n 4 $<TARGET_FILE:large_node>)
+  set_tests_properties(benchmark.large_node PROPERTIES LABELS mpi TIMEOUT 120)
   # Simulated times repeat exactly, however busy this machine is.
   find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
   add_test(NAME benchmark.algorithms

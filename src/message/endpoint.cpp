@@ -177,7 +177,7 @@ Ref<Request> Endpoint::start_receive(MatchedMessage& message, const ReceiveBuffe
 
 Status Endpoint::receive(const Route& route, const ReceiveBuffer& buffer) {
   Peer* peer = peers_.find_quickly(route.peer);
-  if (peer != nullptr && peer->connection.shares_memory() &&
+  if (peer != nullptr && peer->connection.has_inbound_ring() &&
       receiver_.nothing_precedes(route.envelope)) {
     const Packet* packet = peer->connection.peek();
     if (packet == nullptr) packet = progress_.watch(*peer, route.envelope);

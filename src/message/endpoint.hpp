@@ -77,7 +77,7 @@ class alignas(2 * cache_line) Endpoint {
     if (!receiver_.has_nothing_waiting()) return false;
     Peer* peer = route.peer.rank != any_source ? peers_.find_quickly(route.peer)
                                                : progress_.watch_all_briefly();
-    if (peer == nullptr || !peer->connection.shares_memory()) return false;
+    if (peer == nullptr || !peer->connection.has_inbound_ring()) return false;
     const platform::Packet* packet = peer->connection.peek();
     if (packet == nullptr) packet = progress_.watch_briefly(*peer);
     if (packet == nullptr || !is_whole_match(*packet, route.envelope, buffer)) return false;

@@ -20,6 +20,13 @@ void leave_rings_if_possible(Peer& peer) {
   if (peer.unsent.empty() && peer.uncredited_sends.empty()) peer.connection.leave_rings();
 }
 
+/// False if it has to be tried again.
+bool try_to_answer(Peer& peer) {
+  if (!peer.connection.is_left_by_peer()) return peer.connection.pause_ring();
+  leave_rings_if_possible(peer);
+  return !peer.connection.is_left_by_peer();
+}
+
 }  // namespace
 
 // It takes all that was there at its start, so that one poll finds a message from any rank.
@@ -66,33 +73,40 @@ void PeerTable::on_ring_change(Peer& peer, const header::RingChange& change) {
       peer.ring_use = {};
       polled_.push_back(&peer);
       break;
-    case Change::pause_wanted: peer.connection.pause_ring(); break;
+    case Change::pause_wanted: answer_soon(peer); break;
     case Change::paused: std::erase(polled_, &peer); break;
     case Change::left:
       std::erase(polled_, &peer);
       peer.connection.on_peer_left_rings();
-      if (peer.connection.is_left_by_peer()) leave_rings_if_possible(peer);
+      if (peer.connection.is_left_by_peer()) answer_soon(peer);
   }
+}
+
+// A rank that finds no room is woken when there is some, so each of its polls tries again.
+void PeerTable::answer_soon(Peer& peer) {
+  if (try_to_answer(peer)) return;
+  unanswered_.push_back(&peer);
+  polls_until_tending_ = 1;
+}
+
+void PeerTable::tend_rings() {
+  if (unanswered_.empty()) sweep_rings();
+  std::erase_if(unanswered_, [](Peer* peer) { return try_to_answer(*peer); });
+  polls_until_tending_ = unanswered_.empty() ? polls_per_sweep : 1;
 }
 
 // A ring is polled until its writer says that it has paused, so no packet can be missed, and the
 // writer needs no fence. A paused ring keeps its pages, and starts again with the next packet.
 void PeerTable::sweep_rings() {
   unswept_packets_ = 0;
-  const auto& with_rings = context_.with_rings;
   Peer* idlest = nullptr;
-  // Backwards, as a connection that leaves its rings may drop out.
-  for (std::size_t index = with_rings.size(); index-- > 0;) {
-    const transport::Connection& connection = *with_rings[index];
-    Peer& peer = (*this)[connection.process()];
+  for (const transport::Connection* connection : context_.with_rings) {
+    Peer& peer = (*this)[connection->process()];
     RingUse& use = peer.ring_use;
-    use.received.note(connection.packets_received());
-    use.sent.note(connection.packets_sent());
-    use.is_asked_to_pause &= use.received.idle_sweeps > 0;
-    if (connection.is_left_by_peer()) {
-      leave_rings_if_possible(peer);
-    } else if (!connection.has_left_rings() &&
-               (idlest == nullptr || use.idle_sweeps() > idlest->ring_use.idle_sweeps())) {
+    use.received.note(connection->packets_received());
+    use.sent.note(connection->packets_sent());
+    if (!connection->is_leaving_rings() &&
+        (idlest == nullptr || use.idle_sweeps() > idlest->ring_use.idle_sweeps())) {
       idlest = &peer;
     }
   }

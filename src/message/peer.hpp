@@ -107,6 +107,11 @@ class PeerTable {
   void count_inbox_packets(unsigned packets);
   /// If the peer has paused or left, its ring must have been emptied.
   void on_ring_change(Peer& peer, const platform::header::RingChange& change);
+  void count_poll() {
+    if (--polls_until_tending_ == 0) [[unlikely]] {
+      tend_rings();
+    }
+  }
   /// Has idle rings paused, and gives one up if a busy peer wants its place.
   void sweep_rings();
 
@@ -121,6 +126,8 @@ class PeerTable {
   const shm::NodeMemory& node_memory() const { return context_.memory; }
 
  private:
+  static constexpr unsigned polls_per_sweep = 1024;
+
   struct Entry {
     ProcessId process{0, undefined};
     Peer* peer = nullptr;
@@ -131,6 +138,8 @@ class PeerTable {
   }
   Entry& entry_for(ProcessId process);
   Peer& find_or_add(ProcessId process);
+  void answer_soon(Peer& peer);
+  void tend_rings();
 
   std::vector<Entry> entries_ = std::vector<Entry>(16);
   int shift_ = 32 - 4;
@@ -138,7 +147,9 @@ class PeerTable {
   ProcessId self_;
   Count share_;  ///< The credit that each peer in this job starts with.
   std::vector<Peer*> polled_;
+  unsigned polls_until_tending_ = polls_per_sweep;
   unsigned unswept_packets_ = 0;
+  std::vector<Peer*> unanswered_;  ///< They want a ring paused or left.
   std::vector<std::unique_ptr<Peer>> peers_;
 };
 

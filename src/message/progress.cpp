@@ -7,7 +7,6 @@ namespace {
 
 /// Polling a network may take a system call, which is several times the latency inside a node.
 constexpr unsigned passes_per_network_poll = 16;
-constexpr unsigned passes_per_sweep = 1024;
 
 /// The serving thread takes over when the program has not polled for this long.
 constexpr platform::Nanoseconds shortest_rest = 50'000;
@@ -43,9 +42,8 @@ Progress::Progress(const platform::Platform& platform, PeerTable& peers, Sender&
 }
 
 [[gnu::always_inline]] inline bool Progress::poll_everything(bool with_network) {
-  if (count(passes_) % passes_per_sweep == 0) [[unlikely]] {
-    peers_.sweep_rings();
-  }
+  count(passes_);
+  peers_.count_poll();
   bool moved = false;
   if (peers_.inbox().peek() != nullptr) [[unlikely]] {
     drain_inbox();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -66,8 +67,13 @@ struct InboxMemory {
   unsigned lap_of(std::uint32_t position) const {
     return (position & slot_count) == 0 ? lap_bit : 0;
   }
+  /// Each writer takes a page fault at its first touch of a page, so small payloads keep to a few.
+  Position place(InboxPosition position, Count bulk_bytes) const {
+    if (bulk_bytes == 0) return position.bulk;
+    return arena.place_within(std::max(64 * bulk_bytes, 64 * kibibyte), position.bulk, bulk_bytes);
+  }
   InboxPosition after(InboxPosition position, Count bulk_bytes) const {
-    const Position end = Arena::end_of(arena.place(position.bulk, bulk_bytes), bulk_bytes);
+    const Position end = Arena::end_of(place(position, bulk_bytes), bulk_bytes);
     return {position.slots + 1, static_cast<std::uint32_t>(end)};
   }
 };
@@ -113,8 +119,7 @@ class InboxWriter {
       }
     } while (!memory_.header->claimed.compare_exchange_weak(start, end, std::memory_order_relaxed));
     position_ = start.slots;
-    return {&memory_.slot(position_),
-            memory_.arena.at(memory_.arena.place(start.bulk, bulk_bytes))};
+    return {&memory_.slot(position_), memory_.arena.at(memory_.place(start, bulk_bytes))};
   }
 
   InboxMemory memory_;
@@ -143,7 +148,7 @@ class InboxReader {
   int writer() const { return static_cast<int>(head_->stamp & ~InboxMemory::lap_bit); }
   const std::byte* payload() const {
     if (head_->is_inline()) return head_->body.data();
-    return memory_.arena.at(memory_.arena.place(next_.bulk, head_->length));
+    return memory_.arena.at(memory_.place(next_, head_->length));
   }
   void consume() {
     next_ = memory_.after(next_, head_->bulk_bytes());

@@ -112,6 +112,8 @@ class RingReader {
 
   Position position() const { return next_; }
 
+  bool has_ring() const { return memory_.slots != nullptr; }
+
   /// The oldest packet, or null. Always null for a reader that has no ring.
   const platform::Packet* peek() const {
     const std::uint16_t stamp = std::atomic_ref(head_->stamp).load(std::memory_order_acquire);

@@ -207,16 +207,16 @@ class Connection {
 
   // The life of the rings; see header::RingChange. What finds no room in the inbox is not done.
 
-  bool has_inbound_ring() const { return rings_.inbound.has_value(); }
+  bool has_inbound_ring() const { return inbound_.has_ring(); }
   void read_ring(int place);
   bool ask_to_pause();
-  void pause_ring();
+  bool pause_ring();
   /// Payloads may have to be smaller from here on.
   void leave_rings();
   /// Follows the last packet on the peer's ring.
   void on_peer_left_rings();
   /// When both sides have left, the rings are gone and these two are false again.
-  bool has_left_rings() const { return rings_.has_left; }
+  bool is_leaving_rings() const { return rings_.has_left || rings_.peer_has_left; }
   bool is_left_by_peer() const { return rings_.peer_has_left; }
 
   /// What has gone to the process by the network, less what has come from it, by `weight_of`. Over

@@ -1,7 +1,7 @@
 // How a Connection moves between its peer's inbox and a ring.
 //
 // Every change travels through the inbox, where it keeps its place among the sender's packets. A
-// change that finds no room there has not happened, so none is ever left waiting.
+// change that finds no room there has not happened.
 
 #include <algorithm>
 
@@ -18,6 +18,15 @@ using Change = platform::header::RingChange::Change;
 constexpr Count score_per_packet = shm::RingStore::capacity;
 /// Mapping a ring and touching its first pages costs what a few dozen packets do.
 constexpr Count busy_score = 32 * score_per_packet;
+
+/// Other writers have touched the inbox's pages before. The kernel maps those 64 KiB at a time when
+/// one is read, but singly when they are written.
+void map_pages(const volatile std::byte* start, Count bytes) {
+  if (bytes < 8 * kibibyte) return;
+  for (Count at = 0; at < bytes; at += 32 * kibibyte)
+    [[maybe_unused]] const std::byte seen = start[at];
+  [[maybe_unused]] const std::byte last = start[bytes - 1];
+}
 
 }  // namespace
 
@@ -42,6 +51,7 @@ Connection::Load Connection::load_without_ring(const SendBuffer& bulk) {
   const std::uint32_t before = inbox_.position();
   const platform::Outlet outlet = inbox_.claim(bulk.bytes);
   if (outlet.packet == nullptr) return {};
+  map_pages(outlet.bulk, bulk.bytes);
   if (bulk.bytes > 0) write_cached(bulk, outlet.bulk);
   rings_.score = std::max<Count>(rings_.score - (inbox_.position() - before), 0) + score_per_packet;
   ++packets_sent_aside_;
@@ -93,8 +103,9 @@ void Connection::stop_writing_ring() {
   outbound_.stop();
 }
 
-void Connection::pause_ring() {
+bool Connection::pause_ring() {
   if (writes_ring_ && announce(Change::paused)) stop_writing_ring();
+  return !writes_ring_;
 }
 
 // The reader's side

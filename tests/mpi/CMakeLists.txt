@@ -39,6 +39,17 @@ mpi_program(partitioned 1 3)
 mpi_program(generalized_requests 1)
 mpi_program(sparse_exchanges 2 5)
 mpi_program(freed_at_the_end 2)
+mpi_program(large_node 40)
+mpi_test(large_node.hosts ${TUTTI_BIN_DIR}/mpiexec --host a,b --launcher fork --interface lo -n 8
+         --map-by node $<TARGET_FILE:mpi_large_node>)
+mpi_test(large_node.simulated ${TUTTI_BIN_DIR}/tutti sim -n 8 --platform flat:8 $<TARGET_FILE:mpi_large_node>)
+# Blocks lie across the ends of files, and there is room for only some of the rings.
+mpi_test(large_node.small_files prlimit --fsize=7000000 ${TUTTI_BIN_DIR}/mpiexec -n 24
+         $<TARGET_FILE:mpi_large_node>)
+if(NOT TUTTI_SANITIZE)
+  mpi_test(large_node.little_address_space prlimit --as=500000000 ${TUTTI_BIN_DIR}/mpiexec -n 40
+           $<TARGET_FILE:mpi_large_node>)
+endif()
 
 # Datatypes and operations.
 mpi_program(datatype_constructors 1 2)

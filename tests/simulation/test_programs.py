@@ -85,6 +85,11 @@ class EndingTest(SimulationTest):
             self.sim("-n", 3, *PLAIN, *command), 1, "rank 2 exited without .*MPI_Init"
         )
 
+    def test_a_low_limit_on_files_is_explained(self):
+        done = self.call("prlimit", "--fsize=1000000", TUTTI, "sim", *PLAIN, PROBE, "chatter")
+        self.assertRegex(done.stderr, "^tutti: .*ulimit -f")
+        self.assertIn(done.returncode, (1, 2))
+
     def test_limits_are_refused_by_name(self):
         done = self.scene(2, "fork")
         self.assertEqual(done.stdout, "child 1\n" * 2)

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <cerrno>
 #include <cstring>
 
 #include "cli/hosts/uplink.hpp"
@@ -187,8 +188,14 @@ void Roster::welcome(const Connection& connection, const Seat& seat, int lifelin
   if (layout_) descriptors.push_back(layout_.get());
   for (const host::Descriptor& file : rounds_[seat.rounds].memory)
     descriptors.push_back(file.get());
-  wire::send(connection.socket, layout_ ? wire::Kind::welcome_to_hosts : wire::Kind::welcome, 0,
-             body, descriptors);
+  const bool is_sent =
+      wire::send(connection.socket, layout_ ? wire::Kind::welcome_to_hosts : wire::Kind::welcome, 0,
+                 body, descriptors);
+  // The kernel counts descriptors on their way against the limit, and the rank would wait for ever.
+  if (!is_sent && errno == ETOOMANYREFS) {
+    wire::send(connection.socket, wire::Kind::refusal, 0,
+               "the job's shared memory cannot be passed on; raise `ulimit -Hn`");
+  }
 }
 
 void Roster::take_card(int rank, const std::string& card) {

@@ -13,12 +13,12 @@ using platform::PacketKind;
 constexpr Count most_unread = 256 * kibibyte;
 constexpr Count most_unread_in_a_row = 16 * kibibyte;
 
-/// Envelopes, and what refers to the last envelope, keep their order. Replies name their request,
+/// Envelopes, and what refers to those before it, keep their order. Replies name their request,
 /// so they need not wait behind a long message that goes the same way.
 bool keeps_order(PacketKind kind) {
   using enum PacketKind;
   return kind == eager || kind == eager_first || kind == eager_next || kind == request_to_send ||
-         kind == cancel || kind == abandon || kind == barrier_marker;
+         kind == cancel || kind == abandon || kind == barrier_marker || kind == credit_request;
 }
 
 bool needs_no_answer(PacketKind kind) {

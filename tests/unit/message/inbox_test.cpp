@@ -100,6 +100,20 @@ TEST(Inbox, IdleRingsAreNotPolledAndStartAgain) {
   });
 }
 
+// The senders without rings keep the inbox full, and those with rings have to answer through it.
+TEST(Inbox, RingsPauseAfterAFlood) {
+  on_one_node(
+      100,
+      [](const Side& side) {
+        for (int step = 0; side.rank > 0 && step < 120; ++step) side.signal(0);
+        if (side.rank > 0) return;
+        for (int step = 0; step < 120 * 99; ++step) side.await_signal(1 + step / 120);
+        poll_often(side, 6000);
+        EXPECT_LE(side.endpoint.peers().polled().size(), 8);
+      },
+      2);
+}
+
 TEST(Inbox, IdleRingsGiveWayToBusyPeers) {
   on_one_node(
       many,
@@ -152,7 +166,7 @@ TEST(Inbox, KeepsTheOrderThroughEveryChange) {
           for (const Ref<Request>& send : sends) side.finish(send);
         }
       },
-      8);
+      4);
 }
 
 TEST(Inbox, ASendIsCancelledWithoutItsReceiver) {

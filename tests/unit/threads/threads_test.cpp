@@ -41,8 +41,8 @@ class SilentWitness final : public message::Witness {
 };
 
 /// Ranks go to sleep at once, so that the doorbells are used as much as the rings.
-void run_ranks(const std::function<void(collective::Services&, int)>& body) {
-  const rig::Cluster cluster(std::vector<int>(ranks), true);
+void run_ranks(const std::function<void(collective::Services&, int)>& body, int node_size = ranks) {
+  const rig::Cluster cluster(std::vector<int>(static_cast<std::size_t>(node_size)), true);
   in_threads(ranks, [&](int rank) {
     Settings settings;
     settings.spin_microseconds = 2;
@@ -106,6 +106,22 @@ TEST(Threads, RingsCarryMessagesBetweenThem) {
   run_ranks([](collective::Services& services, int rank) {
     pass_round_the_ring(services.endpoint, rank, 0);
   });
+}
+
+// The node's other ranks never start. Forced sweeps have the rings end and start again.
+TEST(Threads, InboxesAndRingsTakeTurnsOnALargeNode) {
+  run_ranks(
+      [](collective::Services& services, int rank) {
+        message::PeerTable& peers = services.endpoint.peers();
+        for (int tag = 0; tag < 3; ++tag) {
+          pass_round_the_ring(services.endpoint, rank, tag);
+          for (int sweep = 0; sweep < 5; ++sweep) {
+            peers.inbox().rings().is_wanted = true;
+            peers.sweep_rings();
+          }
+        }
+      },
+      40);
 }
 
 TEST(Threads, BoardsCarryCollectivesBetweenThem) {
