@@ -79,7 +79,7 @@ void Copier::hold_trial(std::byte* to, const std::byte* from, Count bytes) {
   const bool settled = votes_ == max_votes || reader_is_near();
   bytes_until_trial_ = settled ? bytes_between_trials : copies_between_unsettled_trials * bytes;
   if (settled) bytes_on_trust_ = trusted_between_trials;
-  bytes_to_divert_ = reader_is_near() ? diverted_between_trials : 0;
+  bytes_to_divert_ = settled ? diverted_between_trials : 0;
 }
 
 #else
