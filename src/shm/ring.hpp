@@ -124,7 +124,7 @@ class RingReader {
   /// Starts to fetch the packets behind the oldest, and the start of their crates. Each would
   /// otherwise cost two cache misses, one after the other.
   void fetch_ahead(const CrateStock& crates) const {
-    constexpr Count fetched_bytes = 4 * cache_line;
+    constexpr Count fetched_bytes = kibibyte;
     for (Position ahead = 1; ahead < fetched_packets; ++ahead) {
       __builtin_prefetch(&memory_.slot(next_ + ahead));
     }
