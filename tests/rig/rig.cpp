@@ -174,11 +174,8 @@ Traffic run_fibers(const Job& job, FakeMachine& machine,
                                 machine.mutex,
                                 &machine,
                                 one_node ? nullptr : links.back()};
-<<<<<<< HEAD
     bootstraps.back().set_seats(job.seats);
-=======
     const int unlucky = job.ranks - (job.sharing == Sharing::out_of_memory ? 2 : 1);
->>>>>>> 0de5937 (Reach any window on a host while its target computes)
     platform.regions = &regions.emplace_back(machine.scheduler, post,
                                              rank == unlucky ? job.sharing : Sharing::works);
     machine.scheduler.spawn([&body, platform] { body(platform); });
