@@ -6,7 +6,7 @@
 namespace tutti::rma {
 
 const Command* CommandWriter::add(Command::Action action, const Recipe& recipe, bool fetches,
-                                  const ReceiveBuffer& target) {
+                                  const ReceiveBuffer& target, Count most_bytes) {
   // It holds a few of the widest elements, even if each has several runs.
   constexpr Count least_room = 8 * cache_line;
   const Count room = this->room();
@@ -17,14 +17,14 @@ const Command* CommandWriter::add(Command::Action action, const Recipe& recipe, 
     if (bytes == target.bytes || action != Command::Action::update) return bytes;
     return bytes - bytes % datatype::info(recipe.basic).size;
   };
-  ListedRuns listed{0, target.bytes};
+  ListedRuns listed{0, whole_elements(std::min(target.bytes, most_bytes))};
   if (!target.contiguous()) {
     auto* list = reinterpret_cast<Runs*>(buffer_.at(end_ + Count{sizeof(Command)}));
-    listed = list_runs(target, list, room, copies);
+    listed = list_runs(target.window(0, listed.bytes), list, room, copies);
     if (const Count bytes = whole_elements(listed.bytes); bytes < listed.bytes) {
       listed = list_runs(target.window(0, bytes), list, room, copies);
     }
-  } else if (target.bytes * copies > room) {
+  } else if (listed.bytes * copies > room) {
     listed.bytes = whole_elements(room / copies & -cache_line);
   }
   if (listed.bytes == 0) return nullptr;

@@ -54,9 +54,10 @@ class CommandWriter {
   /// From the lowest address that is updated to the highest.
   const Span& updated() const { return updated_; }
 
-  /// Adds a command for as much of `target` as fits, in whole elements. Null if the buffer is full.
+  /// Adds a command for as much of `target` as fits and is allowed, in whole elements. Null if the
+  /// buffer is full.
   const Command* add(Command::Action action, const Recipe& recipe, bool fetches,
-                     const ReceiveBuffer& target);
+                     const ReceiveBuffer& target, Count most_bytes);
 
   /// Adds one that has room, and whose list is in place if it has any.
   [[gnu::always_inline]] const Command& append(Command::Action action, const Recipe& recipe,

@@ -136,6 +136,7 @@ bool Outbox::work_alone() {
     }
   }
   if (!is_exposed()) return false;
+  ++shared_.kernel_copies;
   if (batches_.empty()) {
     if (try_copy_in_place(*unwritten_)) return true;
     write_batch(Mailbox::none);

@@ -3,6 +3,14 @@
 #include "rma/protocol.hpp"
 
 namespace tutti::rma {
+namespace {
+
+// A target that serves an offer has a core, so there is less reason to give way.
+constexpr Count cost_of_look(bool is_mapped) {
+  return is_mapped ? DirectState::cost_of_look : DirectState::cost_of_look / 32;
+}
+
+}  // namespace
 
 NeighbourTarget::NeighbourTarget(int rank, Neighbourhood& neighbourhood, Memory& memory,
                                  DirectState& state)
@@ -95,7 +103,7 @@ void NeighbourTarget::put(const SendBuffer& from, const Place& to, OperationRequ
 
 void NeighbourTarget::get(const ReceiveBuffer& to, const Place& from, OperationRequest* request) {
   const Location location = locate(from);
-  state_.patience -= DirectState::cost_of_look;
+  state_.patience -= cost_of_look(location.is_mapped);
   if (location.is_mapped) return datatype::copy(location.memory, to);
   neighbourhood_.add(outbox_, {Command::Action::get, {}, location.memory, {}, to, request});
 }
@@ -104,7 +112,7 @@ void NeighbourTarget::get(const ReceiveBuffer& to, const Place& from, OperationR
 void NeighbourTarget::update(const Accumulation& accumulation, Span part) {
   const Location location = locate(accumulation.place);
   const Update& update = accumulation.update;
-  state_.patience -= DirectState::cost_of_look;
+  state_.patience -= cost_of_look(location.is_mapped);
   if (!location.is_mapped) {
     const Count bytes = part.upper - part.lower;
     return neighbourhood_.add(
@@ -129,7 +137,9 @@ void NeighbourTarget::update(const Accumulation& accumulation, Span part) {
 }
 
 void NeighbourTarget::flush(Completion completion) {
+  const Count copies = neighbourhood_.shared().kernel_copies;
   neighbourhood_.flush(outbox_, completion);
+  if (neighbourhood_.shared().kernel_copies != copies) state_.patience -= DirectState::cost_of_look;
   if (completion == Completion::remote && std::exchange(state_.has_stored, false)) order_memory();
 }
 

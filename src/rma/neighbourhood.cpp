@@ -40,6 +40,7 @@ bool Neighbourhood::push(Done done, bool is_fencing) {
     }
     const bool has_served = shared_.mailbox->serve();
     has_moved |= moved;
+    has_served_ |= has_served;
     if (moved) {
       patience = {};
       waited = 0;
@@ -87,12 +88,29 @@ void Neighbourhood::relieve(Outbox& outbox) {
   shared_.operations >= most_operations ? flush_all(Completion::remote) : start(outbox);
 }
 
+// When ranks share cores, few origins find their target running. One that does is served in a tenth
+// of the time that this rank's next system call would take, so it goes first while it keeps asking.
+void Neighbourhood::linger() {
+  constexpr int most_offers = 32;
+  constexpr int looks_between_offers = 24;
+  if (!endpoint_.platform().waiting.crowded() || !std::exchange(has_served_, false)) return;
+  for (int offers = 0, looks = 0; offers < most_offers && looks < looks_between_offers; ++looks) {
+    if (shared_.mailbox->serve()) {
+      ++offers;
+      looks = 0;
+    }
+    platform::relax();
+  }
+}
+
 void Neighbourhood::flush(Outbox& outbox, Completion completion) {
   if (outbox.is_empty()) return;
   const std::uint64_t last =
       completion == Completion::remote ? shared_.last_serial : outbox.last_borrowing();
   if (outbox.has_finished(last)) return start(outbox);
+  const Count copies = shared_.kernel_copies;
   push_until([&] { return outbox.has_finished(last); });
+  if (shared_.kernel_copies != copies) linger();
 }
 
 void Neighbourhood::flush_all(Completion completion) {

@@ -64,6 +64,7 @@ class Neighbourhood final : message::Activity {
   template <class Done>
   void push_until(Done done, bool is_fencing = false);
   void start(Outbox& outbox);
+  void linger();
   void relieve(Outbox& outbox);
   bool advance() override;
   void meet(bool is_first, bool is_last);
@@ -74,6 +75,7 @@ class Neighbourhood final : message::Activity {
   Outbox::Shared shared_;
   IntrusiveList<Outbox, Outbox> busy_;
   std::uint64_t last_borrowing_ = 0;
+  bool has_served_ = false;  ///< Since the last `linger`.
 
   Listing* own_ = nullptr;
   /// Holds the listings if some rank has too many windows for its WindowArea.

@@ -151,6 +151,13 @@ void Outbox::step_to_next(Operation& operation) {
       &operation == &operations_.back() ? nullptr : static_cast<Operation*>(operation.next);
 }
 
+// With a core each, the neighbour copies one piece while this rank copies the next.
+Count Outbox::piece_of(const Operation& operation) const {
+  const Count whole = operation.target.bytes;
+  if (is_crowded_ || has_missed_) return whole;
+  return std::clamp<Count>(whole / 4, 16 * kibibyte, 32 * kibibyte) & -cache_line;
+}
+
 /// Without a buffer, the batch is one for the kernel.
 Outbox::Batch& Outbox::write_batch(int buffer) {
   Scratch room(pool_, buffer == Mailbox::none ? sizeof(CommandBuffer) + alignof(CommandBuffer) : 0);
@@ -169,7 +176,7 @@ Outbox::Batch& Outbox::write_batch(int buffer) {
     const Count rest = operation.target.bytes - first;
     const Command* command =
         writer.add(operation.action, operation.recipe, operation.result.bytes > 0,
-                   operation.target.window(first, rest));
+                   operation.target.window(first, rest), piece_of(operation));
     if (command == nullptr) break;
     if (command->operand != 0) {
       write_operand(

@@ -31,6 +31,7 @@ class Outbox : public ListHook<Outbox> {
     std::uint32_t fences = 0;  ///< That this rank has passed, as a Listing counts them.
     Count operations = 0;      ///< That are not complete.
     std::uint64_t last_serial = 0;
+    Count kernel_copies = 0;  ///< Grows whenever the kernel has to stand in for a target.
     std::optional<std::string> fault;
   };
 
@@ -132,6 +133,7 @@ class Outbox : public ListHook<Outbox> {
   void enqueue(const Transfer& transfer);
   void count_entry();
 
+  Count piece_of(const Operation& operation) const;
   Batch& write_batch(int buffer);
   void write_operand(Batch& batch, const Command& command, const SendBuffer& operand);
   void step_to_next(Operation& operation);

@@ -34,7 +34,7 @@ struct Listing {
 
 /// An origin's operations on one target, as commands.hpp lays them out. It is the origin's own.
 struct alignas(2 * cache_line) CommandBuffer {
-  static constexpr Count capacity = 17 * kibibyte;
+  static constexpr Count capacity = 33 * kibibyte;
 
   /// What the target needs in order to start.
   struct Header {
