@@ -37,7 +37,7 @@ class AddressedBlocks : public Rounds {
 
   template <class BlockAt>
   void plan_table(int count, BlockAt block_at) {
-    table_ = Scratch(peers.pool(), count * Count{sizeof(Entry)});
+    table_ = Scratch(peers_.pool(), count * Count{sizeof(Entry)});
     post_bytes_ = table_.size();
     SendBuffer previous;
     for (int index = 0; index < count; ++index) {
@@ -60,13 +60,13 @@ class AddressedBlocks : public Rounds {
 
   template <class BlockAt>
   void post_blocks(int count, BlockAt block_at, Members readers) {
-    std::byte* const start = board.claim(post_bytes_);
+    std::byte* const start = board_.claim(post_bytes_);
     if (total_ >= 0) {
       const bool is_posted = are_posted(count, total_);
       for (int index = 0; is_posted && index < count; ++index) {
-        board.write(start + index * stride_for(total_), block_at(index).data);
+        board_.write(start + index * stride_for(total_), block_at(index).data);
       }
-      board.publish(total_, readers);
+      board_.publish(total_, readers);
       for (int index = 0; !is_posted && index < count; ++index) send(block_at(index));
       return;
     }
@@ -75,10 +75,10 @@ class AddressedBlocks : public Rounds {
     for (int index = 0; index < count; ++index) {
       const int offset = entries()[index].offset;
       sends = sends || offset == by_message;
-      if (offset > written) board.write(start + (written = offset), block_at(index).data);
+      if (offset > written) board_.write(start + (written = offset), block_at(index).data);
     }
     datatype::pack(SendBuffer::raw(table_.data(), table_.size()), start);
-    board.publish(total_, readers);
+    board_.publish(total_, readers);
     for (int index = 0; sends && index < count; ++index) {
       if (entries()[index].offset == by_message) send(block_at(index));
     }
@@ -90,7 +90,7 @@ class AddressedBlocks : public Rounds {
     if (bytes < 0) return take_entry(post, table_of(post), index, to);
     if (!are_posted(count, bytes)) return receive(post.rank, to);
     deliver(post.rank,
-            board.payload(post, bytes_of_blocks(count, bytes)) + index * stride_for(bytes), bytes,
+            board_.payload(post, bytes_of_blocks(count, bytes)) + index * stride_for(bytes), bytes,
             to);
   }
 
@@ -98,9 +98,9 @@ class AddressedBlocks : public Rounds {
   template <class BufferAt>
   void take_own_blocks(const Post& post, int count, BufferAt buffer_at) {
     const std::span<const Entry> table = table_of(post);
-    auto index = std::ranges::lower_bound(table, peers.rank(), {}, &Entry::rank) - table.begin();
+    auto index = std::ranges::lower_bound(table, peers_.rank(), {}, &Entry::rank) - table.begin();
     for (int taken = 0; taken < count; ++taken, ++index) {
-      if (index == std::ssize(table) || table.data()[index].rank != peers.rank()) {
+      if (index == std::ssize(table) || table.data()[index].rank != peers_.rank()) {
         return note_missing_block(post.rank);
       }
       take_entry(post, table, static_cast<int>(index), buffer_at(taken));
@@ -132,7 +132,7 @@ class AddressedBlocks : public Rounds {
   std::span<const Entry> table_of(const Post& post) const {
     const Count shape = ~post.total_bytes();
     const Count bytes = shape & 0xffff'ffff;
-    const std::byte* start = board.payload(post, bytes);
+    const std::byte* start = board_.payload(post, bytes);
     // In a short post, the miss on the block then overlaps that on its entry.
     if (bytes <= 8 * cache_line) shm::prefetch_for_reading(start, bytes);
     return {reinterpret_cast<const Entry*>(start), static_cast<std::size_t>(shape >> 32)};
@@ -145,19 +145,19 @@ class AddressedBlocks : public Rounds {
             to);
   }
   void deliver(int sender, const std::byte* from, Count bytes, const ReceiveBuffer& to) const {
-    if (bytes != to.bytes && (bytes > to.bytes || peers.sizes() == Sizes::exact)) [[unlikely]] {
-      peers.note_wrong_size(sender, bytes, to.bytes);
+    if (bytes != to.bytes && (bytes > to.bytes || peers_.sizes() == Sizes::exact)) [[unlikely]] {
+      peers_.note_wrong_size(sender, bytes, to.bytes);
     }
     BoardUse::read(from, to.window(0, std::min(bytes, to.bytes)));
   }
 
-  Batch& batch() { return messages_ ? *messages_ : messages_.emplace(peers, peers.sizes()); }
+  Batch& batch() { return messages_ ? *messages_ : messages_.emplace(peers_, peers_.sizes()); }
   [[gnu::noinline]] void send(const Block& block) { batch().send(block.rank, block.data); }
   [[gnu::noinline]] void receive(int sender, const ReceiveBuffer& to) {
     batch().receive(sender, to);
   }
   [[gnu::cold, gnu::noinline]] void note_missing_block(int sender) const {
-    peers.execution().note_error(
+    peers_.execution().note_error(
         ErrorClass::topology,
         fmt::format("rank {} has fewer edges to this rank than this rank has from it", sender));
   }

@@ -25,26 +25,26 @@ class BoardAllgather : public Rounds {
  public:
   BoardAllgather(BoardUse& use, const std::optional<SendBuffer>& in, const ReceiveBlocks& out)
       : Rounds(use),
-        own_(in ? *in : SendBuffer(out[peers.rank()])),
+        own_(in ? *in : SendBuffer(out[peers_.rank()])),
         out_(out),
         longest_(own_.bytes),
         is_in_place_(!in) {
-    const Count room = out[peers.rank()].bytes;
-    if (own_.bytes > room) peers.note_wrong_size(peers.rank(), own_.bytes, room);
+    const Count room = out[peers_.rank()].bytes;
+    if (own_.bytes > room) peers_.note_wrong_size(peers_.rank(), own_.bytes, room);
   }
 
   Count post_bytes() const { return piece_of(own_).bytes; }
   void begin() {
-    board.post(piece_of(own_), own_.bytes, board.others());
-    if (!is_in_place_) peers.copy(piece_of(own_), piece_of(out_[peers.rank()]));
+    board_.post(piece_of(own_), own_.bytes, board_.others());
+    if (!is_in_place_) peers_.copy(piece_of(own_), piece_of(out_[peers_.rank()]));
   }
-  Members sources() const { return board.others(); }
+  Members sources() const { return board_.others(); }
   void read(const Post& post, int /*index*/) {
     const Count sent = post.total_bytes();
     const ReceiveBuffer block = out_[post.rank];
     longest_ = std::max(longest_, sent);
-    if (sent > block.bytes) return peers.note_wrong_size(post.rank, sent, block.bytes);
-    board.read(post, piece_of(block.window(0, sent)));
+    if (sent > block.bytes) return peers_.note_wrong_size(post.rank, sent, block.bytes);
+    board_.read(post, piece_of(block.window(0, sent)));
   }
   bool end() { return (done_ += BoardUse::exchange_piece) < longest_; }
 

@@ -33,7 +33,7 @@ class BoardAlltoall : public Rounds {
       : Rounds(use),
         in_(in),
         out_(out),
-        others_(peers.size() - 1),
+        others_(peers_.size() - 1),
         block_bytes_(outgoing(in, out, 0).bytes),
         longest_(block_bytes_),
         piece_(std::max<Count>(int{BoardUse::exchange_piece} / others_ & -cache_line, 1)) {}
@@ -41,23 +41,24 @@ class BoardAlltoall : public Rounds {
   Count post_bytes() const { return bytes_of_blocks(others_, piece_of(block_bytes_).count); }
   void begin() {
     const auto [first, length] = piece_of(block_bytes_);
-    std::byte* const post = board.claim(post_bytes());
+    std::byte* const post = board_.claim(post_bytes());
     for (int index = 0; index < others_; ++index) {
-      board.write(post + index * stride_for(length),
-                  outgoing(in_, out_, peers.ahead(index + 1)).window(first, length));
+      board_.write(post + index * stride_for(length),
+                   outgoing(in_, out_, peers_.ahead(index + 1)).window(first, length));
     }
-    board.publish(block_bytes_, board.others());
+    board_.publish(block_bytes_, board_.others());
     if (!in_) return;
-    copy_data((*in_)[peers.rank()].window(first, length), out_[peers.rank()].window(first, length));
+    copy_data((*in_)[peers_.rank()].window(first, length),
+              out_[peers_.rank()].window(first, length));
   }
-  Members sources() const { return board.others(); }
+  Members sources() const { return board_.others(); }
   void read(const Post& post, int index) {
     const Count sent = post.total_bytes();
     const ReceiveBuffer block = out_[post.rank];
     longest_ = std::max(longest_, sent);
-    if (sent > block.bytes) return peers.note_wrong_size(post.rank, sent, block.bytes);
+    if (sent > block.bytes) return peers_.note_wrong_size(post.rank, sent, block.bytes);
     const auto [first, length] = piece_of(sent);
-    const std::byte* pieces = board.payload(post, bytes_of_blocks(others_, length));
+    const std::byte* pieces = board_.payload(post, bytes_of_blocks(others_, length));
     BoardUse::read(pieces + (others_ - 1 - index) * stride_for(length),
                    block.window(first, length));
   }

@@ -12,8 +12,8 @@ class BoardBarrier : public Rounds {
   using Rounds::Rounds;
 
   static Count post_bytes() { return 0; }
-  void begin() { board.publish(0, board.others()); }
-  Members sources() const { return board.others(); }
+  void begin() { board_.publish(0, board_.others()); }
+  Members sources() const { return board_.others(); }
 };
 
 Task board_barrier(Peers peers) {

@@ -16,10 +16,10 @@ Sizes sizes_of(Peers peers) {
 class BcastRoot : public Rounds {
  public:
   BcastRoot(BoardUse& use, const ReceiveBuffer& data)
-      : Rounds(use), data_(data), piece_(board.pipeline_piece(data.bytes)) {}
+      : Rounds(use), data_(data), piece_(board_.pipeline_piece(data.bytes)) {}
 
   Count post_bytes() const { return std::min(piece_, data_.bytes - done_); }
-  void begin() { board.post(data_.window(done_, post_bytes()), data_.bytes, board.others()); }
+  void begin() { board_.post(data_.window(done_, post_bytes()), data_.bytes, board_.others()); }
   bool end() { return (done_ += piece_) < data_.bytes; }
 
  private:
@@ -37,9 +37,9 @@ class BcastReader : public Rounds {
   Members sources() const { return Members::only(root_); }
   void read(const Post& post, int /*index*/) {
     total_ = post.total_bytes();
-    const Count bytes = std::min(board.pipeline_piece(total_), total_ - done_);
-    if (total_ == buffer_.bytes || fit_to_root(peers, root_, total_, buffer_, filled_)) {
-      board.read(post, buffer_.window(done_, bytes));
+    const Count bytes = std::min(board_.pipeline_piece(total_), total_ - done_);
+    if (total_ == buffer_.bytes || fit_to_root(peers_, root_, total_, buffer_, filled_)) {
+      board_.read(post, buffer_.window(done_, bytes));
     }
     done_ += bytes;
   }

@@ -21,7 +21,7 @@ class BoardGather : public AddressedBlocks {
     const auto block_at = [&](int /*index*/) { return Block{root_, in_.value_or(SendBuffer{})}; };
     post_blocks(1, block_at, Members::only(root_));
   }
-  Members sources() const { return is_root() ? board.others() : Members{}; }
+  Members sources() const { return is_root() ? board_.others() : Members{}; }
   void read(const Post& post, int /*index*/) { take_block(post, 1, 0, out_[post.rank]); }
   bool end() {
     if (is_root()) copy_own_block(false);
@@ -29,9 +29,9 @@ class BoardGather : public AddressedBlocks {
   }
 
  private:
-  bool is_root() const { return peers.rank() == root_; }
+  bool is_root() const { return peers_.rank() == root_; }
   void copy_own_block(bool if_short) const {
-    if (in_ && is_short(in_->bytes) == if_short) peers.copy(*in_, out_[root_]);
+    if (in_ && is_short(in_->bytes) == if_short) peers_.copy(*in_, out_[root_]);
   }
 
   const std::optional<SendBuffer>& in_;
@@ -51,19 +51,21 @@ class BlocksForAll : public AddressedBlocks {
   }
   void post_for_all() {
     const auto blocks = [this](int index) { return block_at(index); };
-    post_blocks(others(), blocks, board.others());
+    post_blocks(others(), blocks, board_.others());
   }
   void take_from(const Post& post, const ReceiveBuffer& to) {
-    take_block(post, others(), peers.behind(post.rank) - 1, to);
+    take_block(post, others(), peers_.behind(post.rank) - 1, to);
   }
   void copy_own_block(const ReceiveBuffer& to, bool if_short) const {
-    const SendBuffer own = in_[peers.rank()];
-    if (is_short(own.bytes) == if_short) peers.copy(own, to);
+    const SendBuffer own = in_[peers_.rank()];
+    if (is_short(own.bytes) == if_short) peers_.copy(own, to);
   }
 
  private:
-  int others() const { return peers.size() - 1; }
-  Block block_at(int index) const { return {peers.ahead(index + 1), in_[peers.ahead(index + 1)]}; }
+  int others() const { return peers_.size() - 1; }
+  Block block_at(int index) const {
+    return {peers_.ahead(index + 1), in_[peers_.ahead(index + 1)]};
+  }
 
   const SendBlocks& in_;
 };
@@ -89,7 +91,7 @@ class BoardScatter : public BlocksForAll {
   }
 
  private:
-  bool is_root() const { return peers.rank() == root_; }
+  bool is_root() const { return peers_.rank() == root_; }
 
   const std::optional<ReceiveBuffer>& out_;
   int root_;
@@ -98,30 +100,30 @@ class BoardScatter : public BlocksForAll {
 class BoardAlltoallv : public BlocksForAll {
  public:
   BoardAlltoallv(BoardUse& use, const SendBlocks& in, const ReceiveBlocks& out)
-      : BlocksForAll(use, longest_exchanged_block, in), out_(out), sources_(board.others()) {
+      : BlocksForAll(use, longest_exchanged_block, in), out_(out), sources_(board_.others()) {
     plan_for_all();
   }
 
   void begin() {
     post_for_all();
-    copy_own_block(out_[peers.rank()], true);
-    if (peers.size() > 2) skip_empty_blocks();
+    copy_own_block(out_[peers_.rank()], true);
+    if (peers_.size() > 2) skip_empty_blocks();
   }
   Members sources() const { return sources_; }
   void read(const Post& post, int /*index*/) { take_from(post, out_[post.rank]); }
   bool end() {
-    copy_own_block(out_[peers.rank()], false);
+    copy_own_block(out_[peers_.rank()], false);
     return false;
   }
 
  private:
   /// So a sparse exchange waits only for the ranks that have something for this one.
   void skip_empty_blocks() {
-    senders_ = Scratch(peers.pool(), peers.size() * Count{sizeof(int)});
+    senders_ = Scratch(peers_.pool(), peers_.size() * Count{sizeof(int)});
     auto* const senders = reinterpret_cast<int*>(senders_.data());
     std::size_t count = 0;
-    for (int distance = 1; distance < peers.size(); ++distance) {
-      if (out_[peers.behind(distance)].bytes > 0) senders[count++] = peers.behind(distance);
+    for (int distance = 1; distance < peers_.size(); ++distance) {
+      if (out_[peers_.behind(distance)].bytes > 0) senders[count++] = peers_.behind(distance);
     }
     sources_ = Members::listed({senders, count});
   }

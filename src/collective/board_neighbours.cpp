@@ -81,7 +81,7 @@ class NeighbourExchange : public AddressedBlocks {
     const std::vector<int>& from = order_.outgoing.own_blocks;
     const std::vector<int>& to = order_.incoming.own_blocks;
     for (std::size_t at = 0; at < std::min(from.size(), to.size()); ++at) {
-      peers.copy(in_[from[at]], out_[to[at]]);
+      peers_.copy(in_[from[at]], out_[to[at]]);
     }
   }
   Members sources() const { return Members::listed(order_.incoming.ranks); }
@@ -94,7 +94,7 @@ class NeighbourExchange : public AddressedBlocks {
  private:
   /// A communicator has one topology, so this is worked out once.
   const NeighbourOrder& order_for(const Neighbours& neighbours) {
-    std::shared_ptr<const NeighbourOrder>& known = board.lane().neighbours;
+    std::shared_ptr<const NeighbourOrder>& known = board_.lane().neighbours;
     if (!known) [[unlikely]] {
       learn(neighbours);
     }
@@ -102,7 +102,7 @@ class NeighbourExchange : public AddressedBlocks {
     return *known;
   }
   [[gnu::noinline]] void learn(const Neighbours& neighbours) {
-    board.lane().neighbours = std::make_shared<NeighbourOrder>(peers, neighbours);
+    board_.lane().neighbours = std::make_shared<NeighbourOrder>(peers_, neighbours);
   }
 
   int destinations() const { return static_cast<int>(order_.outgoing.blocks.size()); }

@@ -24,17 +24,17 @@ class OneHop : public Rounds {
         count_(count),
         root_(root) {
     const Count piece =
-        root == everyone ? BoardUse::exchange_piece : board.pipeline_piece(total_bytes_);
+        root == everyone ? BoardUse::exchange_piece : board_.pipeline_piece(total_bytes_);
     if (total_bytes_ > piece) count_ = elements_in(piece, reducer);
   }
 
-  Count post_bytes() const { return root_ != peers.rank() ? bytes() : BoardUse::no_post; }
+  Count post_bytes() const { return root_ != peers_.rank() ? bytes() : BoardUse::no_post; }
   void begin() {
-    if (root_ == peers.rank()) return;
-    board.post(elements(in_, {0, count_}, reducer_), total_bytes_,
-               root_ == everyone ? board.others() : Members::only(root_));
+    if (root_ == peers_.rank()) return;
+    board_.post(elements(in_, {0, count_}, reducer_), total_bytes_,
+                root_ == everyone ? board_.others() : Members::only(root_));
   }
-  Members sources() const { return folds() ? board.others() : Members{}; }
+  Members sources() const { return folds() ? board_.others() : Members{}; }
   bool end() {
     count_left_ -= count_;
     if (count_left_ == 0 || has_failed_) return false;
@@ -45,14 +45,14 @@ class OneHop : public Rounds {
   }
 
  protected:
-  bool folds() const { return root_ == everyone || root_ == peers.rank(); }
+  bool folds() const { return root_ == everyone || root_ == peers_.rank(); }
   Count bytes() const { return count_ * reducer_.type().size(); }
 
   /// Null if the ranks disagree on the size.
   const std::byte* operand_in(const Post& post) {
-    has_failed_ = has_failed_ || !board.has_total(post, total_bytes_);
+    has_failed_ = has_failed_ || !board_.has_total(post, total_bytes_);
     if (has_failed_) return nullptr;
-    const std::byte* operand = board.payload(post, bytes());
+    const std::byte* operand = board_.payload(post, bytes());
     // A user's operation may compute so long on each cache line that its misses never overlap.
     if (!reducer_.is_builtin()) {
       shm::prefetch_for_reading(operand, std::min(bytes(), shm::most_prefetched));
@@ -76,7 +76,7 @@ class PairReduce : public OneHop {
 
   void read(const Post& post, int /*index*/) {
     if (const std::byte* operand = operand_in(post)) {
-      fold_with_packed(peers, in_, operand, out_, count_, reducer_);
+      fold_with_packed(peers_, in_, operand, out_, count_, reducer_);
     }
   }
 };
@@ -89,13 +89,13 @@ class OneHopReduce : public OneHop {
     const std::byte* operand = operand_in(post);
     if (operand == nullptr) return;
     folder_.set_packed(post.rank, operand, count_);
-    if (index < peers.size() - 2) return;
-    folder_.set(peers.rank(), in_);
+    if (index < peers_.size() - 2) return;
+    folder_.set(peers_.rank(), in_);
     folder_.fold(count_, out_);
   }
 
  private:
-  Folder folder_{peers.pool(), reducer_, peers.size(), count_};
+  Folder folder_{peers_.pool(), reducer_, peers_.size(), count_};
 };
 
 /// Every rank posts its vector, folds its own part of all of them, and posts that.
@@ -145,21 +145,21 @@ class PairReduceScatter : public Rounds {
         in_(in),
         out_(out),
         reducer_(reducer),
-        own_(parts[peers.rank()]),
-        given_(elements(in, parts[1 - peers.rank()], reducer)) {}
+        own_(parts[peers_.rank()]),
+        given_(elements(in, parts[1 - peers_.rank()], reducer)) {}
 
   Count post_bytes() const { return given_.bytes; }
-  void begin() { board.post(given_, given_.bytes, board.others()); }
-  Members sources() const { return board.others(); }
+  void begin() { board_.post(given_, given_.bytes, board_.others()); }
+  Members sources() const { return board_.others(); }
   void read(const Post& post, int /*index*/) {
     const Count bytes = own_.count * reducer_.type().size();
-    if (!board.has_total(post, bytes) || bytes == 0) return;
+    if (!board_.has_total(post, bytes) || bytes == 0) return;
     const void* operand = element(in_, own_.first, reducer_);
     // In place, the result may overwrite this rank's operand before that is read.
     const bool is_staged = in_ == out_ && own_.first > 0 && own_.first < own_.count;
-    const Temporaries room(peers.pool(), reducer_.type(), own_.count, is_staged ? 1 : 0);
+    const Temporaries room(peers_.pool(), reducer_.type(), own_.count, is_staged ? 1 : 0);
     if (is_staged) copy_elements(operand, room[0], {0, own_.count}, reducer_);
-    fold_with_packed(peers, is_staged ? room[0] : operand, board.payload(post, bytes), out_,
+    fold_with_packed(peers_, is_staged ? room[0] : operand, board_.payload(post, bytes), out_,
                      own_.count, reducer_);
   }
 
@@ -177,25 +177,25 @@ class OneHopReduceScatter : public Rounds {
   OneHopReduceScatter(BoardUse& use, const void* in, void* out, const Partition& parts,
                       const op::Reducer& reducer)
       : Rounds(use),
-        vector_(elements(in, parts.between(0, peers.size()), reducer)),
+        vector_(elements(in, parts.between(0, peers_.size()), reducer)),
         out_(out),
-        own_(parts[peers.rank()]),
+        own_(parts[peers_.rank()]),
         own_offset_(own_.first * reducer.type().size()),
-        folder_(peers.pool(), reducer, peers.size(), own_.count) {}
+        folder_(peers_.pool(), reducer, peers_.size(), own_.count) {}
 
   Count post_bytes() const { return vector_.bytes; }
   void begin() {
-    std::byte* posted = board.claim(vector_.bytes);
-    board.write(posted, vector_);
-    board.publish(vector_.bytes, board.others());
+    std::byte* posted = board_.claim(vector_.bytes);
+    board_.write(posted, vector_);
+    board_.publish(vector_.bytes, board_.others());
     // Not from `in`, since in place `out` may overlap it.
-    if (own_.count > 0) folder_.set_packed(peers.rank(), posted + own_offset_, own_.count);
+    if (own_.count > 0) folder_.set_packed(peers_.rank(), posted + own_offset_, own_.count);
   }
-  Members sources() const { return board.others(); }
+  Members sources() const { return board_.others(); }
   void read(const Post& post, int /*index*/) {
-    folds_ = folds_ && board.has_total(post, vector_.bytes);
+    folds_ = folds_ && board_.has_total(post, vector_.bytes);
     if (!folds_ || own_.count == 0) return;
-    folder_.set_packed(post.rank, board.payload(post, vector_.bytes) + own_offset_, own_.count);
+    folder_.set_packed(post.rank, board_.payload(post, vector_.bytes) + own_offset_, own_.count);
   }
   bool end() {
     if (folds_ && own_.count > 0) folder_.fold(own_.count, out_);

@@ -12,7 +12,7 @@ namespace tutti::collective {
 /// An algorithm hides the functions that it needs. It may keep references to its arguments.
 class Rounds {
  public:
-  explicit Rounds(BoardUse& use) : board(use), peers(use.peers()) {}
+  explicit Rounds(BoardUse& use) : board_(use), peers_(use.peers()) {}
 
   /// What this rank posts in the coming round, or `no_post`.
   static Count post_bytes() { return BoardUse::no_post; }
@@ -28,8 +28,8 @@ class Rounds {
   static Batch* messages() { return nullptr; }
 
  protected:
-  BoardUse& board;
-  const Peers peers;
+  BoardUse& board_;
+  const Peers peers_;
 };
 
 template <class Steps, class... Arguments>

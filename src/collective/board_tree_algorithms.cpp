@@ -16,7 +16,8 @@ constexpr Count spoiled = -1;
 /// What goes up a tree and comes down again. This one is empty, and others hide its functions.
 class Load {
  public:
-  Load(BoardTurn& board_turn, const BoardTree& /*tree*/) : turn(board_turn), peers(turn.peers()) {}
+  Load(BoardTurn& board_turn, const BoardTree& /*tree*/)
+      : turn_(board_turn), peers_(turn_.peers()) {}
 
   /// What this rank has, with all that it has absorbed.
   static SendBuffer partial() { return {}; }
@@ -27,18 +28,18 @@ class Load {
   static ReceiveBuffer result() { return {}; }
 
   void post(const SendBuffer& data, Members readers) {
-    turn.post(data, is_sound_ ? data.bytes : spoiled, readers);
+    turn_.post(data, is_sound_ ? data.bytes : spoiled, readers);
   }
   /// Null after an error.
   const std::byte* payload_of(int rank, Count bytes) {
-    const Post post = turn.post_of(rank);
+    const Post post = turn_.post_of(rank);
     if (post.total_bytes() == spoiled) {
-      peers.execution().note_error(
+      peers_.execution().note_error(
           ErrorClass::count,
           "two other ranks disagree on the size. Do the ranks' counts and datatypes agree?");
     }
-    is_sound_ = is_sound_ && turn.has_total(post, bytes);
-    return is_sound_ ? turn.payload(post, bytes) : nullptr;
+    is_sound_ = is_sound_ && turn_.has_total(post, bytes);
+    return is_sound_ ? turn_.payload(post, bytes) : nullptr;
   }
   /// Follows the last round.
   void settle() {}
@@ -46,8 +47,8 @@ class Load {
  protected:
   bool is_sound() const { return is_sound_; }
 
-  BoardTurn& turn;
-  const Peers peers;
+  BoardTurn& turn_;
+  const Peers peers_;
 
  private:
   bool is_sound_ = true;
@@ -62,7 +63,7 @@ class Operands : public Load {
         out_(out),
         all_{0, count},
         reducer_(reducer),
-        room_(peers.pool(), reducer.type(), count, tree.levels() > 0 ? 1 : 0) {}
+        room_(peers_.pool(), reducer.type(), count, tree.levels() > 0 ? 1 : 0) {}
 
   SendBuffer partial() const { return elements(value_, all_, reducer_); }
   void absorb(std::span<const int> children) {
@@ -76,10 +77,10 @@ class Operands : public Load {
   /// A subtree of the ReductionTree has the brackets that its ranks would have on their own.
   /// `first` is 1 if this rank comes before `ranks`.
   void fold(std::span<const int> ranks, int first, void* result) {
-    Folder folder(peers.pool(), reducer_, first + static_cast<int>(ranks.size()), all_.count);
+    Folder folder(peers_.pool(), reducer_, first + static_cast<int>(ranks.size()), all_.count);
     if (first == 1) folder.set(0, value_);
     for (int place = first; const int rank : ranks) {
-      if (rank == peers.rank()) {
+      if (rank == peers_.rank()) {
         folder.set(place++, value_);
       } else if (const std::byte* operand = payload_of(rank, partial().bytes)) {
         folder.set_packed(place++, operand, all_.count);
@@ -102,27 +103,27 @@ class GatheredBlocks : public Load {
       : Load(board_turn, tree), tree_(tree), out_(out) {
     if (!out.is_uniform()) {
       starts_.assign(1, 0);
-      for (int rank = 0; rank < peers.size(); ++rank) {
+      for (int rank = 0; rank < peers_.size(); ++rank) {
         starts_.push_back(starts_.back() + out[rank].bytes);
       }
     }
-    const std::optional<ReceiveBuffer> in_order = out.joined(peers.size());
-    if (!in_order) room_ = Scratch(peers.pool(), start_of(peers.size()));
+    const std::optional<ReceiveBuffer> in_order = out.joined(peers_.size());
+    if (!in_order) room_ = Scratch(peers_.pool(), start_of(peers_.size()));
     packed_ = in_order.value_or(ReceiveBuffer::raw(room_.data(), room_.size()));
-    if (!in_order) datatype::copy(out[peers.rank()], between(peers.rank(), peers.rank() + 1));
+    if (!in_order) datatype::copy(out[peers_.rank()], between(peers_.rank(), peers_.rank() + 1));
   }
 
-  SendBuffer partial() const { return between(peers.rank(), tree_.end()); }
+  SendBuffer partial() const { return between(peers_.rank(), tree_.end()); }
   void absorb(std::span<const int> children) {
     const std::span<const int> all = tree_.children();
     const int* next = children.data() + children.size();
     collect(children, next == all.data() + all.size() ? tree_.end() : *next);
   }
-  void conclude(std::span<const int> top) { collect(top, peers.size()); }
+  void conclude(std::span<const int> top) { collect(top, peers_.size()); }
   ReceiveBuffer result() const { return packed_; }
   void settle() {
-    for (int rank = 0; is_sound() && room_.size() > 0 && rank < peers.size(); ++rank) {
-      if (rank != peers.rank()) datatype::copy(between(rank, rank + 1), out_[rank]);
+    for (int rank = 0; is_sound() && room_.size() > 0 && rank < peers_.size(); ++rank) {
+      if (rank != peers_.rank()) datatype::copy(between(rank, rank + 1), out_[rank]);
     }
   }
 
@@ -136,7 +137,7 @@ class GatheredBlocks : public Load {
   /// Each rank has posted the blocks up to the next one's, and the last those up to `end`.
   void collect(std::span<const int> ranks, int end) {
     for (std::size_t at = 0; at < ranks.size(); ++at) {
-      if (ranks[at] == peers.rank()) continue;
+      if (ranks[at] == peers_.rank()) continue;
       const ReceiveBuffer part = between(ranks[at], at + 1 < ranks.size() ? ranks[at + 1] : end);
       if (const std::byte* blocks = payload_of(ranks[at], part.bytes)) BoardUse::read(blocks, part);
     }

@@ -87,25 +87,25 @@ class BoardScan : public Rounds {
 
   Count post_bytes() const { return higher().count > 0 ? bytes_ : BoardUse::no_post; }
   void begin() {
-    if (higher().count > 0) board.post(elements(in_, all_, reducer_), bytes_, higher());
-    if (peers.rank() == 0 && inclusive_) copy_elements(in_, out_, all_, reducer_);
+    if (higher().count > 0) board_.post(elements(in_, all_, reducer_), bytes_, higher());
+    if (peers_.rank() == 0 && inclusive_) copy_elements(in_, out_, all_, reducer_);
   }
-  Members sources() const { return {nullptr, 0, peers.rank()}; }
+  Members sources() const { return {nullptr, 0, peers_.rank()}; }
   void read(const Post& post, int /*index*/) {
-    is_sound_ = is_sound_ && board.has_total(post, bytes_);
-    if (!is_sound_ || post.rank < peers.rank() - 1) return;
-    if (peers.rank() > 1) return fold_all();
-    if (!inclusive_) return board.read(post, elements(out_, all_, reducer_));
-    fold_with_packed(peers, in_, board.payload(post, bytes_), out_, all_.count, reducer_);
+    is_sound_ = is_sound_ && board_.has_total(post, bytes_);
+    if (!is_sound_ || post.rank < peers_.rank() - 1) return;
+    if (peers_.rank() > 1) return fold_all();
+    if (!inclusive_) return board_.read(post, elements(out_, all_, reducer_));
+    fold_with_packed(peers_, in_, board_.payload(post, bytes_), out_, all_.count, reducer_);
   }
 
  private:
-  Members higher() const { return {nullptr, peers.rank() + 1, peers.size() - 1 - peers.rank()}; }
+  Members higher() const { return {nullptr, peers_.rank() + 1, peers_.size() - 1 - peers_.rank()}; }
 
   [[gnu::noinline]] void fold_all() {
-    LowerVectors lower(peers, reducer_, all_.count);
-    for (int distance = 1; distance <= peers.rank(); ++distance) {
-      const std::byte* packed = board.payload(board.post_of(peers.rank() - distance), bytes_);
+    LowerVectors lower(peers_, reducer_, all_.count);
+    for (int distance = 1; distance <= peers_.rank(); ++distance) {
+      const std::byte* packed = board_.payload(board_.post_of(peers_.rank() - distance), bytes_);
       if (is_usable_packed(reducer_.type())) {
         lower.set(distance, packed);
       } else {

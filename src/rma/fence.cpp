@@ -2,6 +2,7 @@
 
 #include "collective/call.hpp"
 #include "collective/operations.hpp"
+#include "collective/shortcuts.hpp"
 #include "rma/message_target.hpp"
 #include "rma/neighbourhood.hpp"
 #include "rma/window.hpp"
@@ -30,8 +31,10 @@ void Window::fence(bool is_last, bool is_first) {
   } else {
     // Each rank sees its own operations through, so only the targets that it touched hear from it.
     flush_targets(Completion::remote);
-    run(comm_->channel(), collective::Kind::barrier,
-        [](collective::Peers peers) { return collective::barrier(peers); });
+    collective::Channel& channel = comm_->channel();
+    if (!collective::shortcut::may_apply(channel) || !collective::shortcut::barrier(channel)) {
+      run(channel, collective::Kind::barrier, collective::barrier);
+    }
   }
   memory_->admit_stores_of_others();
   epoch_ = is_last ? Epoch::none : Epoch::after_fence;
