@@ -46,10 +46,8 @@ void Progress::drain_inbox() {
     }
     const bool is_long = packet->length >= 4 * kibibyte;
     inbox.consume();
-    // Long payloads are freed one by one, so that their writers go on meanwhile.
-    if (++count % shm::RingReader::slots_per_report == 0 || is_long) {
-      peers_.make_room_in_inbox();
-    }
+    // Writers that are awake go on meanwhile. Those that sleep may be hundreds, and are woken once.
+    if (++count % shm::RingReader::slots_per_report == 0 || is_long) inbox.free();
   }
   peers_.make_room_in_inbox();
   peers_.count_inbox_packets(count);

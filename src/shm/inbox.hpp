@@ -156,7 +156,9 @@ class InboxReader {
     stale_lap_ = static_cast<std::uint16_t>(memory_.lap_of(next_.slots) ^ InboxMemory::lap_bit);
   }
 
-  /// Gives writers the room of what has been consumed, and visits the ranks that wait for some.
+  /// Gives writers the room of what has been consumed. `make_room` must follow.
+  void free() { memory_.header->freed.store(next_, std::memory_order_release); }
+  /// The same, and visits the ranks that wait for room.
   template <class Visit>
   void make_room(Visit visit) {
     memory_.header->freed.store(next_);
