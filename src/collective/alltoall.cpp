@@ -203,8 +203,12 @@ Task alltoall_by_messages(Peers peers, const std::optional<SendBlocks>& in,
 }  // namespace
 
 Task alltoallv(Peers peers, const std::optional<SendBlocks>& in, const ReceiveBlocks& out) {
+  // Each rank would map the arena of every other, with 2 KiB of page tables for each.
+  constexpr int most_on_board = 64;
   // In place, a block that arrives may overwrite one that has yet to leave by message.
-  if (in && peers.takes_board(Family::alltoall)) return board_alltoallv(peers, *in, out);
+  if (in && peers.size() <= most_on_board && peers.takes_board(Family::alltoall)) {
+    return board_alltoallv(peers, *in, out);
+  }
   return alltoall_by_messages(peers, in, out);
 }
 
