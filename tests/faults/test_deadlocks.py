@@ -14,6 +14,7 @@ from playing import (
     cycle,
     lines_of,
     on_one_host,
+    on_two_hosts,
     receive,
     send,
     simulated,
@@ -328,7 +329,7 @@ class CollectiveTest(FaultTest):
 
 
 class WindowTest(FaultTest):
-    """A window from MPI_Win_create is reached by messages. Only on one host is another direct."""
+    """A window is reached by messages, except on one host."""
 
     FLUSH = ("MPI_Win_flush for rank {}", at("hold_lock", "Win_flush"))
 
@@ -336,7 +337,7 @@ class WindowTest(FaultTest):
         place = at("fence_against_receive", "Win_fence")
         expected = both_wait("MPI_Win_fence for rank 1", place, f"MPI_Recv {FROM}", RECV)
         self.assert_reports([Case("fence_against_receive", expected)], EVERYWHERE)
-        self.assert_reports([Case("fence_against_receive window=create", expected)])
+        self.assert_reports([Case("fence_against_receive window=create", expected)], EVERYWHERE)
 
     def test_each_waits_for_an_access_before_it_makes_one(self):
         place = at("wait_before_start", "Win_wait")
@@ -350,12 +351,11 @@ class WindowTest(FaultTest):
         self.assert_reports([Case("start_before_post", expected)])
 
     def test_locks_in_opposite_orders(self):
-        self.assert_reports(
-            [Case("crossed_locks window=create", both_wait(*self.FLUSH))], EVERYWHERE
-        )
+        created = "crossed_locks window=create"
+        self.assert_reports([Case(created, both_wait(*self.FLUSH))], [simulated, on_two_hosts])
         # Nobody knows who holds a lock in shared memory, so there is no cycle to show.
         *direct, _ = both_wait("MPI_Win_lock for the lock of rank {}", at("hold_lock", "Win_lock"))
-        self.assert_reports([Case("crossed_locks", direct)], [on_one_host])
+        self.assert_reports([Case("crossed_locks", direct), Case(created, direct)], [on_one_host])
 
     def test_the_holder_of_a_lock_waits_for_a_message(self):
         expected = both_wait(f"MPI_Recv {FROM}", RECV, *self.FLUSH)
