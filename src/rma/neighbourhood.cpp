@@ -33,7 +33,7 @@ bool Neighbourhood::push(Done done, bool is_fencing) {
     int turns = WindowArea::buffer_count;
     for (Outbox& outbox : busy_) {
       const Outbox::State state = outbox.advance(waited, is_fencing);
-      if (outbox.is_empty()) busy_.remove(outbox);
+      if (outbox.is_empty()) outbox.unlink();
       moved |= state == Outbox::State::moved;
       if (state == Outbox::State::waiting && !awaited) awaited = &outbox.neighbour().presence;
       if (state != Outbox::State::blocked && --turns == 0) break;
@@ -80,7 +80,7 @@ bool Neighbourhood::advance() {
 void Neighbourhood::start(Outbox& outbox) {
   serve();
   outbox.advance(0, false);
-  if (outbox.is_empty()) busy_.remove(outbox);
+  if (outbox.is_empty()) outbox.unlink();
   endpoint_.progress().notify_threads();
 }
 

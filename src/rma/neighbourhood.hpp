@@ -24,7 +24,7 @@ class Neighbourhood final : message::Activity {
   Neighbour find(int rank);
 
   bool is_idle() const { return busy_.empty(); }
-  void serve() { shared_.mailbox->serve(); }
+  void serve() const { shared_.mailbox->serve(); }
 
   /// It waits while too many operations are under way.
   void add(Outbox& outbox, const Outbox::Transfer& transfer) {

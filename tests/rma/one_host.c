@@ -68,6 +68,38 @@ TEST(operations_finish_while_the_target_computes) {
   on_each_flavour((cells + 1) * sizeof(long), busy_target);
 }
 
+// Each target stays away now and then, so offers are taken and withdrawn at all moments.
+static void add_while_targets_come_and_go(const Window* window) {
+  enum { turns = 3000, counters = 600 };
+  static long ones[counters];
+  for (int index = 0; index < counters; ++index) ones[index] = 1;
+  long last[max_ranks] = {0};
+  MPI_Win_lock_all(0, window->win);
+  for (int turn = 0; turn < turns * world_size; ++turn) {
+    const int rank = (turn + world_rank) % world_size;
+    const MPI_Aint start = at(window, rank, 0);
+    long seen = -1;
+    MPI_Accumulate(ones, counters, MPI_LONG, rank, start, counters, MPI_LONG, MPI_SUM, window->win);
+    MPI_Fetch_and_op(ones, &seen, MPI_LONG, rank, start, MPI_SUM, window->win);
+    MPI_Win_flush(rank, window->win);
+    CHECK(seen > last[rank]);
+    last[rank] = seen + 1;
+    const double back = MPI_Wtime() + (turn % 7 == 0 ? turn % 23 * 1e-6 : 0);
+    while (MPI_Wtime() < back) {
+    }
+  }
+  MPI_Win_unlock_all(window->win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  const long* memory = window->memory;
+  for (int index = 0; index < counters; ++index) {
+    CHECK_EQUAL(memory[index], (index == 0 ? 2L : 1L) * turns * world_size);
+  }
+}
+
+TEST(no_update_is_lost_or_repeated) {
+  on_each_flavour(cells * sizeof(long), add_while_targets_come_and_go);
+}
+
 enum { part_bytes = 64 * mebibyte };
 
 static void put_at_both_ends(MPI_Win win, const char* own) {
