@@ -72,7 +72,8 @@ JOBS = {
         [*PATTERN_TIME, "--queues", "1000"],
     ),
 }
-PARTS = [*JOBS, "programs", "instructions"]
+PARTS = [*JOBS, "programs", "instructions", "large-node"]
+SCRIPTS = {"instructions": "instructions.py", "large-node": "large_node.py"}
 SUMMED_UP = {
     "patterns": "Steps of applications, 2 ranks",
     "multiple": "The same under `MPI_THREAD_MULTIPLE`",
@@ -149,7 +150,7 @@ def thread_table(medians: Medians) -> str:
     return markdown(["Case", "Size", *names], "l", rows)
 
 
-def write_pages(parts: dict[str, Medians], programs: Times, instructions: str) -> None:
+def write_pages(parts: dict[str, Medians], programs: Times, counts: dict[str, str]) -> None:
     sweep, spell = read_sweep(full_table(parts["sweep"]).splitlines())
     datatypes, datatype_spell = read_sweep(full_table(parts["datatypes"]).splitlines())
     blocks = {
@@ -160,7 +161,7 @@ def write_pages(parts: dict[str, Medians], programs: Times, instructions: str) -
         "sweep": f"{size_table(sweep)}\n\nThe plot and the table are from {spell} spells.",
         "datatypes": f"{datatype_table(datatypes)}\n\nThese are from {datatype_spell} spells.",
         "others": full_table(parts["others"]),
-        "instructions": instructions.strip(),
+        **{part: table.strip() for part, table in counts.items()},
     }
     block = re.compile(r"(<!-- figures: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
     for page in PAGES:
@@ -185,7 +186,7 @@ def take(options: argparse.Namespace, folder: Path) -> None:
             rounds = options.rounds or PROGRAM_ROUNDS
             taken = time_applications(applications(), options.tutti, 2, rounds)
         else:
-            taken = execute([f"{BENCH}/instructions.py", "--build", str(options.tutti)], {}, 600)
+            taken = execute([f"{BENCH}/{SCRIPTS[part]}", "--build", str(options.tutti)], {}, 600)
         (folder / f"{part}.pickle").write_bytes(pickle.dumps(taken))
         print(f"{part} took {time.monotonic() - start:.0f} s", file=sys.stderr)
 
@@ -213,7 +214,7 @@ def main() -> int:
     if short := [part for part in JOBS if len(parts[part]) < len(kept[part])]:
         print(f"manual.py: take these again: {' '.join(short)}", file=sys.stderr)
         return 1
-    write_pages(parts, kept["programs"], kept["instructions"])
+    write_pages(parts, kept["programs"], {part: kept[part] for part in SCRIPTS})
     return 0
 
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 
 namespace tutti::host {
@@ -32,6 +33,15 @@ bool host_can_back(Count bytes) {
   struct sysinfo host {};
   return sysinfo(&host) == 0 && static_cast<std::uint64_t>(bytes) / host.mem_unit < host.totalram &&
          !read_file("/proc/sys/vm/overcommit_memory").starts_with('2');
+}
+
+/// A copy that does not fit would have the kernel end some process.
+bool host_can_copy(Count bytes) {
+  constexpr std::string_view label = "MemAvailable:";
+  const std::string figures = read_file("/proc/meminfo");
+  const std::size_t place = figures.find(label);
+  return place == std::string::npos ||
+         bytes / kibibyte <= std::strtoll(&figures[place + label.size()], nullptr, 10) / 2;
 }
 
 /// Asked first, since the kernel answers a file that is too large with SIGXFSZ.
@@ -170,13 +180,14 @@ void SharedHeap::release_kept() {
   }
 }
 
-// The copy is made here, since the parent goes on to write while the child is yet to run.
+// The copy is made here, since the parent goes on to write while the child is yet to run. Without
+// one, the child shares each page until it writes to it.
 void SharedHeap::before_fork() {
   mutex_.lock();
   constexpr Count block_bytes = 512;
   struct stat file {};
   if (!has_file() || fstat(file_.get(), &file) != 0 ||
-      file.st_blocks * block_bytes > most_copied_at_fork) {
+      !host_can_copy(file.st_blocks * block_bytes)) {
     return;
   }
   for (auto& [address, mapping] : mappings_) {

@@ -20,9 +20,6 @@ class SharedHeap {
   /// A program that frees a block often takes a like one soon, and fresh pages cost a fault in
   /// every rank that touches them. So this much freed memory stays, as it does with malloc.
   static constexpr Count most_kept = 32 * mebibyte;
-  /// Up to this much, a child gets a copy. With more, a fork could exhaust the host's memory, so
-  /// the child shares each page until it writes to it, and sees its parent's changes until then.
-  static constexpr Count most_copied_at_fork = 256 * mebibyte;
 
   explicit SharedHeap(bool enabled);
   SharedHeap(const SharedHeap&) = delete;

@@ -142,8 +142,8 @@ TEST_F(Heap, APeerMapsNoOtherFile) {
 }
 
 TEST_F(Heap, AChildHasItsOwnCopy) {
-  constexpr Count bytes = SharedHeap::most_kept + mebibyte;
-  std::byte* block = heap_.allocate(bytes, cache_line);
+  constexpr Count bytes = 300 * mebibyte;
+  std::byte* block = filled_block(bytes, 1);
   block[0] = block[bytes - 1] = std::byte{1};
   const Pipe go = make_pipe();
   const pid_t child = fork();
@@ -162,11 +162,17 @@ TEST_F(Heap, AChildHasItsOwnCopy) {
   EXPECT_EQ(block[bytes - 1], std::byte{1});
 }
 
-TEST_F(Heap, AChildNeverChangesALargeHeap) {
-  constexpr Count bytes = SharedHeap::most_copied_at_fork + mebibyte;
+TEST_F(Heap, AChildNeverChangesAHeapThatHasNoRoomForACopy) {
+  constexpr Count bytes = 64 * mebibyte;
   std::byte* block = filled_block(bytes, 1);
+  rlimit usual{};
+  getrlimit(RLIMIT_AS, &usual);
+  const Count mapped = std::stoll(read_file("/proc/self/statm")) * sysconf(_SC_PAGESIZE);
+  const rlimit tight{static_cast<rlim_t>(mapped + bytes / 2), usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
   const pid_t child = fork();
   if (child == 0) _exit(std::exchange(block[0], std::byte{3}) == std::byte{1} ? 0 : 1);
+  setrlimit(RLIMIT_AS, &usual);
   EXPECT_TRUE(succeeds(child));
   EXPECT_EQ(block[0], std::byte{1});
 }
