@@ -46,7 +46,9 @@ struct BasicBuffer {
     return {address, length, layout, skipped + first};
   }
 
-  operator BasicBuffer<const std::byte>() const requires(!std::is_const_v<Byte>) {
+  operator BasicBuffer<const std::byte>() const
+    requires(!std::is_const_v<Byte>)
+  {
     return {address, bytes, layout, skipped};
   }
 };

@@ -23,8 +23,8 @@ constexpr Count busy_score = 32 * score_per_packet;
 /// one is read, but singly when they are written.
 void map_pages(const volatile std::byte* start, Count bytes) {
   if (bytes < 8 * kibibyte) return;
-  for (Count at = 0; at < bytes; at += 32 * kibibyte)
-    [[maybe_unused]] const std::byte seen = start[at];
+  for (Count at = 0; at < bytes; at += 32 * kibibyte) [[maybe_unused]]
+    const std::byte seen = start[at];
   [[maybe_unused]] const std::byte last = start[bytes - 1];
 }
 
