@@ -14,7 +14,9 @@ CollectiveRequest::CollectiveRequest(Channel& channel, Kind kind, Form form)
       barriers_(channel.endpoint().barriers()) {
   if (form == Form::persistent) {
     set_persistent();
-    wants_board_ = is_single_operation(kind) && channel.is_on_one_node();
+    // A check can say more about a start that some ranks leave out than the agreement's deadlock.
+    wants_board_ = is_single_operation(kind) && channel.is_on_one_node() &&
+                   !channel.endpoint().settings().check;
   } else if (is_single_operation(kind) && channel.last_nonblocking_has_lane()) {
     admit_to_board();
   }

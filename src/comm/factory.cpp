@@ -22,6 +22,10 @@ const platform::JobInfo& job_of(const collective::Services& services) {
   return services.endpoint.platform().bootstrap.job();
 }
 
+int endpoint_in(ContextId context) {
+  return static_cast<int>(context % Factory::context_step / message::contexts_per_communicator);
+}
+
 bool is_on_node(const group::Group& group, const platform::Bootstrap& bootstrap) {
   if (group.size() > bootstrap.job().node_size) return false;
   for (int rank = 0; rank < group.size(); ++rank) {
@@ -88,13 +92,21 @@ ContextId Factory::mint_user_context() {
   Count endpoints = std::min<Count>(first.settings().endpoints, message::most_endpoints);
   if (endpoints == 0 && first.platform().has_cores_for_threads) endpoints = message::most_endpoints;
   if (!spreads_ || endpoints < 2 || first.settings().progress_thread) return mint_context();
-  const auto emptiest = std::min_element(occupancy_.begin() + 1, occupancy_.begin() + endpoints);
-  const auto index = static_cast<ContextId>(emptiest - occupancy_.begin());
-  return mint_context() + index * message::contexts_per_communicator;
+  // Other threads' constructors, and nonblocking ones, may be under way.
+  auto load = occupancy_;
+  for (const ContextId promised : unopened_) ++load[endpoint_in(promised)];
+  const auto emptiest = std::min_element(load.begin() + 1, load.begin() + endpoints) - load.begin();
+  if (std::ssize(unopened_) == message::most_endpoints) unopened_.erase(unopened_.begin());
+  return unopened_.emplace_back(mint_context() + static_cast<ContextId>(emptiest) *
+                                                     message::contexts_per_communicator);
 }
 
 collective::Services& Factory::occupy(ContextId context, const Membership& membership) {
-  auto index = static_cast<int>(context % context_step / message::contexts_per_communicator);
+  int index = endpoint_in(context);
+  // If another rank's id has won, one of this rank's is dropped in its place.
+  const auto own = std::ranges::find(unopened_, context);
+  if (index != 0 && !unopened_.empty())
+    unopened_.erase(own != unopened_.end() ? own : unopened_.begin());
   // Only the first endpoint has a network.
   const platform::Bootstrap& bootstrap = services_.endpoint.platform().bootstrap;
   if (index != 0 && !(is_on_node(*membership.local, bootstrap) &&

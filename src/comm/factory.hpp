@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "collective/channel.hpp"
 #include "comm/error_handler.hpp"
@@ -89,6 +90,8 @@ class Factory {
   Reordering reordering_;
   message::Endpoints* endpoints_ = nullptr;
   bool spreads_ = false;
+  std::vector<ContextId>
+      unopened_;  ///< The last few ids with a further endpoint that it has minted.
   std::array<Count, message::most_endpoints> occupancy_{};  ///< Their living communicators.
   std::array<std::unique_ptr<collective::Services>, message::most_endpoints> further_services_;
 };

@@ -48,12 +48,13 @@ void Receiver::release_deferred() {
   for (UnexpectedMessage* unexpected : released) deferred_.remove(*unexpected);
   is_deferring_ = barriers_.has_peers_ahead();
   for (UnexpectedMessage* unexpected : released) {
-    if (PostedNode* posted = posted_.find(unexpected->key)) {
-      deliver(*posted, unexpected->key, unexpected->message,
-              SendBuffer::raw(unexpected->payload(), unexpected->arrived));
-      discard(*unexpected);
-    } else {
+    PostedNode* posted = posted_.find(unexpected->key);
+    if (posted == nullptr) {
       unexpected_.add(*unexpected);
+    } else if (claim(*posted, unexpected->message)) {
+      match_unexpected(static_cast<ReceiveRequest&>(*posted), *unexpected);
+    } else {
+      discard(*unexpected);
     }
   }
 }

@@ -98,6 +98,7 @@ bool Progress::succeeds_soon(const Request& request) {
 void Progress::poll_except(const Peer* spared) {
   // With several threads, none spares a ring, and another may poll while a callback runs.
   if (threaded_) spared = nullptr;
+  if (calls_ == 0) passes_until_look_ = 0;
   if (spared != nullptr) watched_ = spared;
   if (receiver_.is_deferring()) receiver_.release_deferred();
   poll();

@@ -38,8 +38,8 @@ class Progress {
   /// must still see its other operations through, and answer its peers. Leaves `spared`'s ring
   /// alone.
   void keep_moving(const Peer* spared = nullptr) {
-    if (++calls_ == 0 || !sender_.idle() || receiver_.expects_more() || !scheduled_.empty())
-        [[unlikely]] {
+    if ((calls_ += call_step_) == 0 || !sender_.idle() || receiver_.expects_more() ||
+        !scheduled_.empty()) [[unlikely]] {
       poll_except(spared);
     }
   }
@@ -121,7 +121,7 @@ class Progress {
   void wait_for_any(Ready ready, Explain explain) {
     bool is_over = false;
     do {
-      wait_until([&] { return (is_over = ready()) || receiver_.defers_wanted(); }, explain);
+      wait_until([&] { return (is_over = ready()) || defers_wanted(); }, explain);
     } while (!is_over && !test(ready, explain));
   }
 
@@ -160,7 +160,12 @@ class Progress {
   /// Needed if the platform has a Judge.
   void set_witness(Witness& witness) { witness_ = &witness; }
 
-  void set_siblings(Endpoints& endpoints) { siblings_ = &endpoints; }
+  void set_siblings(Endpoints& endpoints) {
+    siblings_ = &endpoints;
+    // `keep_moving` cannot see their work, so it polls in every 16th call.
+    calls_ = 0;
+    call_step_ = 16;
+  }
 
   /// From now on several threads may call at once, each holding the lock.
   void enable_threads() { threaded_ = true; }
@@ -242,6 +247,8 @@ class Progress {
 
   // In siblings.cpp
   bool poll_siblings();
+  bool poll_for_sibling();
+  bool defers_wanted();
   bool look_at_siblings();
   bool release_siblings_deferred();
   void sleep_beside_siblings(platform::Patience& patience);
@@ -275,6 +282,7 @@ class Progress {
   int advancing_ = 0;
   int idle_threads_ = 0;
   std::uint8_t calls_ = 0;  ///< Wraps, so that every 256th `keep_moving` polls in any case.
+  std::uint8_t call_step_ = 1;
   bool threaded_ = false;
   bool is_polling_questioned_ = false;
   bool are_siblings_busy_ = false;

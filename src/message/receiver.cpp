@@ -71,6 +71,11 @@ void Receiver::search_and_start(ReceiveRequest& receive) {
 
 void Receiver::start_matched(ReceiveRequest& receive, UnexpectedMessage& unexpected) {
   receive.begin();
+  match_unexpected(receive, unexpected);
+}
+
+/// For a receive that is running, and not posted.
+void Receiver::match_unexpected(ReceiveRequest& receive, UnexpectedMessage& unexpected) {
   if (unexpected.is_cut_short) [[unlikely]] {
     receive.outcome() = {.source = unexpected.key.source,
                          .tag = unexpected.key.tag,
@@ -142,7 +147,8 @@ Receiver::Outcome Receiver::on_envelope(const Envelope& envelope, const Announce
                                         const SendBuffer& piece, bool may_buffer) {
   const bool is_deferred = is_deferring_ && must_defer(envelope, *message.peer);
   if (PostedNode* posted = is_deferred ? nullptr : posted_.find(envelope)) {
-    deliver(*posted, envelope, message, piece);
+    if (claim(*posted, message))
+      match(static_cast<ReceiveRequest&>(*posted), envelope, message, piece);
     return Outcome::handled;
   }
   if (!may_buffer) return Outcome::left;
@@ -154,15 +160,14 @@ Receiver::Outcome Receiver::on_envelope(const Envelope& envelope, const Announce
   return Outcome::buffered;
 }
 
-/// The receive stays posted if the sender has cancelled the message.
-void Receiver::deliver(PostedNode& posted, const Envelope& envelope, const Announcement& message,
-                       const SendBuffer& arrived) {
+/// False if the sender has cancelled the message, and the receive then stays posted.
+bool Receiver::claim(PostedNode& posted, const Announcement& message) {
   if (message.ticket != Ticket::none && !message.peer->connection.try_match(message.ticket)) {
     repay(message);
-    return;
+    return false;
   }
   posted_.remove(posted);
-  match(static_cast<ReceiveRequest&>(posted), envelope, message, arrived);
+  return true;
 }
 
 void Receiver::buffer(UnexpectedMessages& place, const Envelope& envelope,

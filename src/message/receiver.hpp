@@ -246,8 +246,8 @@ class Receiver final : public platform::Destinations {
   void search_and_start(ReceiveRequest& receive);
   Outcome on_envelope(const Envelope& envelope, const Announcement& message,
                       const SendBuffer& piece, bool may_buffer);
-  void deliver(PostedNode& posted, const Envelope& envelope, const Announcement& message,
-               const SendBuffer& arrived);
+  bool claim(PostedNode& posted, const Announcement& message);
+  void match_unexpected(ReceiveRequest& receive, UnexpectedMessage& unexpected);
   void buffer(UnexpectedMessages& place, const Envelope& envelope, const Announcement& message,
               const SendBuffer& piece);
   void on_marker(const Peer& peer, const header::BarrierMarker& marker);

@@ -12,11 +12,17 @@ constexpr platform::Nanoseconds sighting_interval = 100'000;
 
 }  // namespace
 
+// To this endpoint's deferred messages, a poll of another is a test that has failed.
+bool Progress::poll_for_sibling() {
+  if (receiver_.is_deferring()) receiver_.pass_over(nullptr);
+  return poll_alone(true);
+}
+
 bool Progress::poll_siblings() {
   if (threaded_ && !lock_.holds_rank()) return --passes_until_look_ <= 0 && look_at_siblings();
   bool moved = false;
   siblings_->for_each([&](Endpoint& endpoint) {
-    if (&endpoint.progress() != this) moved |= endpoint.progress().poll_alone(true);
+    if (&endpoint.progress() != this) moved |= endpoint.progress().poll_for_sibling();
   });
   return moved;
 }
@@ -41,14 +47,21 @@ bool Progress::look_at_siblings() {
     // A thread never holds two endpoints' locks.
     without_lock([&] {
       if (!other.lock_.try_lock()) return;
-      if (other.receiver_.is_deferring()) other.receiver_.release_deferred();
-      moved |= other.poll_alone(true);
+      moved |= other.poll_for_sibling();
       other.lock_.unlock();
     });
     last.passes = other.passes();
   }
   if (moved) passes_until_look_ = next_sighting_ = 0;
   return moved;
+}
+
+bool Progress::defers_wanted() {
+  if (siblings_ == nullptr || (threaded_ && !lock_.holds_rank())) return receiver_.defers_wanted();
+  bool defers = false;
+  siblings_->for_each(
+      [&](Endpoint& endpoint) { defers |= endpoint.progress().receiver_.defers_wanted(); });
+  return defers;
 }
 
 bool Progress::release_siblings_deferred() {

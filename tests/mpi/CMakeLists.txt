@@ -129,7 +129,8 @@ foreach(program threads communicators completion lifetimes partitioned concurren
 endforeach()
 # The rank that makes the communicators has threads, and the other has none.
 set(unthreaded_cases one_call_completes_requests_of_all_communicators
-                     a_wait_on_one_communicator_moves_the_others)
+                     a_wait_on_one_communicator_moves_the_others
+                     a_test_on_one_communicator_releases_what_another_defers)
 mpi_test(endpoints.mixed_levels ${TUTTI_BIN_DIR}/mpiexec
          -n 1 -env TUTTI_ENDPOINTS 16 $<TARGET_FILE:mpi_endpoints> --threads=multiple ${unthreaded_cases}
          : -n 1 $<TARGET_FILE:mpi_endpoints> ${unthreaded_cases})

@@ -84,6 +84,31 @@ TEST_WITH_RANKS(a_wait_on_one_communicator_moves_the_others, 2) {
   free_comms();
 }
 
+// The message is deferred, as its sender is past a barrier that the receiver has yet to look at.
+TEST_WITH_RANKS(a_test_on_one_communicator_releases_what_another_defers, 2) {
+  make_comms();
+  for (int way = 0; way < 3; ++way) {
+    MPI_Request requests[3] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    int received = -1;
+    if (world_rank == 0) {
+      MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, 0, comms[1], &requests[0]);
+      MPI_Irecv(NULL, 0, MPI_INT, 1, 0, comms[2], &requests[1]);
+    }
+    MPI_Ibarrier(comms[1], &requests[2]);
+    for (int done = 0; world_rank == 0 && !done;) {
+      way == 0 ? MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE)
+               : MPI_Testall(1 + way, requests, &done, MPI_STATUSES_IGNORE);
+    }
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    if (world_rank == 0) CHECK_EQUAL(received, way);
+    if (world_rank == 1) {
+      MPI_Ssend(&way, 1, MPI_INT, 0, 0, comms[1]);
+      MPI_Send(NULL, 0, MPI_INT, 0, 0, comms[2]);
+    }
+  }
+  free_comms();
+}
+
 // Only the communicators that stay on one host have endpoints of their own.
 TEST_WITH_RANKS(a_wait_on_a_host_moves_the_network, 4) {
   MPI_Comm pair;
@@ -102,6 +127,29 @@ TEST_WITH_RANKS(a_wait_on_a_host_moves_the_network, 4) {
   if (world_rank == 0) CHECK_MESSAGE(buffer, long_bytes, 1);
   free_buffer(buffer, long_bytes);
   MPI_Comm_free(&pair);
+}
+
+/// A request's handle has its endpoint in the bits above the serial number.
+static int range_of_requests(MPI_Comm comm) {
+  MPI_Request request;
+  MPI_Irecv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
+  const int range = MPI_Request_toint(request) >> 21;
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  return range;
+}
+
+TEST(communicators_that_are_made_side_by_side_get_different_endpoints) {
+  MPI_Comm made[2];
+  MPI_Request requests[2];
+  for (int index = 0; index < 2; ++index)
+    MPI_Comm_idup(MPI_COMM_WORLD, &made[index], &requests[index]);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  MPI_Comm host;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  CHECK_EQUAL(range_of_requests(made[0]) != range_of_requests(made[1]),
+              size_of(host) == world_size);
+  MPI_Comm_free(&host);
+  for (int index = 0; index < 2; ++index) MPI_Comm_free(&made[index]);
 }
 
 TEST(a_stale_or_foreign_handle_is_refused) {

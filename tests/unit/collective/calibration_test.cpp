@@ -117,7 +117,7 @@ TEST(LinkCosts, NeverDecideTheBrackets) {
       }
     }
   }
-  EXPECT_EQ(scans.size(), algorithms_of(Family::scan).size());
+  EXPECT_EQ(scans, (std::set{Algorithm::direct, Algorithm::doubling, Algorithm::chain}));
 }
 
 // A root may send less than the others have room for.
