@@ -13,6 +13,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 SHORT, LONG = 10_000, 60_000
+LEVELS: list[list[str]] = [[], ["multiple"]]
 
 
 def count(program: Path, case: str, repetitions: int, level: list[str]) -> int:
@@ -37,7 +38,7 @@ def main() -> None:
     for case in subprocess.check_output([program], text=True).split():
         added = [
             count(program, case, LONG, level) - count(program, case, SHORT, level)
-            for level in ([], ["multiple"])
+            for level in LEVELS
         ]
         print(f"| `{case}` |", *(f"{each / (LONG - SHORT):,.0f} |" for each in added))
 

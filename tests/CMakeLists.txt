@@ -31,4 +31,4 @@ endif()
 add_custom_target(thread_tests)
 add_dependencies(thread_tests tutti unit_threads io_access io_threads jobs_child jobs_threads
                  mpi_generalized_requests mpi_partitioned mpi_session_life mpi_sessions mpi_threads
-                 mpi_tools rma_threads)
+                 mpi_endpoints mpi_tools rma_threads)
