@@ -38,7 +38,10 @@ LargeCrates::LargeCrates(const NodeMemory& memory, int node_rank, int ranks, boo
       most_kept_(crowded ? std::min(per_rank_, most_kept_when_crowded) : per_rank_),
       lender_((node_rank + 1) % ranks),
       budget_(most_kept_ * price_of_drawing),
-      is_unavailable_(ranks == 1 || is_under_memcheck()) {}
+      is_unavailable_(ranks == 1 || is_under_memcheck()) {
+  // A receiver cannot refuse a crate, and by then the program may have used up its address space.
+  if (!is_unavailable_) is_unavailable_ = !map(false);
+}
 
 LargeCrates::~LargeCrates() {
   for (const LargeCrate crate : held_) give_back(crate);
@@ -54,7 +57,7 @@ void LargeCrates::keep(LargeCrate crate) {
 }
 
 int LargeCrates::draw(Count wanted, Need need) {
-  if (is_unavailable_ || (crates_ == nullptr && !map(false))) return 0;
+  if (is_unavailable_) return 0;
   wanted = std::min<Count>(wanted, need == Need::insists ? most_held : most_kept_);
   for (int tries = 0; std::ssize(held_) < wanted && tries < lenders_per_try &&
                       (need == Need::insists || budget_ >= price_of_drawing);) {
@@ -83,6 +86,7 @@ bool LargeCrates::draw_from(int rank) {
 }
 
 void LargeCrates::give_back(LargeCrate crate) {
+  if (shares_ == nullptr) map(true);
   const int number = static_cast<int>(crate);
   shares_[number / per_rank_].drawn.fetch_and(~(1U << number % per_rank_),
                                               std::memory_order_release);
@@ -93,7 +97,7 @@ bool LargeCrates::map(bool is_required) {
   try {
     pool = memory_.large_crates(bytes_of_shares(ranks_) + stride * ranks_ * per_rank_, is_required);
   } catch (const Error&) {
-    is_unavailable_ = true;
+    return false;
   }
   if (pool == nullptr) return false;
   shares_ = reinterpret_cast<Share*>(pool);

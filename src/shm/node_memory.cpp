@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "platform/waiting.hpp"
 
 namespace tutti::shm {
 namespace {
@@ -13,6 +14,9 @@ constexpr Count granule = platform::Segment::granule;
 /// A rank may map all of them in four pieces each, and Linux allows a process 65,530 mappings.
 constexpr Count boards_per_node = 8192;
 constexpr Count fewest_boards = 4;
+/// A limit on address space is meant for the program. Boards get one such part, and large crates
+/// one.
+constexpr Count parts_of_address_space = 16;
 
 /// Where every pair has rings, the arenas of those to one rank share this.
 constexpr Count arenas_per_rank = 4 * mebibyte;
@@ -32,13 +36,13 @@ Count power_of_two_below(Count value) {
 }
 
 /// For each rank. A communicator can do without a board, but not without the rest of one that it
-/// has. So they leave half of what the limits allow, even if all are used in full.
+/// has. So they keep to their part of each limit even if all are used in full, but for the world's.
 Count count_boards(int ranks, const platform::Segment& segment) {
   constexpr Count bytes =
       lane_count * (round_up(sizeof(BoardMemory), granule) + BoardMemory::long_arena_bytes);
-  const Count affordable = std::min(segment.size(), segment.address_space()) / 2 / bytes;
-  return std::clamp<Count>(std::min(affordable, boards_per_node) / ranks, fewest_boards,
-                           BoardClaims::capacity);
+  const Count room = std::min(segment.size() / 2, segment.address_space() / parts_of_address_space);
+  return std::min(std::max<Count>(room / bytes / ranks, 1),
+                  std::clamp<Count>(boards_per_node / ranks, fewest_boards, BoardClaims::capacity));
 }
 
 }  // namespace
@@ -145,12 +149,17 @@ std::byte* NodeMemory::board_arena(int rank, int index, Lane lane) const {
 
 // A job runs without them, so they leave room for rings.
 std::byte* NodeMemory::large_crates(Count bytes, bool is_required) const {
-  Count offset = root_->large_crates.load();
-  if (offset == 0 && root_->large_crates.compare_exchange_strong(offset, -1)) {
+  constexpr Count being_allocated = -1;
+  constexpr Count no_room = -2;
+  if (!is_required && bytes > segment_.address_space() / parts_of_address_space) return nullptr;
+  Count offset = 0;
+  if (root_->large_crates.compare_exchange_strong(offset, being_allocated)) {
     if (bytes <= segment_.size() / 4) offset = allocate_below(segment_.size() / 2, bytes);
-    if (offset > 0) root_->large_crates.store(offset);
+    root_->large_crates.store(offset > 0 ? offset : no_room);
   }
-  if (offset <= 0) return nullptr;
+  // The other rank is a few instructions from the answer.
+  while ((offset = root_->large_crates.load()) == being_allocated) platform::relax();
+  if (offset == no_room) return nullptr;
   return is_required ? map(offset, bytes) : segment_.map(offset, bytes);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -19,6 +20,7 @@ class NodeSegment final : public platform::Segment {
   ~NodeSegment();
 
   Count size() const override { return bytes_; }
+  Count address_space() const override { return std::numeric_limits<Count>::max(); }
   std::byte* map(Count offset, Count bytes) override;
   void unmap(Count /*offset*/) override {}
   void clear(Count offset, Count bytes) override;
