@@ -10,8 +10,8 @@ namespace tutti::collective {
 /// Rounds in which a post holds a block for each of some ranks, who may not know the others' sizes.
 /// A block that is long, or does not fit, goes by message, and the post says so.
 ///
-/// If the post's total is not negative, all blocks have that size. Otherwise it starts with a
-/// table.
+/// If the post's total is not negative, all blocks have that size, or all go by message. Otherwise
+/// it starts with a table.
 class AddressedBlocks : public Rounds {
  public:
   Count post_bytes() const { return post_bytes_; }
@@ -37,6 +37,9 @@ class AddressedBlocks : public Rounds {
 
   template <class BlockAt>
   void plan_table(int count, BlockAt block_at) {
+    // With no room for the table, the blocks are all treated as long ones.
+    if (count * Count{sizeof(Entry)} > shm::Board::max_payload)
+      return plan_equal(count, longest_ + 1);
     table_ = Scratch(peers_.pool(), count * Count{sizeof(Entry)});
     post_bytes_ = table_.size();
     SendBuffer previous;
@@ -48,7 +51,8 @@ class AddressedBlocks : public Rounds {
         entry.offset = entries()[index - 1].offset;
       } else if (data.bytes == 0) {
         entry.offset = 0;
-      } else if (data.bytes <= longest_ && start + data.bytes <= shm::Board::max_payload) {
+      } else if (data.bytes <= longest_ &&
+                 start + stride_for(data.bytes) <= shm::Board::max_payload) {
         entry.offset = static_cast<int>(start);
         post_bytes_ = start + stride_for(data.bytes);
       }
@@ -97,6 +101,10 @@ class AddressedBlocks : public Rounds {
   /// Takes this rank's blocks in their order, from a table that is sorted by rank.
   template <class BufferAt>
   void take_own_blocks(const Post& post, int count, BufferAt buffer_at) {
+    if (post.total_bytes() >= 0) [[unlikely]] {
+      for (int taken = 0; taken < count; ++taken) receive(post.rank, buffer_at(taken));
+      return;
+    }
     const std::span<const Entry> table = table_of(post);
     auto index = std::ranges::lower_bound(table, peers_.rank(), {}, &Entry::rank) - table.begin();
     for (int taken = 0; taken < count; ++taken, ++index) {

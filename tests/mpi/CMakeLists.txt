@@ -49,6 +49,9 @@ mpi_test(large_node.small_files prlimit --fsize=7000000 ${TUTTI_BIN_DIR}/mpiexec
 if(NOT TUTTI_SANITIZE)
   mpi_test(large_node.little_address_space prlimit --as=500000000 ${TUTTI_BIN_DIR}/mpiexec -n 40
            $<TARGET_FILE:mpi_large_node>)
+  mpi_program(address_limit)
+  mpi_test(address_limit prlimit --as=1500000000 ${TUTTI_BIN_DIR}/mpiexec -n 4
+           $<TARGET_FILE:mpi_address_limit>)
 endif()
 
 # Datatypes and operations.
@@ -62,6 +65,7 @@ mpi_program(rooted_collectives 1 2 3 5 8)
 mpi_program(symmetric_collectives 1 2 3 5 8)
 mpi_program(reducing_collectives 1 2 3 5 8)
 mpi_program(neighborhood_collectives 1 2 3 8)
+mpi_program(many_edges 2 3)
 mpi_program(concurrent_collectives 1 2 3 8)
 mpi_program(short_blocks 1 3 12)
 
