@@ -159,7 +159,12 @@ void Sender::on_clear_to_send(SendRequest& send, const header::ClearToSend& clea
   switch (transport::Rendezvous(peer.connection).write(clearance, part, send.id_)) {
     case Connection::Progress::refused:
       if (!send.linked()) peer.cleared.push_back(send);
-      push(peer);
+      if (send.options_.attended || !peer.connection.shares_memory()) {
+        push(peer);
+      } else if (!peer.linked()) {
+        // The receiver may have taken over since, so the packets behind this one are read first.
+        backlog_.push_back(peer);
+      }
       return;
     case Connection::Progress::pending: send.lent_ += part.bytes; break;
     case Connection::Progress::done: reply(peer, header::Written{send.receive_, part.bytes});

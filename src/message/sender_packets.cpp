@@ -9,6 +9,18 @@ namespace tutti::message {
 
 using transport::Connection;
 
+namespace {
+
+/// Such packets answer this rank's own sends, so they come to an end.
+bool has_unread_reply(const Connection& connection) {
+  using enum platform::PacketKind;
+  const Packet* next = connection.shares_memory() ? connection.peek() : nullptr;
+  return next != nullptr && (next->kind == taken_over || next->kind == clear_to_send ||
+                             next->kind == finished || next->kind == credit);
+}
+
+}  // namespace
+
 /// True if the send has left the queue.
 bool Sender::advance_unsent(SendRequest& send) {
   if (!send.peer_->replies.empty()) return false;
@@ -60,6 +72,8 @@ bool Sender::advance_uncredited(Peer& peer) {
 /// True if the send has left the queue.
 bool Sender::advance_cleared(SendRequest& send) {
   const Connection& connection = send.peer_->connection;
+  // Pieces that the receiver has fetched already would fill the arena, and hold up later messages.
+  if (!send.options_.attended && has_unread_reply(connection)) return false;
   for (int pieces = 0; send.sent_ < send.end_; ++pieces) {
     if (pieces == connection.pieces_per_turn() ||
         !emit_piece(send, send.end_, header::Data{send.receive_, send.sent_})) {

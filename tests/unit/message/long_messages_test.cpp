@@ -126,6 +126,27 @@ TEST(BusySender, AStagedMessageWithGapsNeedsNoKernelCopy) {
       rig::DirectCopy::denied);
 }
 
+TEST(Takeover, LeavesTheSenderNothingToSend) {
+  int finished = 0;
+  on_one_node(
+      [&](const Side& side) {
+        Bytes data(4'000'000);
+        if (side.rank == 1) {
+          EXPECT_TRUE(completes_by_polling(
+              side, *side.endpoint.start_receive(Side::from(0, 0), whole(data))));
+          ++finished;
+          return;
+        }
+        const int goal = finished + 1;
+        const Ref<Request> send = side.endpoint.start_send(side.to(1, 0), whole(data));
+        while (finished < goal) compute(side, 1);
+        const Count before = side.endpoint.measure(Figure::ring_packets_sent);
+        side.finish(send);
+        EXPECT_EQ(side.endpoint.measure(Figure::ring_packets_sent), before);
+      },
+      rig::DirectCopy::works);
+}
+
 // The sender comes and goes, and spoils its buffer the moment that it may.
 TEST(Takeover, NeverKeepsWhatItReadTooLate) {
   const auto race = [](const Side& side) {
