@@ -25,7 +25,7 @@ struct HostPlatform::Parts {
         waiting(clock, settings, bootstrap->job().node_size > bootstrap->usable_cores()),
         memory(std::uint64_t{bootstrap->job().self.job} << 32 |
                    static_cast<std::uint32_t>(~bootstrap->job().self.rank),
-               settings.single_copy && bootstrap->job().node_size > 1),
+               settings.single_copy && bootstrap->job().node_size > 1, bootstrap->job().node_size),
         other_jobs(*bootstrap, clock, waiting, settings, network) {
     // It would not see what a sender writes into this process.
     if (is_under_memcheck()) platform.process_memory = nullptr;

@@ -10,7 +10,8 @@ namespace tutti::host {
 class CrossMemory final : public platform::ProcessMemory {
  public:
   /// No other process holds `secret` at the same address.
-  CrossMemory(std::uint64_t secret, bool shares_heap) : secret_(secret), heap_(shares_heap) {}
+  CrossMemory(std::uint64_t secret, bool shares_heap, int host_ranks)
+      : secret_(secret), heap_(shares_heap, host_ranks) {}
 
   platform::MemoryCard own_card() override;
   bool can_reach(const platform::MemoryCard& other) override;

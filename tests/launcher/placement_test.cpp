@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "cli/run/binding.hpp"
+#include "host/bootstrap/control_groups.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -84,6 +85,18 @@ TEST_F(FakeSystem, TightestVersion2QuotaCounts) {
   EXPECT_EQ(host::core_quota("0::/outer/inner\n", root_), 2);
   EXPECT_EQ(host::core_quota("0::/outer/small\n", root_), 1);
   EXPECT_EQ(host::core_quota("0::/\n", root_), std::nullopt);
+}
+
+TEST_F(FakeSystem, MemoryHeadroomIsTheLeastOfAnyGroupAndCountsCachedFiles) {
+  put("job/memory.max", "9000");
+  put("job/memory.current", "5000");
+  put("job/memory.stat", "active_file 7\ninactive_file 2000");
+  put("job/step/memory.max", "max");
+  EXPECT_EQ(host::memory_headroom("0::/job/step\n", root_), 6000);
+  EXPECT_EQ(host::memory_headroom("0::/\n", root_), std::nullopt);
+  put("memory/memory.limit_in_bytes", "4000");
+  put("memory/memory.usage_in_bytes", "4100");
+  EXPECT_EQ(host::memory_headroom("3:memory:/docker/1a2b\n", root_), 0);
 }
 
 TEST_F(FakeSystem, Version1QuotaIsFoundFromInsideAContainer) {

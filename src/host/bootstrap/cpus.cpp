@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/bootstrap/control_groups.hpp"
 #include "host/bootstrap/system.hpp"
 
 namespace tutti::host {
@@ -24,13 +25,6 @@ std::optional<int> version_2_quota(const std::string& group) {
   std::string_view rest = text;
   const long quota = leading_number(take_field(rest, ' '));
   return whole_cores(quota, leading_number(rest));
-}
-
-bool lists_cpu(std::string_view controllers) {
-  while (!controllers.empty()) {
-    if (take_field(controllers, ',') == "cpu") return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -93,20 +87,10 @@ bool CpuSet::confine_this_thread() const {
 
 std::optional<int> core_quota(std::string_view membership, const std::string& mount) {
   std::optional<int> tightest;
-  while (!membership.empty()) {
-    std::string_view line = take_field(membership, '\n');  // ID:CONTROLLERS:PATH
-    take_field(line, ':');
-    const std::string_view controllers = take_field(line, ':');
-    const bool version_2 = controllers.empty();
-    if (!version_2 && !lists_cpu(controllers)) continue;
-    // A container may see its own group at the mount point, but be told the host's path for it.
-    // Walking up covers that too.
-    for (std::string path(line == "/" ? "" : line);; path.resize(path.rfind('/'))) {
-      const std::optional<int> cores =
-          version_2 ? version_2_quota(mount + path) : version_1_quota((mount + "/cpu") += path);
-      if (cores) tightest = std::min(*cores, tightest.value_or(*cores));
-      if (!path.starts_with('/')) break;
-    }
+  for (const auto& [folder, is_version_2] : control_groups("cpu", membership, mount)) {
+    const std::optional<int> cores =
+        is_version_2 ? version_2_quota(folder) : version_1_quota(folder);
+    if (cores) tightest = std::min(*cores, tightest.value_or(*cores));
   }
   return tightest;
 }

@@ -11,6 +11,9 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
+
+#include "host/bootstrap/control_groups.hpp"
 
 namespace tutti::host {
 namespace {
@@ -35,13 +38,20 @@ bool host_can_back(Count bytes) {
          !read_file("/proc/sys/vm/overcommit_memory").starts_with('2');
 }
 
-/// A copy that does not fit would have the kernel end some process.
-bool host_can_copy(Count bytes) {
+Count available_memory() {
   constexpr std::string_view label = "MemAvailable:";
   const std::string figures = read_file("/proc/meminfo");
   const std::size_t place = figures.find(label);
-  return place == std::string::npos ||
-         bytes / kibibyte <= std::strtoll(&figures[place + label.size()], nullptr, 10) / 2;
+  const Count on_host = place == std::string::npos
+                            ? std::numeric_limits<Count>::max()
+                            : std::strtoll(&figures[place + label.size()], nullptr, 10) * kibibyte;
+  return std::min(
+      on_host, memory_headroom(read_file("/proc/self/cgroup"), "/sys/fs/cgroup").value_or(on_host));
+}
+
+/// A copy that does not fit would have the kernel end some process. All ranks may fork at once.
+bool host_can_copy(Count bytes, int host_ranks) {
+  return bytes <= available_memory() / 2 / host_ranks;
 }
 
 /// Asked first, since the kernel answers a file that is too large with SIGXFSZ.
@@ -64,7 +74,7 @@ void copy_backed_pages(int file, Count offset, Count bytes, const std::byte* fro
 
 }  // namespace
 
-SharedHeap::SharedHeap(bool enabled) {
+SharedHeap::SharedHeap(bool enabled, int host_ranks) : host_ranks_(host_ranks) {
   if (!enabled) return;
   file_ = Descriptor(memfd_create("tutti-heap", MFD_CLOEXEC));
   identity_ = identify(file_.get()).value_or(FileIdentity{});
@@ -187,7 +197,7 @@ void SharedHeap::before_fork() {
   constexpr Count block_bytes = 512;
   struct stat file {};
   if (!has_file() || fstat(file_.get(), &file) != 0 ||
-      !host_can_copy(file.st_blocks * block_bytes)) {
+      !host_can_copy(file.st_blocks * block_bytes, host_ranks_)) {
     return;
   }
   for (auto& [address, mapping] : mappings_) {

@@ -21,7 +21,7 @@ class SharedHeap {
   /// every rank that touches them. So this much freed memory stays, as it does with malloc.
   static constexpr Count most_kept = 32 * mebibyte;
 
-  explicit SharedHeap(bool enabled);
+  explicit SharedHeap(bool enabled, int host_ranks = 1);
   SharedHeap(const SharedHeap&) = delete;
   SharedHeap& operator=(const SharedHeap&) = delete;
   ~SharedHeap();
@@ -48,6 +48,7 @@ class SharedHeap {
   void before_fork();
   void after_fork(bool in_child);
 
+  int host_ranks_;
   Descriptor file_;
   FileIdentity identity_;
   Count file_bytes_ = 0;
