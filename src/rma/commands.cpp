@@ -3,7 +3,17 @@
 #include <algorithm>
 #include <bit>
 
+#include "shm/prefetch.hpp"
+
 namespace tutti::rma {
+namespace {
+
+/// A loop over runs takes so many steps for each line that its misses would come one after another.
+void fetch_ahead(const void* start, Count bytes) {
+  shm::prefetch_for_reading(start, std::min(bytes, 16 * kibibyte));
+}
+
+}  // namespace
 
 const Command* CommandWriter::add(Command::Action action, const Recipe& recipe, bool fetches,
                                   const ReceiveBuffer& target, Count most_bytes) {
@@ -41,11 +51,13 @@ void CommandRunner::run_here(const Commands& commands) {
     const Command& command = commands.at(at);
     auto* target = std::bit_cast<std::byte*>(command.address);
     at = command.next;
+    fetch_ahead(command.runs().data(), command.listed * Count{sizeof(Runs)});
     if (command.action == Command::Action::get) {
       get_here(commands, command);
     } else if (command.action == Command::Action::update) {
       update_here(commands, command);
     } else if (command.listed > 0) {
+      fetch_ahead(commands.operand(command), command.bytes);
       scatter_runs(commands.operand(command), command.runs());
     } else if (commands.operand_crate != nullptr && &command == &commands.first()) {
       copy_crated(target, commands.operand(command), command.bytes);

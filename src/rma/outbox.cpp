@@ -151,11 +151,17 @@ void Outbox::step_to_next(Operation& operation) {
       &operation == &operations_.back() ? nullptr : static_cast<Operation*>(operation.next);
 }
 
-// With a core each, the neighbour copies one piece while this rank copies the next.
+// With a core each, the neighbour copies one piece while this rank copies the next. Between far
+// cores a hand-over costs as much as a plain copy of 10 KiB, so only slower copies get short
+// pieces.
 Count Outbox::piece_of(const Operation& operation) const {
   const Count whole = operation.target.bytes;
   if (is_crowded_ || has_missed_) return whole;
-  return std::clamp<Count>(whole / 4, 16 * kibibyte, 32 * kibibyte) & -cache_line;
+  constexpr Count longest = 32 * kibibyte;
+  if (operation.target.contiguous() && operation.operand.contiguous() &&
+      operation.result.contiguous())
+    return longest;
+  return std::clamp<Count>(whole / 4, longest / 2, longest) & -cache_line;
 }
 
 /// Without a buffer, the batch is one for the kernel.
@@ -215,6 +221,8 @@ bool Outbox::collect() {
          mailbox_.is_served(batches_.front().buffer)) {
     retire(batches_.front());
     any = true;
+    // The buffer goes out again first, or the neighbour would idle while this rank copies results.
+    if (unwritten_ != nullptr && fetches_ > 0) break;
   }
   return any;
 }

@@ -3,15 +3,32 @@
 #include <algorithm>
 #include <bit>
 
+#include "shm/prefetch.hpp"
+
 namespace tutti::rma {
 namespace {
+
+/// Blocks of a constant length become vector instructions.
+void narrow_offsets(const Offset* offsets, Count count, std::int32_t* to) {
+  constexpr Count block = 16;
+  const Offset base = offsets[0];
+  const auto narrow = [&](Count at) { to[at] = static_cast<std::int32_t>(offsets[at] - base); };
+  Count first = 0;
+  for (; first + block <= count; first += block) {
+#pragma GCC unroll 16
+    for (Count index = 0; index < block; ++index) narrow(first + index);
+  }
+  for (; first < count; ++first) narrow(first);
+}
 
 class RunLister {
   using Pattern = datatype::Pattern;
   using Kind = datatype::Node::Kind;
 
  public:
-  RunLister(Runs* list, Count room, Count copies) : list_(list), room_(room), copies_(copies) {}
+  /// `is_narrow` means that the distance between any two runs of an element fits 32 bits.
+  RunLister(Runs* list, Count room, Count copies, bool is_narrow)
+      : list_(list), room_(room), copies_(copies), is_narrow_(is_narrow) {}
 
   const ListedRuns& listed() const { return listed_; }
 
@@ -70,13 +87,22 @@ class RunLister {
   Count add_indexed(Offset origin, const datatype::Node& node, Count first, Count count) {
     const Count bytes = node.body.bytes;
     const Count room = room_ - 2 * Count{sizeof(Runs)};
-    count = std::min(count, room / (Count{sizeof(Offset)} + bytes * copies_));
-    if (count < Runs::offsets_per_entry) return 0;
+    constexpr Count fewest = 3;
+    const Count width = is_narrow_ ? sizeof(std::int32_t) : sizeof(Offset);
+    count = std::min(count, room / (width + bytes * copies_));
+    if (count < fewest) return 0;
     Runs& entry = list_[listed_.entries];
     entry = {origin, Runs::indexed, static_cast<std::uint32_t>(bytes),
              static_cast<std::uint32_t>(count)};
-    std::memcpy(static_cast<void*>(&entry + 1), node.offsets.data() + first,
-                static_cast<std::size_t>(count) * sizeof(Offset));
+    const Offset* offsets = node.offsets.data() + first;
+    if (is_narrow_) {
+      shm::prefetch_for_writing(&entry, count * width);
+      entry.address += offsets[0];
+      entry.stride = Runs::narrowly_indexed;
+      narrow_offsets(offsets, count, reinterpret_cast<std::int32_t*>(&entry + 1));
+    } else {
+      std::memcpy(static_cast<void*>(&entry + 1), offsets, static_cast<std::size_t>(count * width));
+    }
     listed_.entries += entry.length();
     listed_.bytes += count * bytes;
     room_ -= entry.length() * Count{sizeof(Runs)} + count * bytes * copies_;
@@ -103,6 +129,7 @@ class RunLister {
   Runs* list_;
   Count room_;
   Count copies_;
+  bool is_narrow_;
   ListedRuns listed_;
 };
 
@@ -130,7 +157,8 @@ void copy_listed_runs(std::span<const Runs> list, Byte* packed, Copy copy) {
 }  // namespace
 
 ListedRuns list_runs(const ReceiveBuffer& buffer, Runs* list, Count room, Count copies) {
-  RunLister lister(list, room, copies);
+  const bool is_narrow = buffer.layout->true_extent() <= std::numeric_limits<std::int32_t>::max();
+  RunLister lister(list, room, copies, is_narrow);
   lister.repeat(std::bit_cast<Offset>(buffer.address), buffer.layout->pattern(),
                 buffer.layout->extent(), buffer.skipped, buffer.bytes);
   return lister.listed();
@@ -142,7 +170,7 @@ Span span_of(std::span<const Runs> list) {
     const auto include = [&](Offset address) {
       span = {std::min(span.lower, address), std::max(span.upper, address + runs.bytes)};
     };
-    if (runs.stride == Runs::indexed) return runs.for_each_address(include);
+    if (runs.is_indexed()) return runs.for_each_address(include);
     include(runs.address);
     include(runs.address + (runs.count - 1) * runs.stride);
   });

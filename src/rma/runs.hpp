@@ -11,29 +11,40 @@ namespace tutti::rma {
 struct Runs {
   /// In place of a stride: the runs' offsets from `address` follow, and fill further entries.
   static constexpr Offset indexed = std::numeric_limits<Offset>::min();
-  static constexpr Count offsets_per_entry = 3;
+  /// The same with offsets of 32 bits, for a type that is small enough.
+  static constexpr Offset narrowly_indexed = indexed + 1;
 
   Offset address;
   Offset stride;
   std::uint32_t bytes;
   std::uint32_t count;
 
+  bool is_indexed() const { return stride <= narrowly_indexed; }
   /// How many entries it takes.
-  Count length() const { return stride == indexed ? 1 + divide_up(count, offsets_per_entry) : 1; }
+  Count length() const {
+    if (!is_indexed()) return 1;
+    const Count width = stride == indexed ? sizeof(Offset) : sizeof(std::int32_t);
+    return 1 + divide_up(count * width, Count{sizeof(Runs)});
+  }
 
   template <class Action>
   void for_each_address(Action action) const {
     // Copies, as the action's stores could be to anything.
     const Runs runs = *this;
-    const auto* offsets = reinterpret_cast<const Offset*>(this + 1);
-    if (runs.stride == indexed) {
+    const auto follow = [&](const auto* offsets) {
+#pragma GCC unroll 8
       for (Count index = 0; index < runs.count; ++index) action(runs.address + offsets[index]);
+    };
+    if (runs.stride == narrowly_indexed) {
+      follow(reinterpret_cast<const std::int32_t*>(this + 1));
+    } else if (runs.stride == indexed) {
+      follow(reinterpret_cast<const Offset*>(this + 1));
     } else {
+#pragma GCC unroll 4
       for (Count index = 0; index < runs.count; ++index) action(runs.address + index * runs.stride);
     }
   }
 };
-static_assert(sizeof(Runs) == Runs::offsets_per_entry * sizeof(Offset));
 
 struct ListedRuns {
   Count entries = 0;

@@ -336,6 +336,9 @@ void Window::flush_all(Completion completion) {
   if (epoch_ != Epoch::lock_all && epoch_ != Epoch::locks) {
     fail(ErrorClass::rma_sync, "the window is in no epoch of MPI_Win_lock or MPI_Win_lock_all");
   }
+  // A flush goes without a poll only where every rank is a Segment. A program may flush hundreds of
+  // such windows in turn, so this reads no more of one than its first cache lines.
+  if (flushes_until_poll_ > 1) return finish_direct_operations(completion);
   flush_targets(completion);
   finish_direct_operations(completion);
   report_fault();

@@ -114,7 +114,7 @@ std::unique_ptr<Target> Window::make_target(int rank, Segment* segment) {
 }
 
 void Window::flush_targets(Completion completion) {
-  dispatcher_->flush_all(completion);
+  if (service_) dispatcher_->flush_all(completion);
   if (neighbourhood_) neighbourhood_->flush_all(completion);
   if (exported_) exported_->transfers().flush_all(completion);
 }

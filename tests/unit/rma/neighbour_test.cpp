@@ -246,5 +246,27 @@ TEST(Runs, AListHasTheBytesThatPackingGives) {
   }
 }
 
+TEST(Runs, AnIndexedTypeKeepsItsAddressesHoweverFarApartTheyLie) {
+  const Ref<const Datatype> word = datatype::make_contiguous(8, *datatype::make_basic(Basic::byte));
+  // The type spans far less than 2 GiB, just less, just more, and far more.
+  for (const int step : {2, 6'700'000, 6'720'000, 50'000'000}) {
+    std::vector<int> places;
+    for (int index = 0; index < 41; ++index) places.push_back((index * 17 + 40) % 41 * step);
+    const Ref<const Datatype> type = datatype::make_indexed_block(1, places, *word);
+    std::byte start{};
+    std::array<Runs, 50> list{};
+    const ListedRuns listed =
+        list_runs(ReceiveBuffer::of(&start, 1, *type), list.data(), sizeof list, 1);
+    std::vector<int> found;
+    for_each_entry(std::span(list).first(listed.entries), [&](const Runs& runs) {
+      EXPECT_TRUE(runs.is_indexed());
+      runs.for_each_address([&](Offset address) {
+        found.push_back(static_cast<int>((address - address_of(&start)) / word->size()));
+      });
+    });
+    EXPECT_EQ(found, places);
+  }
+}
+
 }  // namespace
 }  // namespace tutti::rma
