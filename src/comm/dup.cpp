@@ -26,10 +26,10 @@ void copy_attributes(const Communicator& parent, Communicator& copy, DupHandles 
   try {
     copy.attributes().copy_from(parent.attributes(), handles.parent, handle);
   } catch (...) {
-    handles.table.withdraw(copy);
+    HandleTable::withdraw(copy);
     throw;
   }
-  handles.table.withdraw(copy);
+  HandleTable::withdraw(copy);
 }
 
 Task open_when_agreed(Peers peers, Communicator* copy) {

@@ -109,8 +109,8 @@ collective::Services& Factory::occupy(ContextId context, const Membership& membe
     unopened_.erase(own != unopened_.end() ? own : unopened_.begin());
   // Only the first endpoint has a network.
   const platform::Bootstrap& bootstrap = services_.endpoint.platform().bootstrap;
-  if (index != 0 && !(is_on_node(*membership.local, bootstrap) &&
-                      (!membership.remote || is_on_node(*membership.remote, bootstrap)))) {
+  if (index != 0 && (!is_on_node(*membership.local, bootstrap) ||
+                     (membership.remote && !is_on_node(*membership.remote, bootstrap)))) {
     index = 0;
   }
   if (index != 0 && !further_services_[index]) {

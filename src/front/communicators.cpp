@@ -62,7 +62,7 @@ void comm_free(Call& call, Communicator& comm) {
   if (&comm == call.rank().parent().get()) {
     // However often it was asked for, there is one to free.
     const Ref<Communicator> parent = std::exchange(call.rank().parent(), nullptr);
-    while (call.rank().registry<Communicator>().is_held(comm)) call.free(comm, "comm");
+    while (runtime::Registry<Communicator>::is_held(comm)) call.free(comm, "comm");
     return;
   }
   call.free(comm, "comm");

@@ -35,7 +35,7 @@ Ref<Datatype> type_dup(Call& call, const Datatype& old) {
   Ref<Datatype> copy = datatype::make_dup(old);
   // If a copy callback fails, the delete callbacks need a handle for it.
   call.rank().registry<Datatype>().publish(*copy);
-  call.rank().registry<Datatype>().withdraw(*copy);
+  HandleTable::withdraw(*copy);
   call.rank().type_attributes().copy(old, *copy);
   return copy;
 }
@@ -51,7 +51,7 @@ void type_free(Call& call, const Datatype& type) {
   call.check_freeable(type, "datatype");
   const Ref<const Datatype> alive = &type;
   // MPI_Type_get_contents gives out more references to a type, which share its attributes.
-  if (call.rank().registry<Datatype>().table().user_references(type) == 1) {
+  if (HandleTable::user_references(type) == 1) {
     call.rank().type_attributes().clear(type);
   }
   call.free(type, "datatype");

@@ -163,7 +163,7 @@ class Shortcut {
     const runtime::Token token = Abi::template decode<Communicator>(handle);
     if constexpr (locks) lock(rank_.handles_for_communicator(token));
     const runtime::Registry<Communicator>& registry = rank_.registry<Communicator>();
-    if (token.row < registry.rows) [[likely]] {
+    if (token.row < runtime::Registry<Communicator>::rows) [[likely]] {
       return registry.predefined(token.row);
     }
     const Communicator* comm = registry.find(token.bits);

@@ -38,8 +38,9 @@ class Progress {
   /// must still see its other operations through, and answer its peers. Leaves `spared`'s ring
   /// alone.
   void keep_moving(const Peer* spared = nullptr) {
-    if ((calls_ += call_step_) == 0 || !sender_.idle() || receiver_.expects_more() ||
-        !scheduled_.empty()) [[unlikely]] {
+    calls_ += call_step_;
+    if (calls_ == 0 || !sender_.idle() || receiver_.expects_more() || !scheduled_.empty())
+        [[unlikely]] {
       poll_except(spared);
     }
   }

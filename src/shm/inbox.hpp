@@ -130,7 +130,7 @@ class InboxWriter {
 class InboxReader {
  public:
   InboxReader(const InboxMemory& memory, int ranks)
-      : head_(memory.slots), stale_lap_(0), memory_(memory), ranks_(ranks) {}
+      : head_(memory.slots), memory_(memory), ranks_(ranks) {}
 
   std::uint32_t slot_count() const { return memory_.slot_count; }
   RingStore& rings() const { return memory_.header->rings; }
@@ -172,7 +172,7 @@ class InboxReader {
 
  private:
   platform::Packet* head_;
-  std::uint16_t stale_lap_;
+  std::uint16_t stale_lap_ = 0;
   InboxPosition next_{};
   InboxMemory memory_;
   int ranks_;

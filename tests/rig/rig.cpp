@@ -1,5 +1,8 @@
 #include "rig/rig.hpp"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include <fmt/format.h>
 
 #include <bit>
@@ -129,8 +132,11 @@ class FakeMachine final : public platform::Clock,
   bool copy(const std::byte* from, std::byte* to, Count bytes) {
     if (scheduler.one_in(2)) scheduler.yield();
     const bool fails = direct_copy_ == DirectCopy::fails_at_random && scheduler.one_in(3);
-    std::memcpy(to, from, static_cast<std::size_t>(fails ? bytes / 3 : bytes));
-    return !fails;
+    // By the kernel, as a receiver that takes over may read a buffer that has just been freed.
+    const auto length = static_cast<std::size_t>(fails ? bytes / 3 : bytes);
+    const iovec source{const_cast<std::byte*>(from), length};
+    const iovec target{to, length};
+    return process_vm_readv(getpid(), &target, 1, &source, 1, 0) == bytes && !fails;
   }
 
   struct Block {

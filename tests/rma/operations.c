@@ -223,6 +223,14 @@ static void short_operand(const Window* window) {
 }
 TEST(buffers_may_be_longer_than_their_data) { on_each_flavour(16, short_operand); }
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define IS_SANITIZED
+#endif
+#endif
+
 static long peak_kibibytes(void) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
@@ -243,7 +251,7 @@ static void flood(const Window* window) {
   MPI_Win_fence(0, window->win);
   CHECK_EQUAL(((int*)window->memory)[length - 1], operations);
   // A sanitizer holds on to what is freed, and has memory of its own.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef IS_SANITIZED
   CHECK(peak_kibibytes() - before < 16L * kibibyte);
 #endif
   (void)before;

@@ -49,7 +49,8 @@ def definition(function: Function) -> str:
     lines = []
     if method := shortcut(function):
         # Apart, so that the shortcut shares no stack frame or registers with it.
-        general = replace(function, parameters=(*function.parameters, CALLER))
+        parameters = (*function.parameters, CALLER)
+        general = replace(function, name=function.name.lower(), parameters=parameters)
         lines += braced(prototype(general, "general_", "[[gnu::noinline]] static "), body)
         lines += braced(prototype(function, "P", "[[gnu::flatten]] "), quick_body(function, method))
     else:
@@ -69,7 +70,8 @@ def quick_body(function: Function, method: str) -> Iterator[str]:
     yield "return front::by_shortcut<Abi>("
     yield f'    current_rank.load(std::memory_order_acquire), "{function.name}",'
     yield f"    [&](auto& shortcut) {{ return shortcut.{method}({names}); }},"
-    yield f"    [&](const void* caller) {{ return general_{function.name}({names}, caller); }});"
+    general = f"general_{function.name.lower()}"
+    yield f"    [&](const void* caller) {{ return {general}({names}, caller); }});"
 
 
 def direct_body(function: Function) -> Iterator[str]:

@@ -49,8 +49,8 @@ TEST(HandleTable, KeepsAHandleUntilTheLastReferenceGoes) {
   const Handle handle = table.publish(*pending);
   EXPECT_EQ(table.publish(*pending), handle);
   EXPECT_EQ(table.user_references(*pending), 2U);
-  table.withdraw(*pending);
-  table.withdraw(*pending);
+  HandleTable::withdraw(*pending);
+  HandleTable::withdraw(*pending);
   EXPECT_EQ(table.user_references(*pending), 0U);
   EXPECT_TRUE(table.held_objects().empty());
   EXPECT_EQ(table.find(handle), pending.get());
@@ -71,7 +71,7 @@ TEST(HandleTable, KeepsLiveHandlesAndRefusesStaleOnesAsItGrows) {
       live.emplace_back(table.publish(*object), object.get());
     } else {
       std::swap(live[random() % live.size()], live.back());
-      table.withdraw(*live.back().second);
+      HandleTable::withdraw(*live.back().second);
       stale.insert(live.back().first);
       live.pop_back();
     }

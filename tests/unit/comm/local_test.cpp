@@ -170,7 +170,7 @@ TEST_F(AttributesTest, KeepTheirKeyvalAndItsHandleAlive) {
   HandleTable keyvals(1);
   const Handle handle = keyvals.publish(*first_.keyval);
   set_all();
-  keyvals.withdraw(*first_.keyval);
+  HandleTable::withdraw(*first_.keyval);
   first_.keyval = {};
   EXPECT_NE(keyvals.find(handle), nullptr);
   attributes_.clear(owner);

@@ -128,6 +128,19 @@ inline void on_other_memory(rig::Job job, Flavour flavour, Count cells, const Bo
   on_window(job, flavour, cells, body, Heap::all);
 }
 
+inline void on_each_way(rig::Job job, int layout, Flavour flavour, Count cells,
+                        const std::function<void(Party&)>& body) {
+  on_window(job, flavour, cells, body);
+  if (layout % 2 == 0 && (flavour == Flavour::created || flavour == Flavour::dynamic)) {
+    on_other_memory(job, flavour, cells, body);
+  }
+  if (layout == 0 || flavour >= Flavour::dynamic) return;
+  for (const rig::RemoteAccess access : remote_accesses) {
+    job.remote_access = access;
+    on_window(job, flavour, cells, body);
+  }
+}
+
 /// Every flavour, on each kind of layout that allows it, and of network that makes a difference.
 inline void on_all_windows(int rounds, Count cells,
                            const std::function<void(Party&, unsigned)>& body) {
@@ -139,15 +152,7 @@ inline void on_all_windows(int rounds, Count cells,
         rig::Job job{.ranks = 4 + round % 2, .seed = ++seed, .hosts_share_memory = layout != 1};
         if (layout == 2) job.ranks_per_node = 2;
         if (layout == 3) job.hosts = {0, 1, 0, 1};
-        on_window(job, flavour, cells, [&](Party& party) { body(party, seed); });
-        if (layout % 2 == 0 && (flavour == Flavour::created || flavour == Flavour::dynamic)) {
-          on_other_memory(job, flavour, cells, [&](Party& party) { body(party, seed); });
-        }
-        if (layout == 0 || flavour >= Flavour::dynamic) continue;
-        for (const rig::RemoteAccess access : remote_accesses) {
-          job.remote_access = access;
-          on_window(job, flavour, cells, [&](Party& party) { body(party, seed); });
-        }
+        on_each_way(job, layout, flavour, cells, [&](Party& party) { body(party, seed); });
       }
     }
   }

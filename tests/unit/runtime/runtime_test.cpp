@@ -112,13 +112,13 @@ TEST(Registry, OnlySomeKindsKeepTheirHandlesAfterTheUserFreesThem) {
   const Handle info_handle = infos.publish(*info);
   EXPECT_EQ(infos.find(info_handle), info.get());
   EXPECT_EQ(infos.find(info_handle | std::uintptr_t{1} << 32), nullptr);
-  infos.withdraw(*info);
+  HandleTable::withdraw(*info);
   EXPECT_EQ(infos.find(info_handle), nullptr);
 
   Registry<comm::Keyval> keyvals;
   auto keyval = make_ref<comm::Keyval>(comm::OwnerKind::datatype, comm::Keyval::Callbacks{});
   const Handle keyval_handle = keyvals.publish(*keyval);
-  keyvals.withdraw(*keyval);
+  HandleTable::withdraw(*keyval);
   EXPECT_EQ(keyvals.find(keyval_handle), keyval.get());
   keyval = nullptr;
   EXPECT_EQ(keyvals.find(keyval_handle), nullptr);
