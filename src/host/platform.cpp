@@ -30,8 +30,9 @@ struct HostPlatform::Parts {
     // It would not see what a sender writes into this process.
     if (is_under_memcheck()) platform.process_memory = nullptr;
     // OpenMP may have bound this thread to one of the rank's cores already.
-    platform.has_cores_for_threads = bootstrap->usable_cores() > bootstrap->job().node_size ||
-                                     CpuSet::of_this_thread().count() > 1;
+    platform.has_cores_for_threads =
+        !waiting.crowded() && (bootstrap->usable_cores() > bootstrap->job().node_size ||
+                               CpuSet::of_this_thread().count() > 1);
     if (bootstrap->job().host_count > 1) join_network(settings);
   }
 
