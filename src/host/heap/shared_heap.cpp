@@ -2,18 +2,12 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
-#include <cstring>
-#include <limits>
-
-#include "host/bootstrap/control_groups.hpp"
 
 namespace tutti::host {
 namespace {
@@ -35,41 +29,7 @@ std::byte* at_address(Count address) { return std::bit_cast<std::byte*>(address)
 bool host_can_back(Count bytes) {
   struct sysinfo host {};
   return sysinfo(&host) == 0 && static_cast<std::uint64_t>(bytes) / host.mem_unit < host.totalram &&
-         !read_file("/proc/sys/vm/overcommit_memory").starts_with('2');
-}
-
-Count available_memory() {
-  constexpr std::string_view label = "MemAvailable:";
-  const std::string figures = read_file("/proc/meminfo");
-  const std::size_t place = figures.find(label);
-  const Count on_host = place == std::string::npos
-                            ? std::numeric_limits<Count>::max()
-                            : std::strtoll(&figures[place + label.size()], nullptr, 10) * kibibyte;
-  return std::min(
-      on_host, memory_headroom(read_file("/proc/self/cgroup"), "/sys/fs/cgroup").value_or(on_host));
-}
-
-/// A copy that does not fit would have the kernel end some process. All ranks may fork at once.
-bool host_can_copy(Count bytes, int host_ranks) {
-  return bytes <= available_memory() / 2 / host_ranks;
-}
-
-/// Asked first, since the kernel answers a file that is too large with SIGXFSZ.
-bool files_may_have(Count bytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(bytes) <= limit.rlim_cur;
-}
-
-/// Skips the holes, which reading would fill.
-void copy_backed_pages(int file, Count offset, Count bytes, const std::byte* from, std::byte* to) {
-  const Count end = offset + bytes;
-  for (Count start = lseek(file, offset, SEEK_DATA); start >= 0 && start < end;) {
-    const Count hole = lseek(file, start, SEEK_HOLE);
-    const Count stop = hole > start ? std::min(hole, end) : end;
-    std::memcpy(to + (start - offset), from + (start - offset),
-                static_cast<std::size_t>(stop - start));
-    start = lseek(file, stop, SEEK_DATA);
-  }
+         !forbids_overcommit();
 }
 
 }  // namespace
@@ -119,6 +79,12 @@ platform::MemoryKey SharedHeap::key_of(const std::byte* first, Count bytes) cons
 // The program may have closed the descriptor, and opened a file of its own under that number.
 bool SharedHeap::has_file() const { return file_ && identify(file_.get()) == identity_; }
 
+Count SharedHeap::mapped_bytes() const {
+  Count bytes = 0;
+  for (const auto& [address, mapping] : mappings_) bytes += mapping.bytes;
+  return bytes;
+}
+
 bool SharedHeap::grow(Count bytes) {
   static const bool hears_of_forks = pthread_atfork(
                                          [] {
@@ -136,11 +102,10 @@ bool SharedHeap::grow(Count bytes) {
   if (!hears_of_forks || !has_file()) return false;
   heap_of_process = this;
 
-  Count mapped = 0;
-  for (const auto& [address, mapping] : mappings_) mapped += mapping.bytes;
-  const Count length = round_up(
-      std::max(bytes + mapping_gap, std::clamp(mapped, smallest_segment, largest_common_segment)),
-      page_bytes());
+  const Count length =
+      round_up(std::max(bytes + mapping_gap,
+                        std::clamp(mapped_bytes(), smallest_segment, largest_common_segment)),
+               page_bytes());
   const std::optional<HeapSegment> segment = find_segment(length);
   if (!segment) return false;
   void* start = mmap(nullptr, static_cast<std::size_t>(length), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -149,7 +114,7 @@ bool SharedHeap::grow(Count bytes) {
     unmapped_.push_back(*segment);
     return false;
   }
-  mappings_[std::bit_cast<Count>(start)] = {*segment, length};
+  mappings_.try_emplace(std::bit_cast<Count>(start), *segment, length);
   unbacked_.add({std::bit_cast<Count>(start), length - mapping_gap});
   return true;
 }
@@ -165,7 +130,7 @@ std::optional<HeapSegment> SharedHeap::find_segment(Count bytes) {
   }
   const HeapSegment segment{round_up(file_bytes_, size), size};
   const Count end = segment.offset + size;
-  if (!files_may_have(end) || TEMP_FAILURE_RETRY(ftruncate(file_.get(), end)) != 0) return {};
+  if (end > file_size_limit() || TEMP_FAILURE_RETRY(ftruncate(file_.get(), end)) != 0) return {};
   file_bytes_ = end;
   return segment;
 }
@@ -190,41 +155,33 @@ void SharedHeap::release_kept() {
   }
 }
 
-// The copy is made here, since the parent goes on to write while the child is yet to run. Without
-// one, the child shares each page until it writes to it.
 void SharedHeap::before_fork() {
   mutex_.lock();
+  if (!file_) return;  // A child's blocks are private already.
   constexpr Count block_bytes = 512;
-  struct stat file {};
-  if (!has_file() || fstat(file_.get(), &file) != 0 ||
-      !host_can_copy(file.st_blocks * block_bytes, host_ranks_)) {
-    return;
-  }
+  struct stat status {};
+  const int file = has_file() && fstat(file_.get(), &status) == 0 ? file_.get() : -1;
+  const bool fits =
+      host_can_copy(file >= 0 ? status.st_blocks * block_bytes : mapped_bytes(), host_ranks_);
+  bool is_whole = true;
   for (auto& [address, mapping] : mappings_) {
-    void* copy = mmap(nullptr, static_cast<std::size_t>(mapping.bytes), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (copy == MAP_FAILED) continue;
-    copy_backed_pages(file_.get(), mapping.segment.offset, mapping.bytes, at_address(address),
-                      static_cast<std::byte*>(copy));
-    mapping.child_copy = copy;
+    const std::span memory(at_address(address), static_cast<std::size_t>(mapping.bytes));
+    is_whole &= mapping.child_copy.emplace(memory, file, mapping.segment.offset, fits).exists();
+  }
+  if (!is_whole && !std::exchange(has_warned_, true)) {
+    write_all(STDERR_FILENO,
+              "tutti: warning: fork has no room to copy the blocks of MPI_Alloc_mem, in memory, "
+              "$TMPDIR or /var/tmp. A child that touches one gets SIGSEGV; set "
+              "TUTTI_SINGLE_COPY=off if it needs them\n");
   }
 }
 
 void SharedHeap::after_fork(bool in_child) {
-  const bool has_own_file = has_file();
   for (auto& [address, mapping] : mappings_) {
-    const auto length = static_cast<std::size_t>(mapping.bytes);
-    void* copy = std::exchange(mapping.child_copy, nullptr);
-    if (!in_child) {
-      if (copy != nullptr) munmap(copy, length);
-    } else if (copy != nullptr) {
-      mremap(copy, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, at_address(address));
-    } else if (has_own_file) {
-      (void)mmap(at_address(address), length, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file_.get(), mapping.segment.offset);
-    }
+    if (in_child && mapping.child_copy) mapping.child_copy->install();
+    mapping.child_copy.reset();
   }
-  if (in_child && has_own_file) file_.close();
+  if (in_child && has_file()) file_.close();
   mutex_.unlock();
 }
 

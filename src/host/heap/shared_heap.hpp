@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "host/bootstrap/system.hpp"
+#include "host/heap/fork_copy.hpp"
 #include "host/heap/free_ranges.hpp"
 #include "host/heap/segment.hpp"
 
@@ -14,7 +15,7 @@ namespace tutti::host {
 /// Blocks in one anonymous file, which the host's other ranks open through /proc; see PeerHeaps.
 /// Its functions are those of platform::ProcessMemory. A process has at most one that is enabled.
 ///
-/// A forked child gets private memory in place of the blocks, so it never changes its parent's.
+/// A forked child gets a copy of the blocks, as it would of private memory.
 class SharedHeap {
  public:
   /// A program that frees a block often takes a like one soon, and fresh pages cost a fault in
@@ -35,12 +36,15 @@ class SharedHeap {
 
  private:
   struct Mapping {
+    Mapping(HeapSegment home, Count length) : segment(home), bytes(length) {}
+
     HeapSegment segment;
-    Count bytes = 0;             ///< At the segment's start.
-    void* child_copy = nullptr;  ///< During a fork.
+    Count bytes;                         ///< At the segment's start.
+    std::optional<ForkCopy> child_copy;  ///< During a fork.
   };
 
   bool has_file() const;
+  Count mapped_bytes() const;
   bool grow(Count bytes);
   std::optional<HeapSegment> find_segment(Count bytes);
   void release_kept();
@@ -56,6 +60,7 @@ class SharedHeap {
   std::vector<HeapSegment> unmapped_;
   FreeRanges kept_;
   FreeRanges unbacked_;
+  bool has_warned_ = false;
   std::mutex mutex_;  ///< Against a fork by another thread.
 };
 

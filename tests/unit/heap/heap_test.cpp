@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -141,40 +142,63 @@ TEST_F(Heap, APeerMapsNoOtherFile) {
   EXPECT_EQ(peer_.map(wrong, heap_.key_of(block, kibibyte)), nullptr);
 }
 
-TEST_F(Heap, AChildHasItsOwnCopy) {
-  constexpr Count bytes = 300 * mebibyte;
-  std::byte* block = filled_block(bytes, 1);
-  block[0] = block[bytes - 1] = std::byte{1};
-  const Pipe go = make_pipe();
-  const pid_t child = fork();
-  if (child == 0) {
-    char letter = 0;
-    const bool is_as_at_fork = read(go.reader.get(), &letter, 1) == 1 && block[0] == std::byte{1} &&
-                               block[bytes - 1] == std::byte{1};
-    block[bytes - 1] = std::byte{3};
-    heap_.free(block, bytes);
-    _exit(is_as_at_fork ? 0 : 1);
+class Fork : public Heap {
+ protected:
+  static constexpr Count bytes = 64 * mebibyte;
+
+  static Count too_few_addresses() {
+    return std::stoll(read_file("/proc/self/statm")) * sysconf(_SC_PAGESIZE) + bytes / 2;
   }
-  block[0] = std::byte{2};
-  write_all(go.writer.get(), "x");
-  EXPECT_TRUE(succeeds(child));
-  EXPECT_EQ(block[0], std::byte{2});
-  EXPECT_EQ(block[bytes - 1], std::byte{1});
+
+  /// The parent writes first, and then the child.
+  void expect_separate_copies() {
+    const pid_t child = fork();
+    if (child == 0) {
+      char letter = 0;
+      const bool is_as_at_fork = read(go_.reader.get(), &letter, 1) == 1 &&
+                                 block_[0] == std::byte{1} && block_[bytes - 1] == std::byte{1};
+      block_[bytes - 1] = std::byte{3};
+      heap_.free(block_, bytes);
+      _exit(is_as_at_fork ? 0 : 1);
+    }
+    block_[0] = std::byte{2};
+    write_all(go_.writer.get(), "x");
+    EXPECT_TRUE(succeeds(child));
+    EXPECT_EQ(block_[0], std::byte{2});
+    EXPECT_EQ(block_[bytes - 1], std::byte{1});
+  }
+
+  std::byte* block_ = filled_block(bytes, 1);
+  const Pipe go_ = make_pipe();
+};
+
+TEST_F(Fork, AChildHasItsOwnCopy) { expect_separate_copies(); }
+
+TEST_F(Fork, AChildHasItsOwnCopyIfMemoryHasNoRoomForIt) {
+  setenv("TMPDIR", ".", 1);  // In case /var/tmp is in memory.
+  const Limit addresses(RLIMIT_AS, too_few_addresses());
+  expect_separate_copies();
 }
 
-TEST_F(Heap, AChildNeverChangesAHeapThatHasNoRoomForACopy) {
-  constexpr Count bytes = 64 * mebibyte;
-  std::byte* block = filled_block(bytes, 1);
-  rlimit usual{};
-  getrlimit(RLIMIT_AS, &usual);
-  const Count mapped = std::stoll(read_file("/proc/self/statm")) * sysconf(_SC_PAGESIZE);
-  const rlimit tight{static_cast<rlim_t>(mapped + bytes / 2), usual.rlim_max};
-  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
-  const pid_t child = fork();
-  if (child == 0) _exit(std::exchange(block[0], std::byte{3}) == std::byte{1} ? 0 : 1);
-  setrlimit(RLIMIT_AS, &usual);
+TEST_F(Fork, AChildHasItsOwnCopyIfTheProgramHasReplacedTheDescriptor) {
+  ASSERT_EQ(dup2(go_.reader.get(), heap_.descriptor()), heap_.descriptor());
+  expect_separate_copies();
+}
+
+TEST_F(Fork, AChildThatCanHaveNoCopyCannotReadTheBlocks) {
+  testing::internal::CaptureStderr();
+  pid_t child = 0;
+  {
+    const Limit addresses(RLIMIT_AS, too_few_addresses());
+    const Limit files(RLIMIT_FSIZE, bytes / 2);
+    child = fork();
+  }
+  if (child == 0)
+    _exit(syscall(SYS_write, go_.writer.get(), block_, 1) < 0 && errno == EFAULT ? 0 : 1);
+  EXPECT_TRUE(
+      testing::internal::GetCapturedStderr().starts_with("tutti: warning: fork has no room"));
   EXPECT_TRUE(succeeds(child));
-  EXPECT_EQ(block[0], std::byte{1});
+  EXPECT_EQ(block_[0], std::byte{1});
 }
 
 }  // namespace
