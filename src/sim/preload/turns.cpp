@@ -14,6 +14,8 @@ namespace {
 constexpr Nanoseconds longest_standing_back = 2'000'000;
 /// The two clocks of `other_threads_time` are not read at once.
 constexpr Nanoseconds least_run = 1'000;
+/// A thread that a question has woken may never come back, if its wait has ended meanwhile.
+constexpr Nanoseconds longest_answer = second;
 
 /// A thread that is cancelled in a sleep must not leave the lock and its Waiter behind.
 class Guard {
@@ -82,6 +84,7 @@ bool Turns::wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t mis
       pthread_cond_wait(&changed_, &mutex_);
       continue;
     }
+    if (wait_for_answers()) continue;
     const Nanoseconds others_ran = stood_back < longest_standing_back ? stand_back_for_others() : 0;
     stood_back += others_ran;
     if (others_ran < least_run && may_give_turn_away()) give_turn_away();
@@ -117,6 +120,22 @@ bool Turns::may_give_turn_away() const {
   if (!has_turn_ || holds_ > 0 || is_standing_back_) return false;
   for (const Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) {
     if (is_over(*waiter)) return false;
+  }
+  return true;
+}
+
+int Turns::count_waiters() const {
+  int count = 0;
+  for (const Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) ++count;
+  return count;
+}
+
+/// The rank's answer is whole when every thread that was waiting waits again. False if that is so.
+bool Turns::wait_for_answers() {
+  if (count_waiters() >= questioned_waiters_) return false;
+  const timespec deadline = to_timespec(answers_due_);
+  if (TUTTI_REAL(pthread_cond_clockwait)(&changed_, &mutex_, CLOCK_MONOTONIC, &deadline) != 0) {
+    questioned_waiters_ = 0;
   }
   return true;
 }
@@ -159,7 +178,11 @@ void Turns::exchange(Errand errand) {
   has_turn_ = true;
   turn_began_ = desk.now;
   ++count_;
-  if (desk.questioned) ++questions_;
+  questioned_waiters_ = desk.questioned ? count_waiters() : 0;
+  if (desk.questioned) {
+    ++questions_;
+    answers_due_ = real_time(CLOCK_MONOTONIC) + longest_answer;
+  }
   if (platform::Doorbell* doorbell = doorbell_; doorbell != nullptr && desk.has_mail()) {
     doorbell->ring();
   }

@@ -46,6 +46,8 @@ class Turns {
 
   bool is_over(const Waiter& waiter) const;
   bool may_give_turn_away() const;
+  int count_waiters() const;
+  bool wait_for_answers();
   Nanoseconds stand_back_for_others();
   void give_turn_away();
   void exchange(Errand errand);
@@ -64,6 +66,8 @@ class Turns {
   Waiter* waiters_ = nullptr;
   Nanoseconds turn_began_ = 0;
   unsigned questions_ = 0;
+  int questioned_waiters_ = 0;   ///< At the start of this turn, if it is for a question.
+  Nanoseconds answers_due_ = 0;  ///< In real time.
   std::atomic<unsigned> count_ = 0;
 };
 
