@@ -124,9 +124,9 @@ class Call {
       handles_ = &rank_.handles_at(runtime::EndpointHandles::index_in(token.bits));
       return handles_->messages.find(token.bits);
     } else {
-      constexpr bool suits_endpoint_lock = std::is_same_v<T, Communicator> ||
-                                           std::is_same_v<T, Datatype> ||
-                                           std::is_same_v<T, Operation>;
+      constexpr bool suits_endpoint_lock =
+          std::is_same_v<T, Communicator> || std::is_same_v<T, Datatype> ||
+          std::is_same_v<T, Operation> || std::is_same_v<T, rma::Window>;
       if (!suits_endpoint_lock && is_confined_) holdings_.upgrade();
       constexpr unsigned rows = runtime::Registry<T>::rows;
       if (rows > 1 && token.row < rows) [[likely]] {

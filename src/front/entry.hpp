@@ -46,6 +46,10 @@ class Entry : public Call, public Scalars<Abi> {
   [[gnu::always_inline]] void enter_with_message(const typename Abi::Message* handle) {
     enter_with_first<message::MatchedMessage>(handle, 1);
   }
+  [[gnu::always_inline]] void enter_with_window() {
+    enter_endpoint([&]() __attribute__((always_inline))->runtime::EndpointHandles &
+                   { return rank().first_handles(); });
+  }
   [[gnu::always_inline]] void enter_to_query_comm(Comm handle) {
     if (!may_query() || !is_predefined<Communicator>(handle)) enter_with_comm(handle);
   }

@@ -143,3 +143,44 @@ TEST(threads_have_windows_of_their_own) {
     MPI_Comm_free(&comms[index]);
   }
 }
+
+static MPI_Datatype every_other_int;
+
+static void* exchange_messages(void* argument) {
+  const MPI_Comm comm = *(MPI_Comm*)argument;
+  for (int turn = 0; turn < turns; ++turn) {
+    int got[2] = {0};
+    MPI_Sendrecv((int[]){turn, -1, turn + 1}, 1, every_other_int, next_rank, 0, got, 2, MPI_INT,
+                 previous_rank, 0, comm, MPI_STATUS_IGNORE);
+    CHECK_INTS(got, turn, turn + 1);
+  }
+  return NULL;
+}
+
+// The window is on the first endpoint, and each communicator on another. All share the type.
+static void beside_messages(const Window* window) {
+  MPI_Comm comms[thread_count];
+  pthread_t threads[thread_count];
+  MPI_Type_vector(2, 1, 2, MPI_INT, &every_other_int);
+  MPI_Type_commit(&every_other_int);
+  for (int index = 0; index < thread_count; ++index) MPI_Comm_dup(MPI_COMM_WORLD, &comms[index]);
+  for (int index = 0; index < thread_count; ++index) {
+    pthread_create(&threads[index], NULL, exchange_messages, &comms[index]);
+  }
+  for (int turn = 0; turn < turns; ++turn) {
+    MPI_Win_lock(MPI_LOCK_SHARED, next_rank, 0, window->win);
+    MPI_Accumulate((int[]){1, 2}, 2, MPI_INT, next_rank, at(window, next_rank, 0), 1,
+                   every_other_int, MPI_SUM, window->win);
+    MPI_Win_unlock(next_rank, window->win);
+  }
+  for (int index = 0; index < thread_count; ++index) {
+    pthread_join(threads[index], NULL);
+    MPI_Comm_free(&comms[index]);
+  }
+  MPI_Type_free(&every_other_int);
+  MPI_Barrier(MPI_COMM_WORLD);
+  CHECK_INTS((int*)window->memory, turns, 0, 2 * turns);
+}
+TEST(an_epoch_runs_beside_messages_on_other_endpoints) {
+  on_each_flavour(3 * sizeof(int), beside_messages);
+}

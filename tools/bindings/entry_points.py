@@ -120,6 +120,10 @@ def way_in(function: Function) -> str:
             return f"enter_to_query_{handle.removeprefix('MPI_').lower()}({name})"
         if handle == "MPI_Comm":
             return f"enter_with_comm({name})"
+        if handle == "MPI_Win":
+            # A request may be the last to hold its window, which has to die under all locks.
+            has_request = any(p.kind.c == "MPI_Request" for p in function.parameters)
+            return "enter()" if has_request else "enter_with_window()"
         if handle == "MPI_Message":
             return f"enter_with_message({name})"
         if handle == "MPI_Request":
