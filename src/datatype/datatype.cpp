@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "datatype/basic.hpp"
+#include "datatype/encoding.hpp"
 
 namespace tutti::datatype {
 namespace {
@@ -52,6 +53,11 @@ std::string Datatype::description() const {
   if (!name_.empty()) return name_;
   return fmt::format("an unnamed {} type",
                      combiner_names[static_cast<std::size_t>(contents_.combiner)]);
+}
+
+const std::vector<Count>& Datatype::encoded() const {
+  std::call_once(is_encoded_, [this] { encoded_ = encode_layout(*this); });
+  return encoded_;
 }
 
 void Datatype::refuse_count(Count count) const {

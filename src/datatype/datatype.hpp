@@ -1,8 +1,10 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/object.hpp"
 #include "base/types.hpp"
@@ -61,6 +63,8 @@ class Datatype : public Object {
   const Contents& contents() const { return contents_; }
   const Shape& shape() const { return shape_; }
   const Pattern& pattern() const { return pattern_; }
+  /// What `encode_layout` gives, kept from the first call on. Any thread may call.
+  const std::vector<Count>& encoded() const;
 
  private:
   [[noreturn, gnu::cold]] void refuse_count(Count count) const;
@@ -77,6 +81,8 @@ class Datatype : public Object {
   Layout layout_;
   Contents contents_;
   std::string name_;
+  mutable std::once_flag is_encoded_;
+  mutable std::vector<Count> encoded_;
 };
 
 }  // namespace tutti::datatype

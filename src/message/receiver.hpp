@@ -234,8 +234,9 @@ class Receiver final : public platform::Destinations {
     RequestId receive;
     RequestId send;
     transport::Source source;
-    shm::Position packets_seen = 0;  ///< From the sender, at the last look.
-    Count taken_bytes = 0;           ///< Since then.
+    Ref<const datatype::Datatype> layout;  ///< Of a source with gaps, once it has been read.
+    shm::Position packets_seen = 0;        ///< From the sender, at the last look.
+    Count taken_bytes = 0;                 ///< Since then.
   };
 
   UnexpectedMessage* find_unexpected(const Envelope& wanted, Probe kind) {

@@ -38,9 +38,7 @@ Count Receiver::fetch(ReceiveRequest& receive, const Announcement& message) {
       senders_bytes = wanted;
       clear_to_send(receive, message, Method::pipeline, wanted);
     }
-    if (senders_bytes > 0 && message.source.address != 0 && !message.source.attended) {
-      watch_pipeline(receive, message);
-    }
+    if (senders_bytes > 0 && message.source.may_be_taken_over()) watch_pipeline(receive, message);
   }
   const Count skipped = message.bytes - first - senders_bytes;
   if (senders_bytes == 0 || skipped > 0) {

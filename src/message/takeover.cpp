@@ -19,6 +19,7 @@ constexpr platform::Nanoseconds crowded_time_between_looks = 1'000'000;
 constexpr platform::Nanoseconds time_per_pipeline = 500;
 /// The sender may be back soon, and its pipeline is faster. Each copy is twice the last.
 constexpr Count first_takeover_bytes = 256 * kibibyte;
+constexpr Count first_takeover_bytes_with_gaps = 16 * kibibyte;
 
 }  // namespace
 
@@ -72,10 +73,13 @@ bool Receiver::take_over_stalled(const platform::Platform& platform) {
 bool Receiver::take_over(Pipeline& pipeline, ReceiveRequest& receive) {
   Peer& peer = *receive.peer_;
   if (peer.filling == &receive || peer.connection.has_unread()) return false;
-  const Count bytes = std::min(receive.missing_, first_takeover_bytes + pipeline.taken_bytes);
+  const Count first =
+      pipeline.source.has_gaps() ? first_takeover_bytes_with_gaps : first_takeover_bytes;
+  const Count bytes = std::min(receive.missing_, first + pipeline.taken_bytes);
   const Count start = receive.end_ - bytes;
   if (!transport::Rendezvous(peer.connection)
-           .read_unasked(pipeline.source, start, receive.buffer_.window(start, bytes))) {
+           .read_unasked(pipeline.source, pipeline.layout, start,
+                         receive.buffer_.window(start, bytes))) {
     return false;
   }
   pipeline.taken_bytes += bytes;

@@ -69,6 +69,8 @@ enum class Method : std::uint8_t {
   kernel_copy,  ///< Straight between the memories of two processes on a node.
   mapped,       ///< The same with no system call, where a buffer is mappable.
   network,      ///< By `Transport::write`.
+  /// A proposal of the pipeline that comes with the layout, so that the receiver can take over.
+  pipeline_with_gaps,
 };
 
 /// The headers. Those that start or cancel a message come with its envelope.
@@ -93,8 +95,8 @@ struct RequestToSend {
   static constexpr PacketKind kind = PacketKind::request_to_send;
   Count bytes = 0;
   RequestId send{};
-  std::uintptr_t address = 0;  ///< Inside a node, if the data is contiguous.
-  MemoryKey key{};             ///< For Method::mapped.
+  std::uintptr_t address = 0;  ///< Inside a node, if the receiver may fetch the data.
+  MemoryKey key{};             ///< For Method::mapped, or the address of an encoded layout.
   /// They are this packet's payload, and that of `EagerNext` ones. Inside a node they are staged.
   std::uint32_t eager_bytes = 0;
   Ticket ticket{};

@@ -1,1 +1,2 @@
-tutti_layer(transport SOURCES connection.cpp payload.cpp rendezvous.cpp rings.cpp USES shm datatype)
+tutti_layer(transport SOURCES connection.cpp payload.cpp remote_buffer.cpp rendezvous.cpp rings.cpp
+            USES shm datatype)

@@ -2,6 +2,9 @@
 
 #include <bit>
 
+#include "datatype/encoding.hpp"
+#include "transport/remote_buffer.hpp"
+
 namespace tutti::transport {
 namespace {
 
@@ -9,8 +12,6 @@ using platform::MemoryKey;
 
 /// Ranks that share cores would take turns many times to get more than this through the pipeline.
 constexpr Count smallest_crowded_kernel_copy = 2 * mebibyte;
-/// The kernel copies to a buffer with gaps by way of so much contiguous memory.
-constexpr Count kernel_bounce_bytes = 128 * kibibyte;
 
 /// For more than this, memcpy may leave the string instruction for a loop that fetches each line
 /// before it overwrites it. That is several times slower if the lines are in a far core's cache.
@@ -28,7 +29,7 @@ Count half_of(const ReceiveBuffer& buffer) { return buffer.bytes / 2 & -cache_li
 }  // namespace
 
 Rendezvous::Proposal Rendezvous::propose(const SendBuffer& data, bool attended, Count most_eager) {
-  if (connection_.shares_memory()) return propose_on_node(data, attended && !context().crowded);
+  if (connection_.shares_memory()) return propose_on_node(data, attended);
   platform::header::RequestToSend proposal{.bytes = data.bytes};
   const platform::Transport::Abilities& abilities = context().abilities;
   if (abilities.overlaps_handshake) {
@@ -42,15 +43,22 @@ Rendezvous::Proposal Rendezvous::propose(const SendBuffer& data, bool attended, 
 }
 
 platform::header::RequestToSend Rendezvous::offer(const SendBuffer& data) {
-  return {.bytes = data.bytes,
-          .address = data.contiguous() ? std::bit_cast<std::uintptr_t>(data.address) : 0,
-          .key = key_of(data)};
+  platform::header::RequestToSend header{.bytes = data.bytes,
+                                         .address = std::bit_cast<std::uintptr_t>(data.address),
+                                         .key = key_of(data)};
+  if (!data.contiguous()) {
+    header.method = Method::pipeline_with_gaps;
+    header.key = MemoryKey{std::bit_cast<std::uintptr_t>(data.layout->encoded().data())};
+  }
+  return header;
 }
 
-Rendezvous::Proposal Rendezvous::propose_on_node(const SendBuffer& data, bool attended) {
-  Proposal proposal{offer(data)};
+Rendezvous::Proposal Rendezvous::propose_on_node(const SendBuffer& data, bool waits) {
+  const bool attended = waits && !context().crowded;
+  Proposal proposal{data.contiguous() ? offer(data)
+                                      : platform::header::RequestToSend{.bytes = data.bytes}};
   platform::header::RequestToSend& header = proposal.header;
-  header.attended = attended;
+  Count staged = 0;
   if (header.key != MemoryKey::none && prefers_mapped_copy(data.bytes)) {
     header.method = Method::mapped;
   } else if (data.contiguous() && prefers_kernel_copy(data.bytes)) {
@@ -58,16 +66,22 @@ Rendezvous::Proposal Rendezvous::propose_on_node(const SendBuffer& data, bool at
   } else if (!attended && data.bytes > Connection::smallest_in_large_crate) {
     using enum shm::LargeCrates::Need;
     const Count piece = connection_.piece_for_crates(data, false);
-    const int crates = connection_.gather_crates(divide_up(data.bytes, piece),
-                                                 can_be_fetched(data) ? if_cheap : insists);
-    header.eager_bytes = static_cast<std::uint32_t>(std::min(crates * piece, data.bytes));
+    const int crates =
+        connection_.gather_crates(divide_up(data.bytes, piece),
+                                  data.contiguous() && can_be_fetched(data) ? if_cheap : insists);
+    staged = std::min(crates * piece, data.bytes);
     proposal.staged_piece_bytes = piece;
   }
+  if (!data.contiguous() && !waits && staged < data.bytes && can_be_fetched(data)) {
+    header = offer(data);
+  }
+  header.eager_bytes = static_cast<std::uint32_t>(staged);
+  header.attended = attended;
   return proposal;
 }
 
 bool Rendezvous::can_be_fetched(const SendBuffer& data) {
-  return connection_.shares_memory() && data.contiguous() && process_memory() != nullptr;
+  return connection_.shares_memory() && data.skipped == 0 && process_memory() != nullptr;
 }
 
 // Between cores that share no cache, two copies beat one: after a single copy, the program's next
@@ -111,46 +125,52 @@ std::uint64_t Rendezvous::open(Method method, const ReceiveBuffer& part, Request
 }
 
 bool Rendezvous::read(const Source& source, Count offset, const ReceiveBuffer& part) {
-  if (try_read(source, offset, part)) return true;
+  if (try_read(source, nullptr, offset, part)) return true;
   connection_.reach_ = Connection::Reach::denied;
   return false;
 }
 
-bool Rendezvous::read_unasked(const Source& source, Count offset, const ReceiveBuffer& part) {
-  const bool has_read = try_read(source, offset, part);
-  order_memory();
+bool Rendezvous::read_unasked(const Source& source, Ref<const datatype::Datatype>& layout,
+                              Count offset, const ReceiveBuffer& part) {
+  if (source.has_gaps() && !layout) layout = read_layout(source);
+  const bool has_read =
+      (layout || !source.has_gaps()) && try_read(source, layout.get(), offset, part);
   // A failure proves nothing then, as the sender may have freed its buffer.
-  if (connection_.has_unread()) return false;
+  if (may_have_finished()) return false;
   if (!has_read) connection_.reach_ = Connection::Reach::denied;
   return has_read;
 }
 
-bool Rendezvous::try_read(const Source& source, Count offset, const ReceiveBuffer& part) {
-  const std::byte* mapped = map(source.key);
-  if (mapped == nullptr) {
-    return read_by_kernel(source.address + static_cast<std::uintptr_t>(offset), part);
-  }
-  in_mapped_pieces(part, [&](Count at, const ReceiveBuffer& piece) {
-    datatype::unpack(mapped + offset + at, piece);
-  });
-  return true;
+bool Rendezvous::may_have_finished() const {
+  order_memory();
+  return connection_.has_unread();
 }
 
-bool Rendezvous::read_by_kernel(std::uintptr_t address, const ReceiveBuffer& part) {
-  platform::ProcessMemory* memory = process_memory();
-  if (memory == nullptr) return false;
-  const platform::MemoryCard& card = connection_.presence_->card;
-  if (part.contiguous()) return memory->read(card, address, part.address, part.bytes);
-  const Scratch bounce(context().pool, std::min(part.bytes, kernel_bounce_bytes));
-  for (Count done = 0; done < part.bytes; done += kernel_bounce_bytes) {
-    const ReceiveBuffer piece = part.window(done, std::min(part.bytes - done, kernel_bounce_bytes));
-    if (!memory->read(card, address + static_cast<std::uintptr_t>(done), bounce.data(),
-                      piece.bytes)) {
-      return false;
-    }
-    datatype::unpack(bounce.data(), piece);
+// The type may be freed as soon as the send is done, so no word is trusted if it may be.
+Ref<const datatype::Datatype> Rendezvous::read_layout(const Source& source) {
+  const auto read_words = [&](std::span<Count> words) {
+    const Source encoded{.address = static_cast<std::uintptr_t>(source.key)};
+    return try_read(encoded, nullptr, 0, ReceiveBuffer::of(words)) && !may_have_finished();
+  };
+  Count length = 0;
+  if (!read_words({&length, 1})) return nullptr;
+  std::vector<Count> words(static_cast<std::size_t>(length));
+  return read_words(words) ? datatype::decode_layout(std::as_bytes(std::span(words))) : nullptr;
+}
+
+bool Rendezvous::try_read(const Source& source, const datatype::Datatype* layout, Count offset,
+                          const ReceiveBuffer& part) {
+  if (const std::byte* mapped = layout == nullptr ? map(source.key) : nullptr) {
+    in_mapped_pieces(part, [&](Count at, const ReceiveBuffer& piece) {
+      datatype::unpack(mapped + offset + at, piece);
+    });
+    return true;
   }
-  return true;
+  platform::ProcessMemory* kernel = process_memory();
+  const ReceiveBuffer remote{std::bit_cast<std::byte*>(source.address), offset + part.bytes,
+                             layout};
+  return kernel != nullptr && read_remote(*kernel, connection_.presence_->card,
+                                          remote.window(offset, part.bytes), part, context().pool);
 }
 
 Connection::Progress Rendezvous::write(const platform::header::ClearToSend& clearance,

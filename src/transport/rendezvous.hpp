@@ -12,6 +12,10 @@ struct Source {
   platform::MemoryKey key{};
   Method method{};
   bool attended = false;
+
+  bool has_gaps() const { return method == Method::pipeline_with_gaps; }
+  /// Whether the receiver should fetch the data if that stops coming.
+  bool may_be_taken_over() const { return !attended && (address != 0 || has_gaps()); }
 };
 
 /// Keeps the program's next stores to a send buffer behind its last piece, and a receiver's look
@@ -38,7 +42,8 @@ class Rendezvous {
   };
   /// On a network, at most `most_eager` bytes go with the header.
   Proposal propose(const SendBuffer& data, bool attended, Count most_eager);
-  /// For a message that is to follow as `LateEager`, unless the receiver fetches it first.
+  /// For a message that is to follow as `LateEager`, unless the receiver fetches it first. One with
+  /// gaps must pass `can_be_fetched`.
   platform::header::RequestToSend offer(const SendBuffer& data);
   /// Whether the receiver is likely to get the data without the sender's help.
   bool can_be_fetched(const SendBuffer& data);
@@ -59,16 +64,20 @@ class Rendezvous {
   std::uint64_t open(Method method, const ReceiveBuffer& part, RequestId receive);
   /// Copies `part` from that offset of the message. False if the sender has to send it after all.
   bool read(const Source& source, Count offset, const ReceiveBuffer& part);
-  /// The same while the sender may be finishing; see message/takeover.cpp.
-  bool read_unasked(const Source& source, Count offset, const ReceiveBuffer& part);
+  /// The same while the sender may be finishing; see message/takeover.cpp. `layout` keeps the
+  /// sender's type from one call to the next.
+  bool read_unasked(const Source& source, Ref<const datatype::Datatype>& layout, Count offset,
+                    const ReceiveBuffer& part);
 
  private:
   Context& context() const { return connection_.context_; }
-  Proposal propose_on_node(const SendBuffer& data, bool attended);
+  Proposal propose_on_node(const SendBuffer& data, bool waits);
   bool prefers_mapped_copy(Count bytes);
   bool prefers_kernel_copy(Count bytes);
-  bool try_read(const Source& source, Count offset, const ReceiveBuffer& part);
-  bool read_by_kernel(std::uintptr_t address, const ReceiveBuffer& part);
+  bool may_have_finished() const;
+  Ref<const datatype::Datatype> read_layout(const Source& source);
+  bool try_read(const Source& source, const datatype::Datatype* layout, Count offset,
+                const ReceiveBuffer& part);
   platform::ProcessMemory* process_memory();
   platform::MemoryKey key_of(const SendBuffer& buffer) const;
   std::byte* map(platform::MemoryKey key) const;

@@ -48,9 +48,35 @@ Ref<datatype::Datatype> every_other_byte_pair(Count bytes) {
   return type;
 }
 
+/// Runs of several lengths, which lie close together, far apart, and in descending order.
+Ref<datatype::Datatype> uneven_runs(Count bytes) {
+  const Ref<datatype::Datatype> byte = datatype::make_basic(datatype::Basic::byte);
+  const Ref<datatype::Datatype> element = datatype::make_struct(
+      std::array{3, 900, 1, 96}, std::array<Offset, 4>{0, 4, 3'000, 1'500},
+      std::array<const datatype::Datatype*, 4>{byte.get(), byte.get(), byte.get(), byte.get()});
+  Ref<datatype::Datatype> type = datatype::make_vector(bytes / element->size(), 1, 1, *element);
+  type->commit();
+  return type;
+}
+
+/// Holds `packed` in the layout of `type`, if there is one.
+struct Spread {
+  Spread(const Bytes& packed, Ref<datatype::Datatype> layout)
+      : type(std::move(layout)),
+        room(type ? static_cast<std::size_t>(type->extent()) : packed.size(), gap) {
+    datatype::copy(SendBuffer::of(std::span(packed)), buffer());
+  }
+  ReceiveBuffer buffer() { return type ? ReceiveBuffer::of(room.data(), 1, *type) : whole(room); }
+
+  Ref<datatype::Datatype> type;
+  Bytes room;
+};
+
+using MakeType = Ref<datatype::Datatype> (*)(Count bytes);
+
 /// Rank 0 starts the sends, polls so many times, and then computes until rank 1 has them all.
 void check_busy_sender(int messages, Count bytes, int polls, bool scatters,
-                       const Settings& settings = {}) {
+                       const Settings& settings = {}, MakeType gathers = nullptr) {
   int finished = 0;
   on_one_node(
       [&](const Side& side) {
@@ -58,9 +84,9 @@ void check_busy_sender(int messages, Count bytes, int polls, bool scatters,
         if (side.rank == 0) {
           const int goal = finished + 1;
           std::vector<Ref<Request>> sends;
+          Spread source(sent, gathers != nullptr ? gathers(bytes) : nullptr);
           for (int tag = 0; tag < messages; ++tag) {
-            sends.push_back(
-                side.endpoint.start_send(side.to(1, tag), SendBuffer::of(std::span(sent))));
+            sends.push_back(side.endpoint.start_send(side.to(1, tag), source.buffer()));
           }
           for (int poll = 0; poll < polls; ++poll) side.endpoint.test(*sends.back());
           while (finished < goal) compute(side, 1);
@@ -92,6 +118,13 @@ TEST(BusySender, ALongMessageArrives) { check_busy_sender(1, 3'000'000, 0, false
 TEST(BusySender, ALongMessageArrivesInABufferWithGaps) { check_busy_sender(1, 3'000'000, 0, true); }
 TEST(BusySender, ItMayLeaveInTheMiddle) { check_busy_sender(2, 3'000'000, 9, false); }
 TEST(BusySender, MessagesThatFoundNoRoomArrive) { check_busy_sender(100, 60'000, 0, false); }
+
+TEST(BusySender, MessagesWithGapsArrive) {
+  for (const MakeType type : {every_other_byte_pair, uneven_runs}) {
+    check_busy_sender(1, 2'500'000, 0, type == uneven_runs, {}, type);
+    check_busy_sender(50, 60'000, 0, false, {}, type);
+  }
+}
 
 TEST(BusySender, MessagesThatFoundNoCreditArrive) {
   Settings settings;
@@ -173,6 +206,33 @@ TEST(Takeover, NeverKeepsWhatItReadTooLate) {
   };
   on_one_node(race, rig::DirectCopy::works, rig::DirectCopy::works, 10);
   on_one_node(race, rig::DirectCopy::fails_at_random);
+}
+
+// The same with more than can be staged, and a type that dies with the send.
+TEST(Takeover, NeverUsesALayoutThatItReadTooLate) {
+  const auto race = [](const Side& side) {
+    for (int round = 0; round < 8; ++round) {
+      const Count bytes = 2'100'000 + round * 20'000;
+      if (side.rank == 0) {
+        Spread source(pattern(bytes, round), uneven_runs(bytes));
+        const Ref<Request> send = side.endpoint.start_send(side.to(1, 0), source.buffer());
+        while (!send->done()) {
+          compute(side, round);
+          side.endpoint.test(*send);
+        }
+        std::ranges::fill(source.room, 0);
+        std::ranges::fill(const_cast<std::vector<Count>&>(source.type->encoded()), -1);
+        side.await_signal(1);
+      } else {
+        Bytes got(bytes);
+        side.finish(side.endpoint.start_receive(Side::from(0, 0), whole(got)));
+        EXPECT_TRUE(got == pattern(bytes, round)) << round;
+        side.signal(0);
+      }
+    }
+  };
+  on_one_node(race, rig::DirectCopy::works);
+  on_one_node(race, rig::DirectCopy::fails_at_random, rig::DirectCopy::works, 2);
 }
 
 /// Sends from and into each kind of memory, blocking and not.
