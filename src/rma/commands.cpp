@@ -51,6 +51,8 @@ void CommandRunner::run_here(const Commands& commands) {
     const Command& command = commands.at(at);
     auto* target = std::bit_cast<std::byte*>(command.address);
     at = command.next;
+    // Each command says where the next one is, so their misses would not overlap either.
+    if (at != 0) __builtin_prefetch(displaced(&command, 8 * cache_line));
     fetch_ahead(command.runs().data(), command.listed * Count{sizeof(Runs)});
     if (command.action == Command::Action::get) {
       get_here(commands, command);

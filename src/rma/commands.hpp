@@ -3,6 +3,7 @@
 #include "rma/crates.hpp"
 #include "rma/runs.hpp"
 #include "shm/copier.hpp"
+#include "shm/prefetch.hpp"
 
 // The contents of a CommandBuffer, and the two ways to carry them out.
 
@@ -59,6 +60,11 @@ class CommandWriter {
   const Command* add(Command::Action action, const Recipe& recipe, bool fetches,
                      const ReceiveBuffer& target, Count most_bytes);
 
+  /// For a burst of short commands, whose stores would otherwise wait for one line after another.
+  void fetch_ahead() const {
+    if (end_ + lead < CommandBuffer::capacity) shm::prefetch_for_writing(buffer_.at(end_ + lead));
+  }
+
   /// Adds one that has room, and whose list is in place if it has any.
   [[gnu::always_inline]] const Command& append(Command::Action action, const Recipe& recipe,
                                                bool fetches, Offset address, ListedRuns listed) {
@@ -86,6 +92,7 @@ class CommandWriter {
   }
 
  private:
+  static constexpr Count lead = 8 * cache_line;
   /// For aligning the start and the end of an operand and a result.
   static constexpr Count most_padding = 4 * cache_line;
 

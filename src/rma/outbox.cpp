@@ -13,6 +13,7 @@ namespace {
 
 /// So many operations set out together.
 constexpr int operations_per_batch = 256;
+constexpr int shortest_burst = 4;
 
 /// The kernel looks up and pins the pages of each run on its own.
 constexpr platform::Nanoseconds kernel_time_per_run = 150;
@@ -95,7 +96,8 @@ bool Outbox::try_add_short(const Transfer& transfer) {
   }
   bytes_ += bytes;
   kernel_overhead_ += kernel_overhead_of(transfer);
-  if (++short_operations_ == operations_per_batch) is_due_ = true;
+  if (++short_operations_ >= shortest_burst) writer_->fetch_ahead();
+  if (short_operations_ == operations_per_batch) is_due_ = true;
   return true;
 }
 
