@@ -15,13 +15,14 @@ constexpr int large_crates_per_node = 1024;
 /// A crate from the pool costs this much of the budget, and each that a rank has to do without adds
 /// one. So a rank whose crates have gone to a silent peer gets new ones in time.
 constexpr Count price_of_drawing = 16;
-/// Ranks that share a core share its caches too.
-constexpr int most_kept_when_crowded = 8;
 constexpr int lenders_per_try = 4;
 
 int large_crates_per_rank(int ranks) {
   return std::clamp(large_crates_per_node / ranks, 1, LargeCrates::most_held);
 }
+
+/// Ranks that share cores share their caches too, so those of a node keep 16 MiB between them.
+int most_kept_when_crowded(int ranks) { return std::max(256 / ranks, 8); }
 
 Count bytes_of_shares(int ranks) {
   return round_up(Count{ranks} * 2 * cache_line, LargeCrates::crate_bytes);
@@ -35,7 +36,7 @@ LargeCrates::LargeCrates(const NodeMemory& memory, int node_rank, int ranks, boo
       node_rank_(node_rank),
       ranks_(ranks),
       per_rank_(large_crates_per_rank(ranks)),
-      most_kept_(crowded ? std::min(per_rank_, most_kept_when_crowded) : per_rank_),
+      most_kept_(crowded ? std::min(per_rank_, most_kept_when_crowded(ranks)) : per_rank_),
       lender_((node_rank + 1) % ranks),
       budget_(most_kept_ * price_of_drawing),
       is_unavailable_(ranks == 1 || is_under_memcheck()) {

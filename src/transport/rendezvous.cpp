@@ -10,8 +10,11 @@ namespace {
 
 using platform::MemoryKey;
 
-/// Ranks that share cores would take turns many times to get more than this through the pipeline.
-constexpr Count smallest_crowded_kernel_copy = 2 * mebibyte;
+/// When ranks share cores, the kernel's one slow copy beats two fast ones only if the messages of
+/// all ranks together overflow the caches.
+Count smallest_crowded_kernel_copy(int ranks) {
+  return std::max(64 * mebibyte / ranks, 2 * mebibyte);
+}
 
 /// For more than this, memcpy may leave the string instruction for a loop that fetches each line
 /// before it overwrites it. That is several times slower if the lines are in a far core's cache.
@@ -94,7 +97,8 @@ bool Rendezvous::prefers_mapped_copy(Count bytes) {
 // With a core each, the pipeline's two copies run at once, and beat one by the kernel at any size.
 bool Rendezvous::prefers_kernel_copy(Count bytes) {
   const Count smallest =
-      context().crowded ? smallest_crowded_kernel_copy : context().settings.smallest_single_copy;
+      context().crowded ? smallest_crowded_kernel_copy(context().platform.bootstrap.job().node_size)
+                        : context().settings.smallest_single_copy;
   return smallest > 0 && bytes >= smallest && process_memory() != nullptr;
 }
 
