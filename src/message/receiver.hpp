@@ -163,7 +163,7 @@ class Receiver final : public platform::Destinations {
     if (bytes <= Packet::inline_capacity && buffer.contiguous()) {
       shm::copy_tiny(buffer.address, packet.body.data(), bytes);
     } else {
-      transport::read_shared(peer.connection.payload(), buffer.window(0, bytes));
+      peer.connection.read_payload(buffer.window(0, bytes));
     }
   }
 

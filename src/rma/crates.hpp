@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "rma/window_area.hpp"
+#include "shm/copier.hpp"
 
 namespace tutti::rma {
 
@@ -67,13 +68,10 @@ class CrateExchange {
   std::size_t count_ = 0;
 };
 
-/// For data that goes into or out of a crate. Above 2 KiB the C library turns to a string
-/// instruction, which takes a few pages to make up for its start.
+/// For data that goes into or out of a crate.
 inline void copy_crated(std::byte* to, const std::byte* from, Count bytes) {
-  const Count step = bytes <= 8 * kibibyte ? 2 * kibibyte : bytes;
-  for (Count done = 0; done < bytes; done += step) {
-    std::memcpy(to + done, from + done, static_cast<std::size_t>(std::min(step, bytes - done)));
-  }
+  if (bytes <= 8 * kibibyte) return shm::copy_by_vectors(to, from, bytes);
+  std::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
 
 }  // namespace tutti::rma

@@ -9,6 +9,14 @@
 
 namespace tutti::shm {
 
+void copy_by_vectors(std::byte* to, const std::byte* from, Count bytes) {
+  for (Count done = 0; done < bytes; done += longest_vector_copy) {
+    auto step = static_cast<std::size_t>(std::min(longest_vector_copy, bytes - done));
+    asm("" : "+r"(step));  // A compiler that knows the bound uses the string instruction itself.
+    std::memcpy(to + done, from + done, step);
+  }
+}
+
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 
 namespace {

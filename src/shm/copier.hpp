@@ -29,6 +29,12 @@ template <std::size_t width>
   }
 }
 
+/// Above this, the C library turns to a string instruction, which takes a few pages to make up for
+/// its start.
+inline constexpr Count longest_vector_copy = 2 * kibibyte;
+/// Copies in steps that stay below that.
+void copy_by_vectors(std::byte* to, const std::byte* from, Count bytes);
+
 /// Writes payloads that another core will read, through the cache or around it.
 ///
 /// Between cores that share no cache, stores that bypass it move data twice as fast; between cores

@@ -145,6 +145,8 @@ class RingReader {
     return memory_.arena.at(memory_.arena.place(bulk_end_, head_->length));
   }
 
+  bool is_crated() const { return crate() != Crate::none; }
+
   /// Frees the oldest packet. True if the writer was told, which happens in batches for packets
   /// with nothing in the arena; a full ring always holds enough for one.
   bool consume(CrateStock& crates) { return consume(crates, head_->bulk_bytes()); }

@@ -96,7 +96,11 @@ class Connection {
       return false;
     }
     const shm::Crate crate = crates_.take();
-    write_cached(data, crates_.at(crate));
+    if (is_medium(data) && copier_.reader_is_near()) {
+      shm::copy_by_vectors(crates_.at(crate), data.address, data.bytes);
+    } else {
+      write_cached(data, crates_.at(crate));
+    }
     fill_eager(outbound_.slot(), envelope, data.bytes, label);
     publish_on_ring(crate);
     return true;
@@ -188,6 +192,10 @@ class Connection {
 
   const Packet* peek() const { return inbound_.peek(); }
   const std::byte* payload() const { return inbound_.payload(crates_); }
+  /// Copies that payload, or its start.
+  [[gnu::always_inline]] void read_payload(const ReceiveBuffer& to) const {
+    is_medium(to) ? read_medium(to.address, to.bytes) : read_shared(payload(), to);
+  }
   void consume() {
     if (inbound_.consume(crates_)) waiting_.notify(*presence_);
   }
@@ -260,6 +268,13 @@ class Connection {
     packet.length = static_cast<std::uint32_t>(length);
     packet.envelope = envelope;
   }
+
+  /// For these, the best way to copy depends on whether the two cores share a cache.
+  static bool is_medium(const SendBuffer& data) {
+    return data.bytes > shm::longest_vector_copy && data.bytes <= Pipeline::least_piece &&
+           data.contiguous();
+  }
+  void read_medium(std::byte* to, Count bytes) const;
 
   Load load(const SendBuffer& bulk);
   void publish(const Load& loaded) {
