@@ -21,7 +21,7 @@ constexpr Count most_fenced_bytes = 64 * kibibyte;
 
 /// The kernel copies longer runs straight from or to the caller's buffer.
 constexpr Count shortest_copy_in_place = 4 * kibibyte;
-/// After so much, this rank looks whether the neighbour has come back, and serves its own inbox.
+/// After so much, this rank looks whether the neighbour has come back, and serves its own mailbox.
 constexpr Count longest_copy_in_place = 512 * kibibyte;
 
 bool overlap(const Span& one, const Span& other) {
@@ -32,7 +32,7 @@ bool overlap(const Span& one, const Span& other) {
 
 bool Outbox::is_exposed() {
   return mailbox_.node().try_or_enlist(
-      neighbour_.inbox.sleepers, [&] { return neighbour_.listing.has_passed(shared_.fences); });
+      neighbour_.slots.sleepers, [&] { return neighbour_.listing.has_passed(shared_.fences); });
 }
 
 Outbox::State Outbox::advance(Nanoseconds waited, bool is_fencing) {
@@ -57,7 +57,7 @@ bool Outbox::avoids_neighbour(bool is_fencing) {
     return kernel_overhead_ < cheap_overhead;
   }
   if (has_missed_) {
-    has_missed_ = neighbour_.inbox.rounds.load(std::memory_order_relaxed) == rounds_seen_;
+    has_missed_ = neighbour_.slots.rounds.load(std::memory_order_relaxed) == rounds_seen_;
   }
   return has_missed_;
 }
@@ -71,7 +71,7 @@ bool Outbox::offer_all() {
       any = true;
     }
   }
-  // One at a time, so that this rank serves its own inbox in between.
+  // One at a time, so that this rank serves its own mailbox in between.
   if (unwritten_ == nullptr) return any;
   const int buffer = mailbox_.take_buffer();
   if (buffer == Mailbox::none) return any;
@@ -94,7 +94,7 @@ bool Outbox::try_offer(Batch& batch) {
     std::memcpy(shared.at(start), batch.commands->at(start), CommandBuffer::capacity - start);
     batch.commands = &shared;
   }
-  batch.place = mailbox_.offer(batch.buffer, neighbour_.inbox);
+  batch.place = mailbox_.offer(batch.buffer, neighbour_.slots);
   if (batch.place == Mailbox::none) return false;
   --unoffered_;
   mailbox_.node().notify(neighbour_.presence);
@@ -102,26 +102,26 @@ bool Outbox::try_offer(Batch& batch) {
 }
 
 Outbox::State Outbox::wait(Nanoseconds waited) {
-  Inbox& inbox = neighbour_.inbox;
+  MailboxSlots& slots = neighbour_.slots;
   if (!kernel_works_) {
-    const bool moved = mailbox_.node().try_or_enlist(inbox.sleepers, [&] { return offer_all(); });
+    const bool moved = mailbox_.node().try_or_enlist(slots.sleepers, [&] { return offer_all(); });
     return moved ? State::moved : State::blocked;
   }
-  // Reading the inbox takes its line from the neighbour, so a short wait does not.
+  // Reading the mailbox takes its line from the neighbour, so a short wait does not.
   constexpr Nanoseconds first_look = least_patience / 2;
   const Nanoseconds before = std::exchange(waited_, waited_ + waited);
   if (waited_ < first_look) return State::waiting;
   if (before < first_look) {
     has_missed_ = false;
-    rounds_seen_ = inbox.rounds.load(std::memory_order_relaxed);
+    rounds_seen_ = slots.rounds.load(std::memory_order_relaxed);
   }
   const Nanoseconds kernel_time = kernel_overhead_ + bytes_ / kernel_bytes_per_nanosecond;
   if (waited_ < std::min(least_patience + kernel_time, most_patience)) return State::waiting;
   waited_ = 0;
   // One that is busy with other origins would only be held up by a rank that takes its guard.
-  if (inbox.rounds.load(std::memory_order_relaxed) != rounds_seen_) return State::waiting;
+  if (slots.rounds.load(std::memory_order_relaxed) != rounds_seen_) return State::waiting;
   has_missed_ = true;
-  inbox.news.fetch_or(Inbox::knock);
+  slots.news.fetch_or(MailboxSlots::knock);
   mailbox_.node().notify(neighbour_.presence);
   return work_alone() ? State::moved : State::blocked;
 }
@@ -130,7 +130,7 @@ bool Outbox::work_alone() {
   is_withdrawing_ = !batches_.empty();
   for (Batch& batch : batches_) {
     if (batch.place != Mailbox::none &&
-        mailbox_.withdraw(batch.buffer, neighbour_.inbox, batch.place)) {
+        mailbox_.withdraw(batch.buffer, neighbour_.slots, batch.place)) {
       batch.place = Mailbox::none;
       ++unoffered_;
     }

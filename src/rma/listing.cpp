@@ -120,7 +120,7 @@ Neighbour Neighbourhood::find(int rank) {
   WindowArea& area = shared_.mailbox->area(node_rank);
   Listing& listing = region_ ? *reinterpret_cast<Listing*>(region_->find(rank)->base)
                              : Mailbox::find_listing(area, comm_.context());
-  return {rank, listing, area, area.inbox, memory_.node().presence(node_rank)};
+  return {rank, listing, area, area.slots, memory_.node().presence(node_rank)};
 }
 
 }  // namespace tutti::rma

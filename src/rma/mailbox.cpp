@@ -15,7 +15,7 @@ Ref<Mailbox> Mailbox::of(message::Endpoint& endpoint) {
 
 Mailbox::Mailbox(message::Endpoint& endpoint)
     : node_(endpoint), own_(map_area(node_.own_rank())), runner_(endpoint) {
-  endpoint.progress().set_server(this, &own_.inbox.news);
+  endpoint.progress().set_server(this, &own_.slots.news);
 }
 
 Mailbox::~Mailbox() { node_.endpoint().progress().set_server(nullptr, nullptr); }
@@ -62,16 +62,16 @@ int Mailbox::take_buffer() {
   return index;
 }
 
-int Mailbox::offer(int index, Inbox& inbox) {
+int Mailbox::offer(int index, MailboxSlots& slots) {
   std::uint8_t& serial = serials_[static_cast<std::size_t>(index)];
   buffer(index).header.serial = static_cast<std::uint8_t>(serial + 1);
-  shm::prefetch_for_writing(&inbox);
-  for (int place = 0; place < Inbox::capacity; ++place) {
-    std::atomic<std::uint32_t>& entry = inbox.offers[static_cast<std::size_t>(place)];
+  shm::prefetch_for_writing(&slots);
+  for (int place = 0; place < MailboxSlots::capacity; ++place) {
+    std::atomic<std::uint32_t>& entry = slots.offers[static_cast<std::size_t>(place)];
     std::uint32_t seen = entry.load(std::memory_order_relaxed);
-    if (seen == Inbox::empty &&
-        entry.compare_exchange_strong(seen, Inbox::offer_of(node_.own_rank(), index))) {
-      inbox.news.fetch_or(1U << place);
+    if (seen == MailboxSlots::empty &&
+        entry.compare_exchange_strong(seen, MailboxSlots::offer_of(node_.own_rank(), index))) {
+      slots.news.fetch_or(1U << place);
       ++serial;
       return place;
     }
@@ -79,47 +79,52 @@ int Mailbox::offer(int index, Inbox& inbox) {
   return none;
 }
 
-bool Mailbox::withdraw(int index, Inbox& inbox, int place) {
-  std::uint32_t offer = Inbox::offer_of(node_.own_rank(), index);
-  if (!inbox.offers[static_cast<std::size_t>(place)].compare_exchange_strong(offer, Inbox::empty)) {
+bool Mailbox::withdraw(int index, MailboxSlots& slots, int place) {
+  std::uint32_t offer = MailboxSlots::offer_of(node_.own_rank(), index);
+  if (!slots.offers[static_cast<std::size_t>(place)].compare_exchange_strong(offer,
+                                                                             MailboxSlots::empty)) {
     return false;
   }
   --serials_[static_cast<std::size_t>(index)];
-  node_.wake(inbox.sleepers);
+  node_.wake(slots.sleepers);
   return true;
 }
 
 void Mailbox::on_fence() {
-  if (awaiting_fence_ != 0) own_.inbox.news.fetch_or(std::exchange(awaiting_fence_, 0));
-  node_.wake(own_.inbox.sleepers);
+  if (awaiting_fence_ != 0) own_.slots.news.fetch_or(std::exchange(awaiting_fence_, 0));
+  node_.wake(own_.slots.sleepers);
 }
 
 bool Mailbox::advance() {
-  Inbox& inbox = own_.inbox;
-  // The commands travel while this rank takes the inbox's line for itself.
-  const int first = std::countr_zero(inbox.news.load(std::memory_order_relaxed) | Inbox::knock);
-  if (first < Inbox::capacity) {
+  MailboxSlots& slots = own_.slots;
+  // The commands travel while this rank takes the mailbox's line for itself.
+  const int first =
+      std::countr_zero(slots.news.load(std::memory_order_relaxed) | MailboxSlots::knock);
+  if (first < MailboxSlots::capacity) {
     const std::uint32_t offer =
-        inbox.offers[static_cast<std::size_t>(first)].load(std::memory_order_relaxed);
-    if (offer != Inbox::empty) {
-      __builtin_prefetch(&area(Inbox::origin_of(offer)).buffers[Inbox::buffer_of(offer)].header);
+        slots.offers[static_cast<std::size_t>(first)].load(std::memory_order_relaxed);
+    if (offer != MailboxSlots::empty) {
+      __builtin_prefetch(
+          &area(MailboxSlots::origin_of(offer)).buffers[MailboxSlots::buffer_of(offer)].header);
     }
   }
-  std::uint32_t news = inbox.news.exchange(0) & ~Inbox::knock;
-  inbox.rounds.store(inbox.rounds.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  std::uint32_t news = slots.news.exchange(0) & ~MailboxSlots::knock;
+  slots.rounds.store(slots.rounds.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   awaits_guard_ = false;
   for (; news != 0; news &= news - 1) serve_offer(std::countr_zero(news));
-  node_.wake(inbox.sleepers);
+  node_.wake(slots.sleepers);
   return !awaits_guard_;
 }
 
 void Mailbox::serve_offer(int place) {
-  std::atomic<std::uint32_t>& entry = own_.inbox.offers[static_cast<std::size_t>(place)];
+  std::atomic<std::uint32_t>& entry = own_.slots.offers[static_cast<std::size_t>(place)];
   std::uint32_t offer = entry.load(std::memory_order_relaxed);
-  if (offer == Inbox::empty || !entry.compare_exchange_strong(offer, offer | Inbox::taken)) return;
-  const int origin = Inbox::origin_of(offer);
+  if (offer == MailboxSlots::empty ||
+      !entry.compare_exchange_strong(offer, offer | MailboxSlots::taken))
+    return;
+  const int origin = MailboxSlots::origin_of(offer);
   WindowArea& origin_area = area(origin);
-  CommandBuffer& commands = origin_area.buffers[Inbox::buffer_of(offer)];
+  CommandBuffer& commands = origin_area.buffers[MailboxSlots::buffer_of(offer)];
   const CommandBuffer::Header& header = commands.header;
   const auto run = [&] { this->run(commands, origin_area); };
   bool is_done = header.listing->has_passed(header.fences);
@@ -130,10 +135,10 @@ void Mailbox::serve_offer(int place) {
   } else if (!node_.try_guarded(header.listing->control, run)) {
     is_done = false;
     awaits_guard_ = true;
-    own_.inbox.news.fetch_or(1U << place);
+    own_.slots.news.fetch_or(1U << place);
   }
   // What cannot be done now is put back, where its origin can still withdraw it.
-  entry.store(is_done ? Inbox::empty : offer, std::memory_order_release);
+  entry.store(is_done ? MailboxSlots::empty : offer, std::memory_order_release);
   if (is_done) commands.served.store(header.serial, std::memory_order_release);
   node_.notify(node_.presence(origin));
 }

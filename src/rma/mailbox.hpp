@@ -4,7 +4,7 @@
 
 namespace tutti::rma {
 
-/// A rank's WindowArea, for all of its windows: it serves the inbox in every poll, and lends out
+/// A rank's WindowArea, for all of its windows: it serves the mailbox in every poll, and lends out
 /// the listings and the command buffers. It lives while a window needs it.
 class Mailbox final : public Object, message::Activity {
  public:
@@ -54,10 +54,10 @@ class Mailbox final : public Object, message::Activity {
   /// The buffer's user leaves it empty.
   std::vector<Fetch>& fetches(int index) { return fetches_[static_cast<std::size_t>(index)]; }
 
-  /// Offers one of these buffers. Returns its place in the inbox, or `none` if that is full.
-  int offer(int index, Inbox& inbox);
+  /// Offers one of these buffers. Returns its place in the mailbox, or `none` if that is full.
+  int offer(int index, MailboxSlots& slots);
   /// False if the target has taken it.
-  bool withdraw(int index, Inbox& inbox, int place);
+  bool withdraw(int index, MailboxSlots& slots, int place);
   bool is_served(int index) {
     const std::uint8_t serial = serials_[static_cast<std::size_t>(index)];
     return buffer(index).served.load(std::memory_order_acquire) == serial;
@@ -80,7 +80,7 @@ class Mailbox final : public Object, message::Activity {
   };
 
   WindowArea& map_area(int node_rank) const;
-  bool has_news() const { return own_.inbox.news.load(std::memory_order_relaxed) != 0; }
+  bool has_news() const { return own_.slots.news.load(std::memory_order_relaxed) != 0; }
   bool advance() override;
   void serve_offer(int place);
   void run(CommandBuffer& buffer, WindowArea& origin);

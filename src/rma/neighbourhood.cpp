@@ -124,8 +124,8 @@ void Neighbourhood::flush_all(Completion completion) {
   });
 }
 
-// What fetches nothing need only be on offer, since each target empties its inbox before it leaves.
-// No operation of the next epoch reaches a rank before that.
+// What fetches nothing need only be on offer, since each target empties its mailbox before it
+// leaves. No operation of the next epoch reaches a rank before that.
 void Neighbourhood::fence(bool is_first, bool is_last) {
   if (!busy_.empty()) {
     const auto is_handed_over = [&] {

@@ -59,7 +59,7 @@ Outbox::Outbox(Shared& shared, const Neighbour& neighbour)
 Outbox::~Outbox() {
   for (Batch& batch : batches_) {
     if (batch.place != Mailbox::none)
-      mailbox_.withdraw(batch.buffer, neighbour_.inbox, batch.place);
+      mailbox_.withdraw(batch.buffer, neighbour_.slots, batch.place);
   }
   abandon();
   if (linked()) unlink();

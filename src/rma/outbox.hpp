@@ -12,7 +12,7 @@ struct Neighbour {
   int rank;
   Listing& listing;
   WindowArea& area;
-  Inbox& inbox;
+  MailboxSlots& slots;
   platform::Presence& presence;
 };
 
@@ -120,7 +120,7 @@ class Outbox : public ListHook<Outbox> {
     Crate* crate = nullptr;  ///< With the first operand.
     std::uint64_t serial;
     int buffer;                 ///< If none, the commands are in `private_room`.
-    int place = Mailbox::none;  ///< In the inbox, if it is on offer or taken.
+    int place = Mailbox::none;  ///< In the mailbox, if it is on offer or taken.
     int piece_count = 0;        ///< Zero for short operations.
     Piece first_piece;          ///< The others are the first of their operations.
     Span updated;

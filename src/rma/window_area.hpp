@@ -69,7 +69,7 @@ struct alignas(2 * cache_line) Crate {
 
 /// Where origins offer a target their command buffers. Whoever first replaces an offer carries the
 /// commands out: the target, or the origin that has run out of patience.
-struct alignas(2 * cache_line) Inbox {
+struct alignas(2 * cache_line) MailboxSlots {
   static constexpr int capacity = 14;
   static constexpr std::uint32_t empty = 0;
   static constexpr std::uint32_t taken = 1U << 31;
@@ -93,7 +93,7 @@ struct WindowArea {
   static constexpr int listing_count = 56;
   static constexpr int buffer_count = 8;
 
-  Inbox inbox;
+  MailboxSlots slots;
   /// For each listing the complement of its window's context id, or zero if it is free.
   std::array<std::atomic<std::uint64_t>, listing_count> labels;
   std::array<Listing, listing_count> listings;
