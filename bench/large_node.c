@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { repetitions = 3, block_bytes = 1024, stream_messages = 64, settling_probes = 5000 };
+enum { repetitions = 3, stream_messages = 64, settling_probes = 5000 };
+enum { short_bytes = 64, block_bytes = 1024 };
 enum { resident, page_tables, address_space, figure_count };
 // Twice the cache that the script has Callgrind simulate.
 enum { evicting_bytes = 8 << 20 };
@@ -30,6 +31,14 @@ static void alltoallv(void) {
                 MPI_COMM_WORLD);
   for (int other = 0; other < size; ++other) {
     if (received[offsets[other]] != (char)(rank + other)) MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+}
+
+static void alltoall(void) {
+  for (int other = 0; other < size; ++other) sent[other * short_bytes] = (char)(rank + other);
+  MPI_Alltoall(sent, short_bytes, MPI_BYTE, received, short_bytes, MPI_BYTE, MPI_COMM_WORLD);
+  for (int other = 0; other < size; ++other) {
+    if (received[other * short_bytes] != (char)(rank + other)) MPI_Abort(MPI_COMM_WORLD, 1);
   }
 }
 
@@ -60,6 +69,7 @@ static const struct {
     {"barrier", barrier, barrier},
     {"allreduce of 8 B", allreduce, allreduce},
     {"failed probe, after a message from each", speak_once, probe},
+    {"alltoall of 64 B blocks", alltoall, alltoall},
     {"alltoallv of 1 KiB blocks", alltoallv, alltoallv},
     {"failed probe, after 64 messages from each", speak_at_length, probe},
 };

@@ -9,6 +9,9 @@
 namespace tutti::collective {
 namespace {
 
+/// On a board, each rank maps the arena of every other, with 2 KiB of page tables for each.
+constexpr int most_ranks_for_board_alltoall = 64;
+
 [[gnu::always_inline]] inline SendBuffer outgoing(const std::optional<SendBlocks>& in,
                                                   const ReceiveBlocks& out, int rank) {
   return in ? (*in)[rank] : SendBuffer(out[rank]);
@@ -203,10 +206,8 @@ Task alltoall_by_messages(Peers peers, const std::optional<SendBlocks>& in,
 }  // namespace
 
 Task alltoallv(Peers peers, const std::optional<SendBlocks>& in, const ReceiveBlocks& out) {
-  // Each rank would map the arena of every other, with 2 KiB of page tables for each.
-  constexpr int most_on_board = 64;
   // In place, a block that arrives may overwrite one that has yet to leave by message.
-  if (in && peers.size() <= most_on_board && peers.takes_board(Family::alltoall)) {
+  if (in && peers.size() <= most_ranks_for_board_alltoall && peers.takes_board(Family::alltoall)) {
     return board_alltoallv(peers, *in, out);
   }
   return alltoall_by_messages(peers, in, out);
@@ -220,7 +221,8 @@ Task alltoall(Peers peers, const std::optional<SendBlocks>& in, const ReceiveBlo
     if (sent > bytes || sent == 0) return {};
     // Where ranks share cores, the single copy of a large message beats the board's two.
     const bool fits_board =
-        bytes <= shm::Board::max_payload || !peers.endpoint().platform().waiting.crowded();
+        peers.size() <= most_ranks_for_board_alltoall &&
+        (bytes <= shm::Board::max_payload || !peers.endpoint().platform().waiting.crowded());
     const Algorithm algorithm = peers.choose(Family::alltoall, bytes, fits_board);
     if (algorithm == Algorithm::board) return on_board<BoardAlltoall>(peers, in, out);
     if (algorithm == Algorithm::bruck) return bruck_alltoall(peers, in, out);

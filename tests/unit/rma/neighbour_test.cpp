@@ -133,7 +133,7 @@ TEST(Neighbours, WhatTheKernelRefusesIsLeftToTheTarget) {
   }
 }
 
-// There are more targets than buffers, more origins than an mailbox holds, and more operations than
+// There are more targets than buffers, more origins than a mailbox holds, and more operations than
 // may be under way.
 TEST(Neighbours, AllFloodAll) {
   constexpr Count each = 300;
