@@ -1,3 +1,3 @@
 tutti_layer(datatype USES base
-            SOURCES arrays.cpp buffer.cpp constructors.cpp datatype.cpp encoding.cpp external32.cpp
-                    layout.cpp plan.cpp predefined.cpp shape.cpp signature.cpp substitution.cpp)
+            SOURCES arrays.cpp buffer.cpp constructors.cpp datatype.cpp external32.cpp layout.cpp
+                    plan.cpp predefined.cpp shape.cpp signature.cpp substitution.cpp)

@@ -165,29 +165,4 @@ void copy_scattered(const SendBuffer& from, const ReceiveBuffer& to) {
   }
 }
 
-std::span<std::byte> run_at(const ReceiveBuffer& buffer, Count first) {
-  const Count rest = buffer.bytes - first;
-  if (buffer.contiguous()) {
-    return {displaced(buffer.address, first), static_cast<std::size_t>(rest)};
-  }
-  Pattern pattern = buffer.layout->pattern();
-  Count position = buffer.skipped + first;
-  Offset offset = position / pattern.bytes * buffer.layout->extent() + pattern.offset;
-  position %= pattern.bytes;
-  while (const Node* node = pattern.node) {
-    Count index = 0;
-    if (node->kind == Node::Kind::list) {
-      index = std::ranges::upper_bound(node->offsets, position) - node->offsets.begin() - 1;
-      position -= node->offsets[static_cast<std::size_t>(index)];
-    } else {
-      index = position / node->body.bytes;
-      position %= node->body.bytes;
-    }
-    pattern = node->part(index);
-    offset += pattern.offset;
-  }
-  return {displaced(buffer.address, offset + position),
-          static_cast<std::size_t>(std::min(rest, pattern.bytes - position))};
-}
-
 }  // namespace tutti::datatype

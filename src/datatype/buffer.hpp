@@ -64,9 +64,6 @@ void unpack_elements(std::byte* origin, const std::byte* from, const Datatype& t
                      Count bytes);
 void copy_scattered(const SendBuffer& from, const ReceiveBuffer& to);
 
-/// The bytes of `buffer` that are contiguous from the packed position `first` on.
-std::span<std::byte> run_at(const ReceiveBuffer& buffer, Count first);
-
 /// The node of a buffer that is just one element of its layout, as most short ones are, or null.
 template <class Byte>
 [[gnu::always_inline]] inline const Node* sole_node(const BasicBuffer<Byte>& buffer) {

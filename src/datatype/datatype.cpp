@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "datatype/basic.hpp"
-#include "datatype/encoding.hpp"
 
 namespace tutti::datatype {
 namespace {
@@ -28,8 +27,7 @@ Datatype::Datatype(const Shape& shape, const Pattern& pattern, Layout&& layout, 
     : committed_(is_predefined(contents.combiner)),
       predefined_(committed_),
       shape_(shape),
-      extent_(shape.extent()),
-      pattern_(pattern),
+      element_{shape.extent(), pattern},
       layout_(std::move(layout)),
       contents_(std::move(contents)) {
   TUTTI_ASSERT(pattern.bytes == shape.size);
@@ -39,12 +37,12 @@ Datatype::Datatype(const Shape& shape, const Pattern& pattern, Layout&& layout, 
          max_depth);
   }
   if (pattern.node == nullptr) {
-    contiguous_limit_ = size() == 0 || size() == extent_ ? std::numeric_limits<Count>::max() : 1;
+    contiguous_limit_ = size() == 0 || size() == extent() ? std::numeric_limits<Count>::max() : 1;
   }
   Offset array_extent = 0;
   if (shape.array_length > 0 &&
       !__builtin_mul_overflow(shape.array_length, extent_of(shape.basic), &array_extent) &&
-      array_extent == extent_) {
+      array_extent == extent()) {
     array_length_ = shape.array_length;
   }
 }
@@ -53,11 +51,6 @@ std::string Datatype::description() const {
   if (!name_.empty()) return name_;
   return fmt::format("an unnamed {} type",
                      combiner_names[static_cast<std::size_t>(contents_.combiner)]);
-}
-
-const std::vector<Count>& Datatype::encoded() const {
-  std::call_once(is_encoded_, [this] { encoded_ = encode_layout(*this); });
-  return encoded_;
 }
 
 void Datatype::refuse_count(Count count) const {

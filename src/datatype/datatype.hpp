@@ -1,10 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/object.hpp"
 #include "base/types.hpp"
@@ -24,7 +22,7 @@ class Datatype : public Object {
   Datatype(const Shape& shape, const Pattern& pattern, Layout&& layout, Contents&& contents);
 
   Count size() const { return shape_.size; }
-  Offset extent() const { return extent_; }
+  Offset extent() const { return element_.extent; }
   Offset lower_bound() const { return shape_.lower_bound(); }
   Offset true_lower_bound() const { return shape_.true_lower; }
   Offset true_extent() const { return shape_.true_upper - shape_.true_lower; }
@@ -62,9 +60,8 @@ class Datatype : public Object {
 
   const Contents& contents() const { return contents_; }
   const Shape& shape() const { return shape_; }
-  const Pattern& pattern() const { return pattern_; }
-  /// What `encode_layout` gives, kept from the first call on. Any thread may call.
-  const std::vector<Count>& encoded() const;
+  const Pattern& pattern() const { return element_.pattern; }
+  const ElementLayout& element() const { return element_; }
 
  private:
   [[noreturn, gnu::cold]] void refuse_count(Count count) const;
@@ -75,14 +72,11 @@ class Datatype : public Object {
   bool predefined_ = false;
   int depth_ = 0;
   Shape shape_;
-  Offset extent_;
   Count array_length_ = 0;
-  Pattern pattern_;
+  ElementLayout element_;
   Layout layout_;
   Contents contents_;
   std::string name_;
-  mutable std::once_flag is_encoded_;
-  mutable std::vector<Count> encoded_;
 };
 
 }  // namespace tutti::datatype

@@ -18,9 +18,8 @@ struct Pattern {
   Count runs() const;
 };
 
-/// A pattern of two or more parts. Its offsets count from its first byte, so that it can be shared
-/// by every type that holds it, wherever they put it.
-struct Node {
+/// The plain data of a Node, which another process may copy in order to follow the layout.
+struct NodeHead {
   enum class Kind : std::uint8_t {
     strided,  ///< `count` times `body`, `stride` apart.
     indexed,  ///< `body` at each of `count` `offsets`.
@@ -32,6 +31,14 @@ struct Node {
   Count runs = 0;  ///< In the whole expansion.
   Offset stride = 0;
   Pattern body;
+  // Where the node's two arrays are, once it has its plans.
+  const Offset* first_offset = nullptr;
+  const Pattern* first_part = nullptr;
+};
+
+/// A pattern of two or more parts. Its offsets count from its first byte, so that it can be shared
+/// by every type that holds it, wherever they put it.
+struct Node : NodeHead {
   /// In memory for an indexed node; for a list, where each part starts in the packed bytes.
   std::vector<Offset> offsets;
   std::vector<Pattern> parts;
@@ -48,6 +55,12 @@ struct Node {
 };
 
 inline Count Pattern::runs() const { return node == nullptr ? 1 : node->runs; }
+
+/// Where the bytes of any number of elements lie. Another process may copy it too.
+struct ElementLayout {
+  Offset extent = 0;
+  Pattern pattern;
+};
 
 /// Makes patterns in their simplest form, and owns their nodes. A pattern may also point into the
 /// layouts of older types, so time and memory follow the description and not its expansion. Callers

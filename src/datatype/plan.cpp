@@ -138,6 +138,8 @@ Plan plan_copies(Node& node, Count bytes) {
 }  // namespace
 
 void make_plans(Node& node, Count bytes) {
+  node.first_offset = node.offsets.data();
+  node.first_part = node.parts.data();
   if (node.kind != Node::Kind::list) node.body_plan = plan_of(node.body);
   node.plan = plan_copies(node, bytes);
 }

@@ -234,9 +234,9 @@ class Receiver final : public platform::Destinations {
     RequestId receive;
     RequestId send;
     transport::Source source;
-    Ref<const datatype::Datatype> layout;  ///< Of a source with gaps, once it has been read.
-    shm::Position packets_seen = 0;        ///< From the sender, at the last look.
-    Count taken_bytes = 0;                 ///< Since then.
+    shm::Position packets_seen = 0;  ///< From the sender, at the last look.
+    Count taken_bytes = 0;           ///< Since then.
+    Count still_looks = 0;           ///< In a row, that found that number.
   };
 
   UnexpectedMessage* find_unexpected(const Envelope& wanted, Probe kind) {

@@ -20,6 +20,8 @@ constexpr platform::Nanoseconds time_per_pipeline = 500;
 /// The sender may be back soon, and its pipeline is faster. Each copy is twice the last.
 constexpr Count first_takeover_bytes = 256 * kibibyte;
 constexpr Count first_takeover_bytes_with_gaps = 16 * kibibyte;
+/// Fetching data with gaps takes several times the work of its pipeline, so the sender gets longer.
+constexpr int still_looks_with_gaps = 8;
 
 }  // namespace
 
@@ -61,7 +63,10 @@ bool Receiver::take_over_stalled(const platform::Platform& platform) {
   }
   std::erase_if(pipelines_, [&](const Pipeline& old) { return !receives_.find(old.receive); });
   for (Pipeline& pipeline : pipelines_) {
-    pipeline.packets_seen = receives_.find(pipeline.receive)->peer_->connection.packets_received();
+    const shm::Position packets =
+        receives_.find(pipeline.receive)->peer_->connection.packets_received();
+    pipeline.still_looks = packets == pipeline.packets_seen ? pipeline.still_looks + 1 : 1;
+    pipeline.packets_seen = packets;
     pipeline.taken_bytes = 0;
   }
   next_look_ = now +
@@ -73,13 +78,13 @@ bool Receiver::take_over_stalled(const platform::Platform& platform) {
 bool Receiver::take_over(Pipeline& pipeline, ReceiveRequest& receive) {
   Peer& peer = *receive.peer_;
   if (peer.filling == &receive || peer.connection.has_unread()) return false;
+  if (pipeline.source.has_gaps() && pipeline.still_looks < still_looks_with_gaps) return false;
   const Count first =
       pipeline.source.has_gaps() ? first_takeover_bytes_with_gaps : first_takeover_bytes;
   const Count bytes = std::min(receive.missing_, first + pipeline.taken_bytes);
   const Count start = receive.end_ - bytes;
   if (!transport::Rendezvous(peer.connection)
-           .read_unasked(pipeline.source, pipeline.layout, start,
-                         receive.buffer_.window(start, bytes))) {
+           .read_unasked(pipeline.source, start, receive.buffer_.window(start, bytes))) {
     return false;
   }
   pipeline.taken_bytes += bytes;

@@ -96,7 +96,7 @@ struct RequestToSend {
   Count bytes = 0;
   RequestId send{};
   std::uintptr_t address = 0;  ///< Inside a node, if the receiver may fetch the data.
-  MemoryKey key{};             ///< For Method::mapped, or the address of an encoded layout.
+  MemoryKey key{};             ///< For Method::mapped, or the address of the type's layout.
   /// They are this packet's payload, and that of `EagerNext` ones. Inside a node they are staged.
   std::uint32_t eager_bytes = 0;
   Ticket ticket{};

@@ -2,8 +2,6 @@
 
 #include <list>
 
-#include "datatype/encoding.hpp"
-
 namespace tutti::rma {
 namespace {
 
@@ -136,7 +134,7 @@ void Dispatcher::add(Queue& queue, Record record, const Place& place, const Send
 }
 
 void Dispatcher::add_layout(Batch& batch, const Datatype& type) {
-  const std::vector<Count>& words = batch.large_layouts.emplace_back(datatype::encode_layout(type));
+  const std::vector<Count>& words = batch.large_layouts.emplace_back(encode_layout(type));
   const auto encoded = SendBuffer::of(std::span(words));
   const Record record{.action = Record::Action::layout, .bytes = encoded.bytes};
   append(batch, record, encoded);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "datatype/buffer.hpp"
 #include "rma/control.hpp"
@@ -13,14 +15,16 @@ using datatype::Datatype;
 using datatype::ReceiveBuffer;
 using datatype::SendBuffer;
 
+/// A type's layout in a form that can be sent. Its size follows the normalised description, and not
+/// the number of runs.
+std::vector<Count> encode_layout(const Datatype& type);
+/// A type that packs as the encoded one does, and has no other use.
+Ref<const Datatype> decode_layout(std::span<const std::byte> encoded);
+
 /// From the lowest byte of `count` elements, at least one, to the highest. Nothing on overflow.
-inline std::optional<Span> span_of(Count count, const Datatype& type) {
-  Span span{type.shape().true_lower, type.shape().true_upper};
-  Offset last = 0;
-  if (__builtin_mul_overflow(count - 1, type.extent(), &last)) return {};
-  Offset& moved = last < 0 ? span.lower : span.upper;
-  if (__builtin_add_overflow(moved, last, &moved)) return {};
-  return span;
-}
+std::optional<Span> span_of(Count count, const Datatype& type);
+
+/// The bytes of `buffer` that are contiguous from the packed position `first` on.
+std::span<std::byte> run_at(const ReceiveBuffer& buffer, Count first);
 
 }  // namespace tutti::rma

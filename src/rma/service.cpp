@@ -1,7 +1,5 @@
 #include "rma/service.hpp"
 
-#include "datatype/encoding.hpp"
-
 namespace tutti::rma {
 namespace {
 
@@ -165,7 +163,7 @@ bool Service::perform(Origin& origin, const Record& record, const std::byte* ope
     case Action::update: return update(origin, record, operand);
     case Action::layout:
       if (!fetch_operand(origin, record, operand)) return false;
-      origin.layout = datatype::decode_layout({operand, static_cast<std::size_t>(record.bytes)});
+      origin.layout = decode_layout({operand, static_cast<std::size_t>(record.bytes)});
       break;
     case Action::lock_exclusive: stand_aside(origin, writers_); return false;
     case Action::lock_shared: stand_aside(origin, readers_); return false;

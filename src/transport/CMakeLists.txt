@@ -1,2 +1,2 @@
-tutti_layer(transport SOURCES connection.cpp payload.cpp remote_buffer.cpp rendezvous.cpp rings.cpp
-            USES shm datatype)
+tutti_layer(transport SOURCES connection.cpp payload.cpp remote_buffer.cpp remote_layout.cpp
+                              rendezvous.cpp rings.cpp USES shm datatype)

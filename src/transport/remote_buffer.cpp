@@ -4,10 +4,11 @@
 #include <bit>
 #include <vector>
 
+#include "transport/remote_layout.hpp"
+
 namespace tutti::transport {
 namespace {
 
-using datatype::ReceiveBuffer;
 using platform::ProcessMemory;
 
 /// The kernel copies to or from a buffer with gaps by way of so much contiguous memory.
@@ -19,63 +20,70 @@ constexpr Count longest_copied_gap = kibibyte;
 /// Packs runs of another process. Those that lie close together are read as one, with their gaps.
 class RemotePacker {
  public:
-  RemotePacker(ProcessMemory& kernel, const platform::MemoryCard& owner, Pool& pool)
-      : kernel_(kernel), owner_(owner), bounce_(pool, bounce_bytes) {}
+  RemotePacker(const RemoteBuffer& source, std::byte* to, Pool& pool)
+      : source_(source), to_(to), bounce_(pool, bounce_bytes) {}
 
-  bool pack(const ReceiveBuffer& remote, std::byte* to) {
-    for (Count done = 0; done < remote.bytes;) {
-      done += list_runs(remote.window(done, remote.bytes - done));
-      if (!kernel_.copy_runs(owner_, ProcessMemory::Direction::read, reads_)) return false;
-      for (const std::span<const std::byte> run : runs_) to = std::ranges::copy(run, to).out;
+  bool add(std::uintptr_t address, Count bytes) {
+    while (bytes > 0) {
+      if (used_ + longest_copied_gap >= bounce_bytes && !flush()) return false;
+      const bool joins = !reads_.empty() && address - last_end_ <= longest_copied_gap;
+      const Count gap = joins ? static_cast<Count>(address - last_end_) : 0;
+      const Count taken = std::min(bytes, bounce_bytes - used_ - gap);
+      if (!joins) reads_.push_back({address, bounce_.data() + used_, 0});
+      reads_.back().bytes += gap + taken;
+      runs_.emplace_back(bounce_.data() + used_ + gap, taken);
+      used_ += gap + taken;
+      bytes -= taken;
+      last_end_ = address += static_cast<std::uintptr_t>(taken);
     }
     return true;
   }
 
- private:
-  /// Returns how many of the packed bytes have room in the bounce buffer.
-  Count list_runs(const ReceiveBuffer& remote) {
+  bool flush() {
+    if (!source_.kernel.copy_runs(source_.owner, ProcessMemory::Direction::read, reads_))
+      return false;
+    for (const std::span<const std::byte> run : runs_) to_ = std::ranges::copy(run, to_).out;
     reads_.clear();
     runs_.clear();
-    Count listed = 0;
-    Count used = 0;
-    std::uintptr_t last_end = 0;
-    while (listed < remote.bytes && used + longest_copied_gap < bounce_bytes) {
-      const std::span<std::byte> run = datatype::run_at(remote, listed);
-      const auto address = std::bit_cast<std::uintptr_t>(run.data());
-      const bool joins = !reads_.empty() && address - last_end <= longest_copied_gap;
-      const Count gap = joins ? static_cast<Count>(address - last_end) : 0;
-      const Count bytes = std::min(std::ssize(run), bounce_bytes - used - gap);
-      if (!joins) reads_.push_back({address, bounce_.data() + used, 0});
-      reads_.back().bytes += gap + bytes;
-      runs_.emplace_back(bounce_.data() + used + gap, bytes);
-      used += gap + bytes;
-      listed += bytes;
-      last_end = address + static_cast<std::uintptr_t>(bytes);
-    }
-    return listed;
+    used_ = 0;
+    return true;
   }
 
-  ProcessMemory& kernel_;
-  const platform::MemoryCard& owner_;
+ private:
+  const RemoteBuffer& source_;
+  std::byte* to_;
   const Scratch bounce_;
+  Count used_ = 0;
+  std::uintptr_t last_end_ = 0;
   std::vector<ProcessMemory::Run> reads_;
   std::vector<std::span<const std::byte>> runs_;  ///< In the bounce buffer.
 };
 
+bool pack_remote(const RemoteBuffer& source, Count first, std::byte* to, Count bytes, Pool& pool) {
+  const auto address_at = [&](Offset offset) {
+    return source.address + static_cast<std::uintptr_t>(offset);
+  };
+  if (source.layout == nullptr)
+    return source.kernel.read(source.owner, address_at(first), to, bytes);
+  RemotePacker packer(source, to, pool);
+  RemoteLayout layout(
+      [&](const void* from, void* copy, Count length) {
+        return source.kernel.read(source.owner, std::bit_cast<std::uintptr_t>(from),
+                                  static_cast<std::byte*>(copy), length) &&
+               !source.may_be_stale();
+      },
+      [&](Offset offset, Count length) { return packer.add(address_at(offset), length); });
+  return layout.walk(source.layout, first, bytes) && packer.flush();
+}
+
 }  // namespace
 
-bool read_remote(ProcessMemory& kernel, const platform::MemoryCard& owner,
-                 const ReceiveBuffer& remote, const ReceiveBuffer& to, Pool& pool) {
-  const auto pack = [&](const ReceiveBuffer& part, std::byte* packed) {
-    return part.contiguous()
-               ? kernel.read(owner, std::bit_cast<std::uintptr_t>(part.address), packed, part.bytes)
-               : RemotePacker(kernel, owner, pool).pack(part, packed);
-  };
-  if (to.contiguous()) return pack(remote, to.address);
+bool RemoteBuffer::read(Count first, const datatype::ReceiveBuffer& to, Pool& pool) const {
+  if (to.contiguous()) return pack_remote(*this, first, to.address, to.bytes, pool);
   const Scratch packed(pool, std::min(to.bytes, bounce_bytes));
   for (Count done = 0; done < to.bytes; done += bounce_bytes) {
     const Count bytes = std::min(to.bytes - done, bounce_bytes);
-    if (!pack(remote.window(done, bytes), packed.data())) return false;
+    if (!pack_remote(*this, first + done, packed.data(), bytes, pool)) return false;
     datatype::unpack(packed.data(), to.window(done, bytes));
   }
   return true;

@@ -1,8 +1,8 @@
 #include "transport/rendezvous.hpp"
 
 #include <bit>
+#include <new>
 
-#include "datatype/encoding.hpp"
 #include "transport/remote_buffer.hpp"
 
 namespace tutti::transport {
@@ -46,40 +46,34 @@ Rendezvous::Proposal Rendezvous::propose(const SendBuffer& data, bool attended, 
 }
 
 platform::header::RequestToSend Rendezvous::offer(const SendBuffer& data) {
-  platform::header::RequestToSend header{.bytes = data.bytes,
-                                         .address = std::bit_cast<std::uintptr_t>(data.address),
-                                         .key = key_of(data)};
-  if (!data.contiguous()) {
-    header.method = Method::pipeline_with_gaps;
-    header.key = MemoryKey{std::bit_cast<std::uintptr_t>(data.layout->encoded().data())};
-  }
-  return header;
+  // The header has no room to say where in its elements a buffer starts.
+  if (data.skipped > 0) return {.bytes = data.bytes};
+  return {
+      .bytes = data.bytes,
+      .address = std::bit_cast<std::uintptr_t>(data.address),
+      .key = data.contiguous() ? key_of(data) : std::bit_cast<MemoryKey>(&data.layout->element()),
+      .method = data.contiguous() ? Method::pipeline : Method::pipeline_with_gaps};
 }
 
 Rendezvous::Proposal Rendezvous::propose_on_node(const SendBuffer& data, bool waits) {
-  const bool attended = waits && !context().crowded;
-  Proposal proposal{data.contiguous() ? offer(data)
-                                      : platform::header::RequestToSend{.bytes = data.bytes}};
+  // Taking over is slow if there are gaps, and a sender that waits is only short of a core.
+  Proposal proposal{waits && !data.contiguous()
+                        ? platform::header::RequestToSend{.bytes = data.bytes}
+                        : offer(data)};
   platform::header::RequestToSend& header = proposal.header;
-  Count staged = 0;
-  if (header.key != MemoryKey::none && prefers_mapped_copy(data.bytes)) {
+  header.attended = waits && !context().crowded;
+  if (data.contiguous() && header.key != MemoryKey::none && prefers_mapped_copy(data.bytes)) {
     header.method = Method::mapped;
   } else if (data.contiguous() && prefers_kernel_copy(data.bytes)) {
     header.method = Method::kernel_copy;
-  } else if (!attended && data.bytes > Connection::smallest_in_large_crate) {
+  } else if (!header.attended && data.bytes > Connection::smallest_in_large_crate) {
     using enum shm::LargeCrates::Need;
     const Count piece = connection_.piece_for_crates(data, false);
-    const int crates =
-        connection_.gather_crates(divide_up(data.bytes, piece),
-                                  data.contiguous() && can_be_fetched(data) ? if_cheap : insists);
-    staged = std::min(crates * piece, data.bytes);
+    const int crates = connection_.gather_crates(divide_up(data.bytes, piece),
+                                                 can_be_fetched(data) ? if_cheap : insists);
+    header.eager_bytes = static_cast<std::uint32_t>(std::min(crates * piece, data.bytes));
     proposal.staged_piece_bytes = piece;
   }
-  if (!data.contiguous() && !waits && staged < data.bytes && can_be_fetched(data)) {
-    header = offer(data);
-  }
-  header.eager_bytes = static_cast<std::uint32_t>(staged);
-  header.attended = attended;
   return proposal;
 }
 
@@ -129,16 +123,18 @@ std::uint64_t Rendezvous::open(Method method, const ReceiveBuffer& part, Request
 }
 
 bool Rendezvous::read(const Source& source, Count offset, const ReceiveBuffer& part) {
-  if (try_read(source, nullptr, offset, part)) return true;
+  if (try_read(source, offset, part)) return true;
   connection_.reach_ = Connection::Reach::denied;
   return false;
 }
 
-bool Rendezvous::read_unasked(const Source& source, Ref<const datatype::Datatype>& layout,
-                              Count offset, const ReceiveBuffer& part) {
-  if (source.has_gaps() && !layout) layout = read_layout(source);
-  const bool has_read =
-      (layout || !source.has_gaps()) && try_read(source, layout.get(), offset, part);
+bool Rendezvous::read_unasked(const Source& source, Count offset, const ReceiveBuffer& part) {
+  bool has_read = false;
+  try {
+    has_read = try_read(source, offset, part);
+  } catch (const std::bad_alloc&) {
+    return false;  // The pipeline needs no memory.
+  }
   // A failure proves nothing then, as the sender may have freed its buffer.
   if (may_have_finished()) return false;
   if (!has_read) connection_.reach_ = Connection::Reach::denied;
@@ -150,31 +146,20 @@ bool Rendezvous::may_have_finished() const {
   return connection_.has_unread();
 }
 
-// The type may be freed as soon as the send is done, so no word is trusted if it may be.
-Ref<const datatype::Datatype> Rendezvous::read_layout(const Source& source) {
-  const auto read_words = [&](std::span<Count> words) {
-    const Source encoded{.address = static_cast<std::uintptr_t>(source.key)};
-    return try_read(encoded, nullptr, 0, ReceiveBuffer::of(words)) && !may_have_finished();
-  };
-  Count length = 0;
-  if (!read_words({&length, 1})) return nullptr;
-  std::vector<Count> words(static_cast<std::size_t>(length));
-  return read_words(words) ? datatype::decode_layout(std::as_bytes(std::span(words))) : nullptr;
-}
-
-bool Rendezvous::try_read(const Source& source, const datatype::Datatype* layout, Count offset,
-                          const ReceiveBuffer& part) {
-  if (const std::byte* mapped = layout == nullptr ? map(source.key) : nullptr) {
+bool Rendezvous::try_read(const Source& source, Count offset, const ReceiveBuffer& part) {
+  if (const std::byte* mapped = source.has_gaps() ? nullptr : map(source.key)) {
     in_mapped_pieces(part, [&](Count at, const ReceiveBuffer& piece) {
       datatype::unpack(mapped + offset + at, piece);
     });
     return true;
   }
   platform::ProcessMemory* kernel = process_memory();
-  const ReceiveBuffer remote{std::bit_cast<std::byte*>(source.address), offset + part.bytes,
-                             layout};
-  return kernel != nullptr && read_remote(*kernel, connection_.presence_->card,
-                                          remote.window(offset, part.bytes), part, context().pool);
+  if (kernel == nullptr) return false;
+  const RemoteBuffer remote{
+      *kernel, connection_.presence_->card, source.address,
+      source.has_gaps() ? std::bit_cast<const datatype::ElementLayout*>(source.key) : nullptr,
+      [this] { return may_have_finished(); }};
+  return remote.read(offset, part, context().pool);
 }
 
 Connection::Progress Rendezvous::write(const platform::header::ClearToSend& clearance,

@@ -42,8 +42,7 @@ class Rendezvous {
   };
   /// On a network, at most `most_eager` bytes go with the header.
   Proposal propose(const SendBuffer& data, bool attended, Count most_eager);
-  /// For a message that is to follow as `LateEager`, unless the receiver fetches it first. One with
-  /// gaps must pass `can_be_fetched`.
+  /// For a message that is to follow as `LateEager`, unless the receiver fetches it first.
   platform::header::RequestToSend offer(const SendBuffer& data);
   /// Whether the receiver is likely to get the data without the sender's help.
   bool can_be_fetched(const SendBuffer& data);
@@ -64,10 +63,8 @@ class Rendezvous {
   std::uint64_t open(Method method, const ReceiveBuffer& part, RequestId receive);
   /// Copies `part` from that offset of the message. False if the sender has to send it after all.
   bool read(const Source& source, Count offset, const ReceiveBuffer& part);
-  /// The same while the sender may be finishing; see message/takeover.cpp. `layout` keeps the
-  /// sender's type from one call to the next.
-  bool read_unasked(const Source& source, Ref<const datatype::Datatype>& layout, Count offset,
-                    const ReceiveBuffer& part);
+  /// The same while the sender may be finishing; see message/takeover.cpp.
+  bool read_unasked(const Source& source, Count offset, const ReceiveBuffer& part);
 
  private:
   Context& context() const { return connection_.context_; }
@@ -75,9 +72,7 @@ class Rendezvous {
   bool prefers_mapped_copy(Count bytes);
   bool prefers_kernel_copy(Count bytes);
   bool may_have_finished() const;
-  Ref<const datatype::Datatype> read_layout(const Source& source);
-  bool try_read(const Source& source, const datatype::Datatype* layout, Count offset,
-                const ReceiveBuffer& part);
+  bool try_read(const Source& source, Count offset, const ReceiveBuffer& part);
   platform::ProcessMemory* process_memory();
   platform::MemoryKey key_of(const SendBuffer& buffer) const;
   std::byte* map(platform::MemoryKey key) const;

@@ -59,6 +59,21 @@ Ref<datatype::Datatype> uneven_runs(Count bytes) {
   return type;
 }
 
+/// Blocks of one length, or of two, at more places than the receiver reads at a time.
+template <int variation>
+Ref<datatype::Datatype> listed_blocks(Count bytes) {
+  std::vector<int> lengths;
+  std::vector<Offset> places;
+  for (Count index = 0; index < bytes / 20; ++index) {
+    lengths.push_back(index % 2 == 0 ? 20 + variation : 20 - variation);
+    places.push_back(32 * index + index * index % 7);
+  }
+  Ref<datatype::Datatype> type =
+      datatype::make_hindexed(lengths, places, *datatype::make_basic(datatype::Basic::byte));
+  type->commit();
+  return type;
+}
+
 /// Holds `packed` in the layout of `type`, if there is one.
 struct Spread {
   Spread(const Bytes& packed, Ref<datatype::Datatype> layout)
@@ -120,10 +135,15 @@ TEST(BusySender, ItMayLeaveInTheMiddle) { check_busy_sender(2, 3'000'000, 9, fal
 TEST(BusySender, MessagesThatFoundNoRoomArrive) { check_busy_sender(100, 60'000, 0, false); }
 
 TEST(BusySender, MessagesWithGapsArrive) {
-  for (const MakeType type : {every_other_byte_pair, uneven_runs}) {
+  for (const MakeType type :
+       {every_other_byte_pair, uneven_runs, listed_blocks<0>, listed_blocks<3>}) {
     check_busy_sender(1, 2'500'000, 0, type == uneven_runs, {}, type);
     check_busy_sender(50, 60'000, 0, false, {}, type);
   }
+}
+
+TEST(BusySender, ManyLongMessagesWithGapsArrive) {
+  check_busy_sender(20, 1'000'000, 0, false, {}, uneven_runs);
 }
 
 TEST(BusySender, MessagesThatFoundNoCreditArrive) {
@@ -221,7 +241,7 @@ TEST(Takeover, NeverUsesALayoutThatItReadTooLate) {
           side.endpoint.test(*send);
         }
         std::ranges::fill(source.room, 0);
-        std::ranges::fill(const_cast<std::vector<Count>&>(source.type->encoded()), -1);
+        const_cast<datatype::ElementLayout&>(source.type->element()).pattern = {};
         side.await_signal(1);
       } else {
         Bytes got(bytes);

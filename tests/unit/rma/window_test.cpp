@@ -6,7 +6,6 @@
 #include <random>
 
 #include "datatype/constructors.hpp"
-#include "datatype/encoding.hpp"
 #include "unit/base/refusal.hpp"
 #include "unit/rma/party.hpp"
 
@@ -323,9 +322,9 @@ TEST(Layouts, ASharedNodeIsSentOnce) {
         datatype::make_struct(std::array{1, 1, 1}, std::array<Offset, 3>{0, extent + 1, extent + 3},
                               std::array{type.get(), gap.get(), type.get()});
   }
-  const std::vector<Count> words = datatype::encode_layout(*type);
+  const std::vector<Count> words = encode_layout(*type);
   EXPECT_LT(words.size(), 4000U);
-  const Ref<const Datatype> copy = datatype::decode_layout(std::as_bytes(std::span(words)));
+  const Ref<const Datatype> copy = decode_layout(std::as_bytes(std::span(words)));
   for (Count position = 0; position < type->size(); position += 1'000'003) {
     EXPECT_EQ(run_at(ReceiveBuffer::of(nullptr, 1, *copy), position).data(),
               run_at(ReceiveBuffer::of(nullptr, 1, *type), position).data());

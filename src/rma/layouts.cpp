@@ -1,26 +1,30 @@
-#include "datatype/encoding.hpp"
+#include "rma/layouts.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 #include <unordered_map>
 
-namespace tutti::datatype {
+namespace tutti::rma {
 namespace {
+
+using datatype::Node;
+using datatype::Pattern;
+using datatype::Shape;
 
 static_assert(std::is_trivially_copyable_v<Shape>);
 constexpr std::size_t shape_words = divide_up(sizeof(Shape), sizeof(Count));
 
-/// The form is its length, the shape, the number of nodes, the type's pattern, and the nodes. A
-/// pattern names its node by number, from 1, so a node that many share is sent once.
+/// The form is the shape, the number of nodes, the type's pattern, and the nodes. A pattern names
+/// its node by number, from 1, so a node that many share is sent once.
 class Encoder {
  public:
   std::vector<Count> encode(const Datatype& type) {
-    std::memcpy(&words_[1], &type.shape(), sizeof(Shape));
+    std::memcpy(words_.data(), &type.shape(), sizeof(Shape));
     write(type.pattern());
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
     for (std::size_t index = 0; index < nodes_.size(); ++index) write(*nodes_[index]);
-    words_[1 + shape_words] = std::ssize(nodes_);
-    words_[0] = std::ssize(words_);
+    words_[shape_words] = std::ssize(nodes_);
     return std::move(words_);
   }
 
@@ -43,7 +47,7 @@ class Encoder {
     for (const Pattern& part : node.parts) write(part);
   }
 
-  std::vector<Count> words_ = std::vector<Count>(shape_words + 2);
+  std::vector<Count> words_ = std::vector<Count>(shape_words + 1);
   std::vector<const Node*> nodes_;
   std::unordered_map<const Node*, Count> numbers_;
 };
@@ -51,7 +55,8 @@ class Encoder {
 class DecodedType final : public Datatype {
  public:
   DecodedType(const Shape& shape, const Pattern& pattern, std::vector<Node> nodes)
-      : Datatype(shape, pattern, {}, {.combiner = Combiner::structure}), nodes_(std::move(nodes)) {}
+      : Datatype(shape, pattern, {}, {.combiner = datatype::Combiner::structure}),
+        nodes_(std::move(nodes)) {}
 
  private:
   std::vector<Node> nodes_;
@@ -63,7 +68,6 @@ class Decoder {
 
   Ref<const Datatype> decode() {
     Shape shape;
-    read_length();
     std::memcpy(static_cast<void*>(&shape), next_, sizeof shape);
     next_ += shape_words * sizeof(Count);
     nodes_.resize(read_length());
@@ -112,7 +116,7 @@ class Decoder {
     Node& node = nodes_[index];
     plan(node.body);
     for (const Pattern& part : node.parts) plan(part);
-    make_plans(node, pattern.bytes);
+    datatype::make_plans(node, pattern.bytes);
   }
 
   const std::byte* next_;
@@ -128,4 +132,38 @@ Ref<const Datatype> decode_layout(std::span<const std::byte> encoded) {
   return Decoder(encoded.data()).decode();
 }
 
-}  // namespace tutti::datatype
+std::optional<Span> span_of(Count count, const Datatype& type) {
+  Span span{type.shape().true_lower, type.shape().true_upper};
+  Offset last = 0;
+  if (__builtin_mul_overflow(count - 1, type.extent(), &last)) return {};
+  Offset& moved = last < 0 ? span.lower : span.upper;
+  if (__builtin_add_overflow(moved, last, &moved)) return {};
+  return span;
+}
+
+std::span<std::byte> run_at(const ReceiveBuffer& buffer, Count first) {
+  const Count rest = buffer.bytes - first;
+  if (buffer.contiguous()) {
+    return {displaced(buffer.address, first), static_cast<std::size_t>(rest)};
+  }
+  Pattern pattern = buffer.layout->pattern();
+  Count position = buffer.skipped + first;
+  Offset offset = position / pattern.bytes * buffer.layout->extent() + pattern.offset;
+  position %= pattern.bytes;
+  while (const Node* node = pattern.node) {
+    Count index = 0;
+    if (node->kind == Node::Kind::list) {
+      index = std::ranges::upper_bound(node->offsets, position) - node->offsets.begin() - 1;
+      position -= node->offsets[static_cast<std::size_t>(index)];
+    } else {
+      index = position / node->body.bytes;
+      position %= node->body.bytes;
+    }
+    pattern = node->part(index);
+    offset += pattern.offset;
+  }
+  return {displaced(buffer.address, offset + position),
+          static_cast<std::size_t>(std::min(rest, pattern.bytes - position))};
+}
+
+}  // namespace tutti::rma
