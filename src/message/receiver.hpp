@@ -151,7 +151,7 @@ class Receiver final : public platform::Destinations {
     status.bytes = status.message_bytes = bytes;
     status.label = packet.label;
     status.note = peer.note;
-    copy_from_ring(peer, packet, receive->buffer_, bytes);
+    copy_from_ring(peer, packet, receive->buffer_, bytes, !posted_.empty());
     peer.connection.consume_eager(bytes);
     repay(peer, bytes);
     ++completed_;
@@ -159,11 +159,12 @@ class Receiver final : public platform::Destinations {
     return true;
   }
   [[gnu::always_inline]] static void copy_from_ring(const Peer& peer, const Packet& packet,
-                                                    const ReceiveBuffer& buffer, Count bytes) {
+                                                    const ReceiveBuffer& buffer, Count bytes,
+                                                    bool in_burst = false) {
     if (bytes <= Packet::inline_capacity && buffer.contiguous()) {
       shm::copy_tiny(buffer.address, packet.body.data(), bytes);
     } else {
-      peer.connection.read_payload(buffer.window(0, bytes));
+      peer.connection.read_payload(buffer.window(0, bytes), in_burst);
     }
   }
 

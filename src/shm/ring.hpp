@@ -58,6 +58,8 @@ class RingWriter {
   /// No slot is known to be free until the next `claim`.
   void stop() { limit_ = next_; }
   platform::Packet& slot() const { return *slot_; }
+  /// Whether the last packet between the two ranks was this one's.
+  bool is_in_burst() const { return in_burst_; }
   /// Follows a packet from the reader: a reply is likely, with a payload like the last.
   void expect_reply() {
     in_burst_ = false;

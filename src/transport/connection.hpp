@@ -96,7 +96,7 @@ class Connection {
       return false;
     }
     const shm::Crate crate = crates_.take();
-    if (is_medium(data) && copier_.reader_is_near()) {
+    if (is_medium(data) && copier_.reader_is_near() && !outbound_.is_in_burst()) {
       shm::copy_by_vectors(crates_.at(crate), data.address, data.bytes);
     } else {
       write_cached(data, crates_.at(crate));
@@ -192,9 +192,9 @@ class Connection {
 
   const Packet* peek() const { return inbound_.peek(); }
   const std::byte* payload() const { return inbound_.payload(crates_); }
-  /// Copies that payload, or its start.
-  [[gnu::always_inline]] void read_payload(const ReceiveBuffer& to) const {
-    is_medium(to) ? read_medium(to.address, to.bytes) : read_shared(payload(), to);
+  /// Copies that payload, or its start. `in_burst` means that more are expected.
+  [[gnu::always_inline]] void read_payload(const ReceiveBuffer& to, bool in_burst) const {
+    is_medium(to) ? read_medium(to.address, to.bytes, in_burst) : read_shared(payload(), to);
   }
   void consume() {
     if (inbound_.consume(crates_)) waiting_.notify(*presence_);
@@ -269,12 +269,13 @@ class Connection {
     packet.envelope = envelope;
   }
 
-  /// For these, the best way to copy depends on whether the two cores share a cache.
+  /// For these, the best way to copy depends on whether the two cores share a cache. In a burst,
+  /// the string instruction hides its slow start behind the misses of the copy before.
   static bool is_medium(const SendBuffer& data) {
     return data.bytes > shm::longest_vector_copy && data.bytes <= Pipeline::least_piece &&
            data.contiguous();
   }
-  void read_medium(std::byte* to, Count bytes) const;
+  void read_medium(std::byte* to, Count bytes, bool in_burst) const;
 
   Load load(const SendBuffer& bulk);
   void publish(const Load& loaded) {
