@@ -195,7 +195,7 @@ class alignas(2 * cache_line) Endpoint {
                         .bytes = bytes,
                         .message_bytes = bytes,
                         .note = peer.note};
-    Receiver::copy_from_ring(peer, packet, buffer, bytes);
+    receiver_.copy_from_ring(peer, packet, buffer, bytes);
     peer.connection.expect_reply();
     peer.connection.consume_eager(bytes);
     receiver_.repay(peer, bytes);

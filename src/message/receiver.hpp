@@ -151,20 +151,19 @@ class Receiver final : public platform::Destinations {
     status.bytes = status.message_bytes = bytes;
     status.label = packet.label;
     status.note = peer.note;
-    copy_from_ring(peer, packet, receive->buffer_, bytes, !posted_.empty());
+    copy_from_ring(peer, packet, receive->buffer_, bytes);
     peer.connection.consume_eager(bytes);
     repay(peer, bytes);
     ++completed_;
     receive->complete();
     return true;
   }
-  [[gnu::always_inline]] static void copy_from_ring(const Peer& peer, const Packet& packet,
-                                                    const ReceiveBuffer& buffer, Count bytes,
-                                                    bool in_burst = false) {
+  [[gnu::always_inline]] void copy_from_ring(const Peer& peer, const Packet& packet,
+                                             const ReceiveBuffer& buffer, Count bytes) const {
     if (bytes <= Packet::inline_capacity && buffer.contiguous()) {
       shm::copy_tiny(buffer.address, packet.body.data(), bytes);
     } else {
-      peer.connection.read_payload(buffer.window(0, bytes), in_burst);
+      peer.connection.read_payload(buffer.window(0, bytes), !posted_.empty());
     }
   }
 
