@@ -33,6 +33,8 @@ constexpr Nanoseconds crowded_spin_time = 4000;
 constexpr Nanoseconds slow_yield = 1'500'000;
 constexpr Nanoseconds rest_per_slow_yield = 4;
 constexpr Nanoseconds longest_rest = 20'000'000;
+/// Ranks that touch fresh pages are slow for a few turns too, and sleeping beside them only loses.
+constexpr Nanoseconds loss_before_rest = 16'000'000;
 constexpr unsigned tests_per_yield = 256;
 /// The first nap covers a missed wake-up (see Doorbell). Later ones are a safety net, and let the
 /// rank hear its judge.
@@ -103,11 +105,19 @@ bool CoreWaiting::pause(Presence& own, Patience& patience) {
   }
   yield_core(own);
   const Nanoseconds lost = clock_.now() - start;
-  if (lost > slow_yield) {
-    no_yield_before_.store(start + lost + std::min(lost * rest_per_slow_yield, longest_rest),
-                           std::memory_order_relaxed);
-  }
+  if (lost > slow_yield) note_slow_yield(start, lost);
   return false;
+}
+
+// Threads may lose each other's updates here, which only puts off a rest.
+void CoreWaiting::note_slow_yield(Nanoseconds start, Nanoseconds lost) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  const bool continues = start < no_yield_before_.load(relaxed) + longest_rest;
+  const Nanoseconds total = lost + (continues ? lost_in_yields_.load(relaxed) : 0);
+  const Nanoseconds rest =
+      total > loss_before_rest ? std::min(lost * rest_per_slow_yield, longest_rest) : 0;
+  lost_in_yields_.store(total, relaxed);
+  no_yield_before_.store(start + lost + rest, relaxed);
 }
 
 // When ranks share cores, one spins only for a rank that is running on another core just now. Two

@@ -38,6 +38,7 @@ class CoreWaiting final : public platform::Waiting {
                             const timespec& nap);
   void wake(platform::Presence& other) override;
   bool worth_spinning(platform::Patience& patience);
+  void note_slow_yield(platform::Nanoseconds start, platform::Nanoseconds lost);
   platform::Nanoseconds elapsed(platform::Patience& patience);
 
   platform::Clock& clock_;
@@ -45,6 +46,7 @@ class CoreWaiting final : public platform::Waiting {
   platform::Nanoseconds spin_time_;
   platform::Nanoseconds yield_time_;
   std::atomic<platform::Nanoseconds> no_yield_before_ = 0;
+  std::atomic<platform::Nanoseconds> lost_in_yields_ = 0;  ///< In the latest run of slow ones.
   std::atomic<platform::Nanoseconds> polling_question_at_ = 0;
 
   std::atomic<const NetworkSignal*> network_ = nullptr;
