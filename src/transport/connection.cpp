@@ -117,9 +117,9 @@ Connection::Progress Connection::send_in_place(const Packet& packet, const SendB
 }
 
 void Connection::read_medium(std::byte* to, Count bytes, bool in_burst) const {
-  if (copier_.reader_is_near() && !in_burst) return shm::copy_by_vectors(to, payload(), bytes);
-  // The reply will be written to this crate, so its lines make the long trip only once.
-  if (copier_.reader_is_far() && inbound_.is_crated()) shm::prefetch_for_writing(payload(), bytes);
+  if (!in_burst) return shm::copy_by_vectors(to, payload(), bytes);
+  // A reply will be written to this crate, so its lines make the trip only once.
+  if (inbound_.is_crated()) shm::prefetch_for_writing(payload(), bytes);
   std::memcpy(to, payload(), static_cast<std::size_t>(bytes));
 }
 

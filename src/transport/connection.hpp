@@ -91,12 +91,11 @@ class Connection {
   [[gnu::always_inline]] bool try_send_in_small_crate(const Envelope& envelope,
                                                       const SendBuffer& data, std::uint8_t label) {
     if (data.bytes <= Packet::inline_capacity || data.bytes > Pipeline::least_piece ||
-        !outbound_.has_free_slot() || !crates_.can_carry(data.bytes) ||
-        !copier_.may_divert(data.bytes)) {
+        !outbound_.has_free_slot() || !crates_.can_carry(data.bytes)) {
       return false;
     }
     const shm::Crate crate = crates_.take();
-    if (is_medium(data) && copier_.reader_is_near() && !outbound_.is_in_burst()) {
+    if (is_medium(data) && !outbound_.is_in_burst()) {
       shm::copy_by_vectors(crates_.at(crate), data.address, data.bytes);
     } else {
       write_cached(data, crates_.at(crate));
@@ -269,8 +268,8 @@ class Connection {
     packet.envelope = envelope;
   }
 
-  /// For these, the best way to copy depends on whether the two cores share a cache. In a burst,
-  /// the string instruction hides its slow start behind the misses of the copy before.
+  /// Alone, these are copied fastest by vectors. In a burst, the string instruction hides its slow
+  /// start behind the misses of the copy before.
   static bool is_medium(const SendBuffer& data) {
     return data.bytes > shm::longest_vector_copy && data.bytes <= Pipeline::least_piece &&
            data.contiguous();
