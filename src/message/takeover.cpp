@@ -78,6 +78,8 @@ bool Receiver::take_over_stalled(const platform::Platform& platform) {
 bool Receiver::take_over(Pipeline& pipeline, ReceiveRequest& receive) {
   Peer& peer = *receive.peer_;
   if (peer.filling == &receive || peer.connection.has_unread()) return false;
+  // Such a sender is inside MPI, and goes on when it gets a core.
+  if (peer.connection.presence()->away.load(std::memory_order_relaxed)) return false;
   if (pipeline.source.has_gaps() && pipeline.still_looks < still_looks_with_gaps) return false;
   const Count first =
       pipeline.source.has_gaps() ? first_takeover_bytes_with_gaps : first_takeover_bytes;
