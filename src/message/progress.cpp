@@ -323,7 +323,10 @@ void Progress::wait_at_length(platform::Patience& patience, const LongWait& wait
       continue;
     }
     lock_.downgrade();
-    while (!patience.questioned && !wait.is_over()) step(patience);
+    while (!patience.questioned) {
+      if (wait.is_over()) return;
+      step(patience);
+    }
     is_upgraded = lock_.upgrade();
   }
 }

@@ -66,8 +66,9 @@ class Progress {
   /// Grows with each poll that moves anything.
   std::uint64_t moves() const { return moves_.load(std::memory_order_relaxed); }
 
-  /// Polls until `ready()`. If that takes long, `explain(standstill)` says what it needs, as
-  /// Waiter::explain does. Without that, the wait is never taken for a deadlock.
+  /// Polls until `ready()`, which is not called again after true, and so may take a lock. If that
+  /// takes long, `explain(standstill)` says what it needs, as Waiter::explain does. Without that,
+  /// the wait is never taken for a deadlock.
   template <class Ready, class Explain = Unexplained>
   void wait_until(Ready ready, Explain explain = {}) {
     platform::Patience patience;

@@ -1,6 +1,7 @@
 // Several threads on windows.
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "fixture.h"
 
@@ -67,6 +68,22 @@ static void blocked_thread(const Window* window) {
 }
 TEST_WITH_RANKS(a_thread_that_waits_for_a_lock_stops_no_other, 2) {
   on_each_flavour(sizeof(int), blocked_thread);
+}
+
+// After a quarter of a second, a wait goes on in another loop, and may be asked what it needs.
+static void long_wait_for_lock(const Window* window) {
+  if (world_rank == 1) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window->win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == 0) {
+    wait_for_lock((void*)window);
+  } else if (world_rank == 1) {
+    usleep(450000);
+    *(int*)window->memory = 5;
+    MPI_Win_unlock(1, window->win);
+  }
+}
+TEST_WITH_RANKS(a_long_wait_takes_its_lock_once, 2) {
+  on_each_flavour(sizeof(int), long_wait_for_lock);
 }
 
 static void* wait_in_fence(void* argument) {
