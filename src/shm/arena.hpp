@@ -35,8 +35,9 @@ class Arena {
   Position place_within(Count span, Position end, Count bytes) const {
     TUTTI_ASSERT(span >= 2 * bytes);
     const bool wraps = static_cast<Count>(offset_of(end)) + bytes > span;
-    return wraps ? end + (capacity_ - offset_of(end)) : place(end, bytes);
+    return wraps ? next_lap(end) : place(end, bytes);
   }
+  Position next_lap(Position end) const { return end + (capacity_ - offset_of(end)); }
   static Position end_of(Position start, Count bytes) {
     return (start + static_cast<Position>(bytes) + cache_line - 1) & ~Position{cache_line - 1};
   }

@@ -62,11 +62,21 @@ std::byte* Board::claim_apart(Count bytes, Copier& copier) {
     place = own_->memory_->short_arena.data() + offset;
   } else {
     place = long_arena_of(*own_);
+    rewind_if_idle();
     offset = long_arena_.take(round_, bytes);
     place += offset;
   }
   claimed_offset_ = offset;
   return place;
+}
+
+// Long posts that come now and then would otherwise take ever more pages, in every reader too.
+void Board::rewind_if_idle() {
+  constexpr Round least_pause = 3;
+  const Round last = long_arena_.newest_round();
+  if (last != 0 && round_ - last >= least_pause && find_reader_behind(last, false) == undefined) {
+    long_arena_.rewind();
+  }
 }
 
 const std::byte* Board::payload_apart(int member, const Notice& notice, Count bytes) {

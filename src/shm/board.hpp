@@ -223,6 +223,7 @@ class Board {
   std::byte* claim_apart(Count bytes, Copier& copier);
   const std::byte* payload_apart(int member, const Notice& notice, Count bytes);
   void warm_next_payload();
+  void rewind_if_idle();
   int find_straggler(Count bytes);
   int find_reader_behind(Round needed, bool by_milestones);
   void wake_writers();

@@ -41,6 +41,16 @@ class BoardArena {
     }
   }
 
+  /// Of the last post, or zero if the arena is at its start.
+  Round newest_round() const {
+    return arena_.offset_of(end_) == 0 ? 0 : uses_[(use_count_ - 1) % uses_.size()].round;
+  }
+  /// Goes back to the start. All posts must have been read.
+  void rewind() {
+    freed_use_count_ = use_count_;
+    freed_ = end_ = arena_.next_lap(end_);
+  }
+
  private:
   struct Use {
     Round round;

@@ -27,7 +27,10 @@ struct alignas(2 * cache_line) RingProgress {
 struct RingMemory {
   static constexpr int position_bits = 11;
   static constexpr unsigned position_mask = (1U << position_bits) - 1;
-  static_assert(2 * CrateStock::most_per_rank < 1 << (16 - position_bits));
+  /// In place of a crate: the payload is at the start of the arena, whose rest is skipped.
+  static constexpr Crate rewound{(1 << (16 - position_bits)) - 1};
+  static_assert(2 * CrateStock::most_per_rank < static_cast<int>(rewound));
+  static bool is_crate(Crate crate) { return crate != Crate::none && crate != rewound; }
 
   platform::Packet* slots = nullptr;
   Position slot_count = 0;  ///< A power of two, below 2^position_bits.
@@ -67,6 +70,20 @@ class RingWriter {
     if (last_bulk_bytes_ > 0) memory_.arena.warm(bulk_end_, std::exchange(last_bulk_bytes_, 0));
   }
 
+  /// Goes back to the start of an arena that is empty and seldom used, which would otherwise take
+  /// ever more pages. After true, the next `claim` succeeds, and its packet is to be `rewound`.
+  bool try_rewind() {
+    constexpr Position seldom = 8;
+    constexpr Position least_offset = 32 * kibibyte;
+    if (next_ - std::exchange(last_bulk_slot_, next_) < seldom ||
+        memory_.arena.offset_of(bulk_end_) < least_offset || !has_free_slot() ||
+        memory_.progress->bulk.load(std::memory_order_acquire) != bulk_end_) {
+      return false;
+    }
+    bulk_freed_ = bulk_end_ = memory_.arena.next_lap(bulk_end_);
+    return true;
+  }
+
   /// Room for a packet and its bulk. `publish` must follow if there is.
   platform::Outlet claim(Count bulk_bytes) {
     if (!has_free_slot()) {
@@ -103,6 +120,7 @@ class RingWriter {
   Position limit_ = 0;
   Position bulk_end_ = 0;
   Position bulk_freed_ = 0;
+  Position last_bulk_slot_ = 0;
   Count last_bulk_bytes_ = 0;
   bool in_burst_ = false;
 };
@@ -134,7 +152,7 @@ class RingReader {
       platform::Packet& packet = memory_.slot(position);
       const std::uint16_t stamp = std::atomic_ref(packet.stamp).load(std::memory_order_acquire);
       const auto crate = static_cast<Crate>(stamp >> RingMemory::position_bits);
-      if (!RingMemory::is_stamp_of(position, stamp) || crate == Crate::none) return;
+      if (!RingMemory::is_stamp_of(position, stamp) || !RingMemory::is_crate(crate)) return;
       prefetch_for_reading(crates.at(crate), std::min<Count>(packet.length, fetched_bytes));
     }
   }
@@ -143,22 +161,20 @@ class RingReader {
   /// The payload of the packet that `peek` returned.
   const std::byte* payload(const CrateStock& crates) const {
     if (head_->is_inline()) return head_->body.data();
-    if (crate() != Crate::none) return crates.at(crate());
-    return memory_.arena.at(memory_.arena.place(bulk_end_, head_->length));
+    return is_crated() ? crates.at(crate()) : memory_.arena.at(place_in_arena(head_->length));
   }
 
-  bool is_crated() const { return crate() != Crate::none; }
+  bool is_crated() const { return RingMemory::is_crate(crate()); }
 
   /// Frees the oldest packet. True if the writer was told, which happens in batches for packets
   /// with nothing in the arena; a full ring always holds enough for one.
   bool consume(CrateStock& crates) { return consume(crates, head_->bulk_bytes()); }
   /// The same, for a caller that knows the packet's `bulk_bytes`.
   [[gnu::always_inline]] bool consume(CrateStock& crates, Count bulk_bytes) {
-    if (bulk_bytes > 0 && crate() != Crate::none)
-      crates.keep(crate(), std::exchange(bulk_bytes, 0));
+    if (bulk_bytes > 0 && is_crated()) crates.keep(crate(), std::exchange(bulk_bytes, 0));
+    if (bulk_bytes > 0) bulk_end_ = Arena::end_of(place_in_arena(bulk_bytes), bulk_bytes);
     head_ = &memory_.slot(++next_);
     if (bulk_bytes > 0) {
-      bulk_end_ = Arena::end_of(memory_.arena.place(bulk_end_, bulk_bytes), bulk_bytes);
       memory_.progress->bulk.store(bulk_end_, std::memory_order_release);
     } else if (next_ % slots_per_report != 0) {
       return false;
@@ -173,6 +189,10 @@ class RingReader {
   static constexpr platform::Packet no_packet{};
 
   Crate crate() const { return static_cast<Crate>(head_->stamp >> RingMemory::position_bits); }
+  Position place_in_arena(Count bytes) const {
+    return crate() == RingMemory::rewound ? memory_.arena.next_lap(bulk_end_)
+                                          : memory_.arena.place(bulk_end_, bytes);
+  }
 
   RingMemory memory_;
   platform::Packet* head_ = const_cast<platform::Packet*>(&no_packet);

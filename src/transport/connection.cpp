@@ -137,11 +137,12 @@ Connection::Load Connection::load(const SendBuffer& bulk) {
     write_cached(bulk, crates_.at(crate));
     return {packet, crate};
   }
+  const bool is_rewound = bulk.bytes > 0 && outbound_.try_rewind();
   const platform::Outlet outlet = outbound_.claim(bulk.bytes);
   if (outlet.packet != nullptr && bulk.bytes > 0) {
     write_shared(copier_, context_.pool, bulk, outlet.bulk);
   }
-  return {outlet.packet};
+  return {outlet.packet, is_rewound ? shm::RingMemory::rewound : shm::Crate::none};
 }
 
 }  // namespace tutti::transport

@@ -23,9 +23,10 @@ struct RingEnd {
 
   void try_write(Count bytes, std::byte filling, bool wants_crate) {
     const bool in_crate = wants_crate && crates.can_carry(bytes);
+    const bool is_rewound = !in_crate && writer.try_rewind();
     const platform::Outlet outlet = writer.claim(in_crate ? 0 : bytes);
     if (outlet.packet == nullptr) return;
-    const Crate crate = in_crate ? crates.take() : Crate::none;
+    const Crate crate = in_crate ? crates.take() : is_rewound ? RingMemory::rewound : Crate::none;
     std::fill_n(in_crate ? crates.at(crate) : outlet.bulk, bytes, filling);
     outlet.packet->kind = platform::PacketKind::eager_next;
     outlet.packet->length = static_cast<std::uint32_t>(bytes);
@@ -48,6 +49,25 @@ struct RingEnd {
   CrateStock crates;
   std::deque<std::pair<Count, std::byte>> unread;
 };
+
+TEST(Arena, StaysOnItsFirstPagesIfItIsSeldomUsed) {
+  const rig::Cluster cluster({0, 0}, true);
+  rig::ClusterBootstrap bootstrap(cluster, 0);
+  const NodeMemory memory(bootstrap);
+  const auto ring_to = [&](int rank) {
+    return memory.take_ring(memory.inbox(memory.inboxes(0), rank).header->rings).value();
+  };
+  const std::array rings{ring_to(1), ring_to(0)};
+  std::array ends{RingEnd(rings[0], rings[1], true), RingEnd(rings[1], rings[0], false)};
+  for (int step = 0; step < 5'000 && !HasFailure(); ++step) {
+    ends[0].try_write(5'000, std::byte{1}, step % 10 != 0);
+    ends[1].read_from(ends[0]);
+    ends[1].try_write(50, std::byte{2}, step % 10 != 0);
+    ends[0].read_from(ends[1]);
+  }
+  const std::byte* arena = rings[0].ring.arena.at(0);
+  EXPECT_EQ(std::count(arena + 64 * kibibyte, arena + 256 * kibibyte, std::byte{1}), 0);
+}
 
 // Long enough for the stamps to wrap several times.
 TEST(Crates, KeepEveryPayloadApartAndAreNeverLost) {
