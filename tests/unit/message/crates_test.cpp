@@ -50,52 +50,50 @@ struct RingEnd {
   std::deque<std::pair<Count, std::byte>> unread;
 };
 
-TEST(Arena, StaysOnItsFirstPagesIfItIsSeldomUsed) {
-  const rig::Cluster cluster({0, 0}, true);
-  rig::ClusterBootstrap bootstrap(cluster, 0);
-  const NodeMemory memory(bootstrap);
-  const auto ring_to = [&](int rank) {
-    return memory.take_ring(memory.inbox(memory.inboxes(0), rank).header->rings).value();
-  };
-  const std::array rings{ring_to(1), ring_to(0)};
-  std::array ends{RingEnd(rings[0], rings[1], true), RingEnd(rings[1], rings[0], false)};
-  for (int step = 0; step < 5'000 && !HasFailure(); ++step) {
-    ends[0].try_write(5'000, std::byte{1}, step % 10 != 0);
-    ends[1].read_from(ends[0]);
-    ends[1].try_write(50, std::byte{2}, step % 10 != 0);
-    ends[0].read_from(ends[1]);
+class RingPair : public testing::Test {
+ protected:
+  RingBlock ring_to(int rank) const {
+    return memory_.take_ring(memory_.inbox(memory_.inboxes(0), rank).header->rings).value();
   }
-  const std::byte* arena = rings[0].ring.arena.at(0);
+
+  const rig::Cluster cluster_{{0, 0}, true};
+  rig::ClusterBootstrap bootstrap_{cluster_, 0};
+  const NodeMemory memory_{bootstrap_};
+  const std::array<RingBlock, 2> rings_{ring_to(1), ring_to(0)};
+  std::array<RingEnd, 2> ends_{RingEnd(rings_[0], rings_[1], true),
+                               RingEnd(rings_[1], rings_[0], false)};
+};
+
+TEST_F(RingPair, AnArenaStaysOnItsFirstPagesIfItIsSeldomUsed) {
+  for (int step = 0; step < 5'000 && !HasFailure(); ++step) {
+    ends_[0].try_write(5'000, std::byte{1}, step % 10 != 0);
+    ends_[1].read_from(ends_[0]);
+    ends_[1].try_write(50, std::byte{2}, step % 10 != 0);
+    ends_[0].read_from(ends_[1]);
+  }
+  const std::byte* arena = rings_[0].ring.arena.at(0);
   EXPECT_EQ(std::count(arena + 64 * kibibyte, arena + 256 * kibibyte, std::byte{1}), 0);
 }
 
 // Long enough for the stamps to wrap several times.
-TEST(Crates, KeepEveryPayloadApartAndAreNeverLost) {
-  const rig::Cluster cluster({0, 0}, true);
-  rig::ClusterBootstrap bootstrap(cluster, 0);
-  const NodeMemory memory(bootstrap);
-  const auto ring_to = [&](int rank) {
-    return memory.take_ring(memory.inbox(memory.inboxes(0), rank).header->rings).value();
-  };
-  const std::array rings{ring_to(1), ring_to(0)};
-  std::array ends{RingEnd(rings[0], rings[1], true), RingEnd(rings[1], rings[0], false)};
+TEST_F(RingPair, CratesKeepEveryPayloadApartAndAreNeverLost) {
   std::mt19937 random(1);
   for (int step = 0; step < 40'000 && !HasFailure(); ++step) {
     const std::size_t own = random() % 2;
     // In spells, so that the rings both fill up and run empty.
     if (random() % 8 < (step / 2000 % 2 == 0 ? 6U : 2U)) {
       const auto spread = static_cast<Count>(random() % 3);
-      ends[own].try_write(random() % 8 == 0 ? CrateStock::crate_bytes - 1 + spread : 41 + spread,
-                          static_cast<std::byte>(step), random() % 4 != 0);
+      ends_[own].try_write(random() % 8 == 0 ? CrateStock::crate_bytes - 1 + spread : 41 + spread,
+                           static_cast<std::byte>(step), random() % 4 != 0);
     } else {
-      ends[own].read_from(ends[1 - own]);
+      ends_[own].read_from(ends_[1 - own]);
     }
   }
   std::multiset<std::byte*> places;
   for (std::size_t own = 0; own < 2; ++own) {
-    while (!ends[1 - own].unread.empty() && !HasFailure()) ends[own].read_from(ends[1 - own]);
-    EXPECT_GT(ends[own].reader.position(), 2 * RingMemory::position_mask);
-    CrateStock& crates = ends[own].crates;
+    while (!ends_[1 - own].unread.empty() && !HasFailure()) ends_[own].read_from(ends_[1 - own]);
+    EXPECT_GT(ends_[own].reader.position(), 2 * RingMemory::position_mask);
+    CrateStock& crates = ends_[own].crates;
     while (crates.can_carry(1)) places.insert(crates.at(crates.take()));
   }
   EXPECT_EQ(places.size(), 2 * CrateStock::most_per_rank);
