@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -14,7 +15,7 @@
 namespace tutti {
 
 /// Of all that Tutti's processes say to each other, or share in memory. Raise it with any change.
-inline constexpr std::uint32_t protocol_version = 10;
+inline constexpr std::uint32_t protocol_version = 11;
 
 /// A structure can be a field if it lists its own, as in `static auto fields(auto& self)`.
 template <class Value>
@@ -33,6 +34,10 @@ class Packer {
   template <Enumeration Choice>
   void put(Choice choice) {
     put_number(static_cast<std::uint64_t>(choice));
+  }
+  template <std::same_as<double> Real>
+  void put(Real real) {
+    put_number(std::bit_cast<std::uint64_t>(real));
   }
   void put(std::string_view text);
   void put(const std::string& text) { put(std::string_view(text)); }
@@ -73,6 +78,7 @@ class Unpacker {
   void get(Choice& choice) {
     choice = static_cast<Choice>(get_number());
   }
+  void get(double& real) { real = std::bit_cast<double>(get_number()); }
   void get(std::string& text);
   template <class Item>
   void get(std::optional<Item>& item) {

@@ -4,12 +4,14 @@ tutti_layer(cli
             SOURCES info.cpp status.cpp wrapper.cpp
                     flags/config_file.cpp flags/parser.cpp flags/run_flags.cpp flags/sim_flags.cpp
                     flags/stream_flags.cpp
-                    calibrate/calibrate.cpp calibrate/fit.cpp
                     map/map.cpp map/options.cpp map/picture.cpp map/report.cpp map/site.cpp
                     tune/search.cpp tune/tune.cpp
             USES launch placement sim_driver)
 target_link_libraries(tutti_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 optimise_for_size(tutti_cli)
+add_subdirectory(calibrate)
+add_subdirectory(replay)
+add_subdirectory(sweep)
 
 add_executable(tutti main.cpp)
 target_link_libraries(tutti PRIVATE tutti_cli)

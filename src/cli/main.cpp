@@ -6,7 +6,9 @@
 #include "cli/flags/sim_flags.hpp"
 #include "cli/info.hpp"
 #include "cli/map/map.hpp"
+#include "cli/replay/replay.hpp"
 #include "cli/status.hpp"
+#include "cli/sweep/sweep.hpp"
 #include "cli/tune/tune.hpp"
 #include "cli/wrapper.hpp"
 #include "launch/agents/agent.hpp"
@@ -24,6 +26,8 @@ constexpr std::string_view usage = R"(Usage: tutti COMMAND [ARGUMENTS]
 Commands:
   run        Start an MPI job; the same as mpiexec and mpirun. See `tutti run --help`.
   sim        Run an MPI program on a simulated machine. See `tutti sim --help`.
+  replay     Play recorded calls on a simulated machine. See `tutti replay --help`.
+  sweep      Simulate over rank counts, platforms and parameters. See `tutti sweep --help`.
   status     Show what the ranks of your running jobs are doing.
   tune       Measure this machine, and write a profile that later runs use.
   calibrate  Measure this machine, and write a platform for `tutti sim`.
@@ -54,6 +58,8 @@ int run_subcommand(const std::string& path, Arguments arguments) {
   if (command == launch::survey_command) return launch::print_shape(arguments.subspan(1));
   if (command == host::SpawnRequest::command) return launch::launch_spawned_job();
   if (command == "sim") return simulate(path, arguments.subspan(1));
+  if (command == "replay") return replay(path, arguments.subspan(1));
+  if (command == "sweep") return sweep(path, arguments.subspan(1));
   if (command == "status") return show_status(arguments.subspan(1));
   if (command == "calibrate") {
     calibrate(arguments.subspan(1));

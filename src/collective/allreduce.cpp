@@ -1,8 +1,8 @@
 #include "collective/allgather.hpp"
 #include "collective/board_algorithms.hpp"
-#include "collective/deputy.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
+#include "collective/offload.hpp"
 #include "collective/reduce_parts.hpp"
 
 namespace tutti::collective {
@@ -94,8 +94,8 @@ Task allreduce(Peers peers, const void* in, void* out, Count count, const op::Re
     copy_elements(in, out, {0, count}, reducer);
     return {};
   }
-  if (suits_deputy(peers, bytes, reducer))
-    return allreduce_by_deputy(peers, in, out, count, reducer);
+  Offload* offload = peers.execution().channel().services().offload;
+  if (offload != nullptr && offload->try_allreduce(peers, in, out, count, reducer)) return {};
   switch (peers.choose(Family::allreduce, bytes, fits_board(reducer), &reducer.operation())) {
     case Algorithm::board: return board_reduce(peers, in, out, count, reducer, everyone);
     case Algorithm::doubling: return doubling_allreduce(peers, in, out, count, reducer);

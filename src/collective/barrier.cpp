@@ -1,8 +1,8 @@
 #include "collective/board_algorithms.hpp"
 #include "collective/board_rounds.hpp"
-#include "collective/deputy.hpp"
 #include "collective/inter.hpp"
 #include "collective/levels.hpp"
+#include "collective/offload.hpp"
 
 namespace tutti::collective {
 namespace {
@@ -50,7 +50,8 @@ Task hierarchical_barrier(Peers peers) {
 
 Task barrier(Peers peers) {
   if (peers.is_inter()) return inter::barrier(peers);
-  if (suits_deputy(peers)) return barrier_by_deputy(peers);
+  Offload* offload = peers.execution().channel().services().offload;
+  if (offload != nullptr && offload->try_barrier(peers)) return {};
   const Algorithm algorithm = peers.choose(Family::barrier, 0);
   if (algorithm == Algorithm::board) return board_barrier(peers);
   if (algorithm == Algorithm::hierarchical) return hierarchical_barrier(peers);

@@ -6,6 +6,7 @@
 #include "collective/board_seat.hpp"
 #include "collective/cost_model.hpp"
 #include "collective/host_layout.hpp"
+#include "collective/offload.hpp"
 #include "collective/operations.hpp"
 
 namespace tutti::collective {
@@ -41,7 +42,7 @@ Services::Services(message::Endpoint& rank_endpoint)
       tuning(endpoint.settings().algorithms, endpoint.settings().reproducible,
              cost_model_of(endpoint.platform().bootstrap)),
       boards(endpoint),
-      deputy(endpoint.platform().bootstrap.job().deputy) {}
+      offload(dynamic_cast<Offload*>(&endpoint.platform().bootstrap)) {}
 
 std::shared_ptr<const HostLayout> RecentLayouts::find(const group::Group& group,
                                                       const platform::Bootstrap& bootstrap) {

@@ -14,6 +14,7 @@
 
 namespace tutti::collective {
 
+class Offload;
 /// Remembers the layouts of the last few groups, as most communicators repeat another's group.
 class RecentLayouts {
  public:
@@ -39,9 +40,8 @@ struct Services {
   Tuning tuning;
   RecentLayouts layouts;
   BoardStock boards;
-  Timings timings;  ///< From the last calibration that this rank took part in.
-  std::optional<ProcessId> deputy;
-  std::uint32_t orders = 0;  ///< That were given to it.
+  Timings timings;   ///< From the last calibration that this rank took part in.
+  Offload* offload;  ///< Null if the platform has none.
 };
 
 /// The collective state of one communicator. It outlives the operations on it.

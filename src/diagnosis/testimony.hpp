@@ -36,7 +36,7 @@ struct Need {
     /// A collective or a partitioned transfer, which also moves while the other rank waits.
     joint,
     mismatch,  ///< The other rank has made another collective call, the `operation`. Nothing helps.
-    deputy,    ///< The same, but only the simulator's scheduler knows the peer.
+    proxy,     ///< As `joint`, but only the simulator's scheduler knows the peer.
     service,   ///< Something that any rank of the job may do or pass on, such as to free a lock.
     outside,   ///< Something that needs no rank of the job: a time limit, another job, a callback.
   };

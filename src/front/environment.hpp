@@ -73,6 +73,10 @@ void* alloc_mem(Call& call, Count size, const comm::Info* info);
 inline void free_mem(Call& call, void* base) { call.rank().user_memory().free(base); }
 
 /// The standard gives it no effect. It is there for profiling tools to replace.
-inline void pcontrol(Call& /*call*/, int /*level*/) {}
+/// Level 1 starts the timed region, and 0 ends it.
+inline void pcontrol(Call& call, int level) {
+  platform::Observer* observer = call.rank().observer();
+  if (observer != nullptr && (level == 0 || level == 1)) observer->on_region(level == 1);
+}
 
 }  // namespace tutti::front

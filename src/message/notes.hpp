@@ -9,7 +9,7 @@
 
 namespace tutti::message {
 
-/// No communicator's, and the deputy has the one above.
+/// No communicator's, and the simulator's proxies have the one above.
 inline constexpr ContextId note_context = ~ContextId{0} - 1;
 inline constexpr Count max_note_bytes = 512;
 

@@ -23,7 +23,7 @@ struct JobInfo {
   int host_count = 1;  ///< Of the hosts that have ranks of this job.
   /// The network's shorthand, as machine::Shape reads it. Empty if it is not known.
   std::string network;
-  std::optional<ProcessId> deputy;  ///< See collective/deputy.hpp. All ranks have one, or none.
+  std::optional<ProcessId> proxy;  ///< The process behind a collective::Offload.
 };
 
 /// Where inside its host a process is bound. The numbers are small, and start at 0 on each host.

@@ -28,7 +28,7 @@ bool Departures::block(const message::Want& want, const Needs& needs) {
 }
 
 bool Departures::has_left(ProcessId process) {
-  if (process.job == rank_.job().self.job || process == rank_.job().deputy) return false;
+  if (process.job == rank_.job().self.job || process == rank_.job().proxy) return false;
   std::shared_ptr<platform::Lifeline>& lifeline = lifelines_[process];
   if (!lifeline) lifeline = rank_.factory().ports().other_jobs().follow(process);
   return lifeline->state() == platform::Lifeline::State::gone;

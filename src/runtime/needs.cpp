@@ -93,8 +93,8 @@ Need Needs::of(const Want& want) {
   const ProcessId peer = want.route.peer;
   const comm::Communicator* communicator = communicator_of(want.route.envelope.context);
   Need need{need_kind_of(want.kind), address_of(want.route, communicator), {}, want.operation};
-  if (peer == rank_.job().deputy) {
-    need.kind = Need::Kind::deputy;
+  if (peer == rank_.job().proxy) {
+    need.kind = Need::Kind::proxy;
     need.address.peer = need.address.peer_in_communicator = undefined;
   } else if (peer.rank >= 0 && peer.job != rank_.job().self.job) {
     need = {.operation = fmt::format("rank {} of another job", peer.rank)};

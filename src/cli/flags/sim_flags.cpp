@@ -87,7 +87,7 @@ std::optional<SimOptions> parse_sim_flags(Arguments arguments) {
   const std::string deputies = parser.text("--deputies").value_or("on");
   if (deputies != "on" && deputies != "off")
     refuse("--deputies is \"{}\", but must be on or off", deputies);
-  options.has_deputies = deputies == "on";
+  options.has_proxies = deputies == "on";
   read_time_flags(parser, options);
   return options;
 }

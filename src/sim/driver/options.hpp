@@ -20,7 +20,8 @@ struct SimOptions {
   std::optional<std::string> model;
   std::optional<std::string> host_speed;
   bool measures_computation = true;
-  bool has_deputies = true;
+  bool has_proxies = true;
+  bool is_light = false;  ///< The ranks are fibers of one process.
   std::optional<std::uint64_t> seed;
   std::optional<double> jitter;
   std::optional<int> explore;

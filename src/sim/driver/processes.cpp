@@ -54,7 +54,7 @@ void handle_signals() {
   handle(SIGCHLD);
   handle(SIGALRM);
   sigprocmask(SIG_UNBLOCK, &handled, nullptr);
-  constexpr timeval tick{0, 1'000'000 / Cast::ticks_per_second};
+  constexpr timeval tick{0, 1'000'000 / Executor::ticks_per_second};
   constexpr itimerval timer{tick, tick};
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
@@ -72,16 +72,16 @@ bool is_spared_by_nohup(int signal) {
          action.sa_handler == SIG_IGN;
 }
 
-Processes::Processes(const SimPlan& plan, const StageFile& stage_file,
+Processes::Processes(const SimPlan& plan, const SegmentFile& segment_file,
                      const os::Inheritance& inheritance)
     : plan_(plan),
-      stage_(stage_file.stage()),
+      segment_(segment_file.segment()),
       inheritance_(inheritance),
-      environment_(make_environment(stage_file)),
-      seating_(plan, stage_),
+      environment_(make_environment(segment_file)),
+      slot_table_(plan, segment_),
       status_({getppid(), plan.program.command.front(), plan.size(), true}),
       lines_(os::installation_prefix() + "/lib") {
-  Header& header = stage_.header();
+  Header& header = segment_.header();
   const os::FileIdentity output = os::identify(STDOUT_FILENO).value_or(os::FileIdentity{});
   header.output_device = output.device;
   header.output_inode = output.inode;
@@ -102,12 +102,12 @@ Processes::Processes(const SimPlan& plan, const StageFile& stage_file,
 
 Processes::~Processes() {
   // It may still be forking, and its ranks are this process's children only once it has ended.
-  if (const pid_t nursery = stage_.header().nursery;
-      nursery > 0 && waitpid(nursery, nullptr, WNOHANG) == 0) {
-    kill(nursery, SIGKILL);
-    waitpid(nursery, nullptr, 0);
+  if (const pid_t fork_server = segment_.header().fork_server;
+      fork_server > 0 && waitpid(fork_server, nullptr, WNOHANG) == 0) {
+    kill(fork_server, SIGKILL);
+    waitpid(fork_server, nullptr, 0);
   }
-  ranks_.erase(stage_.header().nursery);
+  ranks_.erase(segment_.header().fork_server);
   rank_of(0);
   for (const auto& [process, rank] : ranks_) kill(process, SIGKILL);
   for (const auto& [process, rank] : ranks_) waitpid(process, nullptr, 0);
@@ -127,7 +127,7 @@ Processes::~Processes() {
   os::kill_descendants();
 }
 
-os::Environment Processes::make_environment(const StageFile& stage_file) {
+os::Environment Processes::make_environment(const SegmentFile& segment_file) {
   os::Environment environment = plan_.program.environment;
   std::string library = os::installation_prefix() + "/lib/tutti/libtutti-simulation.so";
   preloaded_ =
@@ -139,8 +139,8 @@ os::Environment Processes::make_environment(const StageFile& stage_file) {
   prepend(environment, "LD_PRELOAD", library);
   // AddressSanitizer otherwise insists on being loaded first.
   prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
-  environment.set(stage_variable, stage_file.path());
-  environment.unset(seat_variable);
+  environment.set(segment_variable, segment_file.path());
+  environment.unset(slot_variable);
   environment.unset(host::wire::job_variable);
   return environment;
 }
@@ -149,15 +149,15 @@ os::Environment Processes::make_environment(const StageFile& stage_file) {
 // turns.
 void Processes::start(int rank) {
   const bool is_spawned = rank >= plan_.size();
-  if (stage_.header().nursery_is_open && !is_spawned) return;
+  if (segment_.header().fork_server_is_open && !is_spawned) return;
   const launch::Program& program = is_spawned ? *spawned_[rank - plan_.size()] : plan_.program;
   os::Environment environment = is_spawned ? program.environment : environment_;
-  launch::set_place(environment, stage_.seat(rank).place(rank));
-  if (is_spawned) environment.set(seat_variable, std::to_string(rank));
+  launch::set_place(environment, segment_.slot(rank).place(rank));
+  if (is_spawned) environment.set(slot_variable, std::to_string(rank));
   const os::Descriptor no_input(rank == 0 ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const auto take_seat = [&] {
-    stage_.seat(rank).process = getpid();
-    if (rank == 0) stage_.header().nursery = getpid();
+  const auto attach = [&] {
+    segment_.slot(rank).process = getpid();
+    if (rank == 0) segment_.header().fork_server = getpid();
   };
   const pid_t child = os::start_process({program.path,
                                          program.command,
@@ -166,9 +166,29 @@ void Processes::start(int rank) {
                                          {no_input.get(), -1, -1},
                                          rank == 0 ? &spare_cpu_ : &own_cpu_,
                                          &inheritance_,
-                                         take_seat},
+                                         attach},
                                         fmt::format("rank {}", rank));
   if (is_spawned) ranks_.emplace(child, rank);
+}
+
+// A rank that gives the turn back, a wake request and a signal all ring the bell.
+bool Processes::await_turn(int rank) {
+  while (true) {
+    const std::uint32_t seen = bell->value();
+    if (segment_.slot(rank).turn.value() == 0) return true;
+    if (has_news()) return false;
+    bell->sleep_while(seen);
+  }
+}
+
+void Processes::await_event() {
+  const std::uint32_t seen = bell->value();
+  if (segment_.header().first_wake_request == 0 && !has_news()) bell->sleep_while(seen);
+}
+
+std::optional<host::Stillness> Processes::look_at_threads(int rank) const {
+  const RankSlot& slot = segment_.slot(rank);
+  return host::Stillness::of(slot.mpi_process != 0 ? slot.mpi_process : slot.process);
 }
 
 std::string Processes::spawn(int parent, std::string_view request) {
@@ -179,7 +199,7 @@ std::string Processes::spawn(int parent, std::string_view request) {
       programs.push_back(std::make_shared<launch::Program>(
           launch::make_program({}, launch::options_for(wanted, program), environment_)));
     }
-    seating_.add(wanted, parent);
+    slot_table_.add(wanted, parent);
     for (std::size_t index = 0; index < programs.size(); ++index) {
       spawned_.insert(spawned_.end(), wanted.programs[index].ranks, programs[index]);
     }
@@ -191,17 +211,17 @@ std::string Processes::spawn(int parent, std::string_view request) {
 
 bool Processes::has_news() const { return has_signals.load(std::memory_order_relaxed); }
 
-Cast::News Processes::take_news(std::optional<int> running) {
+Executor::News Processes::take_news(std::optional<int> running) {
   has_signals = false;
   News news{.ticks = new_ticks.exchange(0)};
   // Asking for any child takes time in proportion to their number, so that is done at ticks, for
-  // signals that were merged. The nursery leaves all its dead ranks at once.
+  // signals that were merged. The fork server leaves all its dead ranks at once.
   const pid_t exited = last_exited.exchange(0);
   if (exited > 0) reap(exited, news);
-  if (running) reap(stage_.seat(*running).process, news);
+  if (running) reap(segment_.slot(*running).process, news);
   has_had_exits_ |= exited > 0;
   if ((news.ticks > 0 && std::exchange(has_had_exits_, false)) ||
-      exited == stage_.header().nursery) {
+      exited == segment_.header().fork_server) {
     while (reap(-1, news)) {
     }
   }
@@ -220,8 +240,8 @@ bool Processes::reap(pid_t process, News& news) {
   int wait_status = 0;
   process = process == 0 ? 0 : waitpid(process, &wait_status, WNOHANG);
   if (process <= 0) return false;
-  Header& header = stage_.header();
-  if (header.nursery_is_open && process == header.nursery) {
+  Header& header = segment_.header();
+  if (header.fork_server_is_open && process == header.fork_server) {
     if (wait_status == 0) return true;
     news.stop = {1, fmt::format("cannot start all ranks: {}",
                                 header.fork_error != 0 ? std::strerror(header.fork_error) +
@@ -230,8 +250,8 @@ bool Processes::reap(pid_t process, News& news) {
   } else if (const std::optional<int> rank = rank_of(process)) {
     ranks_.erase(process);
     news.exits.push_back({*rank, wait_status});
-    // A script has left its program behind, which must not go on using the stage.
-    const pid_t member = stage_.seat(*rank).member;
+    // A script has left its program behind, which must not go on using the segment.
+    const pid_t member = segment_.slot(*rank).mpi_process;
     if (member > 0 && member != process && !rank_of(member) &&
         waitpid(member, nullptr, WNOHANG) == 0) {
       kill(member, SIGKILL);
@@ -241,10 +261,10 @@ bool Processes::reap(pid_t process, News& news) {
 }
 
 std::optional<int> Processes::rank_of(pid_t process) {
-  const Header& header = stage_.header();
+  const Header& header = segment_.header();
   for (; known_ranks_ < plan_.size(); ++known_ranks_) {
-    const pid_t born = stage_.seat(known_ranks_).process;
-    if (born == 0 || (header.nursery_is_open && born == header.nursery)) break;
+    const pid_t born = segment_.slot(known_ranks_).process;
+    if (born == 0 || (header.fork_server_is_open && born == header.fork_server)) break;
     ranks_.emplace(born, known_ranks_);
   }
   const auto found = ranks_.find(process);

@@ -7,9 +7,9 @@
 #include "host/sites/source_lines.hpp"
 #include "launch/supervision/status_server.hpp"
 #include "os/process.hpp"
-#include "sim/driver/seating.hpp"
-#include "sim/driver/stage_file.hpp"
-#include "sim/scheduler/cast.hpp"
+#include "sim/driver/segment_file.hpp"
+#include "sim/driver/slot_table.hpp"
+#include "sim/scheduler/executor.hpp"
 
 namespace tutti::sim {
 
@@ -19,9 +19,10 @@ bool is_spared_by_nohup(int signal);
 
 /// Starts and reaps the processes of a simulation, as children of this one. It takes over the
 /// process's signals and its timer, so there is only one, and all signals are blocked before.
-class Processes final : public Cast {
+class Processes final : public Executor {
  public:
-  Processes(const SimPlan& plan, const StageFile& stage_file, const os::Inheritance& inheritance);
+  Processes(const SimPlan& plan, const SegmentFile& segment_file,
+            const os::Inheritance& inheritance);
   Processes(const Processes&) = delete;
   Processes& operator=(const Processes&) = delete;
   /// Kills the ranks that are left, and sees out what they have left behind.
@@ -29,6 +30,10 @@ class Processes final : public Cast {
   void note_success() { has_failed_ = false; }
 
   void start(int rank) override;
+  void resume(int rank) override { segment_.slot(rank).turn.raise(); }
+  bool await_turn(int rank) override;
+  void await_event() override;
+  std::optional<host::Stillness> look_at_threads(int rank) const override;
   std::string spawn(int parent, std::string_view request) override;
   bool has_news() const override;
   News take_news(std::optional<int> running) override;
@@ -39,19 +44,19 @@ class Processes final : public Cast {
   }
 
  private:
-  os::Environment make_environment(const StageFile& stage_file);
+  os::Environment make_environment(const SegmentFile& segment_file);
   bool reap(pid_t process, News& news);
   std::optional<int> rank_of(pid_t process);
 
   const SimPlan& plan_;
-  Stage stage_;
+  SharedSegment segment_;
   os::Inheritance inheritance_;
   os::Descriptor preloaded_;
   os::Environment environment_;
-  Seating seating_;
+  SlotTable slot_table_;
   launch::StatusServer status_;
   host::SourceLines lines_;
-  std::deque<std::shared_ptr<const launch::Program>> spawned_;  ///< By seat, after the first job.
+  std::deque<std::shared_ptr<const launch::Program>> spawned_;  ///< By slot, after the first job.
   os::CpuSet own_cpu_;
   os::CpuSet spare_cpu_;
   std::unordered_map<pid_t, int> ranks_;  ///< Those that are known, and not reaped.

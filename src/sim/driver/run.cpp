@@ -41,18 +41,18 @@ int write_report(const SimRun& run, const Outcome& outcome, const Network& netwo
   return run.plan.reporter->write(std::move(ending), std::move(records), STDERR_FILENO);
 }
 
-int schedule(const SimRun& run, const StageFile& stage_file, const os::Inheritance& inheritance,
+int schedule(const SimRun& run, const SegmentFile& segment_file, const os::Inheritance& inheritance,
              bool shows_result) {
   const os::Time start = os::Clock::now();
-  stage_file.stage().header().logs_topologies =
+  segment_file.segment().header().logs_topologies =
       shows_result || run.summary || run.options.run.report.page;
   Noise noise{.seed = run.seed};
   noise.jitter = run.options.jitter.value_or(noise.jitter);
   Network network(*run.plan.machine, run.plan.model, noise);
   Outcome outcome;
   {
-    Processes processes(run.plan, stage_file, inheritance);
-    outcome = Scheduler(stage_file.stage(), network, processes,
+    Processes processes(run.plan, segment_file, inheritance);
+    outcome = Scheduler(segment_file.segment(), network, processes,
                         launch::settings_in(run.plan.program.environment))
                   .run();
     if (outcome.failure.empty()) processes.note_success();
@@ -62,7 +62,7 @@ int schedule(const SimRun& run, const StageFile& stage_file, const os::Inheritan
   // Of many seeds, only the one that ends the search is shown.
   const std::optional<profile::ReorderingGain> gain =
       run.is_last || outcome.status != 0
-          ? launch::find_reordering_gain(outcome.topologies, stage_file.stage().names())
+          ? launch::find_reordering_gain(outcome.topologies, segment_file.segment().names())
           : std::nullopt;
   if (shows_result && outcome.status == 0) {
     os::write_all(STDERR_FILENO, describe_result(outcome, run.plan, real_seconds, gain));
@@ -76,7 +76,7 @@ int schedule(const SimRun& run, const StageFile& stage_file, const os::Inheritan
   return status;
 }
 
-int become_scheduler(const SimRun& run, const StageFile& stage_file, Display& display,
+int become_scheduler(const SimRun& run, const SegmentFile& segment_file, Display& display,
                      const os::Inheritance& inheritance) {
   const bool shows_result = display.is_shown() && run.capture < 0;
   display.route_streams();
@@ -85,7 +85,7 @@ int become_scheduler(const SimRun& run, const StageFile& stage_file, Display& di
     dup2(run.capture, STDOUT_FILENO);
     dup2(run.capture, STDERR_FILENO);
   }
-  return schedule(run, stage_file, inheritance, shows_result);
+  return schedule(run, segment_file, inheritance, shows_result);
 }
 
 std::string progress_of(const SimRun& run, const Header& header, os::Time start) {
@@ -95,7 +95,7 @@ std::string progress_of(const SimRun& run, const Header& header, os::Time start)
 }
 
 /// Passes signals on and keeps the display up, until the scheduler has ended.
-SimResult watch(pid_t scheduler, const SimRun& run, Stage stage, Display& display) {
+SimResult watch(pid_t scheduler, const SimRun& run, SharedSegment segment, Display& display) {
   std::vector watched{SIGCHLD};
   std::ranges::remove_copy_if(ending_signals, std::back_inserter(watched), is_spared_by_nohup);
   const os::Descriptor signals = os::watch_signals(watched);
@@ -113,7 +113,7 @@ SimResult watch(pid_t scheduler, const SimRun& run, Stage stage, Display& displa
     loop.wake_at(due);
     loop.turn();
     if (os::Clock::now() < due) continue;
-    display.show(progress_of(run, stage.header(), start));
+    display.show(progress_of(run, segment.header(), start));
     due = os::Clock::now() + progress_interval;
   }
   display.forward();
@@ -128,16 +128,16 @@ SimResult watch(pid_t scheduler, const SimRun& run, Stage stage, Display& displa
 }  // namespace
 
 SimResult run_simulation(const SimRun& run, Display& display) {
-  const StageFile stage_file(run.plan, run.options);
+  const SegmentFile segment_file(run.plan, run.options);
   const os::Inheritance inheritance = os::prepare_to_fork();
   sigset_t suspension;
   sigemptyset(&suspension);
   sigaddset(&suspension, SIGTSTP);
   sigprocmask(SIG_UNBLOCK, &suspension, nullptr);
   const pid_t scheduler = os::fork_child("sim-scheduler", SIGTERM, "the simulation", [&] {
-    return become_scheduler(run, stage_file, display, inheritance);
+    return become_scheduler(run, segment_file, display, inheritance);
   });
-  const SimResult result = watch(scheduler, run, stage_file.stage(), display);
+  const SimResult result = watch(scheduler, run, segment_file.segment(), display);
   // For the next run.
   sigprocmask(SIG_SETMASK, &inheritance.signal_mask, nullptr);
   setrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);

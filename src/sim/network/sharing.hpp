@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/agenda.hpp"
+#include "sim/event_queue.hpp"
 
 namespace tutti::sim {
 
@@ -115,10 +115,10 @@ class Sharing {
   std::vector<Resource> resources_;
   std::vector<Flow> flows_;
   std::vector<std::uint32_t> spare_flows_;
-  Agenda<std::uint32_t> starts_;
-  Agenda<End> ends_;
+  EventQueue<std::uint32_t> starts_;
+  EventQueue<End> ends_;
   std::vector<int> changed_;
-  Agenda<int> deferred_;
+  EventQueue<int> deferred_;
 
   std::uint64_t solve_ = 0;
   std::vector<std::uint32_t> gathered_;  ///< Its flows.

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "sim/preload/member.hpp"
 #include "sim/preload/real.hpp"
 #include "sim/preload/start.hpp"
+#include "sim/preload/this_rank.hpp"
 #include "tutti/simulation.h"
 
 namespace tutti::sim {
 namespace {
 
-constexpr std::size_t fold_bytes = Stage::fold_bytes;
+constexpr std::size_t fold_bytes = SharedSegment::fold_bytes;
 
 /// A block's size is kept in a page of its own before it, as any rank may overwrite the rest.
 std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
@@ -25,7 +25,7 @@ void release(void* block) {
 }
 
 bool fold(std::byte* block, std::size_t bytes) {
-  const int file = open_stage_file();
+  const int file = open_segment_file();
   bool folded = file >= 0;
   for (std::size_t done = 0; folded && done < bytes; done += fold_bytes) {
     folded = mmap(block + done, std::min(fold_bytes, bytes - done), PROT_READ | PROT_WRITE,
@@ -53,16 +53,17 @@ void* allocate(std::size_t bytes) {
 }
 
 void charge_seconds(double seconds) {
-  if (member.is_seated()) member.timekeeper().charge(to_nanoseconds(seconds));
+  if (this_rank.is_attached()) this_rank.timekeeper().charge(to_nanoseconds(seconds));
 }
 
 void charge_flops(double flops) {
-  if (member.is_seated()) charge_seconds(flops / member.stage().seat(member.rank()).speed);
+  if (this_rank.is_attached())
+    charge_seconds(flops / this_rank.segment().slot(this_rank.rank()).speed);
 }
 
 double seconds_charged() {
   charge_seconds(0);
-  return to_seconds(member.timekeeper().charged());
+  return to_seconds(this_rank.timekeeper().charged());
 }
 
 constexpr tutti_simulator aids{allocate, release, charge_flops, charge_seconds, seconds_charged};

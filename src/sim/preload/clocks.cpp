@@ -8,8 +8,8 @@
 
 #include <cstdlib>
 
-#include "sim/preload/member.hpp"
 #include "sim/preload/real.hpp"
+#include "sim/preload/this_rank.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -26,7 +26,7 @@ constinit std::array<std::atomic<bool>, followed.size()> was_read{};
 bool is_followed(clockid_t clock) { return clock >= 0 && clock < std::ssize(followed); }
 
 Nanoseconds read(clockid_t clock) {
-  if (member.is_seated()) return member.read_clock() + offsets[clock];
+  if (this_rank.is_attached()) return this_rank.read_clock() + offsets[clock];
   was_read[clock].store(true, std::memory_order_relaxed);
   return real_time(clock) + offsets[clock];
 }
@@ -54,7 +54,8 @@ std::optional<Nanoseconds> offset_of(clockid_t clock) {
 
 clockid_t likely_clock_of(const timespec& time) {
   const auto distance = [&](clockid_t clock) {
-    const Nanoseconds base = member.is_seated() ? member.timekeeper().now() : real_time(clock);
+    const Nanoseconds base =
+        this_rank.is_attached() ? this_rank.timekeeper().now() : real_time(clock);
     return std::abs(from_timespec(time) - base - offsets[clock]);
   };
   return distance(CLOCK_MONOTONIC) < distance(CLOCK_REALTIME) ? CLOCK_MONOTONIC : CLOCK_REALTIME;
@@ -100,7 +101,7 @@ TUTTI_EXPORT clock_t clock() noexcept {
 
 TUTTI_EXPORT clock_t times(tms* used) noexcept {
   const clock_t real_ticks = TUTTI_REAL(times)(used);
-  if (!sim::member.is_seated()) return real_ticks;
+  if (!sim::this_rank.is_attached()) return real_ticks;
   const sim::Nanoseconds tick = sim::second / sysconf(_SC_CLK_TCK);
   if (used != nullptr) {
     used->tms_utime = sim::read(CLOCK_PROCESS_CPUTIME_ID) / tick;
@@ -112,7 +113,7 @@ TUTTI_EXPORT clock_t times(tms* used) noexcept {
 // Fortran's cpu_time reads this.
 TUTTI_EXPORT int getrusage(int who, rusage* used) noexcept {
   const int result = TUTTI_REAL(getrusage)(who, used);
-  if (result == 0 && who != RUSAGE_CHILDREN && sim::member.is_seated()) {
+  if (result == 0 && who != RUSAGE_CHILDREN && sim::this_rank.is_attached()) {
     used->ru_utime = sim::to_timeval(sim::read(CLOCK_PROCESS_CPUTIME_ID));
     used->ru_stime = {};
   }

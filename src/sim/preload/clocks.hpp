@@ -3,7 +3,7 @@
 #include <ctime>
 #include <optional>
 
-#include "sim/stage.hpp"
+#include "sim/segment.hpp"
 
 namespace tutti::sim {
 
@@ -12,7 +12,7 @@ namespace tutti::sim {
 void enter_simulated_time(Nanoseconds date, Nanoseconds now);
 void leave_simulated_time(Nanoseconds now);
 
-/// What the program would read from `clock`, less the rank's simulated time if it is seated, or
+/// What the program would read from `clock`, less the rank's simulated time if it is attached, or
 /// less the real reading if it is not. Nothing if the clock is left as it is.
 std::optional<Nanoseconds> offset_of(clockid_t clock);
 

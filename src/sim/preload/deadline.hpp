@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "sim/preload/clocks.hpp"
-#include "sim/preload/member.hpp"
 #include "sim/preload/real.hpp"
+#include "sim/preload/this_rank.hpp"
 
 namespace tutti::sim {
 
@@ -22,7 +22,7 @@ inline bool has_running_child() {
 /// Whether the calling thread's sleeps take simulated time and no real time. A child process keeps
 /// real time, and a parent that waits for it in a loop of sleeps must not time out too early.
 inline bool sleeps_are_simulated() {
-  return member.is_seated() && member.timekeeper().caller_leads() && !has_running_child();
+  return this_rank.is_attached() && this_rank.timekeeper().caller_leads() && !has_running_child();
 }
 
 /// The limit of a wait that something real may end first: another thread, or a descriptor. The wait
@@ -31,10 +31,10 @@ class Deadline {
  public:
   /// For a limit that is a span. None if it is null or wrong, which the C library is to judge.
   explicit Deadline(const timespec* span) {
-    if (span == nullptr || !is_valid(*span) || !member.is_seated()) return;
+    if (span == nullptr || !is_valid(*span) || !this_rank.is_attached()) return;
     span_ = from_timespec(*span);
     if (span_ > 0) begin();
-    simulated_ = member.timekeeper().now() + span_;
+    simulated_ = this_rank.timekeeper().now() + span_;
   }
 
   /// For a limit that is a reading of `clock`.
@@ -42,10 +42,10 @@ class Deadline {
     const std::optional<Nanoseconds> offset = offset_of(clock);
     if (time == nullptr || !is_valid(*time) || !offset) return;
     Nanoseconds real = from_timespec(*time) - *offset;
-    if (member.is_seated()) {
+    if (this_rank.is_attached()) {
       begin();
       simulated_ = real;
-      span_ = std::max<Nanoseconds>(simulated_ - member.timekeeper().now(), 0);
+      span_ = std::max<Nanoseconds>(simulated_ - this_rank.timekeeper().now(), 0);
       real = real_time(clock) + span_;
     }
     real_ = to_timespec(std::max<Nanoseconds>(real, 0));
@@ -55,7 +55,7 @@ class Deadline {
   Deadline(const Deadline&) = delete;
   Deadline& operator=(const Deadline&) = delete;
   ~Deadline() {
-    if (began_) member.timekeeper().resume_measuring();
+    if (began_) this_rank.timekeeper().resume_measuring();
   }
 
   /// The limit as a reading of the real clock.
@@ -66,7 +66,7 @@ class Deadline {
   Result ended(Result result, bool timed_out) const {
     if (timed_out && span_ > 0) {
       const int error = errno;
-      member.timekeeper().reach(simulated_);
+      this_rank.timekeeper().reach(simulated_);
       errno = error;
     }
     return result;
@@ -76,7 +76,7 @@ class Deadline {
 
  private:
   void begin() {
-    member.timekeeper().stop_measuring();
+    this_rank.timekeeper().stop_measuring();
     began_ = true;
   }
 

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <ctime>
 
-#include "sim/stage.hpp"
+#include "sim/segment.hpp"
 
 /// Marks a function that replaces the C library's, or that another library looks up.
 #define TUTTI_EXPORT extern "C" [[gnu::visibility("default")]]

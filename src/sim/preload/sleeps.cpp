@@ -14,7 +14,7 @@ namespace {
 bool simulate_sleep(const timespec* span) {
   if (span == nullptr || !is_valid(*span) || !sleeps_are_simulated()) return false;
   const Unmeasured unmeasured;
-  member.timekeeper().reach(member.timekeeper().now() + from_timespec(*span));
+  this_rank.timekeeper().reach(this_rank.timekeeper().now() + from_timespec(*span));
   return true;
 }
 
@@ -68,7 +68,7 @@ TUTTI_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* tim
   }
   if (sim::sleeps_are_simulated()) {
     const sim::Unmeasured unmeasured;
-    sim::member.timekeeper().reach(sim::from_timespec(*time) - *offset);
+    sim::this_rank.timekeeper().reach(sim::from_timespec(*time) - *offset);
     return 0;
   }
   const sim::Deadline deadline(clock, time);

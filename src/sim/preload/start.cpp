@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -18,9 +17,10 @@
 
 #include "base/text.hpp"
 #include "host/bootstrap/wire.hpp"
-#include "sim/preload/member.hpp"
-#include "sim/preload/nursery.hpp"
+#include "sim/preload/fork_server.hpp"
+#include "sim/preload/hand_over.hpp"
 #include "sim/preload/real.hpp"
+#include "sim/preload/this_rank.hpp"
 
 // Null unless the program is linked with an MPI library.
 extern "C" [[gnu::weak]] int PMPI_Initialized(int* flag);
@@ -34,8 +34,8 @@ extern "C" [[gnu::weak]] void __tsan_init();
 namespace tutti::sim {
 namespace {
 
-constinit const char* stage_path = nullptr;
-constinit Stage stage;
+constinit const char* segment_path = nullptr;
+constinit SharedSegment segment;
 constinit int rank = -1;
 constinit bool is_found = false;  ///< By Tutti's MPI library.
 constinit const char* obstacle = "the process is not a rank of the simulation";
@@ -58,7 +58,7 @@ void set_place_variables(char** environment) {
   using host::wire::place_variables;
   using Entry = std::array<char, 48>;
   static constinit std::array<Entry, place_variables.size() * place_variables[0].size()> entries{};
-  const host::wire::Place place = stage.seat(rank).place(rank);
+  const host::wire::Place place = segment.slot(rank).place(rank);
   Entry* entry = entries.data();
   for (std::size_t index = 0; index < place.size(); ++index) {
     for (const char* name : place_variables[index]) {
@@ -71,27 +71,28 @@ void set_place_variables(char** environment) {
 
 /// The child of a rank's MPI program, started with a cleared environment, is to run alone.
 bool is_released(char** environment) {
-  const int holder = stage.seat(rank).member;
+  const int holder = segment.slot(rank).mpi_process;
   if (value_in(environment, host::wire::restored_variable) == nullptr || holder == 0 ||
       holder == getpid() || kill(holder, 0) != 0)
     return false;
-  for (char** entry = entry_for(environment, stage_variable); *entry != nullptr; ++entry)
+  for (char** entry = entry_for(environment, segment_variable); *entry != nullptr; ++entry)
     entry[0] = entry[1];
   return true;
 }
 
-bool map_stage() {
-  const int file = open_stage_file();
+bool map_segment() {
+  const int file = open_segment_file();
   if (file < 0) return false;
   struct stat status {};
   void* start = MAP_FAILED;
-  if (fstat(file, &status) == 0 && status.st_size >= Stage::fold_bytes + Stage::bytes_for(1, 0)) {
-    start = mmap(nullptr, static_cast<std::size_t>(status.st_size - Stage::fold_bytes),
-                 PROT_READ | PROT_WRITE, MAP_SHARED, file, Stage::fold_bytes);
+  if (fstat(file, &status) == 0 &&
+      status.st_size >= SharedSegment::fold_bytes + SharedSegment::bytes_for(1, 0)) {
+    start = mmap(nullptr, static_cast<std::size_t>(status.st_size - SharedSegment::fold_bytes),
+                 PROT_READ | PROT_WRITE, MAP_SHARED, file, SharedSegment::fold_bytes);
   }
   close(file);
-  stage = Stage(start);
-  return start != MAP_FAILED && stage.header().signature == stage_signature;
+  segment = SharedSegment(start);
+  return start != MAP_FAILED && segment.header().signature == segment_signature;
 }
 
 void move_to_cpu(int cpu) {
@@ -103,7 +104,7 @@ void move_to_cpu(int cpu) {
 /// The first to be registered, so the last to run. Taking a process apart costs as much as ten
 /// turns, and another core can do it meanwhile.
 void exit_aside(int status, void* /*unused*/) {
-  if (status == 0 && member.leave_early()) move_to_cpu(stage.header().spare_cpu);
+  if (status == 0 && this_rank.leave_early()) move_to_cpu(segment.header().spare_cpu);
 }
 
 [[gnu::constructor]] void start(int /*count*/, char** /*words*/, char** environment) {
@@ -113,39 +114,35 @@ void exit_aside(int status, void* /*unused*/) {
   for (void (*start_sanitizer)() : {__asan_init, __lsan_init, __tsan_init}) {
     if (start_sanitizer != nullptr) start_sanitizer();
   }
-  stage_path = value_in(environment, stage_variable);
-  // The first job's ranks are their seats.
-  const char* rank_text = value_in(environment, seat_variable);
+  segment_path = value_in(environment, segment_variable);
+  // The first job's ranks are their slots.
+  const char* rank_text = value_in(environment, slot_variable);
   if (rank_text == nullptr) rank_text = value_in(environment, host::wire::rank_variable);
   const char* real_job = value_in(environment, host::wire::job_variable);
-  if (stage_path == nullptr || rank_text == nullptr || real_job != nullptr) return;
-  if (!map_stage()) {
+  if (segment_path == nullptr || rank_text == nullptr || real_job != nullptr) return;
+  if (!map_segment()) {
     obstacle = "the simulation has ended, or its memory cannot be opened through /proc";
     return;
   }
   rank = parse_number<int>(rank_text).value_or(-1);
-  if (rank < 0 || rank >= stage.header().taken_seats || is_released(environment)) return;
+  if (rank < 0 || rank >= segment.header().taken_slots || is_released(environment)) return;
   if (environ == nullptr) on_exit(exit_aside, nullptr);
-  if (is_nursery(stage)) {
-    rank = fork_ranks(stage);
+  if (is_fork_server(segment)) {
+    rank = fork_ranks(segment);
     set_place_variables(environment);
   }
-  Seat& seat = stage.seat(rank);
-  if (seat.process == getpid() && seat.member == 0) {
-    move_to_cpu(stage.header().cpu);
-    while (seat.turn.value() == 0) seat.turn.sleep_while(0);
+  RankSlot& slot = segment.slot(rank);
+  if (slot.process == getpid() && slot.mpi_process == 0) {
+    move_to_cpu(segment.header().cpu);
+    await_turn(slot);
   }
   obstacle = nullptr;
-  if (PMPI_Initialized != nullptr) member.take_seat(stage, rank);
+  if (PMPI_Initialized != nullptr) this_rank.attach(segment, rank);
 }
 
 [[gnu::destructor]] void finish() {
-  if (!member.is_seated()) return;
-  // Counts what the program has computed since its last call.
-  member.timekeeper().charge(0);
-  if (stage.header().measures_computation && __libc_single_threaded == 0) {
-    stage.seat(rank).uncounted += std::max<Nanoseconds>(other_threads_time(), 0);
-  }
+  if (!this_rank.is_attached()) return;
+  this_rank.finish();
   if (int was_used = 0; !is_found && PMPI_Initialized(&was_used) == 0 && was_used != 0) {
     (void)std::fputs(
         "tutti: the program has another MPI library, so its ranks ran as jobs of one; build it "
@@ -160,21 +157,23 @@ void exit_aside(int status, void* /*unused*/) {
 
 bool is_in_simulation() { return obstacle == nullptr; }
 
-int open_stage_file() { return stage_path == nullptr ? -1 : open(stage_path, O_RDWR | O_CLOEXEC); }
+int open_segment_file() {
+  return segment_path == nullptr ? -1 : open(segment_path, O_RDWR | O_CLOEXEC);
+}
 
 /// For the library that stands in for other MPIs, whose constructor the loader runs first.
 TUTTI_EXPORT void tutti_simulation_start(int count, char** words, char** environment) {
   start(count, words, environment);
 }
 
-TUTTI_EXPORT Guest* tutti_simulation_guest(std::uint64_t signature, const char** reason) {
+TUTTI_EXPORT RankContext* tutti_simulation_context(std::uint64_t signature, const char** reason) {
   is_found = true;
-  *reason = signature != stage_signature
+  *reason = signature != segment_signature
                 ? "the MPI library and `tutti sim` come from different versions of Tutti"
                 : obstacle;
-  if (*reason == nullptr) *reason = member.take_seat(stage, rank);
-  return *reason == nullptr ? &member : nullptr;
+  if (*reason == nullptr) *reason = this_rank.attach(segment, rank);
+  return *reason == nullptr ? &this_rank : nullptr;
 }
-static_assert(std::is_same_v<decltype(tutti_simulation_guest), FindGuest>);
+static_assert(std::is_same_v<decltype(tutti_simulation_context), FindContext>);
 
 }  // namespace tutti::sim

@@ -38,9 +38,9 @@ Nanoseconds later(Nanoseconds time, Nanoseconds span) {
 
 }  // namespace
 
-void Timekeeper::open(Stage stage, int rank) {
-  seat_ = &stage.seat(rank);
-  measures_ = stage.header().measures_computation;
+void Timekeeper::open(SharedSegment segment, int rank) {
+  slot_ = &segment.slot(rank);
+  measures_ = segment.header().measures_computation;
   take_lead();
   ++own.depth;
   resume_measuring();
@@ -50,13 +50,13 @@ void Timekeeper::take_lead() { leader_ = pthread_self(); }
 
 void Timekeeper::stop_measuring() {
   if (own.depth++ == 0 && measures_ && caller_leads()) {
-    add_computation(to_nanoseconds(to_seconds(measure_burst()) * seat_->slowdown));
+    add_computation(to_nanoseconds(to_seconds(measure_burst()) * slot_->slowdown));
   }
 }
 
 void Timekeeper::resume_measuring() {
   if (own.depth == 1 && caller_leads()) {
-    burst_began_ = seat_->clock;
+    burst_began_ = slot_->clock;
     const unsigned turns = turns_.count();
     is_cold_ = std::exchange(turns_seen_, turns) != turns;
     if (measures_) burst_began_real_ = real_time(CLOCK_MONOTONIC);
@@ -79,27 +79,27 @@ void Timekeeper::add_computation(Nanoseconds work) {
   charged_ = later(charged_, work);
   if (!is_cold_ || work > long_burst) work_since_poll_ = later(work_since_poll_, work);
   if (work > long_burst) idle_rounds_ = 0;
-  if (seat_->shares_cores) {
+  if (slot_->shares_cores) {
     unshared_work_ += work;
     if (unshared_work_ < real_work) return;
     turns_.hold();
-    turns_.hand_over(Errand::compute, std::exchange(unshared_work_, 0));
+    turns_.hand_over(Operation::compute, std::exchange(unshared_work_, 0));
     turns_.release();
     return;
   }
   burst_began_ = later(burst_began_, work);
-  seat_->computed = later(seat_->computed, work);
-  seat_->advance_clock(burst_began_);
+  slot_->computed = later(slot_->computed, work);
+  slot_->advance_clock(burst_began_);
 }
 
-Nanoseconds Timekeeper::now() const { return std::max(seat_->clock.load(), own.floor); }
+Nanoseconds Timekeeper::now() const { return std::max(slot_->clock.load(), own.floor); }
 
 Nanoseconds Timekeeper::read() {
   const Nanoseconds step = std::min(1 + own.idle_reads++ / reads_per_step, longest_read);
   if (!caller_leads()) return own.floor = now() + step;
   const Nanoseconds before = now();
   stop_measuring();
-  if (now() == before) seat_->advance_clock(before + step);
+  if (now() == before) slot_->advance_clock(before + step);
   resume_measuring();
   return now();
 }
@@ -112,7 +112,7 @@ void Timekeeper::reach(Nanoseconds time) {
   }
   // A signal handler or a callback must not wait inside another wait.
   if (own.depth > 1) {
-    seat_->advance_clock(time);
+    slot_->advance_clock(time);
     return;
   }
   turns_.wait(std::max(time, now() + 1), Turns::not_for_mail);
@@ -151,6 +151,6 @@ void Timekeeper::note_activity() {
   own.idle_reads = 0;
 }
 
-void Timekeeper::catch_up_with_caller() { seat_->advance_clock(own.floor); }
+void Timekeeper::catch_up_with_caller() { slot_->advance_clock(own.floor); }
 
 }  // namespace tutti::sim

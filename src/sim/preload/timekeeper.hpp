@@ -15,7 +15,7 @@ class Timekeeper {
   explicit constexpr Timekeeper(Turns& turns) : turns_(turns) {}
 
   /// The calling thread leads from now on.
-  void open(Stage stage, int rank);
+  void open(SharedSegment segment, int rank);
   void take_lead();
   bool caller_leads() const { return pthread_equal(leader_, pthread_self()) != 0; }
 
@@ -48,7 +48,7 @@ class Timekeeper {
   void add_computation(Nanoseconds work);
 
   Turns& turns_;
-  Seat* seat_ = nullptr;
+  RankSlot* slot_ = nullptr;
   bool measures_ = false;
   std::atomic<pthread_t> leader_{};
   // Since packets last moved.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sim/preload/hand_over.hpp"
 #include "sim/preload/real.hpp"
 
 namespace tutti::sim {
@@ -39,21 +40,21 @@ class Guard {
 
 }  // namespace
 
-void Turns::open(Stage stage, int rank) {
-  stage_ = stage;
+void Turns::open(SharedSegment segment, int rank) {
+  segment_ = segment;
   rank_ = rank;
   // The rank's previous program may have been killed while it waited.
-  if (stage_.seat(rank_).turn.value() == 0) stage_.knock(rank_);
-  await_turn();
+  if (segment_.slot(rank_).turn.value() == 0) segment_.request_wake(rank_);
+  await_turn(segment_.slot(rank_));
   has_turn_ = true;
-  turn_began_ = stage_.desk().now;
+  turn_began_ = segment_.request_block().now;
 }
 
 void Turns::hold() {
   const Guard guard(mutex_);
   ++holds_;
   while (!has_turn_) {
-    stage_.knock(rank_);
+    segment_.request_wake(rank_);
     pthread_cond_wait(&changed_, &mutex_);
   }
 }
@@ -64,13 +65,13 @@ void Turns::release() {
   pthread_cond_broadcast(&changed_);
 }
 
-void Turns::hand_over(Errand errand, Nanoseconds work) {
+void Turns::hand_over(Operation operation, Nanoseconds work) {
   const Guard guard(mutex_);
-  // Computing needs no MPI lock, so another thread may be in the middle of a letter.
-  while (!has_turn_ || (errand == Errand::compute && holds_ > 1))
+  // Computing needs no MPI lock, so another thread may be in the middle of a frame.
+  while (!has_turn_ || (operation == Operation::compute && holds_ > 1))
     pthread_cond_wait(&changed_, &mutex_);
-  stage_.desk().work = work;
-  exchange(errand);
+  segment_.request_block().work = work;
+  exchange(operation);
 }
 
 bool Turns::wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t missing_messages) {
@@ -78,7 +79,7 @@ bool Turns::wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t mis
   Waiter waiter{until, armed_value, missing_messages, questions_, waiters_};
   waiters_ = &waiter;
   // The scheduler has not heard what this thread waits for.
-  if (!has_turn_) stage_.knock(rank_);
+  if (!has_turn_) segment_.request_wake(rank_);
   for (Nanoseconds stood_back = 0; !is_over(waiter);) {
     if (!may_give_turn_away()) {
       pthread_cond_wait(&changed_, &mutex_);
@@ -98,22 +99,22 @@ bool Turns::wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t mis
 
 void Turns::wake_threads() {
   const Guard guard(mutex_);
-  if (!has_turn_) stage_.knock(rank_);
+  if (!has_turn_) segment_.request_wake(rank_);
   pthread_cond_broadcast(&changed_);
 }
 
 void Turns::leave() {
-  stage_.desk().errand = Errand::leave;
-  stage_.seat(rank_).turn.set(0);
-  stage_.header().bell.raise();
+  segment_.request_block().operation = Operation::leave;
+  segment_.slot(rank_).turn.set(0);
+  signal_scheduler(segment_);
 }
 
 bool Turns::is_over(const Waiter& waiter) const {
   if (turn_began_ >= waiter.until) return true;
   if (waiter.armed_value == not_for_mail) return false;
-  // With a hold, another thread is using the desk.
+  // With a hold, another thread is using the request block.
   return doorbell_.load()->word().load() != waiter.armed_value || waiter.questions != questions_ ||
-         (has_turn_ && holds_ == 0 && stage_.desk().has_mail());
+         (has_turn_ && holds_ == 0 && segment_.request_block().has_mail());
 }
 
 bool Turns::may_give_turn_away() const {
@@ -155,43 +156,38 @@ Nanoseconds Turns::stand_back_for_others() {
 }
 
 void Turns::give_turn_away() {
-  Desk& desk = stage_.desk();
-  desk.until = never;
-  desk.for_mail = false;
-  desk.missing_messages = waiters_->next == nullptr ? waiters_->missing_messages : 0;
+  RequestBlock& block = segment_.request_block();
+  block.until = never;
+  block.for_mail = false;
+  block.missing_messages = waiters_->next == nullptr ? waiters_->missing_messages : 0;
   for (const Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) {
-    desk.until = std::min(desk.until, waiter->until);
-    desk.for_mail |= waiter->armed_value != not_for_mail;
+    block.until = std::min(block.until, waiter->until);
+    block.for_mail |= waiter->armed_value != not_for_mail;
   }
-  exchange(Errand::wait);
+  exchange(Operation::wait);
 }
 
-void Turns::exchange(Errand errand) {
-  Desk& desk = stage_.desk();
-  desk.errand = errand;
+void Turns::exchange(Operation operation) {
+  RequestBlock& block = segment_.request_block();
+  block.operation = operation;
   has_turn_ = false;
-  stage_.seat(rank_).turn.set(0);
+  segment_.slot(rank_).turn.set(0);
   pthread_mutex_unlock(&mutex_);
-  stage_.header().bell.raise();
-  await_turn();
+  signal_scheduler(segment_);
+  await_turn(segment_.slot(rank_));
   pthread_mutex_lock(&mutex_);
   has_turn_ = true;
-  turn_began_ = desk.now;
+  turn_began_ = block.now;
   ++count_;
-  questioned_waiters_ = desk.questioned ? count_waiters() : 0;
-  if (desk.questioned) {
+  questioned_waiters_ = block.questioned ? count_waiters() : 0;
+  if (block.questioned) {
     ++questions_;
     answers_due_ = real_time(CLOCK_MONOTONIC) + longest_answer;
   }
-  if (platform::Doorbell* doorbell = doorbell_; doorbell != nullptr && desk.has_mail()) {
+  if (platform::Doorbell* doorbell = doorbell_; doorbell != nullptr && block.has_mail()) {
     doorbell->ring();
   }
   pthread_cond_broadcast(&changed_);
-}
-
-void Turns::await_turn() {
-  Futex& turn = stage_.seat(rank_).turn;
-  while (turn.value() == 0) turn.sleep_while(0);
 }
 
 }  // namespace tutti::sim

@@ -3,19 +3,19 @@
 #include <pthread.h>
 
 #include "platform/presence.hpp"
-#include "sim/stage.hpp"
+#include "sim/segment.hpp"
 
 namespace tutti::sim {
 
 /// Gives the rank's turn back to the scheduler when its threads wait, and gets it again.
 ///
 /// Any thread that waits may give the turn away, even while others run on, since they may be
-/// spinning for its result. One that then needs the turn knocks.
+/// spinning for its result. One that then needs the turn asks for it.
 class Turns {
  public:
   static constexpr std::uint32_t not_for_mail = 0;
 
-  void open(Stage stage, int rank);
+  void open(SharedSegment segment, int rank);
   void set_doorbell(platform::Doorbell& doorbell) { doorbell_ = &doorbell; }
   /// From now on, threads that are running get a moment to call MPI before the turn goes.
   void expect_other_threads() { other_threads_ = true; }
@@ -25,8 +25,8 @@ class Turns {
 
   void hold();
   void release();
-  /// Needs a hold. `work` is for Errand::compute.
-  void hand_over(Errand errand, Nanoseconds work = 0);
+  /// Needs a hold. `work` is for Operation::compute.
+  void hand_over(Operation operation, Nanoseconds work = 0);
 
   /// Returns at `until`, or earlier for mail or if the doorbell no longer holds `armed_value`. True
   /// if the rank is questioned instead.
@@ -50,10 +50,9 @@ class Turns {
   bool wait_for_answers();
   Nanoseconds stand_back_for_others();
   void give_turn_away();
-  void exchange(Errand errand);
-  void await_turn();
+  void exchange(Operation operation);
 
-  Stage stage_;
+  SharedSegment segment_;
   int rank_ = 0;
   std::atomic<platform::Doorbell*> doorbell_ = nullptr;
   std::atomic<bool> other_threads_ = false;

@@ -2,7 +2,7 @@
 
 #include "host/jobs/name_folder.hpp"
 #include "host/jobs/user_socket.hpp"
-#include "sim/guest.hpp"
+#include "sim/context.hpp"
 
 namespace tutti::sim {
 
@@ -11,7 +11,7 @@ namespace tutti::sim {
 class SimulatedOtherJobs final : public host::UserSockets {
  public:
   /// `names_folder` is the setting.
-  SimulatedOtherJobs(Guest& guest, platform::Transport& network, std::string names_folder);
+  SimulatedOtherJobs(RankContext& context, platform::Transport& network, std::string names_folder);
 
   platform::Transport& open_network(std::string_view /*peer_contact*/) override { return network_; }
   std::string own_contact() override;
@@ -26,8 +26,8 @@ class SimulatedOtherJobs final : public host::UserSockets {
  private:
   std::string prefix() const;
 
-  Guest& guest_;
-  Stage stage_;
+  RankContext& context_;
+  SharedSegment segment_;
   platform::Transport& network_;
   std::string names_folder_;
   std::optional<host::NameFolder> names_;

@@ -15,6 +15,7 @@
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
 #include "host/regions/regions.hpp"
+#include "sim/rank/offload.hpp"
 #include "sim/rank/other_jobs.hpp"
 #include "sim/rank/transport.hpp"
 
@@ -22,59 +23,61 @@ namespace tutti::sim {
 namespace {
 
 /// No two ranks share memory, not even on one host, where they talk over its loopback.
-class SeatBootstrap final : public platform::Bootstrap, public collective::CostModelSource {
+class SlotBootstrap final : public platform::Bootstrap,
+                            public collective::CostModelSource,
+                            public ProxyOffload {
  public:
-  explicit SeatBootstrap(Guest& guest)
-      : guest_(guest),
-        stage_(guest.stage()),
-        seat_(stage_.seat(guest.rank())),
-        hosts_(stage_.hosts()),
-        job_{.self = stage_.process_at(guest.rank(), ++seat_.round),
-             .size = seat_.job.size,
-             .app_number = seat_.job.first_seat > 0 ? host::inherited_app_number(0) : 0,
-             .universe_size = std::max(stage_.header().ranks, seat_.job.size),
-             .host_name = stage_.names() + seat_.host_name,
-             .host_count = seat_.job.hosts,
-             .network = stage_.names()} {
-    if (stage_.header().has_deputies && seat_.job.first_seat == 0)
-      job_.deputy = ProcessId{deputy_job, guest.rank()};
-    const os::FileIdentity output{stage_.header().output_device, stage_.header().output_inode};
+  explicit SlotBootstrap(RankContext& context)
+      : context_(context),
+        segment_(context.segment()),
+        slot_(segment_.slot(context.rank())),
+        hosts_(segment_.hosts()),
+        job_{.self = segment_.process_at(context.rank(), ++slot_.round),
+             .size = slot_.job.size,
+             .app_number = slot_.job.first_slot > 0 ? host::inherited_app_number(0) : 0,
+             .universe_size = std::max(segment_.header().ranks, slot_.job.size),
+             .host_name = segment_.names() + slot_.host_name,
+             .host_count = slot_.job.hosts,
+             .network = segment_.names()} {
+    if (segment_.header().has_proxies && slot_.job.first_slot == 0)
+      job_.proxy = ProcessId{proxy_job, context.rank()};
+    const os::FileIdentity output{segment_.header().output_device, segment_.header().output_inode};
     if (os::identify(fileno(stdout)) == output) host::buffer_output_by_line();
   }
 
-  SeatBootstrap(const SeatBootstrap&) = delete;
-  SeatBootstrap& operator=(const SeatBootstrap&) = delete;
-  // The guest goes on ringing the doorbell that lies there.
-  ~SeatBootstrap() override { memory_.leave_mapped(); }
+  SlotBootstrap(const SlotBootstrap&) = delete;
+  SlotBootstrap& operator=(const SlotBootstrap&) = delete;
+  // The context goes on ringing the doorbell that lies there.
+  ~SlotBootstrap() override { memory_.leave_mapped(); }
 
   const platform::JobInfo& job() const override { return job_; }
-  const collective::CostModel& cost_model() const override { return stage_.header().cost_model; }
-  int host_of(ProcessId process) const override { return hosts_[Stage::seat_of(process)]; }
+  const collective::CostModel& cost_model() const override { return segment_.header().cost_model; }
+  int host_of(ProcessId process) const override { return hosts_[SharedSegment::slot_of(process)]; }
   int node_rank_of(ProcessId process) const override {
     return process == job_.self ? 0 : undefined;
   }
   ProcessId process_at(int /*node_rank*/) const override { return job_.self; }
 
   platform::Segment& node_segment() override { return memory_; }
-  void set_active(bool active) override { seat_.active = active; }
+  void set_active(bool active) override { slot_.active = active; }
 
   [[noreturn]] void abort(int status, std::string_view message) override {
     (void)std::fflush(stdout);
     (void)std::fflush(stderr);
-    guest_.hold_desk();
-    Desk& desk = stage_.desk();
-    desk.status = host::wire::exit_status_for(status);
-    desk.text[message.copy(desk.text.data(), desk.text.size() - 1)] = '\0';
-    guest_.hand_over(Errand::abort);
+    context_.hold_turn();
+    RequestBlock& block = segment_.request_block();
+    block.status = host::wire::exit_status_for(status);
+    block.text[message.copy(block.text.data(), block.text.size() - 1)] = '\0';
+    context_.hand_over(Operation::abort);
     // Last, as it waits for each stream's lock, which a thread that reads may hold for ever.
     (void)std::fflush(nullptr);
     _exit(host::wire::exit_status_for(status));
   }
 
  private:
-  Guest& guest_;
-  Stage stage_;
-  Seat& seat_;
+  RankContext& context_;
+  SharedSegment segment_;
+  RankSlot& slot_;
   const int* hosts_;
   platform::JobInfo job_;
   host::NodeMemory memory_;
@@ -83,35 +86,35 @@ class SeatBootstrap final : public platform::Bootstrap, public collective::CostM
 /// A rank never spins: nothing can arrive while it has the turn.
 class TurnWaiting final : public platform::Waiting {
  public:
-  explicit TurnWaiting(Guest& guest) : guest_(guest) {}
+  explicit TurnWaiting(RankContext& context) : context_(context) {}
 
   bool crowded() const override { return false; }
 
   bool pause(platform::Presence& own, platform::Patience& /*patience*/) override {
-    guest_.arm(own.doorbell);
+    context_.arm(own.doorbell);
     return true;
   }
 
   void sleep(platform::Presence& /*own*/, platform::Patience& patience) override {
-    patience.questioned = guest_.await_mail(patience.armed_value, patience.missing_messages);
+    patience.questioned = context_.await_mail(patience.armed_value, patience.missing_messages);
   }
 
   bool give_way(platform::Presence& own, unsigned /*count*/) override {
-    const std::uint32_t armed_value = guest_.arm(own.doorbell);
-    if (guest_.give_way(armed_value)) question_polling();
+    const std::uint32_t armed_value = context_.arm(own.doorbell);
+    if (context_.give_way(armed_value)) question_polling();
     return own.doorbell.word().load() != armed_value;
   }
 
  private:
-  void wake(platform::Presence& /*other*/) override { guest_.wake_threads(); }
+  void wake(platform::Presence& /*other*/) override { context_.wake_threads(); }
 
-  Guest& guest_;
+  RankContext& context_;
 };
 
 /// The scheduler. It looks at the threads itself.
-class StageJudge final : public platform::Judge {
+class SchedulerJudge final : public platform::Judge {
  public:
-  explicit StageJudge(Guest& guest) : guest_(guest) {}
+  explicit SchedulerJudge(RankContext& context) : context_(context) {}
 
   bool is_present() const override { return true; }
   int this_thread() const override { return 0; }
@@ -120,69 +123,69 @@ class StageJudge final : public platform::Judge {
   }
 
   std::optional<std::string> take_question() override {
-    guest_.hold_desk();
-    const std::string question(guest_.stage().question().take());
-    guest_.release_desk();
+    context_.hold_turn();
+    const std::string question(context_.segment().question().take());
+    context_.release_turn();
     return question.empty() ? std::nullopt : std::optional(question);
   }
 
   bool hear(std::string_view testimony) override {
-    guest_.hold_desk();
-    guest_.stage().testimony().write(testimony);
-    guest_.release_desk();
+    context_.hold_turn();
+    context_.segment().testimony().write(testimony);
+    context_.release_turn();
     return true;
   }
 
  private:
-  Guest& guest_;
+  RankContext& context_;
 };
 
 /// The scheduler reads the notes when it next empties the outbox, so they cost no turn.
-class StageTopologyLog final : public platform::TopologyLog {
+class SegmentTopologyLog final : public platform::TopologyLog {
  public:
-  explicit StageTopologyLog(Guest& guest) : guest_(guest) {}
+  explicit SegmentTopologyLog(RankContext& context) : context_(context) {}
 
   void note(const platform::TopologyNote& note) override {
-    guest_.hold_desk();
-    guest_.stage().topology_notes().add(note);
-    guest_.release_desk();
+    context_.hold_turn();
+    context_.segment().topology_notes().add(note);
+    context_.release_turn();
   }
 
  private:
-  Guest& guest_;
+  RankContext& context_;
 };
 
 /// For the library's own use, which must take no time.
-class SeatClock final : public platform::Clock {
+class SlotClock final : public platform::Clock {
  public:
-  explicit SeatClock(const Seat& seat) : seat_(seat) {}
+  explicit SlotClock(const RankSlot& slot) : slot_(slot) {}
 
-  Nanoseconds now() override { return seat_.clock; }
+  Nanoseconds now() override { return slot_.clock; }
   Nanoseconds resolution() override { return 1; }
 
  private:
-  const Seat& seat_;
+  const RankSlot& slot_;
 };
 
 }  // namespace
 
 struct SimulatedPlatform::Parts {
-  Parts(Guest& guest, const Settings& settings)
-      : bootstrap(guest),
-        clock(guest.stage().seat(guest.rank())),
-        waiting(guest),
-        judge(guest),
-        topology_log(guest),
-        network(guest),
-        other_jobs(guest, network, settings.names_folder) {
-    if (guest.stage().header().logs_topologies) platform.topology_log = &topology_log;
+  Parts(RankContext& context, const Settings& settings)
+      : bootstrap(context),
+        clock(context.segment().slot(context.rank())),
+        waiting(context),
+        judge(context),
+        topology_log(context),
+        network(context),
+        other_jobs(context, network, settings.names_folder) {
+    if (context.segment().header().logs_topologies) platform.topology_log = &topology_log;
   }
 
-  SeatBootstrap bootstrap;
-  SeatClock clock;
+  SlotBootstrap bootstrap;
+  SlotClock clock;
   TurnWaiting waiting;
-  StageJudge judge;
-  StageTopologyLog topology_log;
+  SchedulerJudge judge;
+  SegmentTopologyLog topology_log;
   host::ThreadMutex mutex;
   SimulatedTransport network;
   host::ScotchPartitioner partitioner;
@@ -195,12 +198,13 @@ struct SimulatedPlatform::Parts {
 
 // A real job may be started from inside a simulated one.
 bool SimulatedPlatform::is_wanted() {
-  return std::getenv(stage_variable) != nullptr && std::getenv(host::wire::job_variable) == nullptr;
+  return std::getenv(segment_variable) != nullptr &&
+         std::getenv(host::wire::job_variable) == nullptr;
 }
 
 SimulatedPlatform::SimulatedPlatform() {
-  if (auto* find = reinterpret_cast<FindGuest*>(dlsym(RTLD_DEFAULT, find_guest_symbol))) {
-    guest_ = find(stage_signature, &obstacle_);
+  if (auto* find = reinterpret_cast<FindContext*>(dlsym(RTLD_DEFAULT, find_context_symbol))) {
+    context_ = find(segment_signature, &obstacle_);
   } else {
     obstacle_ =
         "the simulator's library is not loaded; pass LD_PRELOAD on to the program, which must be "
@@ -211,18 +215,18 @@ SimulatedPlatform::SimulatedPlatform() {
 SimulatedPlatform::~SimulatedPlatform() = default;
 
 const platform::Platform& SimulatedPlatform::join(const Settings& settings) {
-  if (guest_ == nullptr) fail(ErrorClass::other, "cannot join the simulation: {}", obstacle_);
-  if (guest_->stage().seat(guest_->rank()).member != getpid()) {
+  if (context_ == nullptr) fail(ErrorClass::other, "cannot join the simulation: {}", obstacle_);
+  if (context_->segment().slot(context_->rank()).mpi_process != getpid()) {
     fail(ErrorClass::other, "a simulated rank cannot call MPI in a process that it forked");
   }
-  parts_ = std::make_unique<Parts>(*guest_, settings);
+  parts_ = std::make_unique<Parts>(*context_, settings);
   return parts_->platform;
 }
 
-platform::Observer* SimulatedPlatform::observer() const { return guest_; }
+platform::Observer* SimulatedPlatform::observer() const { return context_; }
 
 Nanoseconds SimulatedPlatform::now() {
-  return guest_ != nullptr ? guest_->read_clock() : host::MonotonicClock().now();
+  return context_ != nullptr ? context_->read_clock() : host::MonotonicClock().now();
 }
 
 }  // namespace tutti::sim

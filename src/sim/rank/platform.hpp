@@ -9,7 +9,7 @@
 
 namespace tutti::sim {
 
-class Guest;
+class RankContext;
 
 /// The simulated machine, as the platform of this process's rank.
 class SimulatedPlatform final : public platform::Clock {
@@ -33,7 +33,7 @@ class SimulatedPlatform final : public platform::Clock {
  private:
   struct Parts;
 
-  Guest* guest_ = nullptr;
+  RankContext* context_ = nullptr;
   const char* obstacle_ = nullptr;
   std::unique_ptr<Parts> parts_;
 };

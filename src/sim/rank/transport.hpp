@@ -1,28 +1,28 @@
 #pragma once
 
 #include "platform/transport.hpp"
-#include "sim/guest.hpp"
+#include "sim/context.hpp"
 
 namespace tutti::sim {
 
-/// Carries packets through the stage's boxes. It never refuses one: when the outbox is full, the
+/// Carries packets through the segment's boxes. It never refuses one: when the outbox is full, the
 /// scheduler empties it.
 class SimulatedTransport final : public platform::Transport {
  public:
-  explicit SimulatedTransport(Guest& guest);
+  explicit SimulatedTransport(RankContext& context);
 
-  Abilities abilities() const override { return {.largest_bulk = Stage::largest_bulk}; }
+  Abilities abilities() const override { return {.largest_bulk = SharedSegment::largest_bulk}; }
   platform::Outlet claim(ProcessId to, Count bulk_bytes) override;
   void publish() override;
   platform::Arrival peek() override;
   void consume() override;
 
  private:
-  Guest& guest_;
-  Stage stage_;
-  Desk& desk_;
-  Seat& seat_;
-  int seats_;
+  RankContext& context_;
+  SharedSegment segment_;
+  RequestBlock& block_;
+  RankSlot& slot_;
+  int slots_;
   Count mapped_bytes_ = 0;  ///< Of the outbox, in this process.
   /// A copy, as the inbox is another rank's if handling the packet makes this one pause.
   platform::Packet opened_{};

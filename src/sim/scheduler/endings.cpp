@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "host/stillness.hpp"
 #include "sim/scheduler/scheduler.hpp"
 
 namespace tutti::sim {
@@ -12,35 +11,35 @@ namespace {
 constexpr Nanoseconds linger_time = 1'000'000;
 constexpr Count linger_ticks = 3;
 /// A rank that keeps the turn is looked at this often, and has stalled if it is asleep twice.
-constexpr Count stall_ticks = 5 * Cast::ticks_per_second;
+constexpr Count stall_ticks = 5 * Executor::ticks_per_second;
 constexpr std::size_t links_reported = 10;
 
 }  // namespace
 
 void Scheduler::read_news(std::optional<int> running) {
-  const Cast::News news = cast_.take_news(running);
+  const Executor::News news = executor_.take_news(running);
   ticks_ += news.ticks;
   if (news.stop) fail_at(now_, *news.stop);
   // A rank that was questioned for the picture may keep the turn, so the limit is heard again.
   if (news.timeout) timeout_ = news.timeout;
   if (news.timeout || news.wants_picture) survey_tick_ = std::min(survey_tick_, ticks_);
-  for (const Cast::Exit& exit : news.exits) on_exit(exit.rank, exit.wait_status);
+  for (const Executor::Exit& exit : news.exits) on_exit(exit.rank, exit.wait_status);
   is_over_ |= news.stop || ticks_ >= end_ticks_;
-  Header& header = stage_.header();
+  Header& header = segment_.header();
   header.now = now_;
   header.running_ranks = running_ranks_;
-  header.messages = post_.messages();
+  header.messages = router_.messages();
 }
 
 void Scheduler::on_exit(int rank, int wait_status) {
   // A rank that left early comes here twice.
-  if (std::exchange(players_[rank].state, State::ended) != State::ended) --running_ranks_;
-  ++players_[rank].version;
-  Seat& seat = stage_.seat(rank);
-  seat.turn.set(0);
-  failure_time_ = seat.clock;
+  if (std::exchange(ranks_[rank].phase, Phase::ended) != Phase::ended) --running_ranks_;
+  ++ranks_[rank].version;
+  RankSlot& slot = segment_.slot(rank);
+  slot.turn.set(0);
+  failure_time_ = slot.clock;
   supervisor_.rank_ended(
-      {rank - seat.job.first_seat, wait_status, seat.round, seat.active, seat.job.first_seat > 0});
+      {rank - slot.job.first_slot, wait_status, slot.round, slot.active, slot.job.first_slot > 0});
   failure_time_ = 0;
 }
 
@@ -62,14 +61,12 @@ void Scheduler::wind_down() {
 
 void Scheduler::watch_for_stall(int rank) {
   if (has_noted_stall_ || ticks_ - quiet_since_ < stall_ticks) return;
-  const Seat& seat = stage_.seat(rank);
-  const std::optional<host::Stillness> stillness =
-      host::Stillness::of(seat.member != 0 ? seat.member : seat.process);
+  const std::optional<host::Stillness> stillness = executor_.look_at_threads(rank);
   const bool is_asleep = stillness && stillness->all_asleep;
   quiet_since_ = ticks_;
   if (!std::exchange(was_asleep_, is_asleep) || !is_asleep) return;
   has_noted_stall_ = true;
-  cast_.say(
+  executor_.say(
       fmt::format("note: rank {} is waiting outside MPI. Simulated ranks run one at a time, so "
                   "none can wait for another through a pipe, a lock or shared memory",
                   rank));
@@ -78,19 +75,17 @@ void Scheduler::watch_for_stall(int rank) {
 /// Nothing is due. Either a thread will yet call MPI, or this is a deadlock.
 void Scheduler::stand_still() {
   if (wake_those_with_mail()) return;
-  Futex& bell = stage_.header().bell;
-  const std::uint32_t seen = bell.value();
-  const bool may_knock = may_a_thread_knock();
-  if (stage_.header().first_knocker != 0) return;
-  if (!may_knock) return report_deadlock();
-  if (!cast_.has_news()) bell.sleep_while(seen);
+  const bool may_request_wake = may_a_thread_wake();
+  if (segment_.header().first_wake_request != 0) return;
+  if (!may_request_wake) return report_deadlock();
+  executor_.await_event();
 }
 
 /// They were left asleep as their waits could not end yet, but may find an error in what they have.
 bool Scheduler::wake_those_with_mail() {
-  for (int rank = 0; rank < std::ssize(players_); ++rank) {
-    const Player& player = players_[rank];
-    if (player.state == State::waiting && player.for_mail && post_.has_mail(rank))
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    const RankState& state = ranks_[rank];
+    if (state.phase == Phase::waiting && state.for_mail && router_.has_mail(rank))
       wake_at(rank, now_);
   }
   return !ready_.empty() || next_alarm() != never;
@@ -98,12 +93,12 @@ bool Scheduler::wake_those_with_mail() {
 
 // Threads are looked at one by one, and might wake each other in between. So they count as stuck
 // only if none has run since the last look.
-bool Scheduler::may_a_thread_knock() {
+bool Scheduler::may_a_thread_wake() {
   Count switches = 0;
-  for (int rank = 0; rank < std::ssize(players_); ++rank) {
-    const Seat& seat = stage_.seat(rank);
-    if (!seat.may_knock || players_[rank].state == State::ended) continue;
-    const std::optional<host::Stillness> stillness = host::Stillness::of(seat.member);
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    const RankSlot& slot = segment_.slot(rank);
+    if (!slot.may_request_wake || ranks_[rank].phase == Phase::ended) continue;
+    const std::optional<host::Stillness> stillness = executor_.look_at_threads(rank);
     if (!stillness || !stillness->all_on_futexes || stillness->may_be_signalled) {
       still_switches_.reset();
       return true;
@@ -114,21 +109,21 @@ bool Scheduler::may_a_thread_knock() {
 }
 
 void Scheduler::sum_up() {
-  const auto ranks = static_cast<double>(players_.size());
-  for (int rank = 0; rank < std::ssize(players_); ++rank) {
-    const Seat& seat = stage_.seat(rank);
-    const bool has_ended = players_[rank].state == State::ended;
-    const Nanoseconds time = has_ended ? seat.clock.load() : std::max(seat.clock.load(), now_);
-    const Nanoseconds computed = std::min(seat.computed.load(), time);
+  const auto ranks = static_cast<double>(ranks_.size());
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    const RankSlot& slot = segment_.slot(rank);
+    const bool has_ended = ranks_[rank].phase == Phase::ended;
+    const Nanoseconds time = has_ended ? slot.clock.load() : std::max(slot.clock.load(), now_);
+    const Nanoseconds computed = std::min(slot.computed.load(), time);
     outcome_.time = std::max(outcome_.time, time);
     outcome_.computing_seconds += to_seconds(computed) / ranks;
-    outcome_.uncounted_seconds += to_seconds(seat.uncounted) / ranks;
+    outcome_.uncounted_seconds += to_seconds(slot.uncounted) / ranks;
     outcome_.waiting_seconds += to_seconds(time - computed) / ranks;
   }
-  outcome_.messages = post_.messages();
-  outcome_.bytes = post_.bytes();
+  outcome_.messages = router_.messages();
+  outcome_.bytes = router_.bytes();
   outcome_.busiest_links = network_.busiest_links(links_reported);
-  outcome_.topologies = post_.topologies().take_records();
+  outcome_.topologies = router_.topologies().take_records();
 }
 
 }  // namespace tutti::sim

@@ -25,11 +25,11 @@ struct Outcome {
   /// Means over the ranks. A rank waits, in MPI or asleep, whenever it does not compute.
   double computing_seconds = 0;
   double waiting_seconds = 0;
-  double uncounted_seconds = 0;  ///< As in Seat.
+  double uncounted_seconds = 0;  ///< As in RankSlot.
   Count messages = 0;
   Count bytes = 0;
   std::vector<LinkLoad> busiest_links;
-  std::vector<platform::TopologyRecord> topologies;  ///< By seat.
+  std::vector<platform::TopologyRecord> topologies;  ///< By slot.
 };
 
 }  // namespace tutti::sim

@@ -21,56 +21,56 @@ constexpr Count ranks_per_waited_tick = 32;
 
 /// Then a question changes nothing in the simulation.
 bool Scheduler::is_asleep_until_mail(int rank) {
-  const Player& player = players_[rank];
-  return player.state == State::waiting && player.for_mail && player.alarm == never &&
-         !stage_.seat(rank).may_knock && !post_.has_mail(rank);
+  const RankState& state = ranks_[rank];
+  return state.phase == Phase::waiting && state.for_mail && state.alarm == never &&
+         !segment_.slot(rank).may_request_wake && !router_.has_mail(rank);
 }
 
 void Scheduler::forget_testimony(int rank) {
-  Player& player = players_[rank];
-  player.last_turn = turns_;
-  player.last_tick = ticks_;
-  if (std::exchange(player.has_testified, false)) inquest_.hear({.rank = rank});
+  RankState& state = ranks_[rank];
+  state.last_turn = turns_;
+  state.last_tick = ticks_;
+  if (std::exchange(state.has_testified, false)) inquest_.hear({.rank = rank});
 }
 
 Testimony Scheduler::question(int rank, const diagnosis::Question& question) {
-  Player& player = players_[rank];
-  player.alarm = never;
-  ++player.version;
-  stage_.question().write(packed(question));
-  stage_.testimony().take();
-  play(rank, true);
-  stage_.question().take();
-  const std::string_view answer = stage_.testimony().take();
+  RankState& state = ranks_[rank];
+  state.alarm = never;
+  ++state.version;
+  segment_.question().write(packed(question));
+  segment_.testimony().take();
+  run_turn(rank, true);
+  segment_.question().take();
+  const std::string_view answer = segment_.testimony().take();
   Testimony testimony = answer.empty() ? Testimony() : unpacked<Testimony>(answer);
   testimony.rank = rank;
   for (diagnosis::Wait& wait : testimony.waits) {
     for (diagnosis::Need& need : wait.needs) {
-      if (need.kind != diagnosis::Need::Kind::deputy) continue;
+      if (need.kind != diagnosis::Need::Kind::proxy) continue;
       need.kind = diagnosis::Need::Kind::joint;
-      need.address.peer = deputies_.awaited_by(rank).value_or(undefined);
-      // No rank's balance counts the deputies' letters.
-      testimony.may_wake |= !question.suspects.empty() && !post_.deputies_are_idle();
+      need.address.peer = proxies_.awaited_by(rank).value_or(undefined);
+      // No rank's balance counts the proxies' frames.
+      testimony.may_wake |= !question.suspects.empty() && !router_.proxies_are_idle();
     }
   }
   return testimony;
 }
 
-/// Ranks go by their seats here, so those of spawned jobs follow the first job's.
-Testimony Scheduler::question_for_user(int rank, bool may_play) {
-  const Player& player = players_[rank];
-  if (player.state == State::ended) return {rank, Testimony::State::ended};
-  if (player.state == State::unborn) return {rank, Testimony::State::unborn};
-  if (player.state != State::waiting) return {rank, Testimony::State::running};
-  if (!player.for_mail) return {rank, Testimony::State::sleeping};
-  if (!may_play || is_over_) return {rank, Testimony::State::waiting};
+/// Ranks go by their slots here, so those of spawned jobs follow the first job's.
+Testimony Scheduler::question_for_user(int rank, bool may_run) {
+  const RankState& state = ranks_[rank];
+  if (state.phase == Phase::ended) return {rank, Testimony::State::ended};
+  if (state.phase == Phase::unborn) return {rank, Testimony::State::unborn};
+  if (state.phase != Phase::waiting) return {rank, Testimony::State::running};
+  if (!state.for_mail) return {rank, Testimony::State::sleeping};
+  if (!may_run || is_over_) return {rank, Testimony::State::waiting};
   // A rank that polls goes on afterwards.
   forget_testimony(rank);
   Testimony testimony = question(rank, {++questions_});
-  const int first_seat = stage_.seat(rank).job.first_seat;
+  const int first_slot = segment_.slot(rank).job.first_slot;
   for (diagnosis::Wait& wait : testimony.waits) {
     for (diagnosis::Need& need : wait.needs) {
-      if (need.address.peer >= 0) need.address.peer += first_seat;
+      if (need.address.peer >= 0) need.address.peer += first_slot;
     }
   }
   return testimony;
@@ -79,17 +79,17 @@ Testimony Scheduler::question_for_user(int rank, bool may_play) {
 /// Some ranks may be stuck while others poll or go on for ever.
 void Scheduler::look_for_partial_deadlock() {
   inquest_tick_ = ticks_;
-  const int ranks = stage_.header().ranks;
+  const int ranks = segment_.header().ranks;
   for (int rank = 0; rank < ranks && !is_over_; ++rank) {
-    Player& player = players_[rank];
-    const Count waited = ticks_ - player.last_tick - least_waited_ticks;
-    if (player.has_testified || waited < 0 || !is_asleep_until_mail(rank) ||
-        (turns_ - player.last_turn < waited_turns_per_rank * ranks &&
+    RankState& state = ranks_[rank];
+    const Count waited = ticks_ - state.last_tick - least_waited_ticks;
+    if (state.has_testified || waited < 0 || !is_asleep_until_mail(rank) ||
+        (turns_ - state.last_turn < waited_turns_per_rank * ranks &&
          waited < ranks / ranks_per_waited_tick)) {
       continue;
     }
     inquest_.hear(question(rank, {++questions_}));
-    player.has_testified = true;
+    state.has_testified = true;
   }
   if (!inquest_.has_news()) return;
   const std::optional<diagnosis::Question> suspicion = inquest_.suspect(++questions_);
@@ -106,14 +106,14 @@ void Scheduler::look_for_partial_deadlock() {
   }
 }
 
-void Scheduler::survey(bool may_play) {
+void Scheduler::survey(bool may_run) {
   survey_tick_ = never;
   diagnosis::Testimonies answers;
-  for (int rank = 0; rank < std::ssize(players_); ++rank) {
-    cast_.describe_places(answers[rank] = question_for_user(rank, may_play));
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    executor_.describe_places(answers[rank] = question_for_user(rank, may_run));
   }
   const std::string picture = diagnosis::describe_job(answers, static_cast<int>(answers.size()));
-  cast_.show(picture);
+  executor_.show(picture);
   if (!timeout_) return;
   if (outcome_.failure.empty()) outcome_.picture = picture;
   fail_at(now_, *timeout_);
@@ -122,8 +122,7 @@ void Scheduler::survey(bool may_play) {
 
 void Scheduler::report_deadlock() {
   diagnosis::Testimonies stuck;
-  for (int rank = 0; rank < std::ssize(players_); ++rank)
-    stuck[rank] = question_for_user(rank, true);
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) stuck[rank] = question_for_user(rank, true);
   end_in_deadlock(std::move(stuck));
 }
 
@@ -131,15 +130,15 @@ void Scheduler::end_in_deadlock(diagnosis::Testimonies stuck) {
   is_over_ = true;
   if (!outcome_.failure.empty()) return;
   for (auto& [rank, testimony] : stuck) {
-    cast_.describe_places(testimony);
+    executor_.describe_places(testimony);
     outcome_.deadlock.push_back({rank, diagnosis::state_of(testimony)});
   }
-  const std::string text = diagnosis::describe_deadlock(stuck, static_cast<int>(players_.size()));
+  const std::string text = diagnosis::describe_deadlock(stuck, static_cast<int>(ranks_.size()));
   fail_at(now_, {1, text.substr(0, text.find('\n'))});
   outcome_.picture = text.substr(outcome_.failure.size());
-  if (std::ssize(players_) > stage_.header().ranks) {
+  if (std::ssize(ranks_) > segment_.header().ranks) {
     outcome_.picture += fmt::format("\n  From rank {} on, these are the ranks of spawned jobs.",
-                                    stage_.header().ranks);
+                                    segment_.header().ranks);
   }
 }
 

@@ -12,14 +12,14 @@ constexpr Count ticks_for_turn = 5;
 
 }  // namespace
 
-Scheduler::Scheduler(Stage stage, Network& network, Cast& cast, Settings settings)
-    : stage_(stage),
+Scheduler::Scheduler(SharedSegment segment, Network& network, Executor& executor, Settings settings)
+    : segment_(segment),
       network_(network),
-      cast_(cast),
-      post_(stage, network, *this),
-      deputies_(stage, post_, std::move(settings)),
-      players_(static_cast<std::size_t>(stage.header().ranks)),
-      running_ranks_(stage.header().ranks) {
+      executor_(executor),
+      router_(segment, network, *this),
+      proxies_(segment, router_, std::move(settings)),
+      ranks_(static_cast<std::size_t>(segment.header().ranks)),
+      running_ranks_(segment.header().ranks) {
   for (int rank = 0; rank < running_ranks_; ++rank) ready_.push_back(rank);
 }
 
@@ -34,20 +34,21 @@ Outcome Scheduler::run() {
 }
 
 void Scheduler::step() {
-  if (cast_.has_news()) return read_news(std::nullopt);
-  if (stage_.header().first_knocker.load(std::memory_order_relaxed) != 0) answer_knocks();
-  deputies_.work();
+  if (executor_.has_news()) return read_news(std::nullopt);
+  if (segment_.header().first_wake_request.load(std::memory_order_relaxed) != 0)
+    serve_wake_requests();
+  proxies_.work();
   if (survey_tick_ != never) return survey(true);
   if (ticks_ > inquest_tick_) return look_for_partial_deadlock();
   if (!ready_.empty()) {
     const int rank = ready_.front();
     ready_.pop_front();
     // A rank that was moved to the front is in the queue twice.
-    if (players_[rank].state == State::unborn) cast_.start(rank);
-    if (players_[rank].state <= State::ready) play(rank);
+    if (ranks_[rank].phase == Phase::unborn) executor_.start(rank);
+    if (ranks_[rank].phase <= Phase::ready) run_turn(rank);
     return;
   }
-  const Nanoseconds time = std::min(next_alarm(), post_.next_time());
+  const Nanoseconds time = std::min(next_alarm(), router_.next_time());
   if (time > end_time_) {
     is_over_ = true;
   } else if (time == never) {
@@ -57,44 +58,44 @@ void Scheduler::step() {
   }
 }
 
-void Scheduler::play(int rank, bool questioned) {
-  Player& player = players_[rank];
-  Seat& seat = stage_.seat(rank);
-  Desk& desk = stage_.desk();
-  player.state = State::running;
+void Scheduler::run_turn(int rank, bool questioned) {
+  RankState& state = ranks_[rank];
+  RankSlot& slot = segment_.slot(rank);
+  RequestBlock& block = segment_.request_block();
+  state.phase = Phase::running;
   if (!questioned) {
     ++turns_;
     forget_testimony(rank);
   }
-  seat.advance_clock(now_);
-  desk.now = now_;
-  desk.questioned = questioned;
-  post_.deliver(rank, player.for_mail);
+  slot.advance_clock(now_);
+  block.now = now_;
+  block.questioned = questioned;
+  router_.deliver(rank, state.for_mail);
   quiet_since_ = ticks_;
   was_asleep_ = false;
   still_switches_.reset();
   do {
-    seat.turn.raise();
+    executor_.resume(rank);
   } while (await_turn_back(rank) && serve_at_once(rank));
   if (is_over_) return;
-  post_.clear_inbox(rank);
-  post_.collect(rank);
-  if (seat.job.first_seat == 0) supervisor_.rounds_opened(seat.round);
-  if (player.state != State::ended) file_errand(rank);
+  router_.clear_inbox(rank);
+  router_.collect(rank);
+  if (slot.job.first_slot == 0) supervisor_.rounds_opened(slot.round);
+  if (state.phase != Phase::ended) schedule_next(rank);
 }
 
-/// False if the errand ends the turn.
+/// False if the operation ends the turn.
 bool Scheduler::serve_at_once(int rank) {
-  Desk& desk = stage_.desk();
-  if (desk.errand == Errand::abort) {
-    desk.text.back() = '\0';
-    fail_at(stage_.seat(rank).clock, {desk.status, desk.text.data()});
-  } else if (desk.errand == Errand::fetch) {
-    post_.clear_inbox(rank);
-    post_.deliver(rank, true);
-  } else if (desk.errand == Errand::post) {
-    post_.collect(rank);
-  } else if (desk.errand == Errand::spawn) {
+  RequestBlock& block = segment_.request_block();
+  if (block.operation == Operation::abort) {
+    block.text.back() = '\0';
+    fail_at(segment_.slot(rank).clock, {block.status, block.text.data()});
+  } else if (block.operation == Operation::fetch) {
+    router_.clear_inbox(rank);
+    router_.deliver(rank, true);
+  } else if (block.operation == Operation::flush) {
+    router_.collect(rank);
+  } else if (block.operation == Operation::spawn) {
     spawn_for(rank);
   } else {
     return false;
@@ -104,69 +105,64 @@ bool Scheduler::serve_at_once(int rank) {
 
 /// The new processes start at their parent's time.
 void Scheduler::spawn_for(int rank) {
-  Desk& desk = stage_.desk();
-  const auto bytes = static_cast<std::size_t>(std::min(desk.request_bytes, Stage::box_bytes));
-  const std::string refusal = cast_.spawn(rank, {stage_.request(), bytes});
-  desk.text[refusal.copy(desk.text.data(), desk.text.size() - 1)] = '\0';
-  post_.admit_newcomers();
-  const Seat& parent = stage_.seat(rank);
-  while (std::ssize(players_) < stage_.header().taken_seats) {
-    Seat& seat = stage_.seat(static_cast<int>(players_.size()));
-    seat.round = parent.round - 1;
-    seat.advance_clock(parent.clock);
-    ready_.push_back(static_cast<int>(players_.size()));
-    players_.emplace_back();
+  RequestBlock& block = segment_.request_block();
+  const auto bytes =
+      static_cast<std::size_t>(std::min(block.request_bytes, SharedSegment::box_bytes));
+  const std::string refusal = executor_.spawn(rank, {segment_.request(), bytes});
+  block.text[refusal.copy(block.text.data(), block.text.size() - 1)] = '\0';
+  router_.admit_newcomers();
+  const RankSlot& parent = segment_.slot(rank);
+  while (std::ssize(ranks_) < segment_.header().taken_slots) {
+    RankSlot& slot = segment_.slot(static_cast<int>(ranks_.size()));
+    slot.round = parent.round - 1;
+    slot.advance_clock(parent.clock);
+    ready_.push_back(static_cast<int>(ranks_.size()));
+    ranks_.emplace_back();
     ++running_ranks_;
   }
 }
 
 /// False if the rank has ended instead, or the simulation has.
 bool Scheduler::await_turn_back(int rank) {
-  Futex& bell = stage_.header().bell;
-  while (true) {
-    const std::uint32_t seen = bell.value();
-    if (stage_.seat(rank).turn.value() == 0) return true;
-    if (!cast_.has_news()) {
-      bell.sleep_while(seen);
-      continue;
-    }
+  while (!executor_.await_turn(rank)) {
     read_news(rank);
     if (survey_tick_ != never && ticks_ - survey_tick_ > ticks_for_turn) survey(false);
-    if (is_over_ || players_[rank].state == State::ended) return false;
+    if (is_over_ || ranks_[rank].phase == Phase::ended) return false;
     watch_for_stall(rank);
   }
+  return true;
 }
 
-void Scheduler::file_errand(int rank) {
-  Player& player = players_[rank];
-  const Desk& desk = stage_.desk();
-  const Nanoseconds own_time = stage_.seat(rank).clock;
-  player.for_mail = desk.errand == Errand::wait && desk.for_mail;
-  if (desk.errand == Errand::leave) {
+void Scheduler::schedule_next(int rank) {
+  RankState& state = ranks_[rank];
+  const RequestBlock& block = segment_.request_block();
+  const Nanoseconds own_time = segment_.slot(rank).clock;
+  state.for_mail = block.operation == Operation::wait && block.for_mail;
+  if (block.operation == Operation::leave) {
     on_exit(rank, 0);
-  } else if (desk.errand == Errand::wait) {
-    player.state = State::waiting;
-    player.missing_messages = desk.missing_messages;
-    const bool is_served = player.for_mail && post_.has_mail(rank, player.missing_messages);
-    if (is_served || desk.until != never) wake_at(rank, is_served ? own_time : desk.until);
-  } else if (desk.errand == Errand::compute) {
-    player.state = State::computing;
-    player.work = desk.work;
-    alarms_.add(std::max(own_time, now_), {rank, player.version});
+  } else if (block.operation == Operation::wait) {
+    state.phase = Phase::waiting;
+    state.missing_messages = block.missing_messages;
+    const bool is_served = state.for_mail && router_.has_mail(rank, state.missing_messages);
+    if (is_served || block.until != never) wake_at(rank, is_served ? own_time : block.until);
+  } else if (block.operation == Operation::compute) {
+    state.phase = Phase::computing;
+    state.work = block.work;
+    alarms_.add(std::max(own_time, now_), {rank, state.version});
   } else {
-    player.state = State::pausing;
+    state.phase = Phase::pausing;
     // Behind the receiver that it has just served, and before other senders fill the memory.
     if (own_time > now_) return wake_at(rank, own_time);
-    player.state = State::ready;
+    state.phase = Phase::ready;
     ready_.insert(ready_.begin() + (ready_.empty() ? 0 : 1), rank);
   }
 }
 
 void Scheduler::make_ready(int rank, bool first) {
-  Player& player = players_[rank];
-  player.state = State::ready;
-  player.alarm = never;
-  ++player.version;
+  RankState& state = ranks_[rank];
+  state.phase = Phase::ready;
+  state.alarm = never;
+  ++state.version;
   if (first) {
     ready_.push_front(rank);
   } else {
@@ -176,60 +172,60 @@ void Scheduler::make_ready(int rank, bool first) {
 
 /// Unless it is to wake earlier. No rank wakes before its own time.
 void Scheduler::wake_at(int rank, Nanoseconds time, bool first) {
-  Player& player = players_[rank];
-  time = std::max(time, stage_.seat(rank).clock.load());
+  RankState& state = ranks_[rank];
+  time = std::max(time, segment_.slot(rank).clock.load());
   if (time <= now_) {
     make_ready(rank, first);
-  } else if (time < player.alarm) {
-    player.alarm = time;
-    alarms_.add(time, {rank, ++player.version});
+  } else if (time < state.alarm) {
+    state.alarm = time;
+    alarms_.add(time, {rank, ++state.version});
   }
 }
 
 void Scheduler::on_mail(int rank, bool streamed) {
-  const Player& player = players_[rank];
-  if (player.state == State::waiting && player.for_mail) {
-    if (post_.has_mail(rank, player.missing_messages)) wake_at(rank, now_, streamed);
-  } else if (player.state == State::ready && streamed) {
+  const RankState& state = ranks_[rank];
+  if (state.phase == Phase::waiting && state.for_mail) {
+    if (router_.has_mail(rank, state.missing_messages)) wake_at(rank, now_, streamed);
+  } else if (state.phase == Phase::ready && streamed) {
     ready_.push_front(rank);
   }
 }
 
 void Scheduler::on_computed(int rank) {
-  if (players_[rank].state != State::computing) return;
-  Seat& seat = stage_.seat(rank);
-  seat.computed += std::max<Nanoseconds>(now_ - seat.clock, 0);
+  if (ranks_[rank].phase != Phase::computing) return;
+  RankSlot& slot = segment_.slot(rank);
+  slot.computed += std::max<Nanoseconds>(now_ - slot.clock, 0);
   make_ready(rank);
 }
 
 Nanoseconds Scheduler::next_alarm() {
   const auto is_void = [this](const Alarm& alarm) {
-    return alarm.version != players_[alarm.rank].version;
+    return alarm.version != ranks_[alarm.rank].version;
   };
-  if (alarms_.size() > 2 * players_.size() + 64) alarms_.remove_if(is_void);
+  if (alarms_.size() > 2 * ranks_.size() + 64) alarms_.remove_if(is_void);
   while (alarms_.size() > 0 && is_void(alarms_.next())) alarms_.take_next();
   return alarms_.next_time();
 }
 
 void Scheduler::advance_to(Nanoseconds time) {
   now_ = time;
-  post_.advance(time);
+  router_.advance(time);
   while (next_alarm() <= time) {
     const int rank = alarms_.take_next().rank;
-    if (players_[rank].state == State::computing) {
-      post_.compute(rank, players_[rank].work);
+    if (ranks_[rank].phase == Phase::computing) {
+      router_.compute(rank, ranks_[rank].work);
     } else {
       make_ready(rank);
     }
   }
 }
 
-void Scheduler::answer_knocks() {
-  for (int next = stage_.header().first_knocker.exchange(0); next != 0;) {
+void Scheduler::serve_wake_requests() {
+  for (int next = segment_.header().first_wake_request.exchange(0); next != 0;) {
     const int rank = next - 1;
-    next = stage_.seat(rank).next_knocker;
-    stage_.seat(rank).knocking = false;
-    if (players_[rank].state == State::waiting) wake_at(rank, now_);
+    next = segment_.slot(rank).next_wake_request;
+    segment_.slot(rank).wants_wake = false;
+    if (ranks_[rank].phase == Phase::waiting) wake_at(rank, now_);
   }
 }
 

@@ -3,10 +3,10 @@
 #include <deque>
 
 #include "diagnosis/inquest.hpp"
-#include "sim/scheduler/cast.hpp"
-#include "sim/scheduler/deputies.hpp"
+#include "sim/scheduler/executor.hpp"
 #include "sim/scheduler/outcome.hpp"
-#include "sim/scheduler/post.hpp"
+#include "sim/scheduler/proxies.hpp"
+#include "sim/scheduler/router.hpp"
 
 namespace tutti::sim {
 
@@ -14,27 +14,27 @@ namespace tutti::sim {
 ///
 /// A rank keeps the turn until it waits, so its clock may run ahead of the scheduler's. What it has
 /// sent meanwhile leaves at the time of sending, and it is not woken before its own time.
-class Scheduler final : Post::Listener {
+class Scheduler final : Router::Listener {
  public:
   /// `settings` are the ranks'.
-  Scheduler(Stage stage, Network& network, Cast& cast, Settings settings);
+  Scheduler(SharedSegment segment, Network& network, Executor& executor, Settings settings);
 
   /// Returns when all ranks have ended, or the rest are to be killed.
   Outcome run();
 
  private:
-  enum class State : std::uint8_t {
+  enum class Phase : std::uint8_t {
     unborn,
     ready,
     running,
-    waiting,    ///< For a time or for mail, and a knock wakes it too.
+    waiting,    ///< For a time or for mail, and a wake request wakes it too.
     pausing,    ///< For its own time.
     computing,  ///< On shared cores.
     ended,
   };
 
-  struct Player {
-    State state = State::unborn;
+  struct RankState {
+    Phase phase = Phase::unborn;
     bool for_mail = false;
     std::uint32_t missing_messages = 0;
     std::uint32_t version = 0;  ///< Tells current alarms from void ones.
@@ -54,16 +54,16 @@ class Scheduler final : Post::Listener {
   void on_computed(int rank) override;
 
   void step();
-  void play(int rank, bool questioned = false);
+  void run_turn(int rank, bool questioned = false);
   bool await_turn_back(int rank);
   bool serve_at_once(int rank);
   void spawn_for(int rank);
-  void file_errand(int rank);
+  void schedule_next(int rank);
   void make_ready(int rank, bool first = false);
   void wake_at(int rank, Nanoseconds time, bool first = false);
   Nanoseconds next_alarm();
   void advance_to(Nanoseconds time);
-  void answer_knocks();
+  void serve_wake_requests();
 
   void read_news(std::optional<int> running);
   void on_exit(int rank, int wait_status);
@@ -73,26 +73,26 @@ class Scheduler final : Post::Listener {
   void watch_for_stall(int rank);
   void stand_still();
   bool wake_those_with_mail();
-  bool may_a_thread_knock();
+  bool may_a_thread_wake();
   void sum_up();
 
   bool is_asleep_until_mail(int rank);
   void forget_testimony(int rank);
   diagnosis::Testimony question(int rank, const diagnosis::Question& question);
-  diagnosis::Testimony question_for_user(int rank, bool may_play);
+  diagnosis::Testimony question_for_user(int rank, bool may_run);
   void look_for_partial_deadlock();
-  void survey(bool may_play);
+  void survey(bool may_run);
   void report_deadlock();
   void end_in_deadlock(diagnosis::Testimonies stuck);
 
-  Stage stage_;
+  SharedSegment segment_;
   Network& network_;
-  Cast& cast_;
-  Post post_;
-  Deputies deputies_;
-  std::deque<Player> players_;  ///< By seat. A reference to one outlasts a spawn.
+  Executor& executor_;
+  Router router_;
+  Proxies proxies_;
+  std::deque<RankState> ranks_;  ///< By slot. A reference to one outlasts a spawn.
   std::deque<int> ready_;
-  Agenda<Alarm> alarms_;
+  EventQueue<Alarm> alarms_;
   Nanoseconds now_ = 0;
   int running_ranks_;
   Outcome outcome_;
@@ -109,9 +109,10 @@ class Scheduler final : Post::Listener {
        .end_job = [this](const launch::Failure&) { wind_down(); }}};
   bool was_asleep_ = false;
   bool has_noted_stall_ = false;
-  std::optional<Count> still_switches_;  ///< At the last look at threads that might knock.
+  std::optional<Count>
+      still_switches_;  ///< At the last look at threads that might ask for the turn.
 
-  diagnosis::Inquest inquest_{stage_.header().ranks};
+  diagnosis::Inquest inquest_{segment_.header().ranks};
   std::uint64_t questions_ = 0;
   Count turns_ = 0;
   Count inquest_tick_ = 0;

@@ -24,11 +24,11 @@ bool is_among_neighbours(collective::Kind kind) {
 
 }  // namespace
 
-void TopologyTally::hear(int seat, platform::TopologyNotes& notes) {
+void TopologyTally::hear(int slot, platform::TopologyNotes& notes) {
   if (notes.empty()) return;
   for (platform::TopologyNote& note : notes.read()) {
     topologies_[note.communicator] = note.topology;
-    if (note.part) record_of(seat).notes.push_back(std::move(note));
+    if (note.part) record_of(slot).notes.push_back(std::move(note));
   }
   notes.clear();
 }
@@ -53,9 +53,9 @@ void TopologyTally::count_if_kept(int from, int to, const platform::Packet& pack
   }
 }
 
-platform::TopologyRecord& TopologyTally::record_of(int seat) {
-  if (seat >= std::ssize(records_)) records_.resize(seat + 1);
-  return records_[seat];
+platform::TopologyRecord& TopologyTally::record_of(int slot) {
+  if (slot >= std::ssize(records_)) records_.resize(slot + 1);
+  return records_[slot];
 }
 
 }  // namespace tutti::sim

@@ -12,18 +12,18 @@ namespace tutti::sim {
 class TopologyTally {
  public:
   /// Takes the notes of the rank that has had the turn.
-  void hear(int seat, platform::TopologyNotes& notes);
+  void hear(int slot, platform::TopologyNotes& notes);
 
   void count(int from, int to, const platform::Packet& packet) {
     if (!topologies_.empty()) count_if_kept(from, to, packet);
   }
 
-  /// By seat. It may end before the last.
+  /// By slot. It may end before the last.
   std::vector<platform::TopologyRecord> take_records() { return std::move(records_); }
 
  private:
   void count_if_kept(int from, int to, const platform::Packet& packet);
-  platform::TopologyRecord& record_of(int seat);
+  platform::TopologyRecord& record_of(int slot);
 
   std::unordered_map<ContextId, ContextId> topologies_;  ///< By communicator.
   std::vector<platform::TopologyRecord> records_;

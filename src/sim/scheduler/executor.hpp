@@ -6,19 +6,20 @@
 #include <vector>
 
 #include "diagnosis/testimony.hpp"
+#include "host/stillness.hpp"
 #include "launch/supervision/supervisor.hpp"
 
 namespace tutti::sim {
 
-/// The processes that play the ranks, as the scheduler sees them.
-class Cast {
+/// Runs the ranks for the scheduler: as processes, or as fibers in its own.
+class Executor {
  public:
   struct Exit {
     int rank;
     int wait_status;
   };
 
-  /// What has happened outside the simulation. Each thing also rings the stage's bell.
+  /// What has happened outside the simulation.
   struct News {
     std::vector<Exit> exits;
     std::optional<launch::Failure> stop;     ///< The simulation is to end at once.
@@ -30,7 +31,16 @@ class Cast {
 
   /// Precedes the rank's first turn.
   virtual void start(int rank) = 0;
-  /// Seats the job that a rank asks for, after all others. Returns why it cannot, or nothing.
+  /// Gives the rank the turn.
+  virtual void resume(int rank) = 0;
+  /// True when the rank has given the turn back, and false if there is news first.
+  virtual bool await_turn(int rank) = 0;
+  /// Returns when there is news or a wake request, or earlier.
+  virtual void await_event() = 0;
+  /// What the kernel says of the rank's threads. Nothing if it cannot be asked.
+  virtual std::optional<host::Stillness> look_at_threads(int rank) const = 0;
+  /// Gives slots to the job that a rank asks for, after all others. Returns why it cannot, or
+  /// nothing.
   virtual std::string spawn(int parent, std::string_view request) = 0;
   virtual bool has_news() const = 0;
   /// `running` is the rank that has the turn, if one has.
@@ -44,7 +54,7 @@ class Cast {
   virtual void describe_places(diagnosis::Testimony& testimony) = 0;
 
  protected:
-  ~Cast() = default;
+  ~Executor() = default;
 };
 
 }  // namespace tutti::sim

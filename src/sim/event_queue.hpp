@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/stage.hpp"
+#include "sim/segment.hpp"
 
 namespace tutti::sim {
 
 /// Things that are due at some time. Those due at once come in the order of their entry.
 template <class Item>
-class Agenda {
+class EventQueue {
  public:
   std::size_t size() const { return entries_.size(); }
   Nanoseconds next_time() const { return entries_.empty() ? never : entries_.front().time; }

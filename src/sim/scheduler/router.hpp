@@ -9,7 +9,7 @@
 
 namespace tutti::sim {
 
-/// Carries letters from one rank's outbox to another's inbox, in simulated time.
+/// Carries frames from one rank's outbox to another's inbox, in simulated time.
 ///
 /// The model's figures are those of whole messages, handshake included, so only data takes time. An
 /// eager message takes its time on the way. In a rendezvous, it is the clear to send
@@ -17,7 +17,7 @@ namespace tutti::sim {
 /// send ends when its transfer does, and its data is never all held here.
 ///
 /// What is undelivered at the end is left to the end of the process.
-class Post {
+class Router {
  public:
   /// Hears of what happens at the time that `advance` or `collect` is at.
   class Listener {
@@ -30,10 +30,10 @@ class Post {
     ~Listener() = default;
   };
 
-  Post(Stage stage, Network& network, Listener& listener);
+  Router(SharedSegment segment, Network& network, Listener& listener);
 
-  /// Follows the seating of a spawned job.
-  void admit_newcomers() { mailboxes_.resize(stage_.header().taken_seats); }
+  /// Follows the start of a spawned job.
+  void admit_newcomers() { mailboxes_.resize(segment_.header().taken_slots); }
 
   /// Fills the inbox for a rank that gets the turn, if `wanted`; if not, only says what waits.
   void deliver(int rank, bool wanted);
@@ -44,19 +44,19 @@ class Post {
   /// Whether so many whole messages wait, or anything that needs an answer.
   bool has_mail(int rank, std::uint32_t messages = 1);
 
-  /// Sends a deputy's letter.
-  void send(int from, const Letter& letter);
+  /// Sends a proxy's frame.
+  void send(int from, const Frame& frame);
   struct Opened {
-    int rank = 0;                     ///< Whose deputy it is for.
-    const std::byte* bulk = nullptr;  ///< Valid until the next letter is opened.
+    int rank = 0;                     ///< Whose proxy it is for.
+    const std::byte* bulk = nullptr;  ///< Valid until the next frame is opened.
 
     explicit operator bool() const { return bulk != nullptr; }
   };
-  /// Takes the oldest letter to any deputy.
-  Opened open_for_deputy(Letter& letter);
+  /// Takes the oldest frame to any proxy.
+  Opened open_for_proxy(Frame& frame);
 
-  /// Whether no letter to or from a deputy is under way or unread.
-  bool deputies_are_idle() const { return deputy_parcels_ == 0; }
+  /// Whether no frame to or from a proxy is under way or unread.
+  bool proxies_are_idle() const { return proxy_frames_ == 0; }
 
   /// Lets the rank compete for its host's cores, from now on.
   void compute(int rank, Nanoseconds work);
@@ -70,9 +70,9 @@ class Post {
   TopologyTally& topologies() { return topologies_; }
 
  private:
-  /// A letter's copy, which follows it in memory.
-  struct Parcel {
-    Parcel* next;
+  /// A frame's copy, which follows it in memory.
+  struct Transit {
+    Transit* next;
     Count size;
     Count timed_bytes;
     int from, to, round;
@@ -81,46 +81,46 @@ class Post {
   };
 
   struct Queue {
-    Parcel* first = nullptr;
-    Parcel* last = nullptr;
+    Transit* first = nullptr;
+    Transit* last = nullptr;
 
-    void push(Parcel* parcel);
-    Parcel* pop();
+    void push(Transit* transit);
+    Transit* pop();
   };
 
   struct Mailbox : Queue {
-    std::uint32_t parcels = 0;
+    std::uint32_t frames = 0;
     Count bytes = 0;
     bool is_urgent = false;
 
-    void add(Parcel* parcel);
-    Parcel* take();
+    void add(Transit* transit);
+    Transit* take();
   };
 
-  machine::HostId host_of(int address) const { return stage_.hosts()[address % seats_]; }
-  void discard(Parcel* parcel);
+  machine::HostId host_of(int address) const { return segment_.hosts()[address % slots_]; }
+  void discard(Transit* transit);
   void admit_early_mail(int rank);
-  void depart(Parcel* parcel);
-  void arrive(Parcel* parcel);
-  void put_in_mailbox(Parcel* parcel);
+  void depart(Transit* transit);
+  void arrive(Transit* transit);
+  void put_in_mailbox(Transit* transit);
 
-  Stage stage_;
-  int seats_;
+  SharedSegment segment_;
+  int slots_;
   Heap heap_;
   Network& network_;
   Listener& listener_;
   Nanoseconds now_ = 0;
-  Agenda<Parcel*> departures_;
-  Agenda<Parcel*> arrivals_;
-  /// By pair of ranks, the parcels under way that must not overtake each other.
+  EventQueue<Transit*> departures_;
+  EventQueue<Transit*> arrivals_;
+  /// By pair of ranks, the frames under way that must not overtake each other.
   FlatMap<Queue> in_order_;
   std::vector<Mailbox> mailboxes_;
-  Queue for_deputies_;
-  Parcel* opened_ = nullptr;
+  Queue for_proxies_;
+  Transit* opened_ = nullptr;
   /// By rank, what came for a program that it has yet to start.
-  std::unordered_map<int, std::vector<Parcel*>> early_;
+  std::unordered_map<int, std::vector<Transit*>> early_;
   std::vector<Network::Token> ended_;
-  Count deputy_parcels_ = 0;
+  Count proxy_frames_ = 0;
   TopologyTally topologies_;
   Count messages_ = 0;
   Count bytes_ = 0;

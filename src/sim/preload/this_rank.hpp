@@ -1,31 +1,33 @@
 #pragma once
 
-#include "sim/guest.hpp"
+#include "sim/context.hpp"
 #include "sim/preload/timekeeper.hpp"
 
 namespace tutti::sim {
 
-/// This process, as a rank of the simulation. It takes its seat when it has the MPI library, so a
+/// This process, as a rank of the simulation. It takes its slot when it has the MPI library, so a
 /// wrapper script and its other commands keep real time.
-class Member final : public Guest {
+class ThisRank final : public RankContext {
  public:
   /// Null, or the reason why the process cannot be the rank.
-  const char* take_seat(Stage stage, int rank);
-  bool is_seated() const { return seated_.load(std::memory_order_acquire); }
+  const char* attach(SharedSegment segment, int rank);
+  bool is_attached() const { return attached_.load(std::memory_order_acquire); }
   /// In the child of a fork.
-  void leave_seat();
+  void detach();
 
+  /// Counts what the program has computed since its last call.
+  void finish();
   /// At the very end of a successful exit. False if the scheduler has to see the process end.
   bool leave_early();
 
   Timekeeper& timekeeper() { return timekeeper_; }
 
-  Stage stage() const override { return stage_; }
+  SharedSegment segment() const override { return segment_; }
   int rank() const override { return rank_; }
   Nanoseconds read_clock() override { return timekeeper_.read(); }
-  void hold_desk() override;
-  void release_desk() override { turns_.release(); }
-  void hand_over(Errand errand) override { turns_.hand_over(errand); }
+  void hold_turn() override;
+  void release_turn() override { turns_.release(); }
+  void hand_over(Operation operation) override { turns_.hand_over(operation); }
   std::uint32_t arm(platform::Doorbell& doorbell) override;
   bool await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) override;
   bool give_way(std::uint32_t armed_value) override;
@@ -38,26 +40,26 @@ class Member final : public Guest {
   void on_start(bool other_threads, bool at_once) override;
 
  private:
-  void require_seat() const;
+  void require_attachment() const;
 
-  Stage stage_;
+  SharedSegment segment_;
   int rank_ = 0;
-  std::atomic<bool> seated_ = false;
+  std::atomic<bool> attached_ = false;
   bool is_forked_child_ = false;
   std::atomic<int> empty_looks_ = 0;  ///< Since the last wait.
   Turns turns_;
   Timekeeper timekeeper_{turns_};
 };
 
-[[gnu::visibility("hidden")]] extern constinit Member member;
+[[gnu::visibility("hidden")]] extern constinit ThisRank this_rank;
 
 /// Leaves the time of a scope out of the program's computing.
 class Unmeasured {
  public:
-  Unmeasured() { member.timekeeper().stop_measuring(); }
+  Unmeasured() { this_rank.timekeeper().stop_measuring(); }
   Unmeasured(const Unmeasured&) = delete;
   Unmeasured& operator=(const Unmeasured&) = delete;
-  ~Unmeasured() { member.timekeeper().resume_measuring(); }
+  ~Unmeasured() { this_rank.timekeeper().resume_measuring(); }
 };
 
 }  // namespace tutti::sim

@@ -1,9 +1,9 @@
-#include "sim/driver/stage_file.hpp"
+#include "sim/driver/segment_file.hpp"
 
 #include <sys/mman.h>
 
 #include "base/error.hpp"
-#include "sim/driver/seating.hpp"
+#include "sim/driver/slot_table.hpp"
 #include "sim/network/calibration.hpp"
 
 namespace tutti::sim {
@@ -18,12 +18,13 @@ Nanoseconds real_date() {
 
 }  // namespace
 
-StageFile::StageFile(const SimPlan& plan, const SimOptions& options)
+SegmentFile::SegmentFile(const SimPlan& plan, const SimOptions& options)
     : file_(os::checked_descriptor(memfd_create("tutti-simulation", MFD_CLOEXEC),
                                    "make the simulation's memory")) {
-  const int seats = plan.size() + Stage::spare_seats;
-  bytes_ = static_cast<std::size_t>(Stage::bytes_for(seats, Seating::name_bytes_for(plan)));
-  const Count file_bytes = Stage::fold_bytes + static_cast<Count>(bytes_);
+  const int slots = plan.size() + SharedSegment::spare_slots;
+  bytes_ =
+      static_cast<std::size_t>(SharedSegment::bytes_for(slots, SlotTable::name_bytes_for(plan)));
+  const Count file_bytes = SharedSegment::fold_bytes + static_cast<Count>(bytes_);
   if (file_bytes > os::file_size_limit()) {
     fail(ErrorClass::other,
          "the simulation needs a sparse file of {} MiB, more than `ulimit -f` allows",
@@ -32,24 +33,24 @@ StageFile::StageFile(const SimPlan& plan, const SimOptions& options)
   if (ftruncate(file_.get(), file_bytes) != 0) {
     os::fail_to("size the simulation's memory");
   }
-  start_ =
-      mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), Stage::fold_bytes);
+  start_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(),
+                SharedSegment::fold_bytes);
   if (start_ == MAP_FAILED) os::fail_to("map the simulation's memory (see `ulimit -v`)");
 
-  Header& header = stage().header();
-  header.signature = stage_signature;
+  Header& header = segment().header();
+  header.signature = segment_signature;
   header.ranks = header.running_ranks = plan.size();
   header.identity = os::random_bits();
-  header.seats = seats;
+  header.slots = slots;
   header.measures_computation = options.measures_computation;
-  header.has_deputies = options.has_deputies;
+  header.has_proxies = options.has_proxies;
   header.date = options.measures_computation ? real_date() : fixed_date;
   header.cost_model = calibrate(*plan.machine, plan.model, plan.hosts);
   plan.program.path.copy(header.program.data(), header.program.size() - 1);
 }
 
-StageFile::~StageFile() { munmap(start_, bytes_); }
+SegmentFile::~SegmentFile() { munmap(start_, bytes_); }
 
-std::string StageFile::path() const { return os::path_of(file_); }
+std::string SegmentFile::path() const { return os::path_of(file_); }
 
 }  // namespace tutti::sim

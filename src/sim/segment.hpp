@@ -22,8 +22,8 @@
 #include "platform/topology_log.hpp"
 
 // The memory that the scheduler shares with all ranks of a simulation. One rank has the turn at a
-// time, so all of them use the same desk and boxes, which stay in the cache and cost none of them a
-// page. Zeros are a valid state for every part.
+// time, so all of them use the same request block and boxes, which stay in the cache and cost none
+// of them a page. Zeros are a valid state for every part.
 
 namespace tutti::sim {
 
@@ -41,17 +41,17 @@ inline Nanoseconds to_nanoseconds(double seconds) {
 }
 inline double to_seconds(Nanoseconds time) { return static_cast<double>(time) / 1e9; }
 
-/// Holds the path of the stage's file.
-inline constexpr const char* stage_variable = "TUTTI_SIMULATION";
-/// Holds the seat of a spawned process.
-inline constexpr const char* seat_variable = "TUTTI_SEAT";
-/// Stands for the layout, and for the Guest interface.
-inline constexpr std::uint64_t stage_signature = 0x7475'7474'6973'0000 + protocol_version;
+/// Holds the path of the segment's file.
+inline constexpr const char* segment_variable = "TUTTI_SIMULATION";
+/// Holds the slot of a spawned process.
+inline constexpr const char* slot_variable = "TUTTI_SLOT";
+/// Stands for the layout, and for the RankContext interface.
+inline constexpr std::uint64_t segment_signature = 0x7475'7474'6973'0000 + protocol_version;
 
-/// The job by which a rank and its deputy know each other. Real ones count rounds, from 1.
-inline constexpr JobId deputy_job = 0;
+/// The job by which a rank and its proxy know each other. Real ones count rounds, from 1.
+inline constexpr JobId proxy_job = 0;
 
-/// A spawned job is this plus its first seat.
+/// A spawned job is this plus its first slot.
 inline constexpr JobId spawned_jobs = JobId{1} << 30;
 
 /// A word that processes sleep on.
@@ -76,12 +76,12 @@ class Futex {
 struct Header {
   std::uint64_t signature;
   std::uint64_t identity;  ///< Random.
-  int ranks;               ///< Of the first job, whose ranks have the seats of the same numbers.
-  int seats;
-  int taken_seats;
+  int ranks;               ///< Of the first job, whose ranks have the slots of the same numbers.
+  int slots;
+  int taken_slots;
   int used_hosts;
   bool measures_computation;
-  bool has_deputies;
+  bool has_proxies;
   bool logs_topologies;  ///< The user will see what reordering would save.
   int cpu;           ///< Where everything runs: a hand-over between cores costs several times more.
   Nanoseconds date;  ///< What the calendar clock reads at time zero.
@@ -89,27 +89,28 @@ struct Header {
   int spare_cpu;  ///< Where processes are born and die, if it is another.
 
   /// The process that may fork all ranks from itself.
-  std::atomic<int> nursery;
-  std::atomic<bool> nursery_is_open;
-  std::atomic<int> fork_error;  ///< The errno with which the nursery gave up.
+  std::atomic<int> fork_server;
+  std::atomic<bool> fork_server_is_open;
+  std::atomic<int> fork_error;  ///< The errno with which the fork server gave up.
 
-  Futex bell;                      ///< Wakes the scheduler.
-  std::atomic<int> first_knocker;  ///< One more than the last rank that knocked, or zero.
+  Futex bell;  ///< Wakes the scheduler.
+  std::atomic<int>
+      first_wake_request;  ///< One more than the last rank that asked to be woken, or zero.
 
   // For the progress line.
   std::atomic<Nanoseconds> now;
   std::atomic<int> running_ranks;
   std::atomic<Count> messages;
 
-  std::array<char, 4096> program;    ///< The path that the nursery was started with.
+  std::array<char, 4096> program;    ///< The path that the fork server was started with.
   collective::CostModel cost_model;  ///< Among the hosts of the first job.
 };
 
 /// Why a rank gives the turn back.
-enum class Errand : std::uint8_t {
+enum class Operation : std::uint8_t {
   wait,     ///< Until `until`, or for mail if `for_mail`.
   pause,    ///< Until the rank's own time, so that others can take what it has sent.
-  post,     ///< Empty the outbox. No other rank runs meanwhile.
+  flush,    ///< Empty the outbox. No other rank runs meanwhile.
   fetch,    ///< Fill the inbox afresh, in the same way.
   compute,  ///< For `work`, on a host whose cores are shared.
   leave,    ///< For good: only the kernel's part of a successful exit is left.
@@ -118,7 +119,7 @@ enum class Errand : std::uint8_t {
 };
 
 /// The bytes of a diagnosis::Question or Testimony.
-class Slate {
+class ByteBuffer {
  public:
   void write(std::string_view bytes) { size_ = bytes.copy(bytes_.data(), bytes_.size()); }
   /// Leaves it empty.
@@ -132,8 +133,8 @@ class Slate {
 };
 
 /// What the scheduler and the rank that has the turn tell each other.
-struct Desk {
-  Errand errand;
+struct RequestBlock {
+  Operation operation;
   bool for_mail;
   std::uint32_t missing_messages;  ///< As in Patience.
   int status;
@@ -141,7 +142,7 @@ struct Desk {
   Nanoseconds work;
 
   Nanoseconds now;  ///< When the turn began.
-  bool questioned;  ///< The rank is to read the stage's question, and leave its testimony.
+  bool questioned;  ///< The rank is to read the segment's question, and leave its testimony.
   bool more_mail;   ///< Besides what is in the inbox.
 
   Count outbox_end;
@@ -153,49 +154,49 @@ struct Desk {
 };
 
 /// A packet in a box. Its bulk follows it.
-struct Letter {
+struct Frame {
   Nanoseconds sent;
-  int peer;   ///< A seat, or that plus the number of seats for its deputy.
+  int peer;   ///< A slot, or that plus the number of slots for its proxy.
   int round;  ///< The sender's.
   platform::Packet packet;
 
   std::byte* bulk() { return reinterpret_cast<std::byte*>(this + 1); }
   static Count size_for(Count bulk_bytes) {
-    return Count{sizeof(Letter)} + round_up(bulk_bytes, cache_line);
+    return Count{sizeof(Frame)} + round_up(bulk_bytes, cache_line);
   }
   Count size() const { return size_for(packet.bulk_bytes()); }
 };
 
-/// The ranks of one job, which have consecutive seats.
-struct Company {
-  int first_seat;
+/// The ranks of one job, which have consecutive slots.
+struct JobSlots {
+  int first_slot;
   int size;
   int hosts;
 };
 
 /// One rank's own state.
-struct alignas(cache_line) Seat {
-  Futex turn;                ///< Not zero while the rank has it.
-  std::atomic<int> process;  ///< That was started as this rank.
-  std::atomic<int> member;   ///< That has the MPI library; behind a script it is another.
-  int round;                 ///< Counts the MPI programs that the rank has run.
+struct alignas(cache_line) RankSlot {
+  Futex turn;                    ///< Not zero while the rank has it.
+  std::atomic<int> process;      ///< That was started as this rank.
+  std::atomic<int> mpi_process;  ///< That has the MPI library; behind a script it is another.
+  int round;                     ///< Counts the MPI programs that the rank has run.
   std::atomic<Nanoseconds> clock;
   std::atomic<Nanoseconds> computed;
   Nanoseconds uncounted;  ///< Real CPU time of the threads whose computing is not measured.
   double speed;           ///< Of the host, in flop/s.
   double slowdown;        ///< From this machine's time to the host's.
-  Company job;
+  JobSlots job;
   int local_rank;  ///< Among those of its job on its host.
   int local_size;
   std::uint32_t host_name;
-  int next_knocker;
-  std::atomic<bool> knocking;
-  bool active;        ///< Between MPI_Init and MPI_Finalize.
-  bool shares_cores;  ///< Its host has more ranks than cores.
-  bool may_knock;     ///< A thread may call MPI while another waits.
+  int next_wake_request;
+  std::atomic<bool> wants_wake;
+  bool active;            ///< Between MPI_Init and MPI_Finalize.
+  bool shares_cores;      ///< Its host has more ranks than cores.
+  bool may_request_wake;  ///< A thread may call MPI while another waits.
 
   host::wire::Place place(int number) const {
-    return {number - job.first_seat, job.size, local_rank, local_size};
+    return {number - job.first_slot, job.size, local_rank, local_size};
   }
 
   void advance_clock(Nanoseconds time) {
@@ -205,54 +206,54 @@ struct alignas(cache_line) Seat {
   }
 };
 
-/// A view of the stage. The file starts with the pages that allocations are folded onto.
-class Stage {
+/// A view of the segment. The file starts with the pages that allocations are folded onto.
+class SharedSegment {
  public:
   static constexpr Count fold_bytes = 16 * mebibyte;
   static constexpr Count box_bytes = 272 * kibibyte;
   static constexpr Count largest_bulk = 128 * kibibyte;
   /// For spawned processes. None is used twice, and those that are never used cost nothing.
-  static constexpr int spare_seats = 4096;
+  static constexpr int spare_slots = 4096;
 
-  Stage() = default;
-  explicit Stage(void* start) : front_(static_cast<Front*>(start)) {}
+  SharedSegment() = default;
+  explicit SharedSegment(void* start) : front_(static_cast<Front*>(start)) {}
 
-  static Count bytes_for(int seats, Count name_bytes) {
-    return Count{sizeof(Front)} + seats * Count{sizeof(Seat) + sizeof(int)} + name_bytes;
+  static Count bytes_for(int slots, Count name_bytes) {
+    return Count{sizeof(Front)} + slots * Count{sizeof(RankSlot) + sizeof(int)} + name_bytes;
   }
 
   Header& header() const { return front_->header; }
-  Desk& desk() const { return front_->desk; }
-  Slate& question() const { return front_->question; }
-  Slate& testimony() const { return front_->testimony; }
+  RequestBlock& request_block() const { return front_->block; }
+  ByteBuffer& question() const { return front_->question; }
+  ByteBuffer& testimony() const { return front_->testimony; }
   /// Of the rank that has the turn.
   platform::TopologyNotes& topology_notes() const { return front_->topology_notes; }
-  Letter& outbox(Count offset) const { return letter_at(front_->outbox, offset); }
-  Letter& inbox(Count offset) const { return letter_at(front_->inbox, offset); }
-  Seat& seat(int rank) const { return reinterpret_cast<Seat*>(front_ + 1)[rank]; }
-  /// By seat. Apart from the seats, as a rank may read them all.
-  int* hosts() const { return reinterpret_cast<int*>(&seat(header().seats)); }
+  Frame& outbox(Count offset) const { return frame_at(front_->outbox, offset); }
+  Frame& inbox(Count offset) const { return frame_at(front_->inbox, offset); }
+  RankSlot& slot(int rank) const { return reinterpret_cast<RankSlot*>(front_ + 1)[rank]; }
+  /// By slot. Apart from the slots, as a rank may read them all.
+  int* hosts() const { return reinterpret_cast<int*>(&slot(header().slots)); }
   /// The shorthand of the network, and then the names of the hosts. Each ends in a zero.
-  char* names() const { return reinterpret_cast<char*>(hosts() + header().seats); }
+  char* names() const { return reinterpret_cast<char*>(hosts() + header().slots); }
   char* request() const { return reinterpret_cast<char*>(front_->outbox.data()); }
 
-  static int seat_of(ProcessId process) {
+  static int slot_of(ProcessId process) {
     if (process.job < spawned_jobs) return process.rank;
     return static_cast<int>(process.job - spawned_jobs) + process.rank;
   }
   ProcessId process_at(int number, int round) const {
     if (number < header().ranks) return {static_cast<JobId>(round), number};
-    const int first = seat(number).job.first_seat;
+    const int first = slot(number).job.first_slot;
     return {spawned_jobs + static_cast<JobId>(first), number - first};
   }
 
   /// Asks for the turn on behalf of a thread whose rank has given it back.
-  void knock(int rank) const {
-    if (seat(rank).knocking.exchange(true)) return;
-    int first = header().first_knocker.load();
+  void request_wake(int rank) const {
+    if (slot(rank).wants_wake.exchange(true)) return;
+    int first = header().first_wake_request.load();
     do {
-      seat(rank).next_knocker = first;
-    } while (!header().first_knocker.compare_exchange_weak(first, rank + 1));
+      slot(rank).next_wake_request = first;
+    } while (!header().first_wake_request.compare_exchange_weak(first, rank + 1));
     header().bell.raise();
   }
 
@@ -261,15 +262,15 @@ class Stage {
 
   struct Front {
     Header header;
-    Desk desk;
+    RequestBlock block;
     alignas(cache_line) Box outbox;
     Box inbox;
-    Slate question, testimony;
+    ByteBuffer question, testimony;
     platform::TopologyNotes topology_notes;
   };
 
-  static Letter& letter_at(Box& box, Count offset) {
-    return *reinterpret_cast<Letter*>(box.data() + offset);
+  static Frame& frame_at(Box& box, Count offset) {
+    return *reinterpret_cast<Frame*>(box.data() + offset);
   }
 
   Front* front_ = nullptr;

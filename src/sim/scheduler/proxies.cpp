@@ -1,14 +1,14 @@
-#include "sim/scheduler/deputies.hpp"
+#include "sim/scheduler/proxies.hpp"
 
 #include <list>
 
 #include "collective/call.hpp"
-#include "collective/deputy.hpp"
 #include "collective/operations.hpp"
 #include "host/bootstrap/node_memory.hpp"
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
 #include "os/system.hpp"
+#include "sim/proxy.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 /// More than there are kinds of collective.
 constexpr unsigned kinds = 64;
 
-/// A deputy only polls, when it has mail.
+/// A proxy only polls, when it has mail.
 class NoWaiting final : public platform::Waiting {
   bool crowded() const override { return false; }
   bool pause(platform::Presence& /*own*/, platform::Patience& /*patience*/) override {
@@ -34,8 +34,8 @@ struct Job {
   message::Route route;  ///< To and from the rank.
   Step step = Step::order;
   Ref<message::Request> request;  ///< Of that step. Null if it is done.
-  collective::Order order{};
-  /// Not from the deputy's pool, which would keep it.
+  ProxyRequest order{};
+  /// Not from the proxy's pool, which would keep it.
   std::vector<std::byte> elements;
   datatype::ReceiveBuffer buffer;
   std::optional<collective::Channel> channel;
@@ -46,24 +46,24 @@ struct Job {
 
 }  // namespace
 
-/// What all deputies share, as they run one at a time.
-struct Deputies::Office {
-  Stage stage;
-  Post& post;
+/// What all proxies share, as they run one at a time.
+struct Proxies::Common {
+  SharedSegment segment;
+  Router& router;
   Settings settings;
   host::MonotonicClock clock;
   NoWaiting waiting;
   host::ThreadMutex mutex;
-  host::NodeMemory node_memory;  ///< Stays all zeros: no deputy has a ring.
+  host::NodeMemory node_memory;  ///< Stays all zeros: no proxy has a ring.
   std::map<op::Builtin, Ref<op::Operation>> operations;
   std::map<datatype::Basic, Ref<datatype::Datatype>> types;
 
   platform::Arrival arrival;
-  Letter opened;
-  Letter draft;
-  std::array<std::byte, Stage::largest_bulk> draft_bulk;
+  Frame opened;
+  Frame draft;
+  std::array<std::byte, SharedSegment::largest_bulk> draft_bulk;
 
-  op::Reducer reducer_for(const collective::Order& order) {
+  op::Reducer reducer_for(const ProxyRequest& order) {
     Ref<op::Operation>& operation = operations[order.operation];
     if (!operation) operation = op::make_builtin(order.operation);
     Ref<datatype::Datatype>& type = types[order.type];
@@ -72,24 +72,23 @@ struct Deputies::Office {
   }
 };
 
-/// To it, the processes of the job are the other deputies, and `deputy_job` has its own rank.
-class Deputies::Deputy final : public platform::Bootstrap,
-                               public collective::CostModelSource,
-                               platform::Transport {
+/// To it, the processes of the job are the other proxies, and `proxy_job` has its own rank.
+class Proxies::Proxy final : public platform::Bootstrap,
+                             public collective::CostModelSource,
+                             platform::Transport {
  public:
-  Deputy(Office& office, int round, int rank)
-      : office_(office),
+  Proxy(Common& common, int round, int rank)
+      : common_(common),
         job_{.self = {static_cast<JobId>(round), rank},
-             .size = office.stage.header().ranks,
-             .host_count = office.stage.header().used_hosts},
-        endpoint_({*this, office.clock, office.waiting, office.mutex, nullptr, this},
-                  office.settings) {}
+             .size = common.segment.header().ranks,
+             .host_count = common.segment.header().used_hosts},
+        endpoint_({*this, common.clock, common.waiting, common.mutex, nullptr, this},
+                  common.settings) {}
 
-  void receive(const Letter& letter, const std::byte* bulk) {
-    const bool is_from_rank = letter.peer < seats();
-    office_.arrival = {
-        &letter.packet, bulk,
-        is_from_rank ? principal() : ProcessId{job_.self.job, letter.peer - seats()}};
+  void receive(const Frame& frame, const std::byte* bulk) {
+    const bool is_from_rank = frame.peer < slots();
+    common_.arrival = {&frame.packet, bulk,
+                       is_from_rank ? principal() : ProcessId{job_.self.job, frame.peer - slots()}};
     while (endpoint_.progress().poll()) {
     }
     if (is_from_rank) take_order();
@@ -102,14 +101,14 @@ class Deputies::Deputy final : public platform::Bootstrap,
   }
 
  private:
-  ProcessId principal() const { return {deputy_job, job_.self.rank}; }
+  ProcessId principal() const { return {proxy_job, job_.self.rank}; }
 
   void take_order() {
-    const message::Route any_order{principal(), {collective::deputy_context, 0, any_tag}};
+    const message::Route any_order{principal(), {proxy_context, 0, any_tag}};
     const auto probed = endpoint_.try_probe(any_order, message::Endpoint::Probe::match);
     if (!probed) return;
     Job& job = jobs_.emplace_back();
-    job.route = {principal(), {collective::deputy_context, 0, probed->status.tag}};
+    job.route = {principal(), {proxy_context, 0, probed->status.tag}};
     job.request = endpoint_.start_receive(
         *probed->message, datatype::ReceiveBuffer::raw(&job.order, sizeof job.order));
   }
@@ -135,14 +134,14 @@ class Deputies::Deputy final : public platform::Bootstrap,
 
   void fetch_operand(Job& job) {
     if (job.order.count == 0) return;
-    const datatype::Datatype& type = office_.reducer_for(job.order).type();
+    const datatype::Datatype& type = common_.reducer_for(job.order).type();
     job.elements.resize(static_cast<std::size_t>(job.order.count * type.extent()));
     job.buffer = datatype::ReceiveBuffer::of(job.elements.data(), job.order.count, type);
     job.request = endpoint_.start_receive(job.route, job.buffer);
   }
 
   void operate(Job& job) {
-    const collective::Order& order = job.order;
+    const ProxyRequest& order = job.order;
     collective::Channel& channel = job.channel.emplace(
         services_, order.context, group::Group::of(std::span(&order.members, 1)), order.rank);
     // Ranks that are in different calls then never meet, and are reported as a deadlock.
@@ -155,7 +154,7 @@ class Deputies::Deputy final : public platform::Bootstrap,
     job.request =
         collective::start(channel, order.kind,
                           [data = job.elements.data(), count = order.count,
-                           reducer = office_.reducer_for(order)](collective::Peers peers) {
+                           reducer = common_.reducer_for(order)](collective::Peers peers) {
                             return collective::allreduce(peers, data, data, count, reducer);
                           });
   }
@@ -172,9 +171,9 @@ class Deputies::Deputy final : public platform::Bootstrap,
 
   const platform::JobInfo& job() const override { return job_; }
   const collective::CostModel& cost_model() const override {
-    return office_.stage.header().cost_model;
+    return common_.segment.header().cost_model;
   }
-  int host_of(ProcessId process) const override { return office_.stage.hosts()[process.rank]; }
+  int host_of(ProcessId process) const override { return common_.segment.hosts()[process.rank]; }
   int node_rank_of(ProcessId /*process*/) const override { return undefined; }
   ProcessId process_at(int /*node_rank*/) const override { return job_.self; }
   void set_active(bool /*active*/) override {}
@@ -182,46 +181,46 @@ class Deputies::Deputy final : public platform::Bootstrap,
     fail(ErrorClass::no_mem, "{}", message);
   }
 
-  platform::Segment& node_segment() override { return office_.node_memory; }
+  platform::Segment& node_segment() override { return common_.node_memory; }
 
-  Abilities abilities() const override { return {.largest_bulk = Stage::largest_bulk}; }
+  Abilities abilities() const override { return {.largest_bulk = SharedSegment::largest_bulk}; }
   platform::Outlet claim(ProcessId to, Count /*bulk_bytes*/) override {
-    office_.draft.peer = to.job == deputy_job ? to.rank : to.rank + seats();
-    office_.draft.round = static_cast<int>(job_.self.job);
-    return {&office_.draft.packet, office_.draft.bulk()};
+    common_.draft.peer = to.job == proxy_job ? to.rank : to.rank + slots();
+    common_.draft.round = static_cast<int>(job_.self.job);
+    return {&common_.draft.packet, common_.draft.bulk()};
   }
-  /// A deputy's address is this plus its rank.
-  int seats() const { return office_.stage.header().seats; }
-  void publish() override { office_.post.send(job_.self.rank + seats(), office_.draft); }
-  platform::Arrival peek() override { return office_.arrival; }
-  void consume() override { office_.arrival = {}; }
+  /// A proxy's address is this plus its rank.
+  int slots() const { return common_.segment.header().slots; }
+  void publish() override { common_.router.send(job_.self.rank + slots(), common_.draft); }
+  platform::Arrival peek() override { return common_.arrival; }
+  void consume() override { common_.arrival = {}; }
 
-  Office& office_;
+  Common& common_;
   platform::JobInfo job_;
   message::Endpoint endpoint_;
   collective::Services services_{endpoint_};
   std::list<Job> jobs_;
 };
 
-Deputies::Deputies(Stage stage, Post& post, Settings settings)
-    : office_(new Office{stage, post, std::move(settings)}) {}
+Proxies::Proxies(SharedSegment segment, Router& router, Settings settings)
+    : common_(new Common{segment, router, std::move(settings)}) {}
 
 // Like the ranks, they end with the process: one that is in mid-operation cannot be taken apart.
-Deputies::~Deputies() {
-  for (auto& [round, deputies] : rounds_) {
-    for (std::unique_ptr<Deputy>& deputy : deputies) (void)deputy.release();
+Proxies::~Proxies() {
+  for (auto& [round, proxies] : rounds_) {
+    for (std::unique_ptr<Proxy>& proxy : proxies) (void)proxy.release();
   }
 }
 
-void Deputies::work() {
-  Letter& letter = office_->opened;
-  while (const Post::Opened mail = office_->post.open_for_deputy(letter)) {
-    if (Deputy* deputy = find(letter.round, mail.rank)) deputy->receive(letter, mail.bulk);
+void Proxies::work() {
+  Frame& frame = common_->opened;
+  while (const Router::Opened mail = common_->router.open_for_proxy(frame)) {
+    if (Proxy* proxy = find(frame.round, mail.rank)) proxy->receive(frame, mail.bulk);
   }
 }
 
-std::optional<int> Deputies::awaited_by(int rank) const {
-  const auto round = rounds_.find(office_->stage.seat(rank).round);
+std::optional<int> Proxies::awaited_by(int rank) const {
+  const auto round = rounds_.find(common_->segment.slot(rank).round);
   if (round == rounds_.end() || rank >= std::ssize(round->second) || !round->second[rank])
     return std::nullopt;
   return round->second[rank]->awaited();
@@ -229,15 +228,15 @@ std::optional<int> Deputies::awaited_by(int rank) const {
 
 /// Null if the round is long over. A rank starts a program only after all have entered the last
 /// one's MPI_Finalize, so nothing is left of the program before that.
-Deputies::Deputy* Deputies::find(int round, int rank) {
+Proxies::Proxy* Proxies::find(int round, int rank) {
   if (!rounds_.empty() && round < rounds_.rbegin()->first - 1) return nullptr;
-  std::vector<std::unique_ptr<Deputy>>& deputies = rounds_[round];
-  if (deputies.empty()) {
-    deputies.resize(static_cast<std::size_t>(office_->stage.header().ranks));
+  std::vector<std::unique_ptr<Proxy>>& proxies = rounds_[round];
+  if (proxies.empty()) {
+    proxies.resize(static_cast<std::size_t>(common_->segment.header().ranks));
     rounds_.erase(rounds_.begin(), rounds_.lower_bound(round - 1));
   }
-  if (!deputies[rank]) deputies[rank] = std::make_unique<Deputy>(*office_, round, rank);
-  return deputies[rank].get();
+  if (!proxies[rank]) proxies[rank] = std::make_unique<Proxy>(*common_, round, rank);
+  return proxies[rank].get();
 }
 
 }  // namespace tutti::sim

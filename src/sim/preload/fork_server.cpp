@@ -1,4 +1,4 @@
-#include "sim/preload/nursery.hpp"
+#include "sim/preload/fork_server.hpp"
 
 #include <fcntl.h>
 #include <link.h>
@@ -49,25 +49,25 @@ int premap(dl_phdr_info* object, std::size_t /*size*/, void* state) {
 // Only the very process that the scheduler started may stand in for all ranks, and only while
 // nothing of the program has run: the C library sets `environ` before any constructor but this
 // one's.
-bool is_nursery(Stage stage) {
+bool is_fork_server(SharedSegment segment) {
   const auto* program = std::bit_cast<const char*>(getauxval(AT_EXECFN));
-  return environ == nullptr && stage.header().nursery == getpid() && program != nullptr &&
-         std::strcmp(program, stage.header().program.data()) == 0 &&
-         !stage.header().nursery_is_open.exchange(true);
+  return environ == nullptr && segment.header().fork_server == getpid() && program != nullptr &&
+         std::strcmp(program, segment.header().program.data()) == 0 &&
+         !segment.header().fork_server_is_open.exchange(true);
 }
 
-int fork_ranks(Stage stage) {
+int fork_ranks(SharedSegment segment) {
   if (Premapping premapping{open("/proc/self/mem", O_WRONLY | O_CLOEXEC)}; premapping.memory >= 0) {
     dl_iterate_phdr(premap, &premapping);
     close(premapping.memory);
   }
-  for (int rank = 0; rank < stage.header().ranks; ++rank) {
+  for (int rank = 0; rank < segment.header().ranks; ++rank) {
     const pid_t child = fork();
     if (child < 0) {
-      stage.header().fork_error = errno;
+      segment.header().fork_error = errno;
       _exit(1);
     }
-    stage.seat(rank).process = child == 0 ? getpid() : child;
+    segment.slot(rank).process = child == 0 ? getpid() : child;
     if (child == 0) return rank;
     if (rank == 0) {
       close(STDIN_FILENO);

@@ -2,25 +2,25 @@
 
 #include "platform/observer.hpp"
 #include "platform/presence.hpp"
-#include "sim/stage.hpp"
+#include "sim/segment.hpp"
 
 namespace tutti::sim {
 
 /// A process's place in a simulation: its turns and its clock. It lives in the library that the
 /// simulator preloads, as the C library's clocks need it too, and the MPI library finds it there.
-class Guest : public platform::Observer {
+class RankContext : public platform::Observer {
  public:
-  virtual Stage stage() const = 0;
+  virtual SharedSegment segment() const = 0;
   virtual int rank() const = 0;
 
   /// The clock as a program reads it, which takes a little time.
   virtual Nanoseconds read_clock() = 0;
 
-  /// Waits for the turn, and keeps other threads from giving it back until `release_desk`.
-  virtual void hold_desk() = 0;
-  virtual void release_desk() = 0;
-  /// Runs an errand other than `wait`, while the desk is held.
-  virtual void hand_over(Errand errand) = 0;
+  /// Waits for the turn, and keeps other threads from giving it back until `release_turn`.
+  virtual void hold_turn() = 0;
+  virtual void release_turn() = 0;
+  /// Runs an operation other than `wait`, while the request block is held.
+  virtual void hand_over(Operation operation) = 0;
 
   /// The doorbell is rung whenever a turn begins with mail. Returns the value to wait on.
   virtual std::uint32_t arm(platform::Doorbell& doorbell) = 0;
@@ -37,11 +37,11 @@ class Guest : public platform::Observer {
   virtual void wake_threads() = 0;
 
  protected:
-  ~Guest() = default;
+  ~RankContext() = default;
 };
 
-/// Seats the calling process, or returns null and says why it cannot.
-using FindGuest = Guest*(std::uint64_t signature, const char** obstacle);
-inline constexpr const char* find_guest_symbol = "tutti_simulation_guest";
+/// Attaches the calling process, or returns null and says why it cannot.
+using FindContext = RankContext*(std::uint64_t signature, const char** obstacle);
+inline constexpr const char* find_context_symbol = "tutti_simulation_context";
 
 }  // namespace tutti::sim

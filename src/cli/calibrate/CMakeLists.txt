@@ -1,0 +1,1 @@
+target_sources(tutti_cli PRIVATE calibrate.cpp fit.cpp)

@@ -1,0 +1,1 @@
+target_sources(tutti_cli PRIVATE replay.cpp)
