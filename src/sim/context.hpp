@@ -19,6 +19,12 @@ class RankContext : public platform::Observer {
   /// Waits for the turn, and keeps other threads from giving it back until `release_turn`.
   virtual void hold_turn() = 0;
   virtual void release_turn() = 0;
+  /// Takes the time of reading or writing a file, inside an MPI call.
+  virtual void access_file(Work::Kind kind, Count bytes) = 0;
+  /// Takes time on the rank's core, inside an MPI call.
+  virtual void charge_overhead(Nanoseconds time) = 0;
+  /// Of the calling thread's outermost MPI call.
+  virtual const char* call_name() const = 0;
   /// Runs an operation other than `wait`, while the request block is held.
   virtual void hand_over(Operation operation) = 0;
 

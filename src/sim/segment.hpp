@@ -20,6 +20,7 @@
 #include "platform/judge.hpp"
 #include "platform/packet.hpp"
 #include "platform/topology_log.hpp"
+#include "sim/overheads.hpp"
 
 // The memory that the scheduler shares with all ranks of a simulation. One rank has the turn at a
 // time, so all of them use the same request block and boxes, which stay in the cache and cost none
@@ -82,6 +83,8 @@ struct Header {
   int used_hosts;
   bool measures_computation;
   bool has_proxies;
+  bool is_light;         ///< The ranks are fibers of the scheduler's process.
+  bool times_files;      ///< The machine has disks, or a shared file system.
   bool logs_topologies;  ///< The user will see what reordering would save.
   int cpu;           ///< Where everything runs: a hand-over between cores costs several times more.
   Nanoseconds date;  ///< What the calendar clock reads at time zero.
@@ -102,7 +105,8 @@ struct Header {
   std::atomic<int> running_ranks;
   std::atomic<Count> messages;
 
-  std::array<char, 4096> program;    ///< The path that the fork server was started with.
+  std::array<char, 4096> program;  ///< The path that the fork server was started with.
+  Overheads overheads;
   collective::CostModel cost_model;  ///< Among the hosts of the first job.
 };
 
@@ -112,7 +116,7 @@ enum class Operation : std::uint8_t {
   pause,    ///< Until the rank's own time, so that others can take what it has sent.
   flush,    ///< Empty the outbox. No other rank runs meanwhile.
   fetch,    ///< Fill the inbox afresh, in the same way.
-  compute,  ///< For `work`, on a host whose cores are shared.
+  compute,  ///< For `work`, on cores or storage that others use too.
   leave,    ///< For good: only the kernel's part of a successful exit is left.
   abort,    ///< With `status` and `text`.
   spawn,    ///< For the `request_bytes` in the empty outbox. A `text` comes back if it fails.
@@ -132,6 +136,15 @@ class ByteBuffer {
   std::array<char, platform::Judge::max_testimony_bytes> bytes_;
 };
 
+/// What a rank asks of a resource that it shares with others.
+struct Work {
+  enum class Kind : std::uint8_t { compute, read, write };
+
+  Kind kind;
+  Count amount;  ///< Nanoseconds of one core, or bytes.
+  double cores;  ///< How many the computing can use at once.
+};
+
 /// What the scheduler and the rank that has the turn tell each other.
 struct RequestBlock {
   Operation operation;
@@ -139,7 +152,7 @@ struct RequestBlock {
   std::uint32_t missing_messages;  ///< As in Patience.
   int status;
   Nanoseconds until;
-  Nanoseconds work;
+  Work work;
 
   Nanoseconds now;  ///< When the turn began.
   bool questioned;  ///< The rank is to read the segment's question, and leave its testimony.

@@ -8,6 +8,7 @@
 
 #include "base/types.hpp"
 #include "machine/machine.hpp"
+#include "sim/overheads.hpp"
 
 namespace tutti::sim {
 
@@ -36,6 +37,7 @@ struct Model {
   double window_bytes = 4.0 * mebibyte;  ///< What a flow can have under way in a round trip.
   double reverse_load = 0.05;            ///< Of the acknowledgements.
   Count envelope_bytes = 16;
+  Overheads overheads{};
   double reference_speed = 1e9;  ///< What a core of the real machine counts as, in flop/s.
 
   /// smpi, lv08 or cm02, in any case. Throws an Error for another name.

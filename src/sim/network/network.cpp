@@ -54,11 +54,12 @@ Nanoseconds Network::draw_delay(machine::HostId from, machine::HostId to) {
   return to_nanoseconds(draw_noise(latency * model_.latency.at(model_.envelope_bytes)));
 }
 
-void Network::compute(Token token, machine::HostId host, Nanoseconds work) {
+void Network::start_work(Token token, machine::HostId host, const Work& work) {
   const auto [found, is_new] = processors_.try_emplace(host);
   if (is_new) found->second = sharing_.add_resource(machine_.host(host).cores);
   const Sharing::Use cores{found->second, 1};
-  sharing_.add_flow(sharing_.now(), {token, to_seconds(work), 1, 1, {&cores, 1}});
+  sharing_.add_flow(sharing_.now(),
+                    {token, to_seconds(work.amount), work.cores, work.cores, {&cores, 1}});
 }
 
 std::vector<LinkLoad> Network::busiest_links(std::size_t most) const {

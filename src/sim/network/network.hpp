@@ -44,7 +44,7 @@ class Network {
   void transfer(Token token, machine::HostId from, machine::HostId to, Count bytes);
   /// For a message that takes no time of its own: only its noise.
   Nanoseconds draw_delay(machine::HostId from, machine::HostId to);
-  void compute(Token token, machine::HostId host, Nanoseconds work);
+  void start_work(Token token, machine::HostId host, const Work& work);
 
   Nanoseconds next_time() { return sharing_.next_time(); }
   void advance(Nanoseconds time, std::vector<Token>& ended) { sharing_.advance(time, ended); }

@@ -82,6 +82,19 @@ void ThisRank::hold_turn() {
   turns_.hold();
 }
 
+void ThisRank::access_file(Work::Kind kind, Count bytes) {
+  hold_turn();
+  turns_.hand_over(Operation::compute, {kind, bytes, 0});
+  release_turn();
+}
+
+void ThisRank::charge_overhead(Nanoseconds time) {
+  RankSlot& slot = segment_.slot(rank_);
+  slot.advance_clock(std::min(slot.clock + time, longest_time));
+}
+
+const char* ThisRank::call_name() const { return call_under_way.name; }
+
 std::uint32_t ThisRank::arm(platform::Doorbell& doorbell) {
   turns_.set_doorbell(doorbell);
   return doorbell.arm();

@@ -28,6 +28,9 @@ class ThisRank final : public RankContext {
   void hold_turn() override;
   void release_turn() override { turns_.release(); }
   void hand_over(Operation operation) override { turns_.hand_over(operation); }
+  void access_file(Work::Kind kind, Count bytes) override;
+  void charge_overhead(Nanoseconds time) override;
+  const char* call_name() const override;
   std::uint32_t arm(platform::Doorbell& doorbell) override;
   bool await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) override;
   bool give_way(std::uint32_t armed_value) override;

@@ -83,7 +83,8 @@ void Timekeeper::add_computation(Nanoseconds work) {
     unshared_work_ += work;
     if (unshared_work_ < real_work) return;
     turns_.hold();
-    turns_.hand_over(Operation::compute, std::exchange(unshared_work_, 0));
+    turns_.hand_over(Operation::compute,
+                     {Work::Kind::compute, std::exchange(unshared_work_, 0), 1});
     turns_.release();
     return;
   }

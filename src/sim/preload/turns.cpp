@@ -65,7 +65,7 @@ void Turns::release() {
   pthread_cond_broadcast(&changed_);
 }
 
-void Turns::hand_over(Operation operation, Nanoseconds work) {
+void Turns::hand_over(Operation operation, Work work) {
   const Guard guard(mutex_);
   // Computing needs no MPI lock, so another thread may be in the middle of a frame.
   while (!has_turn_ || (operation == Operation::compute && holds_ > 1))

@@ -26,7 +26,7 @@ class Turns {
   void hold();
   void release();
   /// Needs a hold. `work` is for Operation::compute.
-  void hand_over(Operation operation, Nanoseconds work = 0);
+  void hand_over(Operation operation, Work work = {});
 
   /// Returns at `until`, or earlier for mail or if the doorbell no longer holds `armed_value`. True
   /// if the rank is questioned instead.

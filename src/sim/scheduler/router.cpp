@@ -152,8 +152,8 @@ void Router::discard(Transit* transit) {
   heap_.free(transit, Count{sizeof(Transit)} + transit->size);
 }
 
-void Router::compute(int rank, Nanoseconds work) {
-  network_.compute(token_for(rank), segment_.hosts()[rank], work);
+void Router::start_work(int rank, const Work& work) {
+  network_.start_work(token_for(rank), segment_.hosts()[rank], work);
 }
 
 Nanoseconds Router::next_time() {

@@ -58,8 +58,8 @@ class Router {
   /// Whether no frame to or from a proxy is under way or unread.
   bool proxies_are_idle() const { return proxy_frames_ == 0; }
 
-  /// Lets the rank compete for its host's cores, from now on.
-  void compute(int rank, Nanoseconds work);
+  /// Lets the rank compete for its host's cores or storage, from now on.
+  void start_work(int rank, const Work& work);
 
   Nanoseconds next_time();
   /// Moves to a time not after `next_time()`.

@@ -194,7 +194,8 @@ void Scheduler::on_mail(int rank, bool streamed) {
 void Scheduler::on_computed(int rank) {
   if (ranks_[rank].phase != Phase::computing) return;
   RankSlot& slot = segment_.slot(rank);
-  slot.computed += std::max<Nanoseconds>(now_ - slot.clock, 0);
+  if (ranks_[rank].work.kind == Work::Kind::compute)
+    slot.computed += std::max<Nanoseconds>(now_ - slot.clock, 0);
   make_ready(rank);
 }
 
@@ -213,7 +214,7 @@ void Scheduler::advance_to(Nanoseconds time) {
   while (next_alarm() <= time) {
     const int rank = alarms_.take_next().rank;
     if (ranks_[rank].phase == Phase::computing) {
-      router_.compute(rank, ranks_[rank].work);
+      router_.start_work(rank, ranks_[rank].work);
     } else {
       make_ready(rank);
     }

@@ -39,8 +39,8 @@ class Scheduler final : Router::Listener {
     std::uint32_t missing_messages = 0;
     std::uint32_t version = 0;  ///< Tells current alarms from void ones.
     Nanoseconds alarm = never;
-    Nanoseconds work = 0;  ///< That is yet to start on shared cores, or under way there.
-    Count last_turn = 0;   ///< By `turns_`, and by `ticks_`.
+    Work work{};          ///< That is yet to start on shared cores, or under way there.
+    Count last_turn = 0;  ///< By `turns_`, and by `ticks_`.
     Count last_tick = 0;
     bool has_testified = false;  ///< Since then.
   };

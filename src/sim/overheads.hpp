@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+
+#include "base/types.hpp"
+
+namespace tutti::sim {
+
+/// The processor's time for one message, by its size. Zeros are none. It lies in shared memory.
+struct Overhead {
+  struct Step {
+    Count above;  ///< The step holds for longer messages, up to the next one's.
+    double seconds, seconds_per_byte;
+  };
+
+  double at(Count bytes) const {
+    if (count == 0) return 0;
+    int step = 0;
+    while (step + 1 < count && bytes > steps[step + 1].above) ++step;
+    return steps[step].seconds + steps[step].seconds_per_byte * static_cast<double>(bytes);
+  }
+
+  std::array<Step, 32> steps;
+  int count;
+};
+
+/// SMPI's `smpi/os`, `smpi/ois` and `smpi/or`.
+struct Overheads {
+  Overhead send, nonblocking_send, receive;
+
+  bool any() const { return send.count + nonblocking_send.count + receive.count > 0; }
+};
+
+}  // namespace tutti::sim
