@@ -5,7 +5,7 @@ add_subdirectory(preload)
 # Plans a simulation, and runs its processes.
 tutti_layer(sim_driver
             SOURCES driver/display.cpp driver/plan.cpp driver/processes.cpp driver/report.cpp
-                    driver/run.cpp driver/slot_table.cpp driver/simulate.cpp driver/segment_file.cpp
+                    driver/run.cpp driver/schedule.cpp driver/slot_table.cpp driver/simulate.cpp driver/segment_file.cpp
             USES sim)
 target_link_libraries(tutti_sim_driver PRIVATE nlohmann_json::nlohmann_json)
 optimise_for_size(tutti_sim_driver)

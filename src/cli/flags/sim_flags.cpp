@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "cli/flags/parser.hpp"
-
 namespace tutti::cli {
 namespace {
 
@@ -15,9 +13,13 @@ constexpr std::array sim_flags{
     Flag{"Machine", "--platform", "MACHINE",
          "A file in SimGrid's XML, or flat:64, mesh:4x4, torus:8x8x8, fattree:8x16, "
          "dragonfly:4x2x8x4"},
+    Flag{"Machine", "--network", "NAME",
+         "The links and the model of a real network, for a shorthand"},
     Flag{"Machine", "--bandwidth", "RATE", "Of each link of a shorthand (default: 10GBps)"},
     Flag{"Machine", "--latency", "TIME", "Of each link of a shorthand (default: 1us)"},
     Flag{"Machine", "--speed", "RATE", "Of each core of a shorthand (default: 1Gf)"},
+    Flag{"Machine", "--cores", "COUNT", "Of each host of a shorthand (default: one for each rank)"},
+    Flag{"Machine", "--file-bandwidth", "RATE", "Of a file system that all hosts share"},
     Flag{"Machine", "--hostfile", "FILE", "The hosts to use, in order"},
     Flag{"Machine", "--per-node", "COUNT", "Ranks on each host (default: its cores)"},
     Flag{"Time", "--model", "NAME", "Of the network: smpi (default), lv08 or cm02"},
@@ -26,6 +28,8 @@ constexpr std::array sim_flags{
     Flag{"Time", "--seed", "NUMBER", "Adds random delays to messages (default: 0, for none)"},
     Flag{"Time", "--jitter", "NUMBER", "Their median, in latencies of the message (default: 0.5)"},
     Flag{"Time", "--explore", "COUNT", "Tries so many seeds, and stops at the first failure"},
+    Flag{"For the job", "--light", "",
+         "Runs all ranks in one process: for small programs at large scale"},
     Flag{"For the job", "--summary", "FILE", "Writes the result as JSON"},
     Flag{"For the job", "--deputies", "MODE",
          "on (default), or off: ranks run small collectives themselves"},
@@ -53,6 +57,8 @@ void read_time_flags(const FlagParser& parser, SimOptions& options) {
 
 }  // namespace
 
+std::span<const Flag> sim_flag_table() { return sim_flags; }
+
 std::optional<SimOptions> parse_sim_flags(Arguments arguments) {
   FlagParser parser("tutti sim",
                     "Runs an MPI program on a simulated machine.\n"
@@ -70,8 +76,8 @@ std::optional<SimOptions> parse_sim_flags(Arguments arguments) {
   SimOptions options;
   for (const Words& flag : parser.taken()) {
     if (flag[0] == "--explore" || flag[0] == "--seed" || flag[0] == "--compute") continue;
-    options.lasting_flags.insert(options.lasting_flags.end(),
-                                 {flag[0] == "--np" ? "-n" : flag[0], flag[1]});
+    options.lasting_flags.push_back(flag[0] == "--np" ? "-n" : flag[0]);
+    options.lasting_flags.insert(options.lasting_flags.end(), flag.begin() + 1, flag.end());
   }
   parser.read_job_flags(options.run);
   options.run.programs.push_back({.command = {arguments.begin(), arguments.end()}});
@@ -81,6 +87,10 @@ std::optional<SimOptions> parse_sim_flags(Arguments arguments) {
   options.bandwidth = parser.text("--bandwidth");
   options.latency = parser.text("--latency");
   options.speed = parser.text("--speed");
+  options.network = parser.text("--network");
+  options.cores = parser.number("--cores", 1, 1 << 20);
+  options.file_bandwidth = parser.text("--file-bandwidth");
+  options.is_light = parser.given("--light");
   options.hostfile = parser.text("--hostfile");
   options.summary = parser.text("--summary");
   options.run.report.check();

@@ -15,6 +15,9 @@ struct SimOptions {
   std::optional<int> ranks;
   std::string platform;
   std::optional<std::string> bandwidth, latency, speed;
+  std::optional<std::string> network;  ///< The name of a preset.
+  std::optional<std::string> file_bandwidth;
+  std::optional<int> cores;
   std::optional<std::string> hostfile;
   std::optional<int> per_node;
   std::optional<std::string> model;

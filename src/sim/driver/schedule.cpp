@@ -1,0 +1,72 @@
+#include "sim/driver/schedule.hpp"
+
+#include <numeric>
+
+#include "sim/driver/processes.hpp"
+#include "sim/driver/report.hpp"
+#include "sim/scheduler/scheduler.hpp"
+
+namespace tutti::sim {
+namespace {
+
+constexpr std::size_t links_on_page = 100;
+
+/// Returns the run's status.
+int write_report(const SimRun& run, const Outcome& outcome, const Network& network,
+                 const std::optional<profile::ReorderingGain>& gain) {
+  profile::Recording& recording = *run.plan.recording;
+  if (outcome.status == 0 && !run.is_last) {
+    recording.discard();
+    return 0;
+  }
+  launch::Reporter::Ending ending{outcome.status, outcome.failure + outcome.picture};
+  ending.reordering = gain;
+  for (const LinkLoad& link : network.busiest_links(links_on_page)) {
+    ending.links.push_back({link.name, link.bytes, link.busy_seconds});
+  }
+  std::vector<int> ranks(run.plan.hosts.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  recording.note_simulated_end(outcome.time);
+  std::vector<profile::HostRecord> records;
+  records.push_back(launch::take_record(recording, ranks));
+  return run.plan.reporter->write(std::move(ending), std::move(records), STDERR_FILENO);
+}
+
+}  // namespace
+
+int schedule(const SimRun& run, const SegmentFile& segment_file, const os::Inheritance& inheritance,
+             bool shows_result) {
+  const os::Time start = os::Clock::now();
+  segment_file.segment().header().logs_topologies =
+      shows_result || run.summary || run.options.run.report.page;
+  Noise noise{.seed = run.seed};
+  noise.jitter = run.options.jitter.value_or(noise.jitter);
+  Network network(*run.plan.machine, run.plan.model, noise);
+  Outcome outcome;
+  {
+    Processes processes(run.plan, segment_file, inheritance);
+    outcome = Scheduler(segment_file.segment(), network, processes,
+                        launch::settings_in(run.plan.program.environment))
+                  .run();
+    if (outcome.failure.empty()) processes.note_success();
+  }
+  const double real_seconds = std::chrono::duration<double>(os::Clock::now() - start).count();
+  os::write_all(STDERR_FILENO, describe_failure(outcome));
+  // Of many seeds, only the one that ends the search is shown.
+  const std::optional<profile::ReorderingGain> gain =
+      run.is_last || outcome.status != 0
+          ? launch::find_reordering_gain(outcome.topologies, segment_file.segment().names())
+          : std::nullopt;
+  if (shows_result && outcome.status == 0) {
+    os::write_all(STDERR_FILENO, describe_result(outcome, run.plan, real_seconds, gain));
+  }
+  const int status =
+      run.plan.recording ? write_report(run, outcome, network, gain) : outcome.status;
+  if (run.summary) {
+    run.summary->replace_with(
+        summary_json(outcome, run.plan, run.options, run.seed, real_seconds, gain));
+  }
+  return status;
+}
+
+}  // namespace tutti::sim
