@@ -198,6 +198,7 @@ struct alignas(cache_line) RankSlot {
   Nanoseconds uncounted;  ///< Real CPU time of the threads whose computing is not measured.
   double speed;           ///< Of the host, in flop/s.
   double slowdown;        ///< From this machine's time to the host's.
+  double cores;           ///< That its threads have, unless it shares them. Zero counts as one.
   JobSlots job;
   int local_rank;  ///< Among those of its job on its host.
   int local_size;

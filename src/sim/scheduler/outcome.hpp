@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "platform/topology_log.hpp"
@@ -12,6 +13,8 @@ namespace tutti::sim {
 struct Stuck {
   int rank = 0;
   std::string state;  ///< As in "waits in MPI_Recv from rank 0, tag 22".
+
+  static auto fields(auto& self) { return std::tie(self.rank, self.state); }
 };
 
 /// How a simulation ended.
@@ -30,6 +33,13 @@ struct Outcome {
   Count bytes = 0;
   std::vector<LinkLoad> busiest_links;
   std::vector<platform::TopologyRecord> topologies;  ///< By slot.
+
+  /// All but the links and the topologies.
+  static auto fields(auto& self) {
+    return std::tie(self.status, self.failure, self.picture, self.deadlock, self.time,
+                    self.computing_seconds, self.waiting_seconds, self.uncounted_seconds,
+                    self.messages, self.bytes);
+  }
 };
 
 }  // namespace tutti::sim
