@@ -123,10 +123,14 @@ namespace tutti::abi {
 
 constinit std::atomic<runtime::Rank*> current_rank = nullptr;
 
+// A process is never destroyed: exit handlers and other libraries' destructors may still call MPI.
 runtime::Rank& make_rank() noexcept {
-  library::prepare_unwinder();
-  // Never destroyed: exit handlers and other libraries' destructors may still call MPI.
-  static auto* const process = new library::Process;
+  static library::Process* const only = [] {
+    library::prepare_unwinder();
+    return sim::SimulatedPlatform::keep_for_each_light_rank(&current_rank) ? nullptr
+                                                                           : new library::Process;
+  }();
+  library::Process* process = only != nullptr ? only : new library::Process;
   current_rank.store(&process->rank(), std::memory_order_release);
   return process->rank();
 }

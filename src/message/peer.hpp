@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -70,6 +71,7 @@ struct alignas(cache_line) Peer : ListHook<> {
   UnexpectedMessage* buffering = nullptr;
   Count eager_end = 0;  ///< Of the message that they belong to.
 
+  Count unexpected_messages = 0;
   NoteId note = no_note;  ///< The last that came from it.
   RingUse ring_use;
 
@@ -77,6 +79,13 @@ struct alignas(cache_line) Peer : ListHook<> {
   /// A request for credit is `outdated` if some has been spent since it left.
   enum class Asking : std::uint8_t { no, asked, outdated, refused };
   Asking asking = Asking::no;
+};
+
+/// What has to be kept of a peer on the network with which nothing is under way.
+struct RetiredPeer {
+  ProcessId process;
+  std::int32_t spent_credit, owed, balance;
+  std::uint32_t barriers_marked;
 };
 
 /// The peers of an endpoint, made on first use.
@@ -119,14 +128,27 @@ class PeerTable {
   platform::Transport* network() const { return context_.network; }
   void set_network(platform::Transport& network) { context_.set_network(network); }
 
+  /// Replaces each idle peer by a RetiredPeer, a fortieth of its size, until it is next needed.
+  /// Nothing but an unexpected message may point to a peer.
+  void retire_idle_peers();
+  bool retires_peers() const { return context_.abilities.retires_peers; }
+
+  /// But for those that are retired.
   const std::vector<std::unique_ptr<Peer>>& all() const { return peers_; }
-  Count size() const { return std::ssize(peers_); }
+  /// Calls `visit` with each process and its Connection::balance.
+  template <class Visit>
+  void for_each_balance(Visit visit) const {
+    for (const auto& peer : peers_) visit(peer->id(), peer->connection.balance());
+    for (const RetiredPeer& peer : retired_) visit(peer.process, Count{peer.balance});
+  }
+  Count size() const { return std::ssize(peers_) + std::ssize(retired_); }
   bool is_self(const Peer& peer) const { return peer.id() == self_; }
   platform::Presence& own_presence() const { return context_.memory.presence(context_.node_rank); }
   const shm::NodeMemory& node_memory() const { return context_.memory; }
 
  private:
   static constexpr unsigned polls_per_sweep = 1024;
+  static constexpr std::size_t fewest_entries = 16;
 
   struct Entry {
     ProcessId process{0, undefined};
@@ -138,11 +160,13 @@ class PeerTable {
   }
   Entry& entry_for(ProcessId process);
   Peer& find_or_add(ProcessId process);
+  void rebuild_entries(std::size_t size);
+  void bring_back(Peer& peer);
   void answer_soon(Peer& peer);
   void tend_rings();
 
-  std::vector<Entry> entries_ = std::vector<Entry>(16);
-  int shift_ = 32 - 4;
+  std::vector<Entry> entries_ = std::vector<Entry>(fewest_entries);
+  int shift_ = 32 - std::countr_zero(fewest_entries);
   transport::Context context_;
   ProcessId self_;
   Count share_;  ///< The credit that each peer in this job starts with.
@@ -151,6 +175,7 @@ class PeerTable {
   unsigned unswept_packets_ = 0;
   std::vector<Peer*> unanswered_;  ///< They want a ring paused or left.
   std::vector<std::unique_ptr<Peer>> peers_;
+  std::vector<RetiredPeer> retired_;
 };
 
 }  // namespace tutti::message

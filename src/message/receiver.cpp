@@ -8,12 +8,13 @@ using platform::PacketKind;
 
 namespace {
 
-Announcement announcement_in(const Packet& packet, Peer& peer) {
+Announcement announcement_in(const Packet& packet, const std::byte* payload, Peer& peer) {
   Announcement message{.peer = &peer,
                        .bytes = packet.length,
                        .eager_bytes = packet.length,
                        .note = peer.note,
-                       .label = packet.label};
+                       .label = packet.label,
+                       .is_folded = payload == nullptr && packet.length > 0};
   if (packet.kind == PacketKind::eager_first) {
     const auto first = packet.as<header::EagerFirst>();
     message.bytes = message.eager_bytes = first.bytes;
@@ -86,7 +87,8 @@ void Receiver::match_unexpected(ReceiveRequest& receive, UnexpectedMessage& unex
           {unexpected.staged_pieces(), unexpected.staged_count});
   } else {
     match(receive, unexpected.key, unexpected.message,
-          SendBuffer::raw(unexpected.payload(), unexpected.arrived));
+          SendBuffer::raw(unexpected.message.is_folded ? nullptr : unexpected.payload(),
+                          unexpected.arrived));
   }
   discard(unexpected);
 }
@@ -101,6 +103,7 @@ void Receiver::cancel(ReceiveRequest& receive) {
 
 void Receiver::discard(UnexpectedMessage& unexpected) {
   Peer& peer = *unexpected.message.peer;
+  --peer.unexpected_messages;
   if (peer.buffering == &unexpected) peer.buffering = nullptr;
   unexpected.stop_waiting_for_credit();
   if (unexpected.message.is_charged()) {
@@ -123,7 +126,8 @@ Receiver::Outcome Receiver::on_packet(Peer& peer, const Packet& packet, const st
     case PacketKind::eager:
     case PacketKind::eager_first:
     case PacketKind::request_to_send:
-      return on_envelope(packet.envelope, announcement_in(packet, peer), piece, may_buffer);
+      return on_envelope(packet.envelope, announcement_in(packet, payload, peer), piece,
+                         may_buffer);
     case PacketKind::crated: return on_crated(peer, packet, may_buffer);
     case PacketKind::eager_next: on_next(peer, packet.as<header::EagerNext>().offset, piece); break;
     case PacketKind::late_eager: on_late_eager(peer, packet.as<header::LateEager>(), piece); break;
@@ -176,7 +180,8 @@ void Receiver::buffer(UnexpectedMessages& place, const Envelope& envelope,
   unexpected->key = envelope;
   unexpected->message = message;
   unexpected->arrived = piece.bytes;
-  datatype::pack(piece, unexpected->payload());
+  ++message.peer->unexpected_messages;
+  if (!message.is_folded) datatype::pack(piece, unexpected->payload());
   if (piece.bytes < message.eager_bytes) message.peer->buffering = unexpected;
   if (message.lacks_credit) message.peer->uncredited_arrivals.push_back(*unexpected);
   hold(message);
@@ -266,7 +271,8 @@ void Receiver::on_next(Peer& peer, Count offset, const SendBuffer& piece) {
     if (offset + piece.bytes == peer.eager_end) peer.filling = nullptr;
     account(*receive, piece.bytes);
   } else if (UnexpectedMessage* unexpected = peer.buffering) {
-    if (piece.address != unexpected->payload() + offset)
+    if (!unexpected->message.is_folded && piece.address != nullptr &&
+        piece.address != unexpected->payload() + offset)
       datatype::pack(piece, unexpected->payload() + offset);
     unexpected->arrived += piece.bytes;
     if (unexpected->arrived == unexpected->message.eager_bytes) peer.buffering = nullptr;
@@ -277,7 +283,9 @@ void Receiver::on_next(Peer& peer, Count offset, const SendBuffer& piece) {
 void Receiver::store(ReceiveRequest& receive, Count offset, const SendBuffer& piece) {
   const ReceiveBuffer& buffer = receive.buffer_;
   const Count length = std::min(piece.bytes, buffer.bytes - offset);
-  if (length <= 0 || (buffer.contiguous() && piece.address == buffer.address + offset)) return;
+  if (length <= 0 || piece.address == nullptr ||
+      (buffer.contiguous() && piece.address == buffer.address + offset))
+    return;
   if (length <= cache_line && buffer.contiguous()) {
     shm::copy_tiny(buffer.address + offset, piece.address, length);
   } else {

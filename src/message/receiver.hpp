@@ -23,6 +23,7 @@ struct Announcement {
   Ticket ticket{};  ///< Set while the sender can cancel it unasked.
   bool is_rendezvous = false;
   bool is_staged = false;  ///< Its eager bytes come in large crates; see crated.cpp.
+  bool is_folded = false;  ///< Its eager bytes were left out; see Transport::is_folded.
   // As in its request to send:
   bool lacks_credit = false;
   transport::Source source;
@@ -50,6 +51,7 @@ struct UnexpectedMessage : UnexpectedNode, Uncredited {
     return late_payload != nullptr ? late_payload : reinterpret_cast<std::byte*>(this + 1);
   }
   static std::size_t size_for(const Announcement& message) {
+    if (message.is_folded) return sizeof(UnexpectedMessage);
     return sizeof(UnexpectedMessage) + (message.is_staged
                                             ? shm::LargeCrates::most_held * sizeof(StagedPiece)
                                             : static_cast<std::size_t>(message.eager_bytes));
@@ -219,6 +221,10 @@ class Receiver final : public platform::Destinations {
   bool expects_more() const { return !posted_.empty() || !idle(); }
   /// True when no matched message is still arriving.
   bool idle() const { return arriving_ == 0; }
+  /// Whether anything but an unexpected message may point to a peer.
+  bool refers_to_peers() const {
+    return !idle() || !abandoned_.empty() || barriers_.has_peers_ahead();
+  }
   /// While it is set the program posts no more receives, so abandoned messages can go.
   void set_finalizing(bool finalizing);
 

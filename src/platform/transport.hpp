@@ -12,8 +12,8 @@ namespace tutti::platform {
 class RemoteMemory;
 
 struct Arrival {
-  const Packet* packet = nullptr;  ///< Null if nothing has arrived.
-  const std::byte* bulk = nullptr;
+  const Packet* packet = nullptr;   ///< Null if nothing has arrived.
+  const std::byte* bulk = nullptr;  ///< Null if the payload was folded, and has been left out.
   ProcessId from;
 };
 
@@ -68,6 +68,8 @@ class Transport {
     bool overlaps_handshake = false;
     /// Whether `LateEager` should spare a sender that is far ahead a round trip for each message.
     bool sends_late_eager = false;
+    /// Whether so many ranks share this machine's memory that idle peers should be retired.
+    bool retires_peers = false;
   };
 
   virtual ~Transport() = default;
@@ -77,6 +79,11 @@ class Transport {
   /// The caller fills the outlet, and calls `publish` before any other function.
   virtual Outlet claim(ProcessId to, Count bulk_bytes) = 0;
   virtual void publish() = 0;
+
+  /// Whether the bytes at this address mean nothing, so that only their number has to travel.
+  virtual bool is_folded(const std::byte* /*payload*/) const { return false; }
+  /// As `claim`, for a packet with such a payload.
+  virtual Packet* claim_folded(ProcessId /*to*/) { return nullptr; }
 
   enum class Progress : std::uint8_t { refused, pending, done };
   /// Sends a packet whose payload is read where it lies. After `pending`, a `Sent` event that names

@@ -56,8 +56,14 @@ shm::TicketGate& Connection::map_gate() {
   return *gate_;
 }
 
+bool Connection::is_folded(const SendBuffer& payload) const {
+  return !is_real() && payload.bytes > Packet::inline_capacity && payload.contiguous() &&
+         context_.network->is_folded(payload.address);
+}
+
 Count Connection::piece_bytes(const SendBuffer& message) const {
   if (!shares_memory()) {
+    if (is_folded(message)) return largest_folded;
     return reads_in_place(message) ? context_.abilities.largest_in_place : largest_bulk_;
   }
   // Ranks that share cores gain nothing from a pipeline, as every core is busy anyway. But
@@ -125,6 +131,7 @@ void Connection::read_medium(std::byte* to, Count bytes, bool in_burst) const {
 
 Connection::Load Connection::load(const SendBuffer& bulk) {
   if (!shares_memory()) {
+    if (is_folded(bulk)) return {context_.network->claim_folded(process_)};
     const platform::Outlet outlet = context_.network->claim(process_, bulk.bytes);
     if (outlet.packet != nullptr && bulk.bytes > 0) datatype::pack(bulk, outlet.bulk);
     return {outlet.packet};

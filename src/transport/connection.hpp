@@ -229,6 +229,7 @@ class Connection {
   /// What has gone to the process by the network, less what has come from it, by `weight_of`. Over
   /// both ends it adds up to zero when nothing is under way.
   Count balance() const { return balance_; }
+  void restore_balance(Count balance) { balance_ = balance; }
   void count_arrival(const Packet& packet) { balance_ -= weight_of(packet); }
 
   // Tickets decide between the match and the cancellation of a message; see shm/tickets.hpp.
@@ -275,6 +276,10 @@ class Connection {
            data.contiguous();
   }
   void read_medium(std::byte* to, Count bytes, bool in_burst) const;
+
+  /// Of one packet, whose length has 32 bits.
+  static constexpr Count largest_folded = Count{1} << 30;
+  bool is_folded(const SendBuffer& payload) const;
 
   Load load(const SendBuffer& bulk);
   void publish(const Load& loaded) {

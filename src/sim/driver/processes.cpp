@@ -59,38 +59,19 @@ void handle_signals() {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-void prepend(os::Environment& environment, const std::string& name, const std::string& value) {
-  const char* before = environment.find(name);
-  environment.set(name, before == nullptr ? value : value + ":" + before);
-}
-
 }  // namespace
-
-bool is_spared_by_nohup(int signal) {
-  struct sigaction action {};
-  return signal == SIGHUP && sigaction(signal, nullptr, &action) == 0 &&
-         action.sa_handler == SIG_IGN;
-}
 
 Processes::Processes(const SimPlan& plan, const SegmentFile& segment_file,
                      const os::Inheritance& inheritance)
     : plan_(plan),
       segment_(segment_file.segment()),
       inheritance_(inheritance),
-      environment_(make_environment(segment_file)),
+      preloading_(plan, segment_file, "libtutti-simulation.so"),
       slot_table_(plan, segment_),
       status_({getppid(), plan.program.command.front(), plan.size(), true}),
       lines_(os::installation_prefix() + "/lib") {
   Header& header = segment_.header();
-  const os::FileIdentity output = os::identify(STDOUT_FILENO).value_or(os::FileIdentity{});
-  header.output_device = output.device;
-  header.output_inode = output.inode;
-  header.cpu = std::max(sched_getcpu(), 0);
-  const std::vector<int> cpus = os::CpuSet::of_this_thread().members();
-  const auto next = std::ranges::upper_bound(cpus, header.cpu);
-  header.spare_cpu = next != cpus.end() ? *next : cpus.empty() ? header.cpu : cpus.front();
-  own_cpu_.add(header.cpu);
-  spare_cpu_.add(header.spare_cpu);
+  std::tie(own_cpu_, spare_cpu_) = choose_cpus(header);
   own_cpu_.confine_this_thread();
   // Whoever wakes the next process is about to sleep, and should not be preempted for it.
   const sched_param priority{};
@@ -127,31 +108,13 @@ Processes::~Processes() {
   os::kill_descendants();
 }
 
-os::Environment Processes::make_environment(const SegmentFile& segment_file) {
-  os::Environment environment = plan_.program.environment;
-  std::string library = os::installation_prefix() + "/lib/tutti/libtutti-simulation.so";
-  preloaded_ =
-      os::checked_descriptor(open(library.c_str(), O_RDONLY | O_CLOEXEC), "open " + library);
-  // The loader would split the name at these.
-  if (library.find_first_of(" :") != std::string::npos) {
-    library = os::path_of(preloaded_);
-  }
-  prepend(environment, "LD_PRELOAD", library);
-  // AddressSanitizer otherwise insists on being loaded first.
-  prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
-  environment.set(segment_variable, segment_file.path());
-  environment.unset(slot_variable);
-  environment.unset(host::wire::job_variable);
-  return environment;
-}
-
 // Rank 0's process forks all the ranks if it can, on another core, while the first have their
 // turns.
 void Processes::start(int rank) {
   const bool is_spawned = rank >= plan_.size();
   if (segment_.header().fork_server_is_open && !is_spawned) return;
   const launch::Program& program = is_spawned ? *spawned_[rank - plan_.size()] : plan_.program;
-  os::Environment environment = is_spawned ? program.environment : environment_;
+  os::Environment environment = is_spawned ? program.environment : preloading_.environment();
   launch::set_place(environment, segment_.slot(rank).place(rank));
   if (is_spawned) environment.set(slot_variable, std::to_string(rank));
   const os::Descriptor no_input(rank == 0 ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC));
@@ -196,8 +159,8 @@ std::string Processes::spawn(int parent, std::string_view request) {
     const auto wanted = unpacked<host::SpawnRequest>(request);
     std::vector<std::shared_ptr<const launch::Program>> programs;
     for (const platform::SpawnedProgram& program : wanted.programs) {
-      programs.push_back(std::make_shared<launch::Program>(
-          launch::make_program({}, launch::options_for(wanted, program), environment_)));
+      programs.push_back(std::make_shared<launch::Program>(launch::make_program(
+          {}, launch::options_for(wanted, program), preloading_.environment())));
     }
     slot_table_.add(wanted, parent);
     for (std::size_t index = 0; index < programs.size(); ++index) {
@@ -230,8 +193,7 @@ Executor::News Processes::take_news(std::optional<int> running) {
     news.stop = {status_for_signal(signal),
                  fmt::format("ending the simulation on {}", os::describe_signal(signal))};
   } else if (plan_.timeout && std::chrono::steady_clock::now() - began_ >= *plan_.timeout) {
-    news.timeout = {status_timed_out,
-                    fmt::format("the simulation timed out after {} s", plan_.timeout->count())};
+    news.timeout = {status_timed_out, describe_timeout(plan_)};
   }
   return news;
 }

@@ -7,15 +7,11 @@
 #include "host/sites/source_lines.hpp"
 #include "launch/supervision/status_server.hpp"
 #include "os/process.hpp"
-#include "sim/driver/segment_file.hpp"
+#include "sim/driver/process_setup.hpp"
 #include "sim/driver/slot_table.hpp"
 #include "sim/scheduler/executor.hpp"
 
 namespace tutti::sim {
-
-/// The signals that end a simulation.
-inline constexpr std::array ending_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-bool is_spared_by_nohup(int signal);
 
 /// Starts and reaps the processes of a simulation, as children of this one. It takes over the
 /// process's signals and its timer, so there is only one, and all signals are blocked before.
@@ -44,15 +40,13 @@ class Processes final : public Executor {
   }
 
  private:
-  os::Environment make_environment(const SegmentFile& segment_file);
   bool reap(pid_t process, News& news);
   std::optional<int> rank_of(pid_t process);
 
   const SimPlan& plan_;
   SharedSegment segment_;
   os::Inheritance inheritance_;
-  os::Descriptor preloaded_;
-  os::Environment environment_;
+  Preloading preloading_;
   SlotTable slot_table_;
   launch::StatusServer status_;
   host::SourceLines lines_;

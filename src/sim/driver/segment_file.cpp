@@ -43,7 +43,10 @@ SegmentFile::SegmentFile(const SimPlan& plan, const SimOptions& options)
   header.identity = os::random_bits();
   header.slots = slots;
   header.measures_computation = options.measures_computation;
-  header.has_proxies = options.has_proxies;
+  header.is_light = options.is_light;
+  header.overheads = plan.model.overheads;
+  // A fiber is woken as cheaply as a proxy, and a proxy has no clock to charge.
+  header.has_proxies = options.has_proxies && !options.is_light && !header.overheads.any();
   header.date = options.measures_computation ? real_date() : fixed_date;
   header.cost_model = calibrate(*plan.machine, plan.model, plan.hosts);
   plan.program.path.copy(header.program.data(), header.program.size() - 1);

@@ -11,12 +11,13 @@
 #include "host/bootstrap/parentage.hpp"
 #include "host/bootstrap/wire.hpp"
 #include "host/clock.hpp"
-#include "host/files/posix_files.hpp"
 #include "host/mutex.hpp"
 #include "host/partitioner.hpp"
 #include "host/regions/regions.hpp"
+#include "sim/exports.hpp"
 #include "sim/rank/offload.hpp"
 #include "sim/rank/other_jobs.hpp"
+#include "sim/rank/timed_files.hpp"
 #include "sim/rank/transport.hpp"
 
 namespace tutti::sim {
@@ -41,6 +42,8 @@ class SlotBootstrap final : public platform::Bootstrap,
              .network = segment_.names()} {
     if (segment_.header().has_proxies && slot_.job.first_slot == 0)
       job_.proxy = ProcessId{proxy_job, context.rank()};
+    // Light ranks share the stream.
+    if (segment_.header().is_light && context.rank() > 0) return;
     const os::FileIdentity output{segment_.header().output_device, segment_.header().output_inode};
     if (os::identify(fileno(stdout)) == output) host::buffer_output_by_line();
   }
@@ -177,6 +180,7 @@ struct SimulatedPlatform::Parts {
         judge(context),
         topology_log(context),
         network(context),
+        files(context),
         other_jobs(context, network, settings.names_folder) {
     if (context.segment().header().logs_topologies) platform.topology_log = &topology_log;
   }
@@ -189,7 +193,7 @@ struct SimulatedPlatform::Parts {
   host::ThreadMutex mutex;
   SimulatedTransport network;
   host::ScotchPartitioner partitioner;
-  host::PosixFiles files;
+  TimedFiles files;
   host::AnonymousRegions regions;
   SimulatedOtherJobs other_jobs;
   platform::Platform platform{bootstrap,    clock,  waiting,  mutex,       nullptr, &network,
@@ -202,8 +206,17 @@ bool SimulatedPlatform::is_wanted() {
          std::getenv(host::wire::job_variable) == nullptr;
 }
 
+bool SimulatedPlatform::keep_for_each_light_rank(void* pointer) {
+  if (!is_wanted()) return false;
+  auto* keep = reinterpret_cast<KeepForEachRank*>(dlsym(RTLD_DEFAULT, keep_for_each_rank_symbol));
+  if (keep != nullptr) keep(pointer);
+  return keep != nullptr;
+}
+
 SimulatedPlatform::SimulatedPlatform() {
-  if (auto* find = reinterpret_cast<FindContext*>(dlsym(RTLD_DEFAULT, find_context_symbol))) {
+  static auto* const find =
+      reinterpret_cast<FindContext*>(dlsym(RTLD_DEFAULT, find_context_symbol));
+  if (find != nullptr) {
     context_ = find(segment_signature, &obstacle_);
   } else {
     obstacle_ =

@@ -17,6 +17,9 @@ class SimulatedPlatform final : public platform::Clock {
   /// Whether the process was started by `tutti sim`.
   static bool is_wanted();
 
+  /// Gives each light rank a value of its own in a pointer. False if the ranks are not light.
+  static bool keep_for_each_light_rank(void* pointer);
+
   SimulatedPlatform();
   SimulatedPlatform(const SimulatedPlatform&) = delete;
   SimulatedPlatform& operator=(const SimulatedPlatform&) = delete;

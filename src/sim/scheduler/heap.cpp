@@ -58,7 +58,7 @@ void Heap::follow_growth() {
   std::byte* first = end_ - offset_in(end_, page_bytes_);
   end_ = end_of_heap();
   madvise(start_, static_cast<std::size_t>(end_ - start_), MADV_HUGEPAGE);
-  if (first - start_ < growth_step) return;
+  if (first - start_ < growth_step || spare_cpu_ == undefined) return;
   // The thread takes no signal, as those are to wake this one.
   sigset_t all;
   sigset_t before;

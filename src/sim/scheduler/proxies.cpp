@@ -8,6 +8,7 @@
 #include "host/clock.hpp"
 #include "host/mutex.hpp"
 #include "os/system.hpp"
+#include "sim/frames.hpp"
 #include "sim/proxy.hpp"
 
 namespace tutti::sim {
@@ -87,7 +88,7 @@ class Proxies::Proxy final : public platform::Bootstrap,
 
   void receive(const Frame& frame, const std::byte* bulk) {
     const bool is_from_rank = frame.peer < slots();
-    common_.arrival = {&frame.packet, bulk,
+    common_.arrival = {&frame.packet, sim::is_folded(frame) ? nullptr : bulk,
                        is_from_rank ? principal() : ProcessId{job_.self.job, frame.peer - slots()}};
     while (endpoint_.progress().poll()) {
     }

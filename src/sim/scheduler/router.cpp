@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "sim/frames.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -73,7 +74,7 @@ Router::Transit* Router::Mailbox::take() {
 Router::Router(SharedSegment segment, Network& network, Listener& listener)
     : segment_(segment),
       slots_(segment.header().slots),
-      heap_(segment.header().spare_cpu),
+      heap_(segment.header().is_light ? undefined : segment.header().spare_cpu),
       network_(network),
       listener_(listener),
       mailboxes_(static_cast<std::size_t>(segment.header().ranks)) {}
@@ -109,7 +110,7 @@ void Router::collect(int rank) {
   topologies_.hear(rank, segment_.topology_notes());
   for (Count offset = 0; offset < block.outbox_end;) {
     const Frame& frame = segment_.outbox(offset);
-    offset += frame.size();
+    offset += size_of(frame);
     if (offset > SharedSegment::box_bytes || frame.peer < 0 || frame.peer >= 2 * slots_ ||
         frame.peer % slots_ >= std::ssize(mailboxes_)) {
       fail(ErrorClass::intern, "rank {} has overwritten the simulator's memory", rank);
@@ -123,7 +124,9 @@ void Router::collect(int rank) {
 bool Router::has_mail(int rank, std::uint32_t messages) {
   admit_early_mail(rank);
   const Mailbox& mailbox = mailboxes_[rank];
-  return mailbox.is_urgent || mailbox.frames >= std::max(messages, 1U);
+  // A real rank pays for one message while the next is on its way.
+  if (messages == 0 || segment_.header().overheads.receive.count > 0) messages = 1;
+  return mailbox.is_urgent || mailbox.frames >= messages;
 }
 
 void Router::admit_early_mail(int rank) {
@@ -176,10 +179,16 @@ void Router::advance(Nanoseconds time) {
 }
 
 void Router::send(int from, const Frame& frame) {
-  const auto size = static_cast<std::size_t>(frame.size());
-  auto* transit = new (heap_.allocate(Count{sizeof(Transit)} + frame.size())) Transit{
-      nullptr,           frame.size(), timed_bytes_of(frame.packet), from, frame.peer, frame.round,
-      frame.packet.kind, false};
+  const auto size = static_cast<std::size_t>(size_of(frame));
+  auto* transit = new (heap_.allocate(Count{sizeof(Transit)} + size_of(frame)))
+      Transit{nullptr,
+              size_of(frame),
+              timed_bytes_of(frame.packet),
+              from,
+              frame.peer,
+              frame.round,
+              frame.packet.kind,
+              false};
   std::memcpy(static_cast<void*>(transit + 1), &frame, size);
   if (std::max(from, frame.peer) >= slots_) ++proxy_frames_;
   if (keeps_order(transit->kind)) in_order_[pair_of(from, transit->to)].push(transit);

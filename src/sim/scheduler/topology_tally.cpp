@@ -3,20 +3,10 @@
 #include "collective/kind.hpp"
 #include "message/partitioned.hpp"
 #include "message/request.hpp"
+#include "sim/frames.hpp"
 
 namespace tutti::sim {
 namespace {
-
-/// The size of the message that the packet begins, or 0.
-Count bytes_begun_by(const platform::Packet& packet) {
-  switch (packet.kind) {
-    case platform::PacketKind::eager: return packet.length;
-    case platform::PacketKind::eager_first: return packet.as<platform::header::EagerFirst>().bytes;
-    case platform::PacketKind::request_to_send:
-      return packet.as<platform::header::RequestToSend>().bytes;
-    default: return 0;
-  }
-}
 
 bool is_among_neighbours(collective::Kind kind) {
   return kind >= collective::Kind::neighbor_allgather && is_single_operation(kind);
@@ -35,7 +25,7 @@ void TopologyTally::hear(int slot, platform::TopologyNotes& notes) {
 
 void TopologyTally::count_if_kept(int from, int to, const platform::Packet& packet) {
   using platform::TopologyTraffic;
-  const Count bytes = bytes_begun_by(packet);
+  const Count bytes = bytes_begun_by(packet).value_or(0);
   if (bytes == 0) return;
   const ContextId use = packet.envelope.context % message::contexts_per_communicator;
   const bool is_collective = use != 0 && use != message::partitioned_context;
