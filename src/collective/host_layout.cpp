@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "collective/reduction_tree.hpp"
+#include "collective/regular_hosts.hpp"
 
 namespace tutti::collective {
 
@@ -19,7 +20,10 @@ class HostLayout::PatternFinder {
   HostLayout layout() const {
     const int first_block = block_from(0);
     if (first_block == ranks_) return {Pattern::round_robin, ranks_, 1};
-    if (HostLayout guess = blocks(first_block); guess.width_ > 1 && is_right(guess)) return guess;
+    if (HostLayout guess = blocks(first_block);
+        guess.width_ > 1 && (is_in_blocks() || is_right(guess))) {
+      return guess;
+    }
     if (HostLayout guess = round_robin(); is_right(guess)) return guess;
     if (std::optional<HostLayout> guess = tiles(); guess && is_right(*guess)) return *guess;
     return listed();
@@ -27,6 +31,13 @@ class HostLayout::PatternFinder {
 
  private:
   int id_of(int rank) const { return bootstrap_.host_of(group_.at(rank)); }
+
+  bool is_in_blocks() const {
+    const auto* blocks = dynamic_cast<const RegularHosts*>(&bootstrap_);
+    const group::Run* run = group_.single_run();
+    return blocks != nullptr && run != nullptr && run->stride == 1 &&
+           run->job == bootstrap_.job().self.job && blocks->ranks_per_host() > 0;
+  }
 
   int block_from(int first) const {
     const int id = id_of(first);
@@ -85,8 +96,8 @@ class HostLayout::PatternFinder {
     return id;
   }
 
-  /// The host of `count` ranks that are `stride` apart, if they have the same one. Every rank of a
-  /// simulation runs this loop over all ranks, so it steps through a strided group directly.
+  /// The host of `count` ranks that are `stride` apart, if they have the same one. Every rank
+  /// runs this loop over all ranks, so it steps through a strided group directly.
   std::optional<int> common_id(int first, int count, int stride) const {
     ProcessId process = group_.at(first);
     const int id = bootstrap_.host_of(process);

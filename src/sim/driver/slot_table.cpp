@@ -1,7 +1,6 @@
 #include "sim/driver/slot_table.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "machine/hostfile.hpp"
 #include "os/user_files.hpp"
@@ -37,8 +36,9 @@ std::vector<machine::HostId> named_slots(const platform::SpawnedProgram& program
 
 Count SlotTable::name_bytes_for(const SimPlan& plan) {
   Count bytes = std::ssize(plan.machine->shape().shorthand()) + 1;
-  for (const machine::HostId host : std::set(plan.hosts.begin(), plan.hosts.end())) {
-    bytes += std::ssize(plan.machine->host_name(host)) + 1;
+  // A host that comes up twice is counted twice, but pages that are never used cost nothing.
+  for (machine::HostId last = -1; const machine::HostId host : plan.hosts) {
+    if (std::exchange(last, host) != host) bytes += std::ssize(plan.machine->host_name(host)) + 1;
   }
   return bytes + SharedSegment::spare_slots * Count{longest_later_name + 1};
 }
@@ -52,35 +52,40 @@ SlotTable::SlotTable(const SimPlan& plan, SharedSegment segment) : plan_(plan), 
 
 void SlotTable::add_job(std::span<const machine::HostId> hosts) {
   const int first = segment_.header().taken_slots;
-  for (const machine::HostId host : hosts) {
-    if (used_[host].ranks++ > 0) continue;
-    const std::string name = plan_.machine->host_name(host);
-    used_[host].name = static_cast<std::uint32_t>(name_bytes_);
-    name_bytes_ +=
-        name.copy(segment_.names() + name_bytes_, first == 0 ? name.size() : longest_later_name) +
-        1;
-  }
-  std::map<machine::HostId, int> sizes;
-  for (const machine::HostId host : hosts) ++sizes[host];
-  std::map<machine::HostId, int> counted;
-  const JobSlots job{first, static_cast<int>(hosts.size()), static_cast<int>(sizes.size())};
-  for (const machine::HostId id : hosts) {
-    const machine::Host host = plan_.machine->host(id);
-    const int number = segment_.header().taken_slots++;
+  JobSlots job{first, static_cast<int>(hosts.size()), 0};
+  for (auto& [id, used] : used_) used.ranks_of_job = 0;
+  for (int number = first; const machine::HostId id : hosts) {
+    UsedHost& used = used_[id];
+    if (used.ranks++ == 0) {
+      const std::string name = plan_.machine->host_name(id);
+      used.name = static_cast<std::uint32_t>(name_bytes_);
+      const std::size_t room = first == 0 ? name.size() : longest_later_name;
+      name_bytes_ += name.copy(segment_.names() + name_bytes_, room) + 1;
+    }
+    if (used.ranks_of_job == 0) ++job.hosts;
     segment_.hosts()[number] = id;
-    RankSlot& slot = segment_.slot(number);
-    slot.job = job;
-    slot.local_rank = counted[id]++;
-    slot.local_size = sizes[id];
-    slot.speed = host.speed;
-    slot.slowdown = plan_.model.reference_speed / host.speed;
-    slot.host_name = used_[id].name;
-    slot.shares_cores = !plan_.has_core_for_each_rank && used_[id].ranks > host.cores;
+    segment_.slot(number).host_name = used.name;
+    segment_.slot(number++).local_rank = used.ranks_of_job++;
   }
-  // Those that were there before now share with the newcomers.
-  for (int number = 0; number < first && !plan_.has_core_for_each_rank; ++number) {
+  for (const machine::HostId id : hosts) {
+    RankSlot& slot = segment_.slot(segment_.header().taken_slots++);
+    slot.job = job;
+    slot.local_size = used_[id].ranks_of_job;
+    slot.speed = plan_.machine->host(id).speed;
+    slot.slowdown = plan_.model.reference_speed / slot.speed;
+  }
+  share_cores();
+}
+
+/// Those that were there before share with the newcomers.
+void SlotTable::share_cores() {
+  for (int number = 0; number < segment_.header().taken_slots; ++number) {
     const machine::HostId id = segment_.hosts()[number];
-    segment_.slot(number).shares_cores = used_[id].ranks > plan_.machine->host(id).cores;
+    const int ranks = used_[id].ranks;
+    const int cores = plan_.has_core_for_each_rank ? ranks : plan_.machine->host(id).cores;
+    RankSlot& slot = segment_.slot(number);
+    slot.shares_cores = ranks > cores;
+    slot.cores = std::max(static_cast<double>(cores) / ranks, 1.0);
   }
 }
 

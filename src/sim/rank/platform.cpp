@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "collective/regular_hosts.hpp"
 #include "host/bootstrap/line_buffering.hpp"
 #include "host/bootstrap/node_memory.hpp"
 #include "host/bootstrap/parentage.hpp"
@@ -26,6 +27,7 @@ namespace {
 /// No two ranks share memory, not even on one host, where they talk over its loopback.
 class SlotBootstrap final : public platform::Bootstrap,
                             public collective::CostModelSource,
+                            public collective::RegularHosts,
                             public ProxyOffload {
  public:
   explicit SlotBootstrap(RankContext& context)
@@ -56,6 +58,11 @@ class SlotBootstrap final : public platform::Bootstrap,
   const platform::JobInfo& job() const override { return job_; }
   const collective::CostModel& cost_model() const override { return segment_.header().cost_model; }
   int host_of(ProcessId process) const override { return hosts_[SharedSegment::slot_of(process)]; }
+  int ranks_per_host() const override {
+    // Once for all light ranks. A process belongs to one job.
+    static const int width = find_ranks_per_host();
+    return width;
+  }
   int node_rank_of(ProcessId process) const override {
     return process == job_.self ? 0 : undefined;
   }
@@ -78,6 +85,15 @@ class SlotBootstrap final : public platform::Bootstrap,
   }
 
  private:
+  int find_ranks_per_host() const {
+    const std::span hosts(hosts_ + slot_.job.first_slot, slot_.job.size);
+    const int width = segment_.slot(slot_.job.first_slot).local_size;
+    for (int rank = 0; rank < slot_.job.size; ++rank) {
+      if (hosts[rank] != hosts[rank - rank % width]) return 0;
+    }
+    return divide_up(slot_.job.size, width) == slot_.job.hosts ? width : 0;
+  }
+
   RankContext& context_;
   SharedSegment segment_;
   RankSlot& slot_;

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <bit>
+#include <climits>
 #include <csignal>
 #include <new>
 #include <system_error>
@@ -15,6 +16,9 @@ namespace tutti::sim {
 namespace {
 
 constexpr int growth_step = 32 * mebibyte;
+/// A frame fits. Larger blocks are a light rank's, which may touch little of them, and on huge
+/// pages they would take memory in full.
+constexpr int largest_light_block = 132 * kibibyte;
 /// This part of the machine's memory is kept, as the next step would only fault it in again.
 constexpr Count parts_of_memory = 32;
 
@@ -43,7 +47,8 @@ Heap::Heap(int spare_cpu)
       start_(end_of_heap() - offset_in(end_of_heap(), page_bytes_)),
       end_(end_of_heap()) {
   mallopt(M_TOP_PAD, growth_step);
-  mallopt(M_MMAP_THRESHOLD, growth_step);
+  mallopt(M_MMAP_THRESHOLD, spare_cpu == undefined ? largest_light_block : growth_step);
+  mallopt(M_MMAP_MAX, INT_MAX);
   mallopt(M_TRIM_THRESHOLD, -1);
 }
 

@@ -13,7 +13,8 @@ namespace tutti::sim {
 /// large as all the ranks' buffers, so past a limit their pages go back as those fill.
 class Heap {
  public:
-  /// `spare_cpu` faults pages in ahead of their use.
+  /// `spare_cpu` faults pages in ahead of their use. It is `undefined` among light ranks, which
+  /// share the heap, and must find no thread in their process.
   explicit Heap(int spare_cpu);
 
   void* allocate(Count bytes);
