@@ -146,6 +146,7 @@ static double global_error(const Block* block, int steps) {
 /// Returns whether the result is right.
 static bool solve(MPI_Comm grid, const int shape[2], int size, int steps) {
   Block block = make_block(grid, size);
+  MPI_Pcontrol(1);
   const double start = MPI_Wtime();
   double residual = 0;
   for (int step = 1; step <= steps; ++step) {
@@ -153,6 +154,7 @@ static bool solve(MPI_Comm grid, const int shape[2], int size, int steps) {
     if (step % steps_per_residual == 0 || step == steps) residual = global_residual(&block);
   }
   const double seconds = MPI_Wtime() - start;
+  MPI_Pcontrol(0);
   const double error = global_error(&block, steps);
   const bool correct = error < tolerance;
 
