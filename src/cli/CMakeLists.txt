@@ -14,7 +14,7 @@ add_subdirectory(replay)
 add_subdirectory(sweep)
 
 add_executable(tutti main.cpp)
-target_link_libraries(tutti PRIVATE tutti_cli)
+target_link_libraries(tutti PRIVATE tutti_cli tutti_sweep)
 add_dependencies(tutti tutti-preload tutti_team tutti-simulation)
 # Loading libstdc++.so would add a millisecond to every launch.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
@@ -24,7 +24,7 @@ set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR}
 add_executable(calibration-probe calibrate/probe.c)
 add_executable(tuning-probe tune/probe.c)
 foreach(probe calibration-probe tuning-probe)
-  target_link_libraries(${probe} PRIVATE mpi_abi)
+  target_link_libraries(${probe} PRIVATE mpi_abi m)
   set_target_properties(${probe} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti
                         BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/..)
 endforeach()
