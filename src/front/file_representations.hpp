@@ -23,7 +23,7 @@ io::UserConversions::Convert conversion_by(ConversionFunction<Abi, Length> user,
   if (user == nullptr) return {};
   return [=](void* origin, const Datatype& type, Count items, std::byte* bytes, Count position) {
     const auto handle = Abi::template encode<Datatype>(runtime::name_of(type));
-    const runtime::Rank::Unlock unlock(Abi::rank());
+    const CallbackScope scope(Abi::rank());
     check_conversion<Abi>(
         user(origin, handle, static_cast<Length>(items), bytes, position, extra_state), name);
   };
@@ -32,7 +32,7 @@ io::UserConversions::Convert conversion_by(ConversionFunction<Abi, Length> user,
 template <class Abi, class Function>
 Count ask_extent(Function user, datatype::Basic basic, void* extra_state) {
   typename Abi::Aint extent = 0;
-  const runtime::Rank::Unlock unlock(Abi::rank());
+  const CallbackScope scope(Abi::rank());
   check_conversion<Abi>(
       user(Abi::template encode<Datatype>(runtime::row_for(basic)), &extent, extra_state),
       "dtype_file_extent_fn");

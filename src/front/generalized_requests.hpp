@@ -10,7 +10,7 @@ using runtime::GeneralizedRequest;
 /// The trampoline of the free function and of the cancel function.
 template <class Abi, class Function, class... Arguments>
 runtime::ErrorCode call_back(comm::UserFunction user, void* extra_state, Arguments... arguments) {
-  const runtime::Rank::Unlock unlock(Abi::rank());
+  const CallbackScope scope(Abi::rank());
   return Abi::from_error(reinterpret_cast<Function>(user)(extra_state, arguments...));
 }
 

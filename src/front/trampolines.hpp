@@ -10,6 +10,23 @@
 
 namespace tutti::front {
 
+/// While it lives, a function of the program runs inside an MPI call, and other threads may call.
+class CallbackScope {
+ public:
+  explicit CallbackScope(runtime::Rank& rank) : unlock_(rank), observer_(rank.observer()) {
+    if (observer_ != nullptr) observer_->enter_callback();
+  }
+  CallbackScope(const CallbackScope&) = delete;
+  CallbackScope& operator=(const CallbackScope&) = delete;
+  ~CallbackScope() {
+    if (observer_ != nullptr) observer_->leave_callback();
+  }
+
+ private:
+  runtime::Rank::Unlock unlock_;
+  platform::Observer* observer_;
+};
+
 /// `Length` is `int` or MPI_Count.
 template <class Abi, class Length>
 void call_reduction(op::UserFunction user, const void* in, void* inout, Count count,
@@ -22,7 +39,7 @@ void call_reduction(op::UserFunction user, const void* in, void* inout, Count co
     auto length = static_cast<Length>(piece);
     auto handle = Abi::template encode<Datatype>(runtime::name_of(type));
     try {
-      const runtime::Rank::Unlock unlock(Abi::rank());
+      const CallbackScope scope(Abi::rank());
       reinterpret_cast<Function>(user)(const_cast<void*>(displaced(in, skipped)),
                                        displaced(inout, skipped), &length, &handle);
     } catch (...) {
@@ -43,7 +60,7 @@ template <class Abi, class Owner, class Function>
 int call_copy(comm::UserFunction user, comm::HandleValue owner, Handle keyval, void* extra_state,
               void* value, void*& copy, bool& wanted) {
   int flag = 0;
-  const runtime::Rank::Unlock unlock(Abi::rank());
+  const CallbackScope scope(Abi::rank());
   const int code = reinterpret_cast<Function>(user)(handle_of_owner<Abi, Owner>(owner),
                                                     Abi::template encode<comm::Keyval>(keyval),
                                                     extra_state, value, &copy, &flag);
@@ -54,7 +71,7 @@ int call_copy(comm::UserFunction user, comm::HandleValue owner, Handle keyval, v
 template <class Abi, class Owner, class Function>
 int call_delete(comm::UserFunction user, comm::HandleValue owner, Handle keyval, void* value,
                 void* extra_state) {
-  const runtime::Rank::Unlock unlock(Abi::rank());
+  const CallbackScope scope(Abi::rank());
   return Abi::from_error(reinterpret_cast<Function>(user)(
       handle_of_owner<Abi, Owner>(owner), Abi::template encode<comm::Keyval>(keyval), value,
       extra_state));
@@ -64,7 +81,7 @@ template <class Abi, class Owner, class Function>
 int call_error_handler(comm::UserFunction user, comm::HandleValue owner, int code) {
   auto handle = handle_of_owner<Abi, Owner>(owner);
   int users_code = Abi::to_error(code);
-  const runtime::Rank::Unlock unlock(Abi::rank());
+  const CallbackScope scope(Abi::rank());
   reinterpret_cast<Function>(user)(&handle, &users_code);
   return Abi::from_error(users_code);
 }

@@ -106,8 +106,11 @@ class Progress {
     if (!ready()) {
       const bool needs_no_help = receiver_.is_deferring() && receiver_.pass_over(probed);
       passes_until_look_ -= passes_per_failed_test;
-      if (!poll() && !needs_no_help && give_way()) poll();
+      const bool has_arrivals = !poll() && !needs_no_help && give_way();
+      if (has_arrivals) poll();
       if (!ready()) {
+        // A simulation is to know that what arrived has not ended the polling.
+        if (has_arrivals) give_way();
         if (is_polling_questioned_) [[unlikely]] {
           report_polling(Explained(ready, explain));
         }

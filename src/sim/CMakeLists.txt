@@ -9,6 +9,7 @@ tutti_layer(sim_driver
                     driver/light_process.cpp driver/run.cpp
                     driver/schedule.cpp driver/slot_table.cpp driver/simulate.cpp driver/segment_file.cpp
             USES sim)
+target_sources(tutti_sim_driver PRIVATE driver/file_relay.cpp)
 target_link_libraries(tutti_sim_driver PRIVATE nlohmann_json::nlohmann_json)
 optimise_for_size(tutti_sim_driver)
 

@@ -19,7 +19,8 @@ class RankContext : public platform::Observer {
   /// Waits for the turn, and keeps other threads from giving it back until `release_turn`.
   virtual void hold_turn() = 0;
   virtual void release_turn() = 0;
-  /// Takes the time of reading or writing a file, inside an MPI call.
+  /// Takes the time of reading or writing a file, inside an MPI call. On a machine without
+  /// storage it only counts the bytes.
   virtual void access_file(Work::Kind kind, Count bytes) = 0;
   /// Takes time on the rank's core, inside an MPI call.
   virtual void charge_overhead(Nanoseconds time) = 0;
@@ -32,12 +33,12 @@ class RankContext : public platform::Observer {
   virtual std::uint32_t arm(platform::Doorbell& doorbell) = 0;
   /// Returns when there is mail or the doorbell has rung. True if the rank is questioned instead.
   virtual bool await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) = 0;
-  /// The same after a poll in vain, but for a limited time, which grows if the polling goes on.
+  /// Follows a poll in vain, and takes its time. In a loop that only polls, it may wait as well.
   virtual bool give_way(std::uint32_t armed_value) = 0;
   /// Follows a look into an empty inbox. A program may loop on calls that succeed and so never
   /// wait, until something arrives; after many such looks, this lets the other ranks run.
   virtual void note_empty_inbox() = 0;
-  /// Says that packets have moved, so that polling starts afresh.
+  /// Follows the sending or the reading of a frame, while the turn is held.
   virtual void note_traffic() = 0;
   /// Follows a ring of the doorbell by one of the rank's own threads.
   virtual void wake_threads() = 0;

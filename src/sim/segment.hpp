@@ -20,6 +20,7 @@
 #include "platform/judge.hpp"
 #include "platform/packet.hpp"
 #include "platform/topology_log.hpp"
+#include "sim/omissions.hpp"
 #include "sim/overheads.hpp"
 
 // The memory that the scheduler shares with all ranks of a simulation. One rank has the turn at a
@@ -41,6 +42,12 @@ inline Nanoseconds to_nanoseconds(double seconds) {
   return rounded_up > 0 ? static_cast<Nanoseconds>(rounded_up) : 0;
 }
 inline double to_seconds(Nanoseconds time) { return static_cast<double>(time) / 1e9; }
+inline Nanoseconds later(Nanoseconds time, Nanoseconds span) {
+  return std::min(time + span, longest_time);
+}
+
+/// What an MPI call takes that polls and finds nothing.
+inline constexpr Nanoseconds poll_time = 20;
 
 /// Holds the path of the segment's file.
 inline constexpr const char* segment_variable = "TUTTI_SIMULATION";
@@ -105,6 +112,21 @@ struct Header {
   std::atomic<int> running_ranks;
   std::atomic<Count> messages;
 
+  /// Set if the run is one of many, and must end even if the program does not.
+  bool ends_endless_polling;
+  Count most_messages;  ///< Zero for no limit.
+
+  /// How the ranks' output fares, if `tutti sim` passes it on to files.
+  struct Relay {
+    std::array<bool, 2> takes;  ///< Standard output, and standard error.
+    std::atomic<bool> is_busy;  ///< It has read what it has yet to write.
+    std::atomic<int> error;     ///< The errno of a write that failed.
+    int failed_stream;
+    bool is_reported;
+  } relay;
+
+  Omissions omissions;
+
   std::array<char, 4096> program;  ///< The path that the fork server was started with.
   Overheads overheads;
   collective::CostModel cost_model;  ///< Among the hosts of the first job.
@@ -145,6 +167,19 @@ struct Work {
   double cores;  ///< How many the computing can use at once.
 };
 
+/// What a rank says when it waits in place of polling.
+struct Parking {
+  Nanoseconds polled_until;  ///< Its time if no mail comes sooner.
+  Nanoseconds worked_until;  ///< When it may last have stored to shared memory, or zero.
+};
+
+/// What a rank that keeps the turn has found out about itself.
+enum class Spin : std::uint8_t {
+  none,
+  likely,   ///< Its registers come back to the same values.
+  certain,  ///< So does its memory, and only another rank could change that.
+};
+
 /// What the scheduler and the rank that has the turn tell each other.
 struct RequestBlock {
   Operation operation;
@@ -153,10 +188,15 @@ struct RequestBlock {
   int status;
   Nanoseconds until;
   Work work;
+  bool is_parked;  ///< The wait stands for polling, so `until` is no event of its own.
+  Parking parking;
+  std::atomic<Count> polls;  ///< The calls that have polled in vain in this turn.
+  std::atomic<Spin> spin;
 
-  Nanoseconds now;  ///< When the turn began.
-  bool questioned;  ///< The rank is to read the segment's question, and leave its testimony.
-  bool more_mail;   ///< Besides what is in the inbox.
+  Nanoseconds now;      ///< When the turn began.
+  Nanoseconds horizon;  ///< Unless it is zero, a parked rank is to poll on until then.
+  bool questioned;      ///< The rank is to read the segment's question, and leave its testimony.
+  bool more_mail;       ///< Besides what is in the inbox.
 
   Count outbox_end;
   Count request_bytes;
@@ -195,10 +235,12 @@ struct alignas(cache_line) RankSlot {
   int round;                     ///< Counts the MPI programs that the rank has run.
   std::atomic<Nanoseconds> clock;
   std::atomic<Nanoseconds> computed;
-  Nanoseconds uncounted;  ///< Real CPU time of the threads whose computing is not measured.
-  double speed;           ///< Of the host, in flop/s.
-  double slowdown;        ///< From this machine's time to the host's.
-  double cores;           ///< That its threads have, unless it shares them. Zero counts as one.
+  Nanoseconds other_threads;  ///< Real CPU time of those that did not initialise MPI.
+  /// The parts of those two in the timed region. While it is open, less their present values.
+  Nanoseconds region_time, region_computed;
+  double speed;     ///< Of the host, in flop/s.
+  double slowdown;  ///< From this machine's time to the host's.
+  double cores;     ///< That its threads have, unless it shares them. Zero counts as one.
   JobSlots job;
   int local_rank;  ///< Among those of its job on its host.
   int local_size;
@@ -208,9 +250,19 @@ struct alignas(cache_line) RankSlot {
   bool active;            ///< Between MPI_Init and MPI_Finalize.
   bool shares_cores;      ///< Its host has more ranks than cores.
   bool may_request_wake;  ///< A thread may call MPI while another waits.
+  bool shares_memory;     ///< It has a shared window.
+  bool has_region;
+  bool is_in_region;
 
   host::wire::Place place(int number) const {
     return {number - job.first_slot, job.size, local_rank, local_size};
+  }
+
+  void set_in_region(bool is_in) {
+    if (std::exchange(is_in_region, is_in) == is_in) return;
+    has_region = true;
+    region_time += is_in ? -clock : +clock;
+    region_computed += is_in ? -computed : +computed;
   }
 
   void advance_clock(Nanoseconds time) {

@@ -13,7 +13,7 @@ long number;
 static struct {
   const char* name;
   void (*play)(void);
-} scenes[64];
+} scenes[128];
 static int scene_count;
 
 void register_scene(const char* name, void (*play)(void)) {

@@ -9,6 +9,16 @@ namespace {
 constexpr int summary_version = 1;
 constexpr std::size_t links_shown = 3;
 
+// What is left out matters if it would take this part of the run, at such rates.
+constexpr double least_share = 0.05;
+constexpr double file_bytes_per_second = 1e9;
+constexpr double memory_bytes_per_second = 5e9;
+// Less than these is what any program does on the side. Python reads some 30 MB to start.
+constexpr double least_doubtful_seconds = 1e-3;
+constexpr Count least_file_bytes = mebibyte;
+constexpr Count least_own_file_bytes = 64 * mebibyte;
+constexpr Count least_memory_bytes = 64 * mebibyte;
+
 std::string format_bytes(Count bytes) {
   auto amount = static_cast<double>(bytes);
   for (const char* unit : {"B", "kB", "MB", "GB", "TB"}) {
@@ -27,6 +37,12 @@ nlohmann::ordered_json gain_json(const profile::ReorderingGain& gain) {
           {"reordered", static_cast<Count>(gain.reordered)}};
 }
 
+nlohmann::ordered_json region_json(const Region& region) {
+  return {{"seconds", region.seconds},
+          {"computing_seconds", region.computing_seconds},
+          {"waiting_seconds", region.waiting_seconds}};
+}
+
 }  // namespace
 
 std::string format_seconds(double seconds) {
@@ -37,6 +53,36 @@ std::string format_seconds(double seconds) {
     if (seconds >= 0.99995) return fmt::format("{:.4g} {}", seconds, unit);
   }
   return fmt::format("{:.0f} ns", seconds * 1000);
+}
+
+std::vector<std::string> list_left_out(const Omissions& omissions, Nanoseconds time,
+                                       const SimPlan& plan) {
+  std::vector<std::string> sentences;
+  const double least_seconds = least_share * to_seconds(time);
+  const auto add = [&](Count bytes, Count least, double rate,
+                       fmt::format_string<std::string> sentence) {
+    if (bytes >= least && static_cast<double>(bytes) / rate > least_seconds) {
+      sentences.push_back(fmt::format(sentence, format_bytes(bytes)));
+    }
+  };
+  if (const double seconds = to_seconds(omissions.doubtful_time);
+      seconds > std::max(least_seconds, least_doubtful_seconds)) {
+    sentences.push_back(fmt::format(
+        "A loop that polls or reads the clock seemed to wait, and then ended by itself. A rank may "
+        "be up to {} late for that.",
+        format_seconds(seconds)));
+  }
+  add(omissions.untimed_file_bytes, least_file_bytes, file_bytes_per_second,
+      "MPI-IO took no time, as the machine has no storage. A rank read and wrote up to {}.");
+  add(omissions.own_file_bytes, least_own_file_bytes, file_bytes_per_second,
+      "Reading and writing without MPI-IO took no time on storage. A rank moved up to {} that "
+      "way.");
+  add(omissions.reduced_bytes, least_memory_bytes, memory_bytes_per_second,
+      "Predefined operations took no time in reductions, in which a rank received up to {}.");
+  add(omissions.packed_bytes, least_memory_bytes, memory_bytes_per_second,
+      "Packing derived datatypes for messages took no time. A rank that has some moved up to {}.");
+  (void)plan;
+  return sentences;
 }
 
 std::string describe_failure(const Outcome& outcome) {
@@ -55,9 +101,10 @@ std::string describe_result(const Outcome& outcome, const SimPlan& plan, double 
       "  computing  {} a rank ({:.0f}%)\n  waiting    {} a rank ({:.0f}%)\n",
       format_seconds(outcome.computing_seconds), 100 * share(outcome.computing_seconds, mean),
       format_seconds(outcome.waiting_seconds), 100 * share(outcome.waiting_seconds, mean));
-  if (outcome.uncounted_seconds > std::max(1e-3, 0.05 * outcome.computing_seconds)) {
-    text += fmt::format("  left out   {} a rank, which other threads computed\n",
-                        format_seconds(outcome.uncounted_seconds));
+  if (const std::optional<Region>& region = outcome.region) {
+    text += fmt::format("  region     {}, of which a rank computes {} and waits {}\n",
+                        format_seconds(region->seconds), format_seconds(region->computing_seconds),
+                        format_seconds(region->waiting_seconds));
   }
   text += fmt::format("  messages   {}, with {}\n", outcome.messages, format_bytes(outcome.bytes));
   for (std::size_t index = 0; index < std::min(outcome.busiest_links.size(), links_shown);
@@ -101,7 +148,9 @@ std::string summary_json(const Outcome& outcome, const SimPlan& plan, const SimO
                      {"simulated_seconds", seconds},
                      {"computing_seconds", outcome.computing_seconds},
                      {"waiting_seconds", outcome.waiting_seconds},
-                     {"other_threads_seconds", outcome.uncounted_seconds},
+                     {"other_threads_seconds", outcome.other_threads_seconds},
+                     {"region", outcome.region ? region_json(*outcome.region) : Json()},
+                     {"left_out", list_left_out(outcome.omissions, outcome.time, plan)},
                      {"real_seconds", real_seconds},
                      {"messages", outcome.messages},
                      {"bytes", outcome.bytes},

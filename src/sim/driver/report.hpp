@@ -11,6 +11,9 @@ namespace tutti::sim {
 /// As in "12.3 ms".
 std::string format_seconds(double seconds);
 
+/// Sentences about what a run of that length has not modelled, as far as it matters.
+std::vector<std::string> list_left_out(const Omissions& omissions, Nanoseconds time,
+                                       const SimPlan& plan);
 /// The lines that say why a simulation failed, if it did.
 std::string describe_failure(const Outcome& outcome);
 /// The lines that a user at a terminal sees at the end.

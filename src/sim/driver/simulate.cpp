@@ -3,12 +3,25 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "sim/driver/run.hpp"
 
 namespace tutti::sim {
 namespace {
+
+/// A seed that sends this many times the messages of any that passed is taken to poll for ever.
+constexpr Count endless_factor = 100;
+constexpr Count least_endless_messages = 200'000;
+
+/// All threads are on one real core, where one that spins for another would seem to compute.
+void keep_threads_from_spinning(os::Environment& environment) {
+  environment.set("OMP_WAIT_POLICY", "passive");
+  environment.unset("GOMP_SPINCOUNT");
+  environment.unset("KMP_BLOCKTIME");
+  environment.set("OPENBLAS_THREAD_TIMEOUT", "4");
+}
 
 std::string replay_command(const std::string& tutti, const SimOptions& options,
                            std::uint64_t seed) {
@@ -34,7 +47,11 @@ SimResult explore(const std::string& tutti, SimRun run, Display& display) {
     run.label = fmt::format("seed {} ({} of {})", run.seed, tried + 1, count);
     display.show(run.label);
     const SimResult result = run_simulation(run, display);
-    if (result.status == 0 && result.signal == 0) continue;
+    if (result.status == 0 && result.signal == 0) {
+      run.most_messages =
+          std::max({run.most_messages, least_endless_messages, endless_factor * result.messages});
+      continue;
+    }
     display.erase();
     os::write_all(STDERR_FILENO, os::read_file(os::path_of(output)));
     if (result.signal != 0) return result;
@@ -51,7 +68,8 @@ SimResult explore(const std::string& tutti, SimRun run, Display& display) {
 
 int simulate(const std::string& tutti, const SimOptions& options) {
   os::fill_standard_streams();
-  const SimPlan plan = make_sim_plan(options);
+  SimPlan plan = make_sim_plan(options);
+  keep_threads_from_spinning(plan.program.environment);
   std::optional<os::OutputFile> summary;
   if (options.summary) summary.emplace(*options.summary);
   const SimRun run{options, plan, options.seed.value_or(0), summary, -1, "simulating"};

@@ -11,12 +11,13 @@ function(compile_for_preloading target)
 endfunction()
 
 # A rank's turns and clocks, whether it is a process or a fiber.
-add_library(tutti_sim_time OBJECT aids.cpp clocks.cpp sleeps.cpp this_rank.cpp timed_waits.cpp
-                                  timekeeper.cpp turns.cpp)
+add_library(tutti_sim_time OBJECT aids.cpp clocks.cpp polling.cpp sleeps.cpp spin_watch.cpp
+                                  this_rank.cpp thread_times.cpp timed_waits.cpp timekeeper.cpp
+                                  turns.cpp)
 compile_for_preloading(tutti_sim_time)
 
 # What every process of a rank is started with.
-add_library(tutti-simulation MODULE fork_server.cpp hand_over.cpp start.cpp)
+add_library(tutti-simulation MODULE fork_server.cpp hand_over.cpp openmp.cpp start.cpp threads.cpp)
 compile_for_preloading(tutti-simulation)
 target_link_libraries(tutti-simulation PRIVATE tutti_sim_time ${CMAKE_DL_LIBS})
 target_link_options(tutti-simulation PRIVATE -fno-sanitize=all)

@@ -68,6 +68,8 @@ class Deadline {
       const int error = errno;
       this_rank.timekeeper().reach(simulated_);
       errno = error;
+    } else if (began_ && !timed_out) {
+      Timekeeper::note_wait();
     }
     return result;
   }

@@ -20,6 +20,9 @@ class ThisRank final : public RankContext {
   /// At the very end of a successful exit. False if the scheduler has to see the process end.
   bool leave_early();
 
+  /// Grows with each MPI call and each turn.
+  unsigned activity() const;
+
   Timekeeper& timekeeper() { return timekeeper_; }
 
   SharedSegment segment() const override { return segment_; }
@@ -35,21 +38,34 @@ class ThisRank final : public RankContext {
   bool await_mail(std::uint32_t armed_value, std::uint32_t missing_messages) override;
   bool give_way(std::uint32_t armed_value) override;
   void note_empty_inbox() override;
-  void note_traffic() override { timekeeper_.note_activity(); }
-  void wake_threads() override { turns_.wake_threads(); }
+  void note_traffic() override;
+  void wake_threads() override { turns_.wake_threads(!Timekeeper::polling().is_idle()); }
 
   void enter(const char* call) override;
   void leave() override;
+  void enter_callback() override;
+  void leave_callback() override;
+  void on_region(bool is_open) override;
   void on_start(bool other_threads, bool at_once) override;
 
  private:
   void require_attachment() const;
+  void note_kind_of(const char* call);
+  void count_data(Count bytes, bool is_received);
 
   SharedSegment segment_;
   int rank_ = 0;
   std::atomic<bool> attached_ = false;
   bool is_forked_child_ = false;
-  std::atomic<int> empty_looks_ = 0;  ///< Since the last wait.
+  bool has_windows_ = false;
+  bool has_derived_types_ = false;
+  Count outbox_seen_ = 0;  ///< Where the last frame that was sent ends, and that was read.
+  Count inbox_seen_ = 0;
+  unsigned boxes_seen_in_ = 0;  ///< That turn.
+  // As in Omissions.
+  Count file_bytes_ = 0;
+  Count reduced_bytes_ = 0;
+  Count packed_bytes_ = 0;
   Turns turns_;
   Timekeeper timekeeper_{turns_};
 };

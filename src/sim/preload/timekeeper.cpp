@@ -1,46 +1,108 @@
 #include "sim/preload/timekeeper.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "sim/preload/real.hpp"
 
 namespace tutti::sim {
 namespace {
 
-/// What the way out of one call and into the next takes here, and would not in a real run. It takes
-/// longer when other processes have had the core's caches.
-constexpr Nanoseconds warm_overhead = 50;
+/// What the way out of one call and into the next takes here, besides reading the real clock, and
+/// would not in a real run. It takes longer when other processes have had the core's caches.
+constexpr Nanoseconds warm_overhead = 7;
 constexpr Nanoseconds cold_overhead = 500;
 /// The thread's CPU clock leaves out time lost to other processes, but takes a system call. So only
 /// bursts longer than this are checked against it.
 constexpr Nanoseconds long_burst = 20'000;
-/// Computing for this long in a round of polls is work, and not an idle loop.
-constexpr Nanoseconds real_work = 1'000;
+/// What a thread may take here to go to sleep, to wake, and to wake the rest of its team.
+constexpr Nanoseconds longest_wake = 100'000;
+/// Less than this is not worth a turn to compete for cores.
+constexpr Nanoseconds least_shared_work = 1'000;
 
-constexpr Nanoseconds longest_read = 1'000;
-constexpr Count reads_per_step = 64;
-constexpr Nanoseconds shortest_poll = 20;
-constexpr Count polls_per_round = 32;
-constexpr Count rounds_to_longest = 3'000;
-/// A rank that works between polls sees a message at most this part of that work too late.
-constexpr Count most_lag = 64;
+/// The first readings take a nanosecond, so that timing a call does not change it.
+constexpr Count free_reads = 64;
+constexpr Nanoseconds read_time = 20;
+/// A loop that only reads the clock is exact for some 100 ms. Then one reading in so many skips a
+/// growing part of the loop's time, by which the loop may overshoot.
+constexpr Count reads_per_skip = 16;
+constexpr Count skip_divisor = 1 << 18;
+constexpr Nanoseconds longest_skip = 10'000'000;
+/// A loop that computes for longer between two readings does more than wait.
+constexpr Nanoseconds bare_step = 30;
 
-struct ThreadTime {
-  int depth;          ///< Of `stop_measuring`.
-  Count idle_reads;   ///< Of the clock, since the thread's last MPI call.
-  Nanoseconds floor;  ///< What a thread that does not lead has seen or slept until.
+/// A thread's readings of the clock since it last did anything else.
+struct ClockLoop {
+  Count reads = 0;
+  Nanoseconds began = 0;
+  Nanoseconds skipped = 0;
+  Nanoseconds work = 0;  ///< Since the last skip.
 };
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadTime own{};
 
-Nanoseconds later(Nanoseconds time, Nanoseconds span) {
-  return std::min(time + span, longest_time);
+struct OwnTime : ThreadTime {
+  Nanoseconds floor = 0;  ///< What a thread that does not lead has seen or slept until.
+  Nanoseconds charged = 0;
+  Nanoseconds stopped_at = 0;  ///< The rank's clock, when measuring stopped.
+  Nanoseconds burst_began_real = 0;
+  Nanoseconds cpu_counted_at = 0;  ///< In real time.
+  long sleeps = 0;                 ///< The kernel's count, at that time.
+  unsigned turns_seen = 0;
+  int callbacks = 0;
+  bool is_cold = false;  ///< The burst follows a hand-over.
+  bool was_long = false;
+  bool has_waited = false;
+  bool follows = false;  ///< It leads, but for now keeps its own time as the others do.
+  ClockLoop clock_loop;
+  Polling polling;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local OwnTime own{};
+
+/// Of this machine, so light ranks may share it.
+constinit Nanoseconds clock_overhead = 0;
+
+Nanoseconds measure_clock_overhead() {
+  std::array<Nanoseconds, 5> means{};
+  constexpr int reads = 16;
+  for (Nanoseconds& mean : means) {
+    const Nanoseconds began = real_time(CLOCK_MONOTONIC);
+    for (int read = 1; read < reads; ++read) real_time(CLOCK_MONOTONIC);
+    mean = (real_time(CLOCK_MONOTONIC) - began) / reads;
+  }
+  return std::ranges::min(means);
+}
+
+/// In a team, the leader's clock waits for the team's end or for an MPI call, as only then is it
+/// known how the threads' work overlaps.
+class InTeam {
+ public:
+  InTeam() : followed_(std::exchange(own.follows, own.is_in_team && own.depth == 0)) {}
+  InTeam(const InTeam&) = delete;
+  InTeam& operator=(const InTeam&) = delete;
+  ~InTeam() { own.follows = followed_; }
+
+ private:
+  bool followed_;
+};
+
+long count_sleeps() {
+  rusage used{};
+  TUTTI_REAL(getrusage)(RUSAGE_THREAD, &used);
+  return used.ru_nvcsw;
 }
 
 }  // namespace
 
-void Timekeeper::open(SharedSegment segment, int rank) {
-  slot_ = &segment.slot(rank);
+Polling& Timekeeper::polling() { return own.polling; }
+ThreadTime& Timekeeper::own_time() { return own; }
+Nanoseconds Timekeeper::charged() { return own.charged; }
+
+void Timekeeper::open(SharedSegment segment) {
   measures_ = segment.header().measures_computation;
+  if (measures_ && clock_overhead == 0) clock_overhead = measure_clock_overhead();
+  threads_.start_at(turns_.slot().clock);
+  slot_ = &turns_.slot();
   take_lead();
   ++own.depth;
   resume_measuring();
@@ -48,108 +110,206 @@ void Timekeeper::open(SharedSegment segment, int rank) {
 
 void Timekeeper::take_lead() { leader_ = pthread_self(); }
 
-void Timekeeper::stop_measuring() {
-  if (own.depth++ == 0 && measures_ && caller_leads()) {
-    add_computation(to_nanoseconds(to_seconds(measure_burst()) * slot_->slowdown));
+bool Timekeeper::moves_clock() const { return caller_leads() && !own.follows; }
+
+void Timekeeper::start_burst() {
+  const unsigned turns = turns_.count();
+  own.is_cold = std::exchange(own.turns_seen, turns) != turns;
+  if (!measures_) return;
+  own.burst_began_real = real_time(CLOCK_MONOTONIC);
+  if (own.burst_began_real - own.cpu_counted_at <= long_burst) return;
+  if (threads_.is_used()) own.sleeps = count_sleeps();
+  own.cpu_counted = real_time(CLOCK_THREAD_CPUTIME_ID);
+  own.burst_began_real = own.cpu_counted_at = real_time(CLOCK_MONOTONIC);
+}
+
+/// In the host's time.
+Nanoseconds Timekeeper::take_burst() {
+  if (!measures_) return 0;
+  Nanoseconds burst = real_time(CLOCK_MONOTONIC) - own.burst_began_real;
+  if (burst > long_burst) {
+    burst = std::min(burst, real_time(CLOCK_THREAD_CPUTIME_ID) - own.cpu_counted);
+    own.was_long = true;
+    own.has_waited |= threads_.is_used() && count_sleeps() != own.sleeps;
   }
+  burst -= own.is_cold ? cold_overhead : clock_overhead + warm_overhead;
+  own.clock_loop.work += std::max<Nanoseconds>(burst, 0);
+  if (own.polling.absorb(std::max<Nanoseconds>(burst, 0), own.is_cold)) return 0;
+  return to_nanoseconds(to_seconds(burst) * slot_->slowdown);
+}
+
+void Timekeeper::stop_measuring() {
+  if (own.depth++ != 0) return;
+  add_computation(take_burst());
+  own.stopped_at = slot_->clock;
 }
 
 void Timekeeper::resume_measuring() {
-  if (own.depth == 1 && caller_leads()) {
-    burst_began_ = slot_->clock;
-    const unsigned turns = turns_.count();
-    is_cold_ = std::exchange(turns_seen_, turns) != turns;
-    if (measures_) burst_began_real_ = real_time(CLOCK_MONOTONIC);
-    if (burst_began_real_ - cpu_sampled_at_ > long_burst) {
-      cpu_sample_ = real_time(CLOCK_THREAD_CPUTIME_ID);
-      burst_began_real_ = cpu_sampled_at_ = real_time(CLOCK_MONOTONIC);
+  if (own.depth == 1) {
+    const Nanoseconds clock = slot_->clock;
+    if (moves_clock()) {
+      own.path = burst_began_ = clock;
+    } else if (clock != own.stopped_at) {
+      own.path = std::max(own.path, clock);
     }
+    start_burst();
   }
   --own.depth;
 }
 
-Nanoseconds Timekeeper::measure_burst() const {
-  Nanoseconds burst = real_time(CLOCK_MONOTONIC) - burst_began_real_;
-  if (burst > long_burst) burst = std::min(burst, real_time(CLOCK_THREAD_CPUTIME_ID) - cpu_sample_);
-  return burst - (is_cold_ ? cold_overhead : warm_overhead);
+void Timekeeper::enter_callback() {
+  ++own.callbacks;
+  resume_measuring();
+}
+
+void Timekeeper::leave_callback() {
+  stop_measuring();
+  catch_up_with_caller();
+  --own.callbacks;
+}
+
+Nanoseconds Timekeeper::pause_thread() {
+  if (own.depth++ == 0 && slot_ != nullptr) {
+    const Nanoseconds work = take_burst();
+    own.charged = later(own.charged, work);
+    // What woke it is not known, nor when.
+    if (!caller_leads() && std::exchange(own.has_waited, false) && !own.is_in_team) {
+      own.path = std::max(own.path, burst_began_);
+    }
+    threads_.add_work(own, work);
+  }
+  return own.path;
+}
+
+Nanoseconds Timekeeper::pause_after_wait() {
+  if (own.depth++ == 0 && slot_ != nullptr) {
+    const bool had_waited = own.has_waited;
+    const Nanoseconds work = take_burst();
+    own.has_waited = had_waited;
+    if (to_seconds(work) > to_seconds(longest_wake) * slot_->slowdown) threads_.add_work(own, work);
+  }
+  return own.path;
+}
+
+void Timekeeper::note_wait() { own.has_waited = own.was_long = true; }
+
+void Timekeeper::resume_thread(Nanoseconds time) {
+  own.path = time;
+  if (own.depth == 1 && slot_ != nullptr) start_burst();
+  --own.depth;
 }
 
 // Counts from where the burst began, as other threads' waits may have moved the clock meanwhile.
 void Timekeeper::add_computation(Nanoseconds work) {
-  charged_ = later(charged_, work);
-  if (!is_cold_ || work > long_burst) work_since_poll_ = later(work_since_poll_, work);
-  if (work > long_burst) idle_rounds_ = 0;
-  if (slot_->shares_cores) {
-    unshared_work_ += work;
-    if (unshared_work_ < real_work) return;
-    turns_.hold();
-    turns_.hand_over(Operation::compute,
-                     {Work::Kind::compute, std::exchange(unshared_work_, 0), 1});
-    turns_.release();
+  own.charged = later(own.charged, work);
+  const bool was_long = std::exchange(own.was_long, false);
+  const bool has_waited = std::exchange(own.has_waited, false) || !measures_;
+  if (!moves_clock()) {
+    if (has_waited && !own.is_in_team) own.path = std::max(own.path, burst_began_);
+    threads_.add_work(own, work);
+    own.floor = std::max(own.floor, own.path);
     return;
   }
-  burst_began_ = later(burst_began_, work);
-  slot_->computed = later(slot_->computed, work);
-  slot_->advance_clock(burst_began_);
+  Nanoseconds end = later(own.path, work);
+  // All threads are on one core, so no other has run in a short burst.
+  if (threads_.is_used() && (was_long || threads_.has_work() || own.path != burst_began_)) {
+    threads_.add_work(own, work);
+    const double cores = slot_->shares_cores ? HUGE_VAL : slot_->cores > 0 ? slot_->cores : 1;
+    const ThreadTimes::Settlement settlement =
+        threads_.settle(own, burst_began_, has_waited, measures_ ? slot_->slowdown : 0, cores);
+    end = std::max(settlement.time, burst_began_);
+    work = settlement.work;
+  }
+  const Nanoseconds span = end - burst_began_;
+  if (slot_->shares_cores) {
+    compete_for_cores(span, work);
+    end = slot_->clock;
+  } else if (span > 0) {
+    slot_->computed.store(later(slot_->computed, span), std::memory_order_relaxed);
+    slot_->advance_clock(end);
+  }
+  own.path = burst_began_ = end;
+}
+
+void Timekeeper::compete_for_cores(Nanoseconds span, Nanoseconds work) {
+  unshared_span_ = later(unshared_span_, span);
+  unshared_work_ = later(unshared_work_, std::max(work, span));
+  // A callback may run in the middle of a frame.
+  if (unshared_span_ < least_shared_work || (own.callbacks > 0 && turns_.is_held())) return;
+  const Nanoseconds amount = std::exchange(unshared_work_, 0);
+  const double cores = to_seconds(amount) / to_seconds(std::exchange(unshared_span_, 0));
+  turns_.hold();
+  turns_.hand_over(Operation::compute, {Work::Kind::compute, amount, cores});
+  turns_.release();
 }
 
 Nanoseconds Timekeeper::now() const { return std::max(slot_->clock.load(), own.floor); }
 
 Nanoseconds Timekeeper::read() {
-  const Nanoseconds step = std::min(1 + own.idle_reads++ / reads_per_step, longest_read);
-  if (!caller_leads()) return own.floor = now() + step;
+  const InTeam in_team;
   const Nanoseconds before = now();
   stop_measuring();
-  if (now() == before) slot_->advance_clock(before + step);
+  own.polling.note_reading(turns_);
+  ClockLoop& loop = own.clock_loop;
+  if (loop.reads++ == 0) loop = {.reads = 1, .began = now()};
+  const Nanoseconds step =
+      loop.reads > free_reads ? read_time + skip_for_reading() : Nanoseconds{now() == before};
+  const Nanoseconds time = later(now(), step);
+  if (moves_clock()) {
+    slot_->advance_clock(time);
+  } else {
+    own.floor = time;
+  }
   resume_measuring();
-  return now();
+  return time;
+}
+
+Nanoseconds Timekeeper::skip_for_reading() {
+  ClockLoop& loop = own.clock_loop;
+  if (loop.reads % reads_per_skip != 0) return 0;
+  if (std::exchange(loop.work, 0) > reads_per_skip * bare_step) return 0;
+  const Nanoseconds skip = std::clamp<Nanoseconds>(
+      (now() - loop.began) / skip_divisor - reads_per_skip * read_time, 0, longest_skip);
+  loop.skipped += skip;
+  return skip;
+}
+
+// A loop that waits for a time ends at the reading that skips past it, or at the next, by which the
+// program sees how long it took.
+void Timekeeper::note_activity() {
+  ClockLoop& loop = own.clock_loop;
+  if (loop.reads == 0) return;
+  constexpr Count last_reads = 3;
+  if (loop.reads % reads_per_skip >= last_reads && loop.skipped > (now() - loop.began) / 4 * 3) {
+    turns_.doubt(loop.skipped);
+  }
+  loop = {};
 }
 
 void Timekeeper::reach(Nanoseconds time) {
   time = std::min(time, longest_time);
+  note_activity();
   if (!caller_leads()) {
     own.floor = std::max(own.floor, time);
+    own.path = std::max(own.path, time);
     return;
   }
   // A signal handler or a callback must not wait inside another wait.
-  if (own.depth > 1) {
-    slot_->advance_clock(time);
-    return;
+  if (own.depth == 1 && own.callbacks == 0) {
+    time = std::max(time, now() + 1);
+    own.polling.finish(turns_);
+    turns_.wait(time, Turns::not_for_mail);
   }
-  turns_.wait(std::max(time, now() + 1), Turns::not_for_mail);
-  note_activity();
+  slot_->advance_clock(time);
 }
 
 void Timekeeper::charge(Nanoseconds work) {
-  if (!caller_leads()) return;
+  const InTeam in_team;
   stop_measuring();
+  own.polling.note_charge(work);
+  own.clock_loop.work += work > 0 ? reads_per_skip * bare_step + 1 : 0;
   add_computation(work);
   resume_measuring();
-}
-
-// Most polls are served within the turn. Their caches are warm, so the computing between them tells
-// a loop that works from one that only waits. Only the latter takes growing spans: with the square,
-// so that n of them overshoot a deadline by 3/n, and a second takes 1,400.
-Nanoseconds Timekeeper::next_poll_span() {
-  const Nanoseconds work = work_since_poll_;
-  const bool is_due = vain_polls_++ % polls_per_round == 0;
-  if (work < real_work) {
-    if (!is_due) return 0;
-  } else {
-    if (work < work_while_polling_ / most_lag) return 0;
-    idle_rounds_ = idle_rounds_ / 2;  // Not to zero, as an interrupt looks like work.
-  }
-  work_while_polling_ += work_since_poll_.exchange(0);
-  const Count rounds = std::min(idle_rounds_.load(), rounds_to_longest);
-  idle_rounds_ = rounds + 1;
-  return shortest_poll + rounds * rounds;
-}
-
-void Timekeeper::note_activity() {
-  for (std::atomic<Count>* count : {&vain_polls_, &idle_rounds_, &work_while_polling_}) {
-    count->store(0, std::memory_order_relaxed);
-  }
-  own.idle_reads = 0;
 }
 
 void Timekeeper::catch_up_with_caller() { slot_->advance_clock(own.floor); }

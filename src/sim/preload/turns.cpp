@@ -1,10 +1,10 @@
 #include "sim/preload/turns.hpp"
 
 #include <sched.h>
-#include <sys/single_threaded.h>
 
 #include <algorithm>
 
+#include "sim/preload/guard.hpp"
 #include "sim/preload/hand_over.hpp"
 #include "sim/preload/real.hpp"
 
@@ -17,26 +17,6 @@ constexpr Nanoseconds longest_standing_back = 2'000'000;
 constexpr Nanoseconds least_run = 1'000;
 /// A thread that a question has woken may never come back, if its wait has ended meanwhile.
 constexpr Nanoseconds longest_answer = second;
-
-/// A thread that is cancelled in a sleep must not leave the lock and its Waiter behind.
-class Guard {
- public:
-  explicit Guard(pthread_mutex_t& mutex) : mutex_(mutex), threaded_(__libc_single_threaded == 0) {
-    if (threaded_) pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
-    pthread_mutex_lock(&mutex_);
-  }
-  Guard(const Guard&) = delete;
-  Guard& operator=(const Guard&) = delete;
-  ~Guard() {
-    pthread_mutex_unlock(&mutex_);
-    if (threaded_) pthread_setcancelstate(cancel_state_, nullptr);
-  }
-
- private:
-  pthread_mutex_t& mutex_;
-  bool threaded_;
-  int cancel_state_ = 0;
-};
 
 }  // namespace
 
@@ -65,6 +45,19 @@ void Turns::release() {
   pthread_cond_broadcast(&changed_);
 }
 
+bool Turns::is_held() {
+  const Guard guard(mutex_);
+  return holds_ > 0;
+}
+
+void Turns::doubt(Nanoseconds time) {
+  if (time == 0) return;
+  const Guard guard(mutex_);
+  doubtful_time_ = later(doubtful_time_, time);
+  Nanoseconds& most = segment_.header().omissions.doubtful_time;
+  most = std::max(most, doubtful_time_);
+}
+
 void Turns::hand_over(Operation operation, Work work) {
   const Guard guard(mutex_);
   // Computing needs no MPI lock, so another thread may be in the middle of a frame.
@@ -75,9 +68,18 @@ void Turns::hand_over(Operation operation, Work work) {
 }
 
 bool Turns::wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t missing_messages) {
+  return wait_as({until, armed_value, missing_messages});
+}
+
+bool Turns::give_way(Nanoseconds until, std::uint32_t armed_value, const Parking* parking) {
+  return wait_as({until, armed_value, 0, true, parking});
+}
+
+bool Turns::wait_as(Waiter waiter) {
   const Guard guard(mutex_);
-  Waiter waiter{until, armed_value, missing_messages, questions_, waiters_};
-  waiters_ = &waiter;
+  waiter.turns = count();
+  waiter.questions = questions_;
+  waiter.next = std::exchange(waiters_, &waiter);
   // The scheduler has not heard what this thread waits for.
   if (!has_turn_) segment_.request_wake(rank_);
   for (Nanoseconds stood_back = 0; !is_over(waiter);) {
@@ -94,11 +96,14 @@ bool Turns::wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t mis
   while (*link != &waiter) link = &(*link)->next;
   *link = waiter.next;
   if (waiters_ != nullptr) pthread_cond_broadcast(&changed_);
-  return armed_value != not_for_mail && waiter.questions != questions_;
+  return waiter.armed_value != not_for_mail && waiter.questions != questions_;
 }
 
-void Turns::wake_threads() {
+void Turns::wake_threads(bool pollers_too) {
   const Guard guard(mutex_);
+  for (Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) {
+    waiter->is_woken |= pollers_too;
+  }
   if (!has_turn_) segment_.request_wake(rank_);
   pthread_cond_broadcast(&changed_);
 }
@@ -110,10 +115,14 @@ void Turns::leave() {
 }
 
 bool Turns::is_over(const Waiter& waiter) const {
-  if (turn_began_ >= waiter.until) return true;
+  if (began() >= waiter.until || (waiter.parking != nullptr && waiter.turns != count()))
+    return true;
   if (waiter.armed_value == not_for_mail) return false;
+  const bool is_rung = waiter.polls && has_other_callers()
+                           ? waiter.is_woken
+                           : doorbell_.load()->word().load() != waiter.armed_value;
   // With a hold, another thread is using the request block.
-  return doorbell_.load()->word().load() != waiter.armed_value || waiter.questions != questions_ ||
+  return is_rung || waiter.questions != questions_ ||
          (has_turn_ && holds_ == 0 && segment_.request_block().has_mail());
 }
 
@@ -144,7 +153,7 @@ bool Turns::wait_for_answers() {
 /// Without this, what a second thread sends would leave at whatever time the others had reached.
 /// All threads are on one core, so a yield runs those that can run. Returns how long they did.
 Nanoseconds Turns::stand_back_for_others() {
-  if (!other_threads_ || __libc_single_threaded != 0) return 0;
+  if (!has_other_callers()) return 0;
   is_standing_back_ = true;
   pthread_mutex_unlock(&mutex_);
   const Nanoseconds before = other_threads_time();
@@ -160,10 +169,19 @@ void Turns::give_turn_away() {
   block.until = never;
   block.for_mail = false;
   block.missing_messages = waiters_->next == nullptr ? waiters_->missing_messages : 0;
+  block.parking = {never, 0};
+  bool has_alarm = false;
   for (const Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) {
     block.until = std::min(block.until, waiter->until);
     block.for_mail |= waiter->armed_value != not_for_mail;
+    if (const Parking* parking = waiter->parking) {
+      block.parking = {std::min(block.parking.polled_until, parking->polled_until),
+                       std::max(block.parking.worked_until, parking->worked_until)};
+    } else {
+      has_alarm |= waiter->until != never;
+    }
   }
+  block.is_parked = block.parking.polled_until != never && !has_alarm;
   exchange(Operation::wait);
 }
 
@@ -177,7 +195,10 @@ void Turns::exchange(Operation operation) {
   await_turn(segment_.slot(rank_));
   pthread_mutex_lock(&mutex_);
   has_turn_ = true;
-  turn_began_ = block.now;
+  turn_began_.store(block.now, std::memory_order_relaxed);
+  horizon_.store(block.horizon, std::memory_order_relaxed);
+  began_with_mail_.store(block.has_mail(), std::memory_order_relaxed);
+  if (has_other_callers()) slot().advance_clock(block.now);
   ++count_;
   questioned_waiters_ = block.questioned ? count_waiters() : 0;
   if (block.questioned) {
@@ -186,6 +207,8 @@ void Turns::exchange(Operation operation) {
   }
   if (platform::Doorbell* doorbell = doorbell_; doorbell != nullptr && block.has_mail()) {
     doorbell->ring();
+    for (Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next)
+      waiter->is_woken = true;
   }
   pthread_cond_broadcast(&changed_);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/single_threaded.h>
 
 #include "platform/presence.hpp"
 #include "sim/segment.hpp"
@@ -20,18 +21,39 @@ class Turns {
   /// From now on, threads that are running get a moment to call MPI before the turn goes.
   void expect_other_threads() { other_threads_ = true; }
 
+  bool has_other_callers() const { return other_threads_ && __libc_single_threaded == 0; }
+  RankSlot& slot() const { return segment_.slot(rank_); }
+
+  // Of the latest turn.
+  Nanoseconds began() const { return turn_began_.load(std::memory_order_relaxed); }
+  Nanoseconds horizon() const { return horizon_.load(std::memory_order_relaxed); }
+  bool began_with_mail() const { return began_with_mail_.load(std::memory_order_relaxed); }
+
+  // For the scheduler's accounts, which can bear a lost count.
+  void count_polls(int calls) const {
+    std::atomic<Count>& polls = segment_.request_block().polls;
+    polls.store(polls.load(std::memory_order_relaxed) + calls, std::memory_order_relaxed);
+  }
+  /// Says that so much time was skipped, perhaps wrongly.
+  void doubt(Nanoseconds time);
+
   /// Of the turns so far.
   unsigned count() const { return count_.load(std::memory_order_relaxed); }
 
   void hold();
   void release();
+  bool is_held();
   /// Needs a hold. `work` is for Operation::compute.
   void hand_over(Operation operation, Work work = {});
 
   /// Returns at `until`, or earlier for mail or if the doorbell no longer holds `armed_value`. True
   /// if the rank is questioned instead.
   bool wait(Nanoseconds until, std::uint32_t armed_value, std::uint32_t missing_messages = 0);
-  void wake_threads();
+  /// The same for a thread that polls. With `parking`, it also returns with the next turn, whatever
+  /// that is for, and may leave the rank's clock behind that turn.
+  bool give_way(Nanoseconds until, std::uint32_t armed_value, const Parking* parking = nullptr);
+  /// Threads that poll must not keep each other awake, so `pollers_too` is false for their rings.
+  void wake_threads(bool pollers_too);
   /// Ends the last turn of a process that has one thread.
   void leave();
 
@@ -40,10 +62,15 @@ class Turns {
     Nanoseconds until;
     std::uint32_t armed_value;
     std::uint32_t missing_messages;
-    unsigned questions;  ///< Asked before it began.
-    Waiter* next;
+    bool polls = false;
+    const Parking* parking = nullptr;
+    unsigned turns = 0;      ///< Before it began.
+    unsigned questions = 0;  ///< The same.
+    bool is_woken = false;
+    Waiter* next = nullptr;
   };
 
+  bool wait_as(Waiter waiter);
   bool is_over(const Waiter& waiter) const;
   bool may_give_turn_away() const;
   int count_waiters() const;
@@ -63,7 +90,10 @@ class Turns {
   bool is_standing_back_ = false;
   int holds_ = 0;  ///< With those that wait to hold.
   Waiter* waiters_ = nullptr;
-  Nanoseconds turn_began_ = 0;
+  std::atomic<Nanoseconds> turn_began_ = 0;
+  std::atomic<Nanoseconds> horizon_ = 0;
+  std::atomic<bool> began_with_mail_ = false;
+  Nanoseconds doubtful_time_ = 0;
   unsigned questions_ = 0;
   int questioned_waiters_ = 0;   ///< At the start of this turn, if it is for a question.
   Nanoseconds answers_due_ = 0;  ///< In real time.

@@ -1,6 +1,9 @@
 // The part of the Scheduler that deals with exits, failures and standstills.
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <cstring>
 
 #include "sim/scheduler/scheduler.hpp"
 
@@ -12,6 +15,8 @@ constexpr Nanoseconds linger_time = 1'000'000;
 constexpr Count linger_ticks = 3;
 /// A rank that keeps the turn is looked at this often, and has stalled if it is asleep twice.
 constexpr Count stall_ticks = 5 * Executor::ticks_per_second;
+/// The process that passes output on may itself be stuck.
+constexpr int most_naps_for_output = 20'000;
 constexpr std::size_t links_reported = 10;
 
 }  // namespace
@@ -24,6 +29,7 @@ void Scheduler::read_news(std::optional<int> running) {
   if (news.timeout) timeout_ = news.timeout;
   if (news.timeout || news.wants_picture) survey_tick_ = std::min(survey_tick_, ticks_);
   for (const Executor::Exit& exit : news.exits) on_exit(exit.rank, exit.wait_status);
+  check_output();
   is_over_ |= news.stop || ticks_ >= end_ticks_;
   Header& header = segment_.header();
   header.now = now_;
@@ -72,6 +78,50 @@ void Scheduler::watch_for_stall(int rank) {
                   rank));
 }
 
+void Scheduler::watch_for_spin(int rank) {
+  const Spin spin = segment_.request_block().spin;
+  if (spin == Spin::none) return;
+  const char* advice =
+      "Simulated ranks run one at a time, so no other can change the memory that it reads; call "
+      "MPI_Win_sync or MPI_Iprobe in the loop";
+  if (spin == Spin::certain) {
+    fail_at(now_,
+            {1, fmt::format("rank {} spins on shared memory outside MPI, and would for ever. {}",
+                            rank, advice)});
+    is_over_ = true;
+  } else if (!std::exchange(has_noted_spin_, true)) {
+    executor_.say(
+        fmt::format("note: rank {} seems to spin on shared memory outside MPI. {}", rank, advice));
+  }
+}
+
+void Scheduler::check_output() {
+  Header::Relay& relay = segment_.header().relay;
+  if (relay.error == 0 || !outcome_.failure.empty()) return;
+  relay.is_reported = true;
+  fail_at(now_, {1, fmt::format("cannot write to standard {}: {}",
+                                relay.failed_stream == STDOUT_FILENO ? "output" : "error",
+                                std::strerror(relay.error))});
+}
+
+/// The result is to say whether the output was written, and may go to the same file after it.
+void Scheduler::await_output() {
+  const Header::Relay& relay = segment_.header().relay;
+  const auto is_pending = [&](int stream) {
+    int bytes = 0;
+    return relay.takes[stream - STDOUT_FILENO] &&
+           ((ioctl(stream, FIONREAD, &bytes) == 0 && bytes > 0) || relay.is_busy);
+  };
+  for (int naps = 0; outcome_.failure.empty() && naps < most_naps_for_output &&
+                     (is_pending(STDOUT_FILENO) || is_pending(STDERR_FILENO));
+       ++naps) {
+    constexpr timespec nap{0, 100'000};
+    // Not through the C library, whose sleeps are simulated in a process of light ranks.
+    syscall(SYS_nanosleep, &nap, nullptr);
+  }
+  check_output();
+}
+
 /// Nothing is due. Either a thread will yet call MPI, or this is a deadlock.
 void Scheduler::stand_still() {
   if (wake_those_with_mail()) return;
@@ -117,13 +167,34 @@ void Scheduler::sum_up() {
     const Nanoseconds computed = std::min(slot.computed.load(), time);
     outcome_.time = std::max(outcome_.time, time);
     outcome_.computing_seconds += to_seconds(computed) / ranks;
-    outcome_.uncounted_seconds += to_seconds(slot.uncounted) / ranks;
+    outcome_.other_threads_seconds += to_seconds(slot.other_threads) / ranks;
     outcome_.waiting_seconds += to_seconds(time - computed) / ranks;
   }
+  sum_up_region();
+  outcome_.omissions = segment_.header().omissions;
+  segment_.header().now = outcome_.time;
+  segment_.header().messages = router_.messages();
   outcome_.messages = router_.messages();
   outcome_.bytes = router_.bytes();
   outcome_.busiest_links = network_.busiest_links(links_reported);
   outcome_.topologies = router_.topologies().take_records();
+}
+
+void Scheduler::sum_up_region() {
+  Region sums;
+  int ranks = 0;
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    RankSlot& slot = segment_.slot(rank);
+    if (!slot.has_region) continue;
+    slot.set_in_region(false);
+    const Nanoseconds computed = std::min(slot.region_computed, slot.region_time);
+    sums.seconds = std::max(sums.seconds, to_seconds(slot.region_time));
+    sums.computing_seconds += to_seconds(computed);
+    sums.waiting_seconds += to_seconds(slot.region_time - computed);
+    ++ranks;
+  }
+  if (ranks == 0) return;
+  outcome_.region = {sums.seconds, sums.computing_seconds / ranks, sums.waiting_seconds / ranks};
 }
 
 }  // namespace tutti::sim

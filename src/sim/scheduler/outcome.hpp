@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -17,6 +18,18 @@ struct Stuck {
   static auto fields(auto& self) { return std::tie(self.rank, self.state); }
 };
 
+/// The part of a run that MPI_Pcontrol has marked.
+struct Region {
+  double seconds = 0;  ///< The longest total of any rank.
+  /// Means over the ranks that have entered it.
+  double computing_seconds = 0;
+  double waiting_seconds = 0;
+
+  static auto fields(auto& self) {
+    return std::tie(self.seconds, self.computing_seconds, self.waiting_seconds);
+  }
+};
+
 /// How a simulation ended.
 struct Outcome {
   int status = 0;
@@ -28,7 +41,9 @@ struct Outcome {
   /// Means over the ranks. A rank waits, in MPI or asleep, whenever it does not compute.
   double computing_seconds = 0;
   double waiting_seconds = 0;
-  double uncounted_seconds = 0;  ///< As in RankSlot.
+  double other_threads_seconds = 0;  ///< As in RankSlot.
+  std::optional<Region> region;
+  Omissions omissions{};
   Count messages = 0;
   Count bytes = 0;
   std::vector<LinkLoad> busiest_links;
@@ -37,8 +52,8 @@ struct Outcome {
   /// All but the links and the topologies.
   static auto fields(auto& self) {
     return std::tie(self.status, self.failure, self.picture, self.deadlock, self.time,
-                    self.computing_seconds, self.waiting_seconds, self.uncounted_seconds,
-                    self.messages, self.bytes);
+                    self.computing_seconds, self.waiting_seconds, self.other_threads_seconds,
+                    self.region, self.omissions, self.messages, self.bytes);
   }
 };
 

@@ -16,6 +16,8 @@ using diagnosis::Testimony;
 constexpr Count least_waited_ticks = 3;
 constexpr Count waited_turns_per_rank = 16;
 constexpr Count ranks_per_waited_tick = 32;
+/// So that a tick costs the same in a job of any size.
+constexpr int most_ranks_per_tick = 4096;
 
 }  // namespace
 
@@ -23,7 +25,7 @@ constexpr Count ranks_per_waited_tick = 32;
 bool Scheduler::is_asleep_until_mail(int rank) {
   const RankState& state = ranks_[rank];
   return state.phase == Phase::waiting && state.for_mail && state.alarm == never &&
-         !segment_.slot(rank).may_request_wake && !router_.has_mail(rank);
+         !state.is_parked && !segment_.slot(rank).may_request_wake && !router_.has_mail(rank);
 }
 
 void Scheduler::forget_testimony(int rank) {
@@ -80,7 +82,8 @@ Testimony Scheduler::question_for_user(int rank, bool may_run) {
 void Scheduler::look_for_partial_deadlock() {
   inquest_tick_ = ticks_;
   const int ranks = segment_.header().ranks;
-  for (int rank = 0; rank < ranks && !is_over_; ++rank) {
+  for (int left = std::min(ranks, most_ranks_per_tick); left > 0 && !is_over_; --left) {
+    const int rank = std::exchange(next_to_question_, (next_to_question_ + 1) % ranks);
     RankState& state = ranks_[rank];
     const Count waited = ticks_ - state.last_tick - least_waited_ticks;
     if (state.has_testified || waited < 0 || !is_asleep_until_mail(rank) ||
@@ -91,7 +94,7 @@ void Scheduler::look_for_partial_deadlock() {
     inquest_.hear(question(rank, {++questions_}));
     state.has_testified = true;
   }
-  if (!inquest_.has_news()) return;
+  if (next_to_question_ >= most_ranks_per_tick || !inquest_.has_news()) return;
   const std::optional<diagnosis::Question> suspicion = inquest_.suspect(++questions_);
   if (!suspicion) return;
   for (int rank = 0; rank < ranks && !is_over_; ++rank) {

@@ -1,4 +1,4 @@
-// The turns. endings.cpp and questions.cpp have the rest of the Scheduler.
+// The turns. endings.cpp, parking.cpp and questions.cpp have the rest of the Scheduler.
 
 #include "sim/scheduler/scheduler.hpp"
 
@@ -29,6 +29,7 @@ Outcome Scheduler::run() {
   } catch (const Error& error) {
     fail_at(now_, {1, error.what()});
   }
+  await_output();
   sum_up();
   return std::move(outcome_);
 }
@@ -49,6 +50,7 @@ void Scheduler::step() {
     return;
   }
   const Nanoseconds time = std::min(next_alarm(), router_.next_time());
+  if (parked_.size() > 0 && serve_parked(time)) return;
   if (time > end_time_) {
     is_over_ = true;
   } else if (time == never) {
@@ -58,7 +60,7 @@ void Scheduler::step() {
   }
 }
 
-void Scheduler::run_turn(int rank, bool questioned) {
+void Scheduler::run_turn(int rank, bool questioned, Nanoseconds horizon) {
   RankState& state = ranks_[rank];
   RankSlot& slot = segment_.slot(rank);
   RequestBlock& block = segment_.request_block();
@@ -67,8 +69,11 @@ void Scheduler::run_turn(int rank, bool questioned) {
     ++turns_;
     forget_testimony(rank);
   }
-  slot.advance_clock(now_);
+  if (!std::exchange(state.is_parked, false)) slot.advance_clock(now_);
   block.now = now_;
+  block.horizon = horizon;
+  block.polls.store(0, std::memory_order_relaxed);
+  block.spin.store(Spin::none, std::memory_order_relaxed);
   block.questioned = questioned;
   router_.deliver(rank, state.for_mail);
   quiet_since_ = ticks_;
@@ -81,6 +86,7 @@ void Scheduler::run_turn(int rank, bool questioned) {
   router_.clear_inbox(rank);
   router_.collect(rank);
   if (slot.job.first_slot == 0) supervisor_.rounds_opened(slot.round);
+  if (!questioned) count_polling(rank);
   if (state.phase != Phase::ended) schedule_next(rank);
 }
 
@@ -129,6 +135,7 @@ bool Scheduler::await_turn_back(int rank) {
     if (survey_tick_ != never && ticks_ - survey_tick_ > ticks_for_turn) survey(false);
     if (is_over_ || ranks_[rank].phase == Phase::ended) return false;
     watch_for_stall(rank);
+    watch_for_spin(rank);
   }
   return true;
 }
@@ -138,13 +145,19 @@ void Scheduler::schedule_next(int rank) {
   const RequestBlock& block = segment_.request_block();
   const Nanoseconds own_time = segment_.slot(rank).clock;
   state.for_mail = block.operation == Operation::wait && block.for_mail;
+  state.is_parked = block.operation == Operation::wait && block.is_parked;
+  if (segment_.slot(rank).shares_memory) {
+    show_stores(rank, state.is_parked ? block.parking.worked_until : own_time);
+  }
   if (block.operation == Operation::leave) {
     on_exit(rank, 0);
   } else if (block.operation == Operation::wait) {
     state.phase = Phase::waiting;
     state.missing_messages = block.missing_messages;
     const bool is_served = state.for_mail && router_.has_mail(rank, state.missing_messages);
-    if (is_served || block.until != never) wake_at(rank, is_served ? own_time : block.until);
+    if (is_served) return wake_at(rank, own_time);
+    if (state.is_parked) return park(rank);
+    if (block.until != never) wake_at(rank, block.until);
   } else if (block.operation == Operation::compute) {
     state.phase = Phase::computing;
     state.work = block.work;
@@ -199,13 +212,15 @@ void Scheduler::on_computed(int rank) {
   make_ready(rank);
 }
 
-Nanoseconds Scheduler::next_alarm() {
+Nanoseconds Scheduler::next_alarm() { return next_of(alarms_); }
+
+Nanoseconds Scheduler::next_of(EventQueue<Alarm>& queue) {
   const auto is_void = [this](const Alarm& alarm) {
     return alarm.version != ranks_[alarm.rank].version;
   };
-  if (alarms_.size() > 2 * ranks_.size() + 64) alarms_.remove_if(is_void);
-  while (alarms_.size() > 0 && is_void(alarms_.next())) alarms_.take_next();
-  return alarms_.next_time();
+  if (queue.size() > 2 * ranks_.size() + 64) queue.remove_if(is_void);
+  while (queue.size() > 0 && is_void(queue.next())) queue.take_next();
+  return queue.next_time();
 }
 
 void Scheduler::advance_to(Nanoseconds time) {
