@@ -17,8 +17,9 @@ endif()
 
 enable_testing()
 
-foreach(layer base platform diagnosis shm datatype op group machine placement transport message
-              collective comm rma io check runtime front abi os host profile launch sim library fortran team cli)
+foreach(layer base replay platform diagnosis shm datatype op group machine placement transport
+              message collective comm rma io check runtime front abi os host profile launch sim
+              library fortran team cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -20,6 +20,7 @@ from pathlib import Path
 # What each layer may include, besides whatever those may.
 CORE: dict[str, list[str]] = {
     "base": [],
+    "replay": ["base"],
     "platform": ["base"],
     "diagnosis": ["platform"],
     "shm": ["platform"],
@@ -34,14 +35,14 @@ CORE: dict[str, list[str]] = {
     "comm": ["collective", "placement"],
     "rma": ["comm"],
     "io": ["comm"],
-    "check": ["comm"],
+    "check": ["comm", "replay"],
     "runtime": ["rma", "io", "check", "diagnosis"],
 }
 LAYERS: dict[str, list[str]] = CORE | {
     "front": ["runtime"],
     "abi": ["front"],
     "os": ["base"],
-    "host": ["os", "diagnosis"],
+    "host": ["os", "diagnosis", "replay"],
     "profile": ["host", "placement"],
     "launch": ["profile"],
     "sim": ["launch", "collective"],

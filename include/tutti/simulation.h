@@ -1,4 +1,4 @@
-/* Aids for simulating a large job with `tutti sim`. In a real run they change nothing, and they
+/* Aids for simulating a large job with `tutti sim`. They change no result of a real run, and they
  * need no library of their own, so the same binary serves both. */
 #ifndef TUTTI_SIMULATION_H
 #define TUTTI_SIMULATION_H
@@ -52,6 +52,24 @@ static inline void tutti_folded_free(void* block) {
 static inline void tutti_charge_flops(double flops) {
   if (tutti_is_simulated()) tutti_find_simulator()->charge_flops(flops);
 }
+
+/* Calls MPI_Pcontrol, if the program has it. */
+static inline void tutti_set_region(int level) {
+  static void* found;
+  int (*control)(int, ...);
+  void* symbol = __atomic_load_n(&found, __ATOMIC_RELAXED);
+  if (!symbol) {
+    symbol = dlsym(NULL, "MPI_Pcontrol");
+    __atomic_store_n(&found, symbol, __ATOMIC_RELAXED);
+  }
+  memcpy(&control, &symbol, sizeof control);
+  if (symbol) control(level);
+}
+
+/* Bracket the part of the program that is to be timed, in a real run or a simulated one, as
+ * MPI_Pcontrol(1) and MPI_Pcontrol(0) do. It may be entered many times. */
+static inline void tutti_region_begin(void) { tutti_set_region(1); }
+static inline void tutti_region_end(void) { tutti_set_region(0); }
 
 /* What one TUTTI_SAMPLE has seen. It starts as zeros. */
 struct tutti_sample {

@@ -1,46 +1,45 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
-#include "check/collectives.hpp"
-#include "check/held_send.hpp"
-#include "check/leaks.hpp"
-#include "check/messages.hpp"
+#include "check/checker.hpp"
 #include "platform/recorder.hpp"
 
 namespace tutti::check {
 
-/// Follows what the program asks for, from each operation's start until the program learns of its
-/// end. It checks that for --check, and tells the Recorder of --report. A rank has one only then.
+class ProfileFeed;
+class TraceWriter;
+
+/// The stream of a rank's calls. It follows each operation from its start until the program learns
+/// of its end, and tells the listeners of --check, --report and --record. A rank has one only then.
 class Inspector {
  public:
-  using IsMapped = std::function<bool(const void* address)>;
-
   /// `recorder` may be null.
   Inspector(collective::Services& services, platform::Sites& sites, platform::Recorder* recorder,
-            IsMapped is_mapped);
+            Checker::IsMapped is_mapped);
+  ~Inspector();
 
-  bool is_checking() const { return checks_.has_value(); }
+  /// Null without --check.
+  Checker* checker() const { return checker_.get(); }
+  bool is_checking() const { return checker_ != nullptr; }
+  /// Whether a listener wants to know where each call is made, which takes time to find.
+  bool needs_sites() const { return checker_ || profile_feed_; }
+  bool is_tracing() const { return trace_writer_ != nullptr; }
 
   /// Bracket a call. `enter` returns whether it is its thread's outermost.
   bool enter(const char* call, platform::Site site);
-  void leave(bool is_outermost);
+  void leave(const char* call, bool is_outermost);
 
-  // Operations
-
-  /// Just before it starts. `outlasts_call` is false for a blocking one.
-  void begin(Operation& operation, bool outlasts_call);
-  /// It is marked as ready.
-  void guard_partition(Operation& send, int partition) const;
+  /// Just before it starts.
+  void begin(Operation& operation);
   /// When the program learns that it is complete, in `call`.
   void conclude(Operation& operation, const message::Status& status, const Origin& call);
-  void on_one_sided(const comm::Communicator& members, int target, Count bytes, bool is_get);
 
-  /// How a standard send to `peer` is to go, so that no program gets away with relying on buffers.
-  message::SendMode standard_mode(ProcessId peer) const;
-  /// An inactive request for such a send in place of the usual one, or null.
-  Ref<message::Request> hold_back(const message::Route& route, const datatype::SendBuffer& data);
+  /// Passes on an event that changes nothing here.
+  template <class... Parameters>
+  void tell(void (Listener::*event)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+    for (Listener* listener : listeners_) (listener->*event)(arguments...);
+  }
 
   // Requests that the program holds
 
@@ -51,11 +50,6 @@ class Inspector {
 
   // Only if `is_checking`
 
-  Collectives& collectives() { return checks_->collectives; }
-  Messages& messages() { return checks_->messages; }
-  Leaks& leaks() { return checks_->leaks; }
-  /// Follows the `call` that made a reordered communicator. Returns a warning, on one of its ranks.
-  std::optional<std::string> on_reordered(const comm::Communicator& made, const Origin& call);
   /// Ends the job if the program has not completed a request.
   void check_all_completed() const;
   /// This rank has accessed a window, and no fence has followed.
@@ -66,28 +60,12 @@ class Inspector {
   Origin last_call() const { return {last_call_, last_site_}; }
 
  private:
-  struct Checks {
-    Checks(collective::Services& services, const Reporter& reporter)
-        : messages(services.endpoint, reporter), collectives(services, reporter), leaks(reporter) {}
-
-    Messages messages;
-    Collectives collectives;
-    Leaks leaks;
-  };
-
-  void record_start(const Operation& operation);
-  void record_topology_traffic(const Operation& operation, ContextId topology);
-  void guard_buffers(Operation& operation, bool outlasts_call);
-  void check_unchanged(const Operation& send, const Origin& call) const;
-  void let_polled_sends_go();
-
   message::Endpoint& endpoint_;
-  platform::Recorder* recorder_;
-  IsMapped is_mapped_;
   Reporter reporter_;
-  std::optional<Checks> checks_;
-  Claims claims_;
-  HeldSend::List held_sends_;
+  std::unique_ptr<TraceWriter> trace_writer_;
+  std::unique_ptr<ProfileFeed> profile_feed_;
+  std::unique_ptr<Checker> checker_;
+  std::vector<Listener*> listeners_;
   std::unordered_map<const message::Request*, std::unique_ptr<Operation>> requests_;
   std::vector<std::uintptr_t> threads_in_calls_;
   std::uint64_t starts_ = 0;

@@ -59,8 +59,9 @@ void Holdings::lock(runtime::Rank& rank, const char* call) {
 void Holdings::lock_active(runtime::Rank& rank, const char* call, const void* return_address) {
   if (rank.observer() != nullptr) rank.observer()->enter(call);
   // Before the lock, as it may take the loader's, whose holder may be calling MPI.
-  const platform::Site site =
-      rank.is_inspected() ? rank.surroundings().sites().site_of(return_address) : platform::Site();
+  const platform::Site site = rank.is_inspected() && rank.inspector().needs_sites()
+                                  ? rank.surroundings().sites().site_of(return_address)
+                                  : platform::Site();
   // A call that waited with the lock would keep other threads from the calls that are always legal.
   new (&held_) Held(rank, !rank.is_only_observed());
   count_ = 0;
@@ -130,6 +131,7 @@ void announce_communicator(runtime::Rank& rank, const Communicator& made) {
 runtime::ErrorCode report_exception(runtime::Rank& rank, Holdings& holdings, const char* call,
                                     const comm::ErrorOwner* owner) {
   if (rank.is_threaded()) holdings.lock(rank, call);
+  if (holdings.inspection() != nullptr) rank.inspector().tell(&check::Listener::on_failure);
   const auto raise = [&](runtime::ErrorCode code, const char* message) {
     return runtime::raise_error(rank, owner, call, code, message);
   };

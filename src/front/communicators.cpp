@@ -41,6 +41,14 @@ Ref<const Group> comm_remote_group(Call& /*call*/, const Communicator& comm) {
   return in_session_of(comm, comm.peer_group());
 }
 
+void comm_set_info(Call& call, Communicator& comm, const comm::Info* info) {
+  comm.hints().update(info);
+  const bool is_world = &comm == call.rank().predefined<Communicator>(runtime::world_row);
+  if (is_world && info != nullptr && info->find("tutti_final_barrier") == "false") {
+    call.rank().skip_final_barrier();
+  }
+}
+
 Ref<comm::Info> comm_get_info(Call& /*call*/, const Communicator& comm) {
   Ref<comm::Info> info = comm.hints().to_info();
   info->set(comm::memory_kinds_key, comm::memory_kinds_of(comm));

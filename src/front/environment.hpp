@@ -72,11 +72,9 @@ inline Ref<comm::Info> get_hw_resource_info(Call& call) {
 void* alloc_mem(Call& call, Count size, const comm::Info* info);
 inline void free_mem(Call& call, void* base) { call.rank().user_memory().free(base); }
 
-/// The standard gives it no effect. It is there for profiling tools to replace.
-/// Level 1 starts the timed region, and 0 ends it.
+/// Level 1 starts the timed region, and 0 ends it. The others are for profiling tools.
 inline void pcontrol(Call& call, int level) {
-  platform::Observer* observer = call.rank().observer();
-  if (observer != nullptr && (level == 0 || level == 1)) observer->on_region(level == 1);
+  if (level == 0 || level == 1) call.rank().set_region(level == 1);
 }
 
 }  // namespace tutti::front

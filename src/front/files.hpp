@@ -21,11 +21,15 @@ void file_open(FileEntry<Abi>& call, Communicator& comm, std::string_view name, 
   handle = call.template publish<io::File>(nullptr);
   const auto file = make_ref<io::File>(comm, name, mode, info, call.rank().file_defaults());
   handle = call.publish(file.get());
+  if (call.inspection() != nullptr) {
+    inspect_action(*call.inspection(), Verb::file_open, comm, 0, 0, file.get());
+  }
 }
 
 template <class Abi>
 void file_close(FileEntry<Abi>& call, typename Abi::File& handle) {
   const Ref<io::File> file = &call.read_file({handle, "fh"});
+  inspect_action(call, Verb::file_close, *file);
   io::Failure failure;
   failure.attempt([&] { file->close(); });
   if (failure) call.keep_and_report_to(file.get());
@@ -56,7 +60,10 @@ inline void file_set_atomicity(Call& /*call*/, io::File& file, int flag) {
   file.set_atomic(flag != 0);
 }
 inline bool file_get_atomicity(Call& /*call*/, const io::File& file) { return file.is_atomic(); }
-inline void file_sync(Call& /*call*/, io::File& file) { file.sync(); }
+inline void file_sync(Call& call, io::File& file) {
+  inspect_action(call, Verb::file_sync, file);
+  file.sync();
+}
 
 // Views
 

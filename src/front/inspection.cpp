@@ -3,20 +3,17 @@
 #include "front/inspection.hpp"
 
 #include "check/inspector.hpp"
+#include "check/trace_events.hpp"
+#include "rma/window.hpp"
 
 namespace tutti::front {
-namespace {
 
-void note_freeing(check::Inspector& inspector, const Object& object) {
-  if (inspector.is_checking()) inspector.leaks().on_freed(object);
-}
-
-}  // namespace
+using check::Listener;
 
 Inspection::Inspection(runtime::Rank& rank, const char* call, platform::Site site)
     : rank_(rank), call_(call), site_(site), is_outermost_(inspector().enter(call, site)) {}
 
-Inspection::~Inspection() { inspector().leave(is_outermost_); }
+Inspection::~Inspection() { inspector().leave(call_, is_outermost_); }
 
 check::Operation& Inspection::open_operation(const Communicator& comm) {
   operation_ = std::make_unique<check::Operation>(check::Origin(call_, site_));
@@ -25,11 +22,17 @@ check::Operation& Inspection::open_operation(const Communicator& comm) {
 }
 
 void Inspection::launch(Form form) {
-  if (form != Form::persistent) inspector().begin(*operation_, form == Form::nonblocking);
+  operation_->form = form;
+  if (form == Form::persistent) {
+    inspector().tell(&Listener::on_prepared, *operation_);
+  } else {
+    inspector().begin(*operation_);
+  }
 }
 
-void Inspection::on_messages(Form form, std::optional<Message> sent,
-                             std::optional<Message> received, const Communicator& comm) {
+check::Operation& Inspection::open_messages(const std::optional<Message>& sent,
+                                            const std::optional<Message>& received,
+                                            const Communicator& comm) {
   check::Operation& operation = open_operation(comm);
   if (sent) {
     operation.to = sent->route;
@@ -40,11 +43,30 @@ void Inspection::on_messages(Form form, std::optional<Message> sent,
     operation.received.push_back({received->address, received->count, received->type});
   }
   operation.overwrites_sent = std::string_view(call_).find("_replace") != std::string_view::npos;
+  return operation;
+}
+
+void Inspection::on_messages(Form form, std::optional<Message> sent,
+                             std::optional<Message> received, const Communicator& comm) {
+  open_messages(sent, received, comm);
+  launch(form);
+}
+
+void Inspection::on_buffered_send(Form form, Message sent, const Communicator& comm) {
+  open_messages(sent, std::nullopt, comm).is_buffered = true;
+  launch(form);
+}
+
+void Inspection::on_matched_receive(Form form, Message received,
+                                    const message::MatchedMessage& message) {
+  const auto& comm = static_cast<const Communicator&>(*message.owner());
+  open_messages(std::nullopt, received, comm).matched_message = &message;
   launch(form);
 }
 
 message::SendMode Inspection::standard_mode(const message::Route& route) const {
-  return inspector().standard_mode(route.peer);
+  const check::Checker* checker = inspector().checker();
+  return checker != nullptr ? checker->standard_mode(route.peer) : message::SendMode::standard;
 }
 
 message::Status Inspection::receive(Form form, void* address, Count count, const Datatype& type,
@@ -62,14 +84,16 @@ Ref<Request> Inspection::send(Form form, const void* address, Count count, const
                               int destination, int tag, const Communicator& comm,
                               message::SendMode mode) {
   const Message sent{address, count, &type, comm.route_to(destination, tag)};
-  on_messages(form, sent, std::nullopt, comm);
-  const auto data = datatype::SendBuffer::of(sent.address, sent.count, *sent.type);
   const bool is_standard = mode == message::SendMode::standard;
+  open_messages(sent, std::nullopt, comm).is_synchronous = !is_standard;
+  launch(form);
+  const auto data = datatype::SendBuffer::of(sent.address, sent.count, *sent.type);
   if (form == Form::blocking) {
     endpoint().send(sent.route, data, is_standard ? standard_mode(sent.route) : mode);
     return nullptr;
   }
-  Ref<Request> request = is_standard ? inspector().hold_back(sent.route, data) : nullptr;
+  check::Checker* checker = is_standard ? inspector().checker() : nullptr;
+  Ref<Request> request = checker != nullptr ? checker->hold_back(sent.route, data) : nullptr;
   if (!request) {
     request = form == Form::persistent ? endpoint().prepare_send(sent.route, data, mode)
                                        : endpoint().start_send(sent.route, data, mode);
@@ -83,26 +107,37 @@ Ref<Request> Inspection::send(Form form, const void* address, Count count, const
   return request;
 }
 
-void Inspection::on_partitioned_send(Message whole, int partitions, const Communicator& comm) {
-  on_messages(Form::persistent, whole, std::nullopt, comm);
-  operation_->partitions = partitions;
-  if (inspector().is_checking() && whole.route.peer.rank != no_process)
-    inspector().messages().announce(*operation_);
+void Inspection::on_partitioned(std::optional<Message> sent, std::optional<Message> received,
+                                int partitions, const Communicator& comm) {
+  check::Operation& operation = open_messages(sent, received, comm);
+  operation.is_partitioned = true;
+  operation.partitions = partitions;
+  launch(Form::persistent);
 }
 
-void Inspection::on_ready(const Request& send, int partition) const {
-  if (check::Operation* operation = inspector().operation_of(send))
-    inspector().guard_partition(*operation, partition);
+void Inspection::on_partition(const Request& request, int partition) const {
+  check::Operation* operation = inspector().operation_of(request);
+  if (operation != nullptr && operation->is_running) {
+    inspector().tell(&Listener::on_partition, *operation, partition);
+  }
 }
 
-void Inspection::on_one_sided(const Communicator& members, int target, Count bytes,
-                              bool is_get) const {
-  if (target != no_process) inspector().on_one_sided(members, target, bytes, is_get);
+void Inspection::on_one_sided(replay::Verb verb, Form form, const rma::Window& window, int target,
+                              Count bytes, bool is_get) const {
+  if (target != no_process) {
+    inspector().tell(&Listener::on_one_sided, window.communicator(), target, bytes, is_get);
+  }
+  inspector().tell(&Listener::on_action, {.event = {.verb = verb,
+                                                    .form = static_cast<replay::Form>(form),
+                                                    .flags = is_get ? replay::flag::only_reads : 0,
+                                                    .peer = check::traced_rank(target),
+                                                    .bytes = bytes},
+                                          .subject = &window});
 }
 
 void Inspection::on_start(const Request& request) const {
   if (check::Operation* operation = inspector().operation_of(request))
-    inspector().begin(*operation, true);
+    inspector().begin(*operation);
 }
 
 void Inspection::on_received(message::Status status) {
@@ -125,28 +160,34 @@ void Inspection::on_made(const Request& request) {
 }
 
 void Inspection::on_made(const Communicator& communicator) {
-  if (!inspector().is_checking() || &communicator == rank_.parent().get()) return;
-  inspector().leaks().on_made(communicator, check::Leaks::Kind::communicator, {call_, site_});
-  if (!communicator.is_reordered()) return;
-  if (const auto warning = inspector().on_reordered(communicator, {call_, site_})) {
+  if (&communicator == rank_.parent().get()) return;
+  const check::Origin origin(call_, site_);
+  inspector().tell(&Listener::on_communicator, communicator, origin);
+  if (!inspector().is_checking() || !communicator.is_reordered()) return;
+  if (const auto warning = inspector().checker()->on_reordered(communicator, origin)) {
     rank_.surroundings().warn(*warning);
   }
 }
 
 void Inspection::on_made(const Datatype& type) {
-  if (!inspector().is_checking() || type.predefined()) return;
-  inspector().leaks().on_made(type, check::Leaks::Kind::datatype, {call_, site_});
+  inspector().tell(&Listener::on_datatype, type, {call_, site_});
+}
+
+void Inspection::on_freed(const Object& object) const {
+  inspector().tell(&Listener::on_freed, object, {call_, site_});
 }
 
 // The program may learn of a freed request's end in other ways, so its buffers are its own again.
 void inspect_freeing(Inspection& inspection, const Request& request) {
-  inspection.inspector().forget(request);
+  check::Inspector& inspector = inspection.inspector();
+  if (check::Operation* operation = inspector.operation_of(request)) {
+    inspector.tell(&Listener::on_abandoned, *operation, request);
+  }
+  inspector.forget(request);
 }
 void inspect_freeing(Inspection& inspection, const Communicator& communicator) {
-  note_freeing(inspection.inspector(), communicator);
+  inspection.on_freed(communicator);
 }
-void inspect_freeing(Inspection& inspection, const Datatype& type) {
-  note_freeing(inspection.inspector(), type);
-}
+void inspect_freeing(Inspection& inspection, const Datatype& type) { inspection.on_freed(type); }
 
 }  // namespace tutti::front

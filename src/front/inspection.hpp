@@ -6,10 +6,12 @@
 
 #include "collective/kind.hpp"
 #include "front/data.hpp"
+#include "replay/event.hpp"
 
 namespace tutti::check {
 class Inspector;
 struct Operation;
+struct Sizes;
 struct Terms;
 }  // namespace tutti::check
 
@@ -67,8 +69,13 @@ class Inspection {
                                         int source, int tag, const Communicator& comm);
   /// For a standard send that is part of something else.
   message::SendMode standard_mode(const message::Route& route) const;
-  void on_partitioned_send(Message whole, int partitions, const Communicator& comm);
-  void on_ready(const Request& send, int partition) const;
+  void on_buffered_send(Form form, Message sent, const Communicator& comm);
+  void on_matched_receive(Form form, Message received, const message::MatchedMessage& message);
+  /// For one of the two, with all its partitions.
+  void on_partitioned(std::optional<Message> sent, std::optional<Message> received, int partitions,
+                      const Communicator& comm);
+  /// It is to be marked as ready, or has been seen to arrive.
+  void on_partition(const Request& request, int partition) const;
   /// A barrier, or any other collective whose arguments are not compared.
   void on_collective(Form form, collective::Kind kind, Communicator& comm);
   void on_bcast(Form form, Message buffer, int root, Communicator& comm);
@@ -76,7 +83,8 @@ class Inspection {
   void on_exchange(const Call& call, Form form, collective::Kind kind, Side sent, Side received,
                    std::optional<int> root, Communicator& comm);
   void on_reduction(Form form, collective::Kind kind, Reduction reduction, Communicator& comm);
-  void on_one_sided(const Communicator& members, int target, Count bytes, bool is_get) const;
+  void on_one_sided(replay::Verb verb, Form form, const rma::Window& window, int target,
+                    Count bytes, bool is_get) const;
   void on_start(const Request& request) const;
 
   /// Follows a blocking receive.
@@ -89,12 +97,17 @@ class Inspection {
   void on_made(const Request& request);
   void on_made(const Communicator& communicator);
   void on_made(const Datatype& type);
+  void on_freed(const Object& object) const;
 
   check::Inspector& inspector() const { return rank_.inspector(); }
 
  private:
   check::Operation& open_operation(const Communicator& comm);
+  check::Operation& open_messages(const std::optional<Message>& sent,
+                                  const std::optional<Message>& received, const Communicator& comm);
   void launch(Form form);
+  /// Null unless the rank writes a trace.
+  check::Sizes* open_sizes(const check::Terms& terms);
   void launch_collective(const check::Terms& terms, Communicator& comm);
 
   runtime::Rank& rank_;

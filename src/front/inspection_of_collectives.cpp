@@ -32,6 +32,13 @@ class BlockList {
     return is_uniform() ? std::vector<Region>{{first_.origin, first_.count * length_, first_.type}}
                         : listed_;
   }
+  /// As check::Sizes has them.
+  std::vector<Count> sizes() const {
+    std::vector<Count> bytes;
+    if (is_uniform() && length_ > 0) bytes.push_back(first_.bytes());
+    for (const Region& region : listed_) bytes.push_back(region.bytes());
+    return bytes;
+  }
 
  private:
   static Region region_of(const void* origin, Count count, const Datatype* type) {
@@ -176,17 +183,36 @@ std::vector<Region> regions_in_use(const std::vector<Terms::Transfer>& transfers
   return regions;
 }
 
+void describe_reduction(const Inspection::Reduction& reduction, check::Sizes& sizes) {
+  const Datatype& type = *reduction.type;
+  sizes.has_user_operation = !reduction.operation->is_builtin();
+  sizes.is_commutative = reduction.operation->commutative();
+  sizes.numbers = sizes.has_user_operation ? 1 : std::max<Count>(type.array_length(), 1);
+  sizes.number_bytes = type.size() / sizes.numbers;
+  if (reduction.counts.empty()) sizes.sent = {reduction.count * type.size()};
+  for (const Count count : reduction.counts) sizes.sent.push_back(count * type.size());
+}
+
 }  // namespace
 
 void Inspection::launch_collective(const Terms& terms, Communicator& comm) {
   operation_->is_collective = true;
   launch(terms.form);
-  if (inspector().is_checking()) inspector().collectives().compare(comm, operation_->origin, terms);
+  if (check::Checker* checker = inspector().checker()) {
+    checker->collectives().compare(comm, operation_->origin, terms);
+  }
+}
+
+check::Sizes* Inspection::open_sizes(const Terms& terms) {
+  if (!inspector().is_tracing() || !collective::is_single_operation(terms.kind)) return nullptr;
+  return &operation_->sizes.emplace(check::Sizes{.kind = terms.kind, .root = terms.root});
 }
 
 void Inspection::on_collective(Form form, Kind kind, Communicator& comm) {
   open_operation(comm);
-  launch_collective({.kind = kind, .form = form}, comm);
+  const Terms terms{.kind = kind, .form = form};
+  open_sizes(terms);
+  launch_collective(terms, comm);
 }
 
 void inspect_collective(Inspection& inspection, Form form, Kind kind, Communicator& comm) {
@@ -197,7 +223,9 @@ void Inspection::on_bcast(Form form, Message buffer, int root, Communicator& com
   const Region region{buffer.address, buffer.count, buffer.type};
   check::Operation& operation = open_operation(comm);
   (Role(comm, root).is_root ? operation.sent : operation.received).push_back(region);
-  launch_collective({.kind = Kind::bcast, .form = form, .root = root, .common = region}, comm);
+  const Terms terms{.kind = Kind::bcast, .form = form, .root = root, .common = region};
+  if (check::Sizes* sizes = open_sizes(terms)) sizes->sent = {region.bytes()};
+  launch_collective(terms, comm);
 }
 
 void Inspection::on_exchange(const Call& call, Form form, Kind kind, Side sent, Side received,
@@ -214,6 +242,12 @@ void Inspection::on_exchange(const Call& call, Form form, Kind kind, Side sent, 
   operation.is_among_neighbours = has_neighbours;
   operation.sent = has_neighbours ? regions_in_use(terms.sent) : reader.in().regions();
   operation.received = has_neighbours ? regions_in_use(terms.expected) : reader.out().regions();
+  if (check::Sizes* sizes = open_sizes(terms)) {
+    sizes->sent = reader.in().sizes();
+    sizes->received = reader.out().sizes();
+    sizes->is_in_place =
+        is_in_place(kind == Kind::scatter || kind == Kind::scatterv ? received : sent);
+  }
   launch_collective(terms, comm);
 }
 
@@ -232,6 +266,10 @@ void Inspection::on_reduction(Form form, Kind kind, Reduction reduction, Communi
   if (role.has_block) operation.sent.push_back({in, total, type});
   if (has_result) operation.received.push_back({out, count, type});
   operation.overwrites_sent = in == out;
+  if (check::Sizes* sizes = open_sizes(terms)) {
+    describe_reduction(reduction, *sizes);
+    sizes->is_in_place = in == out && role.has_block && (!root || role.is_root) && !comm.is_inter();
+  }
   launch_collective(terms, comm);
 }
 

@@ -40,7 +40,8 @@ Ref<Request> psend_init(Call& call, const Data<const void>& data, int partitions
   const Data<const void> whole = all_partitions(data, partitions);
   const message::Route route = comm.route_to(destination, tag);
   if (call.inspection() != nullptr) {
-    call.inspection()->on_partitioned_send(Inspection::Message::of(whole, route), partitions, comm);
+    call.inspection()->on_partitioned(Inspection::Message::of(whole, route), std::nullopt,
+                                      partitions, comm);
   }
   Ref<Request> request = PartitionedSend::prepare(call.endpoint(), route, whole.buffer(),
                                                   partitions, comm.factory().mint_context());
@@ -53,8 +54,8 @@ Ref<Request> precv_init(Call& call, const Data<void>& data, int partitions, int 
   const Data<void> whole = all_partitions(data, partitions);
   const message::Route route = comm.route_from(source, tag);
   if (call.inspection() != nullptr) {
-    call.inspection()->on_messages(Form::persistent, std::nullopt,
-                                   Inspection::Message::of(whole, route), comm);
+    call.inspection()->on_partitioned(std::nullopt, Inspection::Message::of(whole, route),
+                                      partitions, comm);
   }
   Ref<Request> request =
       PartitionedReceive::prepare(call.endpoint(), route, whole.buffer(), partitions);
@@ -71,7 +72,7 @@ void pready_range(Call& call, int first, int last, Request& request) {
   for (int partition = std::max(first, 0);
        call.inspection() != nullptr && partition <= std::min(last, send->partitions() - 1);
        ++partition) {
-    call.inspection()->on_ready(request, partition);
+    call.inspection()->on_partition(request, partition);
   }
   send->mark_ready(first, last);
 }
@@ -79,14 +80,17 @@ void pready_range(Call& call, int first, int last, Request& request) {
 void pready_list(Call& call, std::span<const int> partitions, Request& request) {
   const Ref<PartitionedSend> send = send_of(request);
   if (call.inspection() != nullptr) {
-    for (const int partition : partitions) call.inspection()->on_ready(request, partition);
+    for (const int partition : partitions) call.inspection()->on_partition(request, partition);
   }
   send->mark_ready(partitions);
 }
 
-bool parrived(Call& /*call*/, Request* request, int partition) {
-  return request == nullptr ||
-         side_of<PartitionedReceive>(*request, "MPI_Precv_init")->test_arrival(partition);
+bool parrived(Call& call, Request* request, int partition) {
+  if (request == nullptr) return true;
+  if (!side_of<PartitionedReceive>(*request, "MPI_Precv_init")->test_arrival(partition))
+    return false;
+  if (call.inspection() != nullptr) call.inspection()->on_partition(*request, partition);
+  return true;
 }
 
 }  // namespace tutti::front

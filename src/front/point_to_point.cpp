@@ -16,9 +16,8 @@ Ref<Request> start_matched_receive(Call& call, Form form, message::MatchedMessag
     return call.endpoint().start_receive(nowhere, data.buffer());
   }
   if (call.inspection() != nullptr) {
-    call.inspection()->on_messages(form, std::nullopt,
-                                   Inspection::Message::of(data, message->route()),
-                                   static_cast<const Communicator&>(*message->owner()));
+    call.inspection()->on_matched_receive(form, Inspection::Message::of(data, message->route()),
+                                          *message);
   }
   Ref<Request> request = call.endpoint().start_receive(*message, data.buffer());
   request->set_owner(*message->owner());

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "front/actions.hpp"
 #include "front/entry.hpp"
 #include "front/send_buffers.hpp"
 
@@ -156,9 +157,19 @@ Ref<Request> sendrecv_replace(Entry<Abi>& call, Form form, const Data<void>& dat
 }
 
 template <class Abi>
+[[gnu::always_inline]] inline void report_probe(const Call& call, const message::Probed& probed,
+                                                const Communicator& comm, StatusOut<Abi> status) {
+  status.store(probed.status);
+  if (call.inspection() != nullptr) [[unlikely]] {
+    inspect_probe(*call.inspection(), comm, probed.status.source, probed.status.tag,
+                  probed.message.get());
+  }
+}
+
+template <class Abi>
 void probe(Entry<Abi>& call, int source, int tag, const Communicator& comm, StatusOut<Abi> status) {
   using enum message::Endpoint::Probe;
-  status.store(call.endpoint().probe(comm.route_from(source, tag), look).status);
+  report_probe(call, call.endpoint().probe(comm.route_from(source, tag), look), comm, status);
 }
 
 template <class Abi>
@@ -166,14 +177,14 @@ bool iprobe(Entry<Abi>& call, int source, int tag, const Communicator& comm,
             StatusOut<Abi> status) {
   using enum message::Endpoint::Probe;
   const auto probed = call.endpoint().try_probe(comm.route_from(source, tag), look);
-  if (probed) status.store(probed->status);
+  if (probed) report_probe(call, *probed, comm, status);
   return probed.has_value();
 }
 
 template <class Abi>
-FoundMessage matched(const message::Probed& probed, const Communicator& comm,
+FoundMessage matched(const Call& call, const message::Probed& probed, const Communicator& comm,
                      StatusOut<Abi> status) {
-  status.store(probed.status);
+  report_probe(call, probed, comm, status);
   if (probed.message) probed.message->set_owner(comm);
   return {probed.message, !probed.message};
 }
@@ -182,7 +193,7 @@ template <class Abi>
 FoundMessage mprobe(Entry<Abi>& call, int source, int tag, const Communicator& comm,
                     StatusOut<Abi> status) {
   using enum message::Endpoint::Probe;
-  return matched(call.endpoint().probe(comm.route_from(source, tag), match), comm, status);
+  return matched(call, call.endpoint().probe(comm.route_from(source, tag), match), comm, status);
 }
 
 template <class Abi>
@@ -191,7 +202,7 @@ std::pair<bool, FoundMessage> improbe(Entry<Abi>& call, int source, int tag,
   using enum message::Endpoint::Probe;
   const auto probed = call.endpoint().try_probe(comm.route_from(source, tag), match);
   if (!probed) return {};
-  return {true, matched(*probed, comm, status)};
+  return {true, matched(call, *probed, comm, status)};
 }
 
 /// Takes the user's reference to the message. Null stands for MPI_MESSAGE_NO_PROC.

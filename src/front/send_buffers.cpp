@@ -90,7 +90,7 @@ Ref<Request> bsend(Call& call, Form form, const Data<const void>& data, int dest
                    Communicator& comm) {
   const message::Route route = comm.route_to(destination, tag);
   if (call.inspection() != nullptr) {
-    call.inspection()->on_messages(form, Inspection::Message::of(data, route), std::nullopt, comm);
+    call.inspection()->on_buffered_send(form, Inspection::Message::of(data, route), comm);
   }
   if (form == Form::persistent) {
     return call.endpoint().pool().create<PersistentBufferedSend>(call.rank(), comm, route,

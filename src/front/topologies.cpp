@@ -82,7 +82,13 @@ void cart_coords(Call& call, const Communicator& comm, int rank, std::span<int> 
 Ref<Communicator> graph_create(Call& call, Communicator& comm, Ints index, Named<const int*> edges,
                                bool reorder) {
   call.begin_collective(collective::Kind::graph_create, comm);
-  return comm::create_graph(comm, shape_of(index, edges), reorder);
+  const comm::GraphShape shape = shape_of(index, edges);
+  return constructed(call, comm,
+                     {.verb = Verb::graph_create,
+                      .first = shape.index,
+                      .second = shape.edges,
+                      .may_reorder = reorder},
+                     comm::create_graph(comm, shape, reorder));
 }
 
 int graph_map(Call& /*call*/, const Communicator& comm, Ints index, Named<const int*> edges) {
@@ -117,7 +123,9 @@ Ref<Communicator> dist_graph_create(Call& call, Communicator& comm, Ints sources
   call.begin_collective(collective::Kind::dist_graph_create, comm);
   const Ints ends = array_of(destinations, comm::count_contributed_edges(degrees));
   const comm::ContributedEdges edges{sources, degrees, ends, weights_for(ends, weights)};
-  return comm::create_distributed_graph(comm, edges, info, reorder);
+  return constructed(call, comm,
+                     {.verb = Verb::dist_graph_create, .may_reorder = reorder, .is_stand_in = true},
+                     comm::create_distributed_graph(comm, edges, info, reorder));
 }
 
 Ref<Communicator> create_adjacent(Communicator& comm, EdgesArgument<const int> in,

@@ -7,6 +7,7 @@
 
 #include "comm/cartesian.hpp"
 #include "comm/dimensions.hpp"
+#include "front/actions.hpp"
 #include "front/entry.hpp"
 
 namespace tutti::front {
@@ -28,7 +29,10 @@ inline Ref<Communicator> cart_create(Call& call, Communicator& comm, Ints length
                                      bool reorder) {
   if (is_empty_grid(call, lengths)) return nullptr;
   call.begin_collective(collective::Kind::cart_create, comm);
-  return comm::create_cartesian(comm, {lengths, periods}, reorder);
+  return constructed(
+      call, comm,
+      {.verb = Verb::cart_create, .first = lengths, .second = periods, .may_reorder = reorder},
+      comm::create_cartesian(comm, {lengths, periods}, reorder));
 }
 
 inline int cart_map(Call& /*call*/, const Communicator& comm, Ints lengths, Ints periods) {
@@ -37,7 +41,9 @@ inline int cart_map(Call& /*call*/, const Communicator& comm, Ints lengths, Ints
 
 inline Ref<Communicator> cart_sub(Call& call, Communicator& comm, Named<const int*> remain) {
   call.begin_collective(collective::Kind::cart_sub, comm);
-  return comm::create_subgrid(comm, array_of(remain, comm::cartesian_of(comm).dimensions()));
+  const Ints kept = array_of(remain, comm::cartesian_of(comm).dimensions());
+  return constructed(call, comm, {.verb = Verb::cart_sub, .first = kept},
+                     comm::create_subgrid(comm, kept));
 }
 
 inline int cartdim_get(Call& /*call*/, const Communicator& comm) {
@@ -94,8 +100,10 @@ Ref<Communicator> dist_graph_create_adjacent(Entry<Abi>& call, Communicator& com
                                              WeightsArgument<const int> destination_weights,
                                              const comm::Info* info, bool reorder) {
   call.begin_collective(collective::Kind::dist_graph_create, comm);
-  return create_adjacent(comm, {sources, source_weights, Abi::no_process},
-                         {destinations, destination_weights, Abi::no_process}, info, reorder);
+  return constructed(
+      call, comm, {.verb = Verb::dist_graph_create, .may_reorder = reorder},
+      create_adjacent(comm, {sources, source_weights, Abi::no_process},
+                      {destinations, destination_weights, Abi::no_process}, info, reorder));
 }
 std::tuple<Count, Count, bool> dist_graph_neighbors_count(Call& call, const Communicator& comm);
 template <class Abi>

@@ -17,10 +17,12 @@ Ref<Window> make_window(Call& call, Communicator& comm, Flavour flavour, rma::Ex
   call.begin_collective(collective::Kind::win_create, comm);
   runtime::Rank& rank = call.rank();
   rank.registry<Window>().table().reserve();
-  return make_ref<Window>(comm, flavour, own, info,
-                          rank.predefined<comm::ErrorHandler>(
-                              runtime::row_for(comm::ErrorHandler::Kind::errors_are_fatal)),
-                          rank.leniency());
+  Ref<Window> made = make_ref<Window>(comm, flavour, own, info,
+                                      rank.predefined<comm::ErrorHandler>(runtime::row_for(
+                                          comm::ErrorHandler::Kind::errors_are_fatal)),
+                                      rank.leniency());
+  if (call.inspection() != nullptr) inspect_window(*call.inspection(), comm, *made);
+  return made;
 }
 
 /// Runs `operation`, which takes a OperationRequest or null, and returns the request of the form.
@@ -136,6 +138,7 @@ void win_free(Call& call, Window& win) {
   }
   win.attributes().clear(win.handle());
   call.free(win, "win");
+  inspect_action(call, Verb::win_free, win);
   win.free();
 }
 
@@ -199,7 +202,7 @@ Ref<Request> get_accumulate(Call& call, Form form, const DataArgument<const void
                             const Data<void>& result, const Place& target,
                             const Operation& operation, Window& win) {
   const Recipe recipe = recipe_for(operation, target, win);
-  inspect_access(call, target, win, recipe.only_reads());
+  inspect_access(call, Verb::get_accumulate, form, target, win, recipe.only_reads());
   SendBuffer operand;
   if (!recipe.only_reads()) {
     const Data<const void> data = checked(call, origin);
@@ -253,30 +256,45 @@ void compare_and_swap_slowly(const void* origin, const void* compare, void* resu
                  rma::Update(recipe, nullptr), nullptr);
 }
 
-void win_fence(Call& /*call*/, Assertions assertions, Window& win) {
+static_assert(1 << Assertions::no_check == replay::flag::no_check &&
+              1 << Assertions::no_precede == replay::flag::no_precede &&
+              1 << Assertions::no_succeed == replay::flag::no_succeed);
+
+void win_fence(Call& call, Assertions assertions, Window& win) {
   using enum Assertions::Flag;
   assertions.allow_only({no_store, no_put, no_precede, no_succeed});
+  inspect_action(call, Verb::win_fence, win, assertions.flags);
   win.fence(assertions.has(no_succeed), assertions.has(no_precede));
 }
 
-void win_post(Call& /*call*/, const Group& origins, Assertions assertions, Window& win) {
+void win_post(Call& call, const Group& origins, Assertions assertions, Window& win) {
   using enum Assertions::Flag;
   assertions.allow_only({no_check, no_store, no_put});
   win.post(origins, assertions.has(no_check));
+  if (call.inspection() != nullptr) {
+    inspect_epoch(*call.inspection(), Verb::win_post, win, origins, assertions.flags);
+  }
 }
 
-void win_start(Call& /*call*/, const Group& targets, Assertions assertions, Window& win) {
+void win_start(Call& call, const Group& targets, Assertions assertions, Window& win) {
   assertions.allow_only({Assertions::no_check});
   win.start(targets, assertions.has(Assertions::no_check));
+  if (call.inspection() != nullptr) {
+    inspect_epoch(*call.inspection(), Verb::win_start, win, targets, assertions.flags);
+  }
 }
 
-void win_lock(Call& /*call*/, rma::LockType type, int rank, Assertions assertions, Window& win) {
+void win_lock(Call& call, rma::LockType type, int rank, Assertions assertions, Window& win) {
   assertions.allow_only({Assertions::no_check});
+  inspect_action(
+      call, Verb::win_lock, win,
+      assertions.flags | (type == rma::LockType::exclusive ? replay::flag::exclusive : 0), rank);
   win.lock(type, rank, assertions.has(Assertions::no_check));
 }
 
-void win_lock_all(Call& /*call*/, Assertions assertions, Window& win) {
+void win_lock_all(Call& call, Assertions assertions, Window& win) {
   assertions.allow_only({Assertions::no_check});
+  inspect_action(call, Verb::win_lock, win, assertions.flags, any_source);
   win.lock_all(assertions.has(Assertions::no_check));
 }
 

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "front/actions.hpp"
 #include "front/attributes.hpp"
 #include "front/window_entry.hpp"
 
@@ -89,16 +90,17 @@ Ref<Request> request_put(const datatype::SendBuffer& origin, const rma::Place& t
 Ref<Request> request_get(const datatype::ReceiveBuffer& origin, const rma::Place& target,
                          Window& win);
 
-[[gnu::always_inline]] inline void inspect_access(const Call& call, const rma::Place& target,
-                                                  const Window& win, bool is_get = false) {
+[[gnu::always_inline]] inline void inspect_access(const Call& call, Verb verb, Form form,
+                                                  const rma::Place& target, const Window& win,
+                                                  bool is_get = false) {
   if (call.inspection() != nullptr) [[unlikely]] {
-    call.inspection()->on_one_sided(win.communicator(), target.rank, target.bytes(), is_get);
+    call.inspection()->on_one_sided(verb, form, win, target.rank, target.bytes(), is_get);
   }
 }
 
 [[gnu::always_inline]] inline Ref<Request> put(Call& call, Form form, Data<const void> origin,
                                                const rma::Place& target, Window& win) {
-  inspect_access(call, target, win);
+  inspect_access(call, Verb::put, form, target, win);
   if (form != Form::blocking) return request_put(origin.buffer(), target, win);
   win.put(origin.buffer(), target);
   return nullptr;
@@ -106,7 +108,7 @@ Ref<Request> request_get(const datatype::ReceiveBuffer& origin, const rma::Place
 
 [[gnu::always_inline]] inline Ref<Request> get(Call& call, Form form, Data<void> origin,
                                                const rma::Place& target, Window& win) {
-  inspect_access(call, target, win, true);
+  inspect_access(call, Verb::get, form, target, win, true);
   if (form != Form::blocking) return request_get(origin.buffer(), target, win);
   win.get(origin.buffer(), target);
   return nullptr;
@@ -119,7 +121,7 @@ Ref<Request> accumulate_slowly(Form form, const Data<const void>& origin, const 
                                                       Data<const void> origin,
                                                       const rma::Place& target,
                                                       const Operation& operation, Window& win) {
-  inspect_access(call, target, win);
+  inspect_access(call, Verb::accumulate, form, target, win);
   if (form == Form::blocking && origin.count == 1 && target.count == 1 &&
       &origin.type == &target.type &&
       win.try_update_element(origin.address, nullptr, target, operation)) {
@@ -145,7 +147,7 @@ inline bool is_ordinary(const void* address) {
                                                 Named<void*> result, const Datatype& type, int rank,
                                                 Offset displacement, const Operation& operation,
                                                 Window& win) {
-  inspect_access(call, {rank, displacement, 1, type}, win);
+  inspect_access(call, Verb::fetch_and_op, Form::blocking, {rank, displacement, 1, type}, win);
   if ((is_ordinary(origin.value) || operation.builtin() == op::Builtin::no_op) &&
       is_ordinary(result.value) &&
       win.try_update_element(origin.value, result.value, {rank, displacement, 1, type}, operation))
@@ -159,7 +161,7 @@ inline bool is_ordinary(const void* address) {
                                                     Named<const void*> compare, Named<void*> result,
                                                     const Datatype& type, int rank,
                                                     Offset displacement, Window& win) {
-  inspect_access(call, {rank, displacement, 1, type}, win);
+  inspect_access(call, Verb::compare_and_swap, Form::blocking, {rank, displacement, 1, type}, win);
   if (is_ordinary(origin.value) && is_ordinary(compare.value) && is_ordinary(result.value) &&
       win.try_compare_and_swap(origin.value, compare.value, result.value,
                                {rank, displacement, 1, type})) [[likely]] {
@@ -174,25 +176,49 @@ inline bool is_ordinary(const void* address) {
 void win_fence(Call& call, Assertions assertions, Window& win);
 void win_post(Call& call, const Group& origins, Assertions assertions, Window& win);
 void win_start(Call& call, const Group& targets, Assertions assertions, Window& win);
-inline void win_complete(Call& /*call*/, Window& win) { win.complete(); }
-inline void win_wait(Call& /*call*/, Window& win) { win.wait(); }
-inline bool win_test(Call& /*call*/, Window& win) { return win.test(); }
+inline void win_complete(Call& call, Window& win) {
+  win.complete();
+  inspect_action(call, Verb::win_complete, win);
+}
+inline void win_wait(Call& call, Window& win) {
+  win.wait();
+  inspect_action(call, Verb::win_wait, win);
+}
+inline bool win_test(Call& call, Window& win) {
+  if (!win.test()) return false;
+  inspect_action(call, Verb::win_wait, win);
+  return true;
+}
 
 void win_lock(Call& call, rma::LockType type, int rank, Assertions assertions, Window& win);
 void win_lock_all(Call& call, Assertions assertions, Window& win);
-inline void win_unlock(Call& /*call*/, int rank, Window& win) { win.unlock(rank); }
-inline void win_unlock_all(Call& /*call*/, Window& win) { win.unlock_all(); }
 
-[[gnu::always_inline]] inline void win_flush(Call& /*call*/, int rank, Window& win) {
+// These tell first, where the compiler still knows that the fast path has no Inspection. In a
+// trace, `any_source` stands for all targets.
+
+inline void win_unlock(Call& call, int rank, Window& win) {
+  inspect_action(call, Verb::win_unlock, win, 0, rank);
+  win.unlock(rank);
+}
+inline void win_unlock_all(Call& call, Window& win) {
+  inspect_action(call, Verb::win_unlock, win, 0, any_source);
+  win.unlock_all();
+}
+
+[[gnu::always_inline]] inline void win_flush(Call& call, int rank, Window& win) {
+  inspect_action(call, Verb::win_flush, win, 0, rank);
   win.flush(rank, Window::Completion::remote);
 }
-[[gnu::always_inline]] inline void win_flush_local(Call& /*call*/, int rank, Window& win) {
+[[gnu::always_inline]] inline void win_flush_local(Call& call, int rank, Window& win) {
+  inspect_action(call, Verb::win_flush_local, win, 0, rank);
   win.flush(rank, Window::Completion::local);
 }
-inline void win_flush_all(Call& /*call*/, Window& win) {
+inline void win_flush_all(Call& call, Window& win) {
+  inspect_action(call, Verb::win_flush, win, 0, any_source);
   win.flush_all(Window::Completion::remote);
 }
-inline void win_flush_local_all(Call& /*call*/, Window& win) {
+inline void win_flush_local_all(Call& call, Window& win) {
+  inspect_action(call, Verb::win_flush_local, win, 0, any_source);
   win.flush_all(Window::Completion::local);
 }
 inline void win_sync(Call& /*call*/, Window& win) { win.sync(); }

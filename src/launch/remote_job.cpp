@@ -184,7 +184,7 @@ class RemoteJob {
 
   const JobDescription& job_;
   const Layout& layout_;
-  const Reporter* reporter_;  ///< Null without --report and --trace.
+  const Reporter* reporter_;  ///< Null unless the job is recorded.
   const os::Descriptor& reports_;
   std::vector<HostState> hosts_;
   Subtree tree_;

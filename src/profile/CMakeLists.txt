@@ -10,8 +10,8 @@ add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${parts} VERBATIM
 find_package(nlohmann_json REQUIRED GLOBAL)
 tutti_layer(profile
             SOURCES arrows.cpp clocks.cpp findings.cpp outputs.cpp overview.cpp profile.cpp
-                    recording.cpp reordering.cpp request.cpp result_file.cpp sheet_reader.cpp
-                    page.cpp trace.cpp wording.cpp
+                    recording.cpp region.cpp reordering.cpp request.cpp result_file.cpp
+                    sheet_reader.cpp spool_reader.cpp page.cpp trace.cpp wording.cpp
             USES host_recording placement)
 target_sources(tutti_profile PRIVATE ${embedded})
 target_include_directories(tutti_profile PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

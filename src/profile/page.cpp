@@ -8,6 +8,7 @@
 #include "profile/findings.hpp"
 #include "profile/json_text.hpp"
 #include "profile/overview.hpp"
+#include "profile/region.hpp"
 #include "profile/request.hpp"
 #include "profile/wording.hpp"
 
@@ -154,6 +155,7 @@ class PageWriter {
     if (name == "command") sink_.put(escape_html(profile_.job.command));
     if (name == "summary") sink_.put(escape_html(summary()));
     if (name == "notices") put_notices();
+    if (name == "region") sink_.put(region_html(profile_));
     if (name == "findings") put_findings();
     if (name == "reordering") put_reordering();
     if (name == "network") put_network();

@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "host/recording/layout.hpp"
+#include "replay/stream.hpp"
 
 // What a host has recorded, in the form in which it is sent to the launcher. A change to these
-// fields is a change to `control_version`.
+// fields is a change to `protocol_version`.
 
 namespace tutti::profile {
 
@@ -33,6 +34,8 @@ struct SiteUse {
   Nanoseconds longest = 0;
   Nanoseconds computing_before = 0;
   Count bytes = 0;
+  Count region_calls = 0;  ///< Those in the timed region.
+  Nanoseconds region_time = 0;
 
   void add(const SiteUse& more) {
     calls += more.calls;
@@ -41,10 +44,12 @@ struct SiteUse {
     longest = std::max(longest, more.longest);
     computing_before += more.computing_before;
     bytes += more.bytes;
+    region_calls += more.region_calls;
+    region_time += more.region_time;
   }
   static auto fields(auto& self) {
     return std::tie(self.site, self.calls, self.unfinished, self.time, self.longest,
-                    self.computing_before, self.bytes);
+                    self.computing_before, self.bytes, self.region_calls, self.region_time);
   }
 };
 
@@ -88,6 +93,15 @@ struct MessageEnd {
   }
 };
 
+/// One rank's time in the timed region.
+struct RegionUse {
+  Count entries = 0;
+  Nanoseconds time = 0;
+  std::vector<Nanoseconds> in_mpi;  ///< By kind of call.
+
+  static auto fields(auto& self) { return std::tie(self.entries, self.time, self.in_mpi); }
+};
+
 struct RankRecord {
   int rank = 0;
   Nanoseconds begin = 0;  ///< When MPI_Init returned.
@@ -98,6 +112,7 @@ struct RankRecord {
   int peer_shift = 0;
   std::vector<PeerUse> peers;
   platform::TopologyRecord topologies;
+  RegionUse region;
   int bucket_shift = 0;
   std::vector<Nanoseconds> buckets;  ///< For each, a time for every kind of call.
 
@@ -112,9 +127,9 @@ struct RankRecord {
 
   static auto fields(auto& self) {
     return std::tie(self.rank, self.begin, self.end, self.is_finished, self.provider, self.device,
-                    self.sites, self.peer_shift, self.peers, self.topologies, self.bucket_shift,
-                    self.buckets, self.calls, self.sends, self.receives, self.dropped_events,
-                    self.calls_before_gap);
+                    self.sites, self.peer_shift, self.peers, self.topologies, self.region,
+                    self.bucket_shift, self.buckets, self.calls, self.sends, self.receives,
+                    self.dropped_events, self.calls_before_gap);
   }
 };
 
@@ -126,9 +141,11 @@ struct HostRecord {
   std::vector<RankRecord> ranks;
   std::vector<Traffic> sizes;  ///< For each kind of size, every class.
   Traffic to_other_jobs{};
+  std::vector<replay::Stream> streams;  ///< For --record.
 
   static auto fields(auto& self) {
-    return std::tie(self.date, self.cores, self.sites, self.ranks, self.sizes, self.to_other_jobs);
+    return std::tie(self.date, self.cores, self.sites, self.ranks, self.sizes, self.to_other_jobs,
+                    self.streams);
   }
 };
 

@@ -11,16 +11,22 @@
 
 #include "base/error.hpp"
 #include "host/clock.hpp"
+#include "profile/spool_reader.hpp"
 
 namespace tutti::profile {
 
-Recording::Recording(int job_size, Count job_events)
+Recording::Recording(int job_size, const Request& request)
     : cover_{host::recording::signature, job_size,
-             host::recording::Budget::of(job_size, job_events)},
+             host::recording::Budget::of(job_size, request.job_events()), request.has_profile()},
       file_(os::checked_descriptor(memfd_create("tutti-recording", MFD_CLOEXEC),
                                    "make the memory for the record")),
       path_(os::path_of(file_)) {
-  const Count bytes = host::recording::Sheet::offset_of(job_size, cover_.budget);
+  if (request.record) {
+    spool_ = make_spool();
+    os::path_of(spool_).copy(cover_.spool.data(), cover_.spool.size() - 1);
+  }
+  const Count bytes = cover_.has_sheets ? host::recording::Sheet::offset_of(job_size, cover_.budget)
+                                        : Count{sizeof cover_};
   // The kernel would answer with SIGXFSZ.
   if (rlimit limit{};
       getrlimit(RLIMIT_FSIZE, &limit) == 0 && std::cmp_less(limit.rlim_cur, bytes)) {
@@ -48,14 +54,18 @@ void Recording::release(Count offset, Count bytes) const {
   }
 }
 
+void Recording::empty_spool() const {
+  if (spool_ && ftruncate(spool_.get(), 0) != 0) os::fail_to("empty the record");
+}
+
 void Recording::discard() const {
   using host::recording::Sheet;
   release(Sheet::offset_of(0, cover_.budget), cover_.ranks * Sheet::bytes_for(cover_.budget));
+  empty_spool();
 }
 
-HostRecord Recording::take_record(std::span<const int> ranks, const DescribePlace& describe) const {
+void Recording::read_sheets(std::span<const int> ranks, SheetReader& reader) const {
   using host::recording::Sheet;
-  SheetReader reader(origin_, end_.value_or(host::MonotonicClock().now()), cover_.ranks, describe);
   const Count bytes = Sheet::bytes_for(cover_.budget);
   const auto unmap = [bytes](void* start) { munmap(start, bytes); };
   for (const int rank : ranks) {
@@ -66,8 +76,25 @@ HostRecord Recording::take_record(std::span<const int> ranks, const DescribePlac
     reader.read(rank, Sheet(static_cast<std::byte*>(start), cover_.budget));
     release(offset, bytes);
   }
+}
+
+std::vector<replay::Stream> Recording::take_streams() const {
+  std::vector<replay::Stream> streams = read_spool(spool_, cover_.ranks);
+  empty_spool();
+  // No rank sees what follows its MPI_Finalize, but that counts in a simulation's time.
+  const auto last = std::ranges::max_element(streams, {}, &replay::Stream::finished_at);
+  if (last != streams.end() && last->speed > 0 && end_) {
+    last->last_work = std::max<Nanoseconds>(*end_ - last->finished_at, 0);
+  }
+  return streams;
+}
+
+HostRecord Recording::take_record(std::span<const int> ranks, const DescribePlace& describe) const {
+  SheetReader reader(origin_, end_.value_or(host::MonotonicClock().now()), cover_.ranks, describe);
+  if (cover_.has_sheets) read_sheets(ranks, reader);
   HostRecord record = reader.take_record();
   record.date = date_;
+  if (spool_) record.streams = take_streams();
   return record;
 }
 

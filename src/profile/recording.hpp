@@ -4,6 +4,7 @@
 #include <span>
 
 #include "os/system.hpp"
+#include "profile/request.hpp"
 #include "profile/sheet_reader.hpp"
 
 namespace tutti::profile {
@@ -13,8 +14,8 @@ namespace tutti::profile {
 /// it, which must outlive their start.
 class Recording {
  public:
-  /// `job_events` is for all ranks of the job together. Throws an Error.
-  Recording(int job_size, Count job_events);
+  /// Throws an Error.
+  Recording(int job_size, const Request& request);
 
   /// The value of host::recording::path_variable.
   const std::string& path() const { return path_; }
@@ -32,10 +33,14 @@ class Recording {
 
  private:
   void release(Count offset, Count bytes) const;
+  void read_sheets(std::span<const int> ranks, SheetReader& reader) const;
+  std::vector<replay::Stream> take_streams() const;
+  void empty_spool() const;
 
   host::recording::Cover cover_;
   os::Descriptor file_;
   std::string path_;
+  os::Descriptor spool_;  ///< For --record.
   Nanoseconds origin_ = 0;
   Nanoseconds date_ = 0;
   std::optional<Nanoseconds> end_;

@@ -68,6 +68,12 @@ platform::TopologyRecord read_topologies(const host::recording::KeptTopologies& 
   return record;
 }
 
+RegionUse read_region(const host::recording::RegionTally& tally) {
+  RegionUse region{bounded(tally.entries), bounded(tally.time)};
+  for (const Nanoseconds time : tally.in_mpi) region.in_mpi.push_back(bounded(time));
+  return region;
+}
+
 /// Gives each message of the log to the call that it was part of.
 class LogReader {
  public:
@@ -146,8 +152,13 @@ void SheetReader::read(int rank_number, const Sheet& sheet) {
   rank.topologies = read_topologies(sheet.topologies);
   const std::vector<Call> unfinished = open_calls(sheet, last, rank);
   read_buckets(sheet, last, rank);
+  rank.region = read_region(heading.region);
+  const Nanoseconds rest_of_region = heading.region.is_open != 0 ? rank.end - last : 0;
+  rank.region.time += rest_of_region;
   if (!unfinished.empty()) {
-    spend_the_rest(host::recording::kind_of(record_.sites[unfinished[0].site].call), last, rank);
+    const CallKind kind = host::recording::kind_of(record_.sites[unfinished[0].site].call);
+    spend_the_rest(kind, last, rank);
+    rank.region.in_mpi[static_cast<int>(kind)] += rest_of_region;
   }
   LogReader log(rank, origin_, job_size_);
   log.read(sheet);
@@ -170,7 +181,8 @@ void SheetReader::read_sites(const Sheet& sheet, RankRecord& rank) {
   for (const host::recording::SiteTally& tally : used(sheet.sites, sheet.heading.site_count)) {
     rank.sites.push_back({find_site(sheet, tally.text), bounded(tally.calls), 0,
                           bounded(tally.time), bounded(tally.longest),
-                          bounded(tally.computing_before), bounded(tally.bytes)});
+                          bounded(tally.computing_before), bounded(tally.bytes),
+                          bounded(tally.region_calls), bounded(tally.region_time)});
   }
 }
 
@@ -200,6 +212,7 @@ std::vector<Call> SheetReader::open_calls(const Sheet& sheet, Nanoseconds last,
     const Nanoseconds time =
         bounded(sheet.heading.shared_time) - bounded(lane.shared_begin) + (rank.end - last) / open;
     use.add({.calls = 1, .unfinished = 1, .time = time, .longest = rank.end - begin});
+    if (sheet.heading.region.is_open != 0) use.add({.region_calls = 1, .region_time = time});
     calls.push_back(
         {.begin = begin, .end = rank.end, .site = use.site, .lane = index, .is_unfinished = true});
   }

@@ -80,7 +80,9 @@ void Rank::start_engine() {
   platform::Platform platform = *platform_;
   platform.sites = &surroundings_.sites();
   platform::Recorder* recorder = surroundings_.recorder();
-  if (platform.topology_log == nullptr) platform.topology_log = recorder;
+  if (platform.topology_log == nullptr && recorder != nullptr) {
+    platform.topology_log = recorder->profiler();
+  }
   Engine& engine = engine_.emplace(platform, std::move(settings));
   first_handles_.endpoint = &endpoint();
   engine.factory.set_endpoints(engine.endpoints);
@@ -109,10 +111,23 @@ void Rank::activate(ThreadLevel level) {
     locking_required_ |= endpoint().progress().start_serving();
   }
   update_locking();
+  if (users_ > 1) return;
+  if (inspector_) inspector_->tell(&check::Listener::on_activity, true);
+  if (is_in_region_) announce_region();
+}
+
+void Rank::set_region(bool is_open) {
+  if (std::exchange(is_in_region_, is_open) != is_open && is_active()) announce_region();
+}
+
+void Rank::announce_region() {
+  if (observer_ != nullptr) observer_->on_region(is_in_region_);
+  if (inspector_) inspector_->tell(&check::Listener::on_region, is_in_region_);
 }
 
 void Rank::prepare_to_deactivate() {
   if (users_ > 1) return;
+  set_region(false);
   if (is_checking()) check_nothing_is_left();
   witness_.set_finalizing(world_stage_ == Stage::finalizing);
   if (factory().has_ports()) factory().ports().shut();
@@ -136,14 +151,15 @@ std::optional<Error> Rank::deactivate() {
     loss = abandon_files(registry<io::File>());
     flush_endpoints();
     if (is_checking()) {
-      inspector_->messages().check_all_received(inspector_->last_call());
-      for (const std::string& warning : inspector_->leaks().take_warnings())
+      inspector_->checker()->messages().check_all_received(inspector_->last_call());
+      for (const std::string& warning : inspector_->checker()->leaks().take_warnings())
         surroundings_.warn(warning);
     }
     endpoints().for_each([](message::Endpoint& each) { each.take_leave(); });
   }
   // Another thread may have started a session meanwhile.
   if (--users_ > 0) return loss;
+  if (inspector_) inspector_->tell(&check::Listener::on_activity, false);
   platform_->bootstrap.set_active(false);
   unshared_ = false;
   has_endpoint_locks_ = false;
@@ -182,12 +198,15 @@ void Rank::finalize_world() {
   if (!world_initialized()) fail(ErrorClass::other, "called before MPI_Init");
   if (world_finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
   if (world_stage_ != Stage::running) fail(ErrorClass::other, "MPI is being finalised already");
+  set_region(false);
   delete_world_attributes();
   prepare_to_deactivate();
   if (is_checking()) check_world_at_end();
   // No rank may leave while another can still need it, as for the cancellation of a send.
-  collective::run(predefined<Communicator>(world_row)->channel(), collective::Kind::finalize,
-                  [](collective::Peers peers) { return collective::barrier(peers); });
+  if (has_final_barrier_) {
+    collective::run(predefined<Communicator>(world_row)->channel(), collective::Kind::finalize,
+                    [](collective::Peers peers) { return collective::barrier(peers); });
+  }
   witness_.set_finalizing(false);
   parent_ = nullptr;
   const std::optional<Error> loss = deactivate();
@@ -200,19 +219,20 @@ void Rank::finalize_world() {
 void Rank::check_nothing_is_left() {
   inspector_->check_all_completed();
   for (const Ref<Object>& matched : registry<message::MatchedMessage>().table().held_objects()) {
-    inspector_->messages().report_unreceived(
+    inspector_->checker()->messages().report_unreceived(
         static_cast<message::MatchedMessage&>(*matched).unexpected(), inspector_->last_call());
   }
   for (const Ref<Object>& window : registry<rma::Window>().table().held_objects()) {
     if (static_cast<rma::Window&>(*window).awaits_fence()) inspector_->report_open_epoch();
   }
-  inspector_->collectives().await_verdicts();
+  inspector_->checker()->collectives().await_verdicts();
 }
 
 void Rank::check_world_at_end() {
-  inspector_->messages().see_off();
+  inspector_->checker()->messages().see_off();
   collective::Channel& world = predefined<Communicator>(world_row)->channel();
-  for (const std::string& warning : inspector_->leaks().gather_warnings(world, !has_sessions())) {
+  for (const std::string& warning :
+       inspector_->checker()->leaks().gather_warnings(world, !has_sessions())) {
     surroundings_.warn(warning);
   }
 }

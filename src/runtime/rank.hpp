@@ -53,6 +53,10 @@ class Rank {
   /// MPI_Init_thread and MPI_Finalize. Every level is provided as it is required.
   void initialize_world(ThreadLevel level);
   void finalize_world();
+  /// Lets a rank leave MPI_Finalize while others still run. All ranks must choose so.
+  void skip_final_barrier() { has_final_barrier_ = false; }
+  /// Starts or ends the timed region. One that starts before MPI does counts from then on.
+  void set_region(bool is_open);
   bool world_initialized() const { return world_stage_ != Stage::unborn; }
   bool has_sessions() const { return users_ > 1; }  ///< Besides the user that is ending.
   bool world_finalized() const { return world_stage_ == Stage::finalized; }
@@ -220,6 +224,7 @@ class Rank {
   Settings read_settings();
   void start_engine();
   bool is_checking() const;
+  void announce_region();
   void check_nothing_is_left();
   void check_world_at_end();
   void delete_world_attributes();
@@ -268,6 +273,8 @@ class Rank {
   std::unique_ptr<Tools> tools_;
   Leniency leniency_;
   unsigned fortran_declarations_ = 0;
+  bool is_in_region_ = false;
+  bool has_final_barrier_ = true;
   std::optional<bool> environment_has_job_;
   std::array<int, Registry<comm::Keyval>::rows - 1> attribute_cells_{};
 };

@@ -18,6 +18,7 @@ constexpr std::array job_flags{
     Flag{for_job, "--report", "FILE", "Write a page that shows where the time goes"},
     Flag{for_job, "--trace", "FILE", "Write the calls and messages as JSON for Perfetto"},
     Flag{for_job, "--trace-events", "COUNT", "The most events to keep (default: 1048576)"},
+    Flag{for_job, "--record", "FILE", "Write the calls and the computing for `tutti replay`"},
 };
 
 /// Leaves out CLI11's notes on counts, as the names of the values say it all.
@@ -153,6 +154,7 @@ void FlagParser::read_job_flags(launch::RunOptions& options) const {
   if (given("--timeout")) options.timeout = read_timeout("--timeout", values("--timeout").back());
   update("--report", options.report.page);
   update("--trace", options.report.trace);
+  update("--record", options.report.record);
   if (const auto events = number("--trace-events", 1, profile::most_trace_events)) {
     options.report.events = events;
   }

@@ -1,2 +1,3 @@
-tutti_layer(host_recording SOURCES call_kind.cpp recorder.cpp sheet_writer.cpp
-            USES platform host_bootstrap)
+tutti_layer(host_recording
+            SOURCES call_kind.cpp profiler.cpp recorder.cpp sheet_writer.cpp spool.cpp stopwatch.cpp
+            USES platform replay host_bootstrap)

@@ -24,7 +24,7 @@ using platform::Nanoseconds;
 
 /// Holds the path of the memory's file.
 inline constexpr const char* path_variable = "TUTTI_RECORDING";
-inline constexpr std::uint64_t signature = 0x7475'7474'6972'0000 + protocol_version;
+inline constexpr std::uint64_t signature = 0x7475'7474'6972'0100 + protocol_version;
 
 /// The most threads of a rank whose calls are on the timeline at once.
 inline constexpr int most_lanes = 64;
@@ -57,6 +57,8 @@ struct Cover {
   std::uint64_t signature;
   int ranks;
   Budget budget;
+  bool has_sheets;
+  std::array<char, 64> spool;  ///< The path of the file for --record. Empty if there is none.
 };
 
 struct Traffic {
@@ -94,6 +96,8 @@ struct SiteTally {
   Nanoseconds longest;
   Nanoseconds computing_before;  ///< From the end of the calls before.
   Count bytes;
+  Count region_calls;  ///< Those in the timed region.
+  Nanoseconds region_time;
 };
 
 /// What went to the ranks from `group << peer_shift` on, or was read from them.
@@ -105,6 +109,14 @@ struct PeerTally {
 
 /// The time in MPI during one stretch of the run, by kind of call.
 using Bucket = std::array<Nanoseconds, call_kinds>;
+
+/// The time in the timed region, up to `Heading::last`.
+struct RegionTally {
+  Flag is_open;
+  Count entries;
+  Nanoseconds time;
+  Bucket in_mpi;
+};
 
 /// A message belongs to the next call of its lane, as a call is logged when it ends.
 struct Event {
@@ -119,7 +131,7 @@ struct Event {
     int tag;
     std::uint32_t channel;   ///< A hash of the job and the communicator.
     std::uint32_t sequence;  ///< How many with this peer, tag and channel came before.
-    std::uint64_t order;     ///< Of a receive, as in Recorder::on_receive.
+    std::uint64_t order;     ///< Of a receive, as in Profiler::on_receive.
   };
 
   Type type;
@@ -147,6 +159,7 @@ struct Heading {
   Count event_count;    ///< With those that were overwritten.
   Count unlaned_calls;  ///< Which are not in the log either.
   Traffic to_other_jobs;
+  RegionTally region;
   std::array<std::array<Traffic, size_classes>, size_kinds> sizes;
   std::array<Lane, most_lanes> lanes;
   std::array<char, 48> provider, device;  ///< Between hosts. Zeros follow each, if there is room.

@@ -30,7 +30,7 @@ SheetWriter::SheetWriter(const Sheet& sheet, Nanoseconds now) : sheet_(sheet) {
     heading().bucket_shift = static_cast<int>(std::bit_width(sheet_.buckets.size() / 16));
   }
   heading().writer = getpid();
-  heading().is_finished = false;
+  heading().is_finished = heading().region.is_open = false;
   for (Lane& lane : heading().lanes) lane.is_open = false;
   for (std::uint32_t index = 0; index < heading().site_count; ++index) {
     const char* call = &sheet_.text[site(index).text];

@@ -152,7 +152,7 @@ std::shared_ptr<profile::Recording> make_recording(const RunOptions& options, in
                                                    std::span<Program> programs) {
   if (!options.report.is_wanted()) return nullptr;
   os::fill_standard_streams();
-  auto recording = std::make_shared<profile::Recording>(job_size, options.report.job_events());
+  auto recording = std::make_shared<profile::Recording>(job_size, options.report);
   for (Program& program : programs) {
     program.environment.set(host::recording::path_variable, recording->path());
   }

@@ -42,7 +42,7 @@ struct Plan {
   Readers readers;
   std::chrono::seconds grace{};
   bool shares_terminal = true;  ///< Whether the signals of the launcher's terminal reach the ranks.
-  std::shared_ptr<profile::Recording> recording;  ///< Null without --report and --trace.
+  std::shared_ptr<profile::Recording> recording;  ///< Null unless the job is recorded.
 
   // Only if the job is not all on the launcher's host.
   std::string host_name;  ///< As the user listed it.

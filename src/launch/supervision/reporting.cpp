@@ -54,12 +54,13 @@ std::shared_ptr<const Reporter> make_reporter(const RunOptions& options,
   os::fill_standard_streams();
   const os::Environment environment =
       environment_for(options, options.programs.front(), os::Environment::inherited());
-  return std::make_shared<const Reporter>(options.report,
-                                          profile::JobFacts{.command = spell_programs(options),
-                                                            .hosts = hosts,
-                                                            .host_by_rank = host_by_rank,
-                                                            .platform = platform},
-                                          settings_in(environment).machine);
+  return std::make_shared<const Reporter>(
+      options.report,
+      profile::JobFacts{.command = options.report.title.value_or(spell_programs(options)),
+                        .hosts = hosts,
+                        .host_by_rank = host_by_rank,
+                        .platform = platform},
+      settings_in(environment).machine);
 }
 
 std::optional<profile::ReorderingGain> find_reordering_gain(

@@ -11,7 +11,7 @@
 
 namespace tutti::launch {
 
-/// Writes the job's --report and --trace, in the process that learns how it ended.
+/// Writes the job's --report, --trace and --record, in the process that learns how it ended.
 class Reporter {
  public:
   /// `network` is the `machine` setting.
@@ -38,7 +38,7 @@ class Reporter {
   std::string network_;
 };
 
-/// Null without --report and --trace. Throws a CommandError if a file cannot be written. A
+/// Null without those flags. Throws a CommandError if a file cannot be written. A
 /// simulation has a `platform`.
 std::shared_ptr<const Reporter> make_reporter(const RunOptions& options,
                                               const std::vector<std::string>& hosts,

@@ -2,7 +2,7 @@ function showLegends(ranks) {
   const kinds = [COMPUTING, ...KINDS.keys()]
     .slice(0, -1)
     .filter((kind) => ranks.some((rank) => rank.times[kind] > 0));
-  for (const legend of document.querySelectorAll(".legend")) {
+  for (const legend of document.querySelectorAll(".heading .legend")) {
     legend.append(
       ...kinds.map((kind) => element("li", { className: `kind-${kind}` }, KINDS[kind])),
     );

@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "host/recording/recorder.hpp"
+#include "host/recording/profiler.hpp"
 #include "profile/profile.hpp"
 #include "profile/sheet_reader.hpp"
 
@@ -23,7 +23,7 @@ class ScriptedRank final : platform::Clock, platform::Sites {
   }
 
   void start_program(JobId job) {
-    recorder = std::make_unique<host::recording::SheetRecorder>(
+    recorder = std::make_unique<host::recording::SheetProfiler>(
         sheet, job, static_cast<Clock&>(*this), static_cast<Sites&>(*this));
   }
 
@@ -64,7 +64,7 @@ class ScriptedRank final : platform::Clock, platform::Sites {
  public:
   Nanoseconds time = 0;
   host::recording::Sheet sheet;
-  std::unique_ptr<host::recording::SheetRecorder> recorder;
+  std::unique_ptr<host::recording::SheetProfiler> recorder;
 };
 
 struct ScriptedJob {

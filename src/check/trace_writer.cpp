@@ -1,0 +1,319 @@
+#include "check/trace_writer.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "check/trace_events.hpp"
+
+namespace tutti::check {
+namespace {
+
+using replay::Note;
+
+/// A replay polls so often at most between two other calls, and no faster than this.
+constexpr Count most_polls = 1024;
+constexpr Count shortest_poll_interval = 1'000;
+
+bool is_poll(std::string_view call) {
+  constexpr std::array starts{
+      "MPI_Test",     "MPI_Iprobe",   "MPI_Improbe",           "MPI_Parrived",
+      "MPI_Win_test", "MPI_Win_sync", "MPI_Request_get_status"};
+  return call != "MPI_Test_cancelled" &&
+         std::ranges::any_of(starts, [&](const char* start) { return call.starts_with(start); });
+}
+
+bool empties_send_buffer(std::string_view call) {
+  return call.starts_with("MPI_Buffer_detach") || call == "MPI_Buffer_flush" ||
+         call.find("_detach_buffer") != std::string_view::npos || call.ends_with("_flush_buffer");
+}
+
+void add_to(replay::Gap& gap, const replay::Gap& more) {
+  gap.work += more.work;
+  gap.sleep += more.sleep;
+}
+
+/// Whether a replay needs a persistent request for it. Any other starts as a nonblocking call.
+bool stays_persistent(const Operation& operation) {
+  return operation.form == collective::Form::persistent &&
+         (operation.sizes || operation.is_partitioned);
+}
+
+bool has_wildcard(const Operation& operation) {
+  return leads_anywhere(operation.from) && operation.matched_message == nullptr &&
+         (operation.from->envelope.source == any_source || operation.from->envelope.tag == any_tag);
+}
+
+/// Of the ranks or neighbours that a collective has blocks for.
+Count block_count(const Operation& operation) {
+  const comm::Communicator& communicator = *operation.communicator;
+  if (!operation.sizes) return 0;
+  if (operation.is_among_neighbours) {
+    const collective::Neighbours neighbours = communicator.neighbours();
+    return std::max(std::ssize(neighbours.sources), std::ssize(neighbours.destinations));
+  }
+  const bool has_blocks = operation.sizes->kind == collective::Kind::reduce_scatter_block ||
+                          (operation.sizes->kind > collective::Kind::bcast &&
+                           operation.sizes->kind < collective::Kind::reduce);
+  return has_blocks ? std::max(communicator.size(), communicator.peer_count()) : 1;
+}
+
+}  // namespace
+
+TraceWriter::TraceWriter(platform::TraceSink& sink, const platform::Platform& platform)
+    : sink_(sink), platform_(platform), stream_(4 * sink.piece_bytes()) {}
+
+// Calls and the time between them
+
+void TraceWriter::enter(const char* /*call*/, platform::Site /*site*/) {
+  if (open_calls_++ == 0) {
+    add_to(gap_, sink_.enter());
+  } else {
+    stream_.note(Note::threads);
+  }
+  is_idle_ = true;
+}
+
+void TraceWriter::leave(const char* call) {
+  write_held();
+  if (auto own = overtaken_.extract(platform_.mutex.current_thread())) {
+    completed_.push_back(own.mapped());
+    freed_.push_back(own.mapped());
+  }
+  write_wait();
+  if (is_idle_) on_idle_call(call);
+  if (std::exchange(is_ending_, false)) {
+    write({.verb = replay::Verb::pause});
+    replay::Stream piece = stream_.finish();
+    piece.is_finished = true;
+    hand_in(std::move(piece));
+  } else if (stream_.size() >= sink_.piece_bytes()) {
+    hand_in(stream_.take_piece());
+  }
+  if (--open_calls_ == 0) sink_.leave();
+}
+
+// The first poll is an event of its own, so that none is moved into the computing before it.
+void TraceWriter::on_idle_call(std::string_view call) {
+  if (empties_send_buffer(call)) return write({.verb = replay::Verb::flush_buffer});
+  if (!is_poll(call)) return;
+  if (polls_ < 0) {
+    write({.verb = replay::Verb::poll, .count = 1});
+    polls_ = 0;
+    return;
+  }
+  if (gap_.work < sink_.loop_overhead()) gap_.work = 0;
+  add_to(between_polls_, std::exchange(gap_, {}));
+  ++polls_;
+}
+
+void TraceWriter::write_polls() {
+  const Count polls = std::exchange(polls_, -1);
+  const replay::Gap gap = std::exchange(between_polls_, {});
+  if (gap == replay::Gap()) return;
+  const Count count =
+      std::min({polls, most_polls, 1 + (gap.work + gap.sleep) / shortest_poll_interval});
+  // A power of two, so that a loop has few distinct events.
+  stream_.put(gap,
+              {.verb = replay::Verb::poll,
+               .count = static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(count)))});
+}
+
+void TraceWriter::on_activity(bool is_active) {
+  if (is_active) sink_.start();
+  is_ending_ = !is_active;
+}
+
+void TraceWriter::on_failure() {
+  stream_.note(Note::failed_calls);
+  unclaimed_request_ = -1;
+}
+
+void TraceWriter::on_region(bool is_open) {
+  if (open_calls_ == 0) add_to(gap_, sink_.enter());
+  write({.verb = replay::Verb::region, .flags = is_open ? replay::flag::on : 0});
+  if (open_calls_ == 0) sink_.leave();
+}
+
+void TraceWriter::write(replay::Event event, Count peers) {
+  write_held();
+  write_polls();
+  is_idle_ = false;
+  if (event.form == replay::Form::blocking && replay::may_have_match(event.verb)) {
+    held_ = {std::exchange(gap_, {}), std::move(event), platform_.mutex.current_thread()};
+  } else {
+    stream_.put(std::exchange(gap_, {}), event, peers);
+  }
+}
+
+// A replay has one thread, which must not block in a call that another thread's call would end.
+void TraceWriter::write_held() {
+  if (!held_) return;
+  if (held_->thread != platform_.mutex.current_thread()) {
+    held_->event.form = replay::Form::nonblocking;
+    held_->event.request = overtaken_[held_->thread] = requests_.take();
+  }
+  stream_.put(held_->gap, held_->event);
+  held_.reset();
+}
+
+void TraceWriter::write_wait() {
+  if (completed_.empty()) return;
+  write({.verb = replay::Verb::wait, .first = std::exchange(completed_, {})});
+  for (const Count slot : freed_) requests_.give_back(slot);
+  freed_.clear();
+}
+
+void TraceWriter::hand_in(replay::Stream piece) {
+  piece.refusal = refusal_;
+  sink_.write(std::move(piece));
+}
+
+// Operations
+
+void TraceWriter::on_prepared(Operation& operation) {
+  std::optional<replay::Event> event = event_for(operation);
+  if (!event) return;
+  operation.traced.communicator = slot_of(*operation.communicator);
+  if (!stays_persistent(operation)) {
+    kept_.insert(operation.traced.communicator);
+    return;
+  }
+  if (operation.sizes && operation.sizes->has_user_operation) stream_.note(Note::user_operations);
+  event->object = operation.traced.communicator;
+  event->request = operation.traced.request = requests_.take();
+  write(std::move(*event), block_count(operation));
+}
+
+void TraceWriter::on_start(Operation& operation) {
+  write_wait();  // A start may stand in for one.
+  Operation::Traced& traced = operation.traced;
+  if (stays_persistent(operation)) {
+    return write({.verb = replay::Verb::start, .request = traced.request});
+  }
+  std::optional<replay::Event> event = event_for(operation);
+  if (!event) return;
+  if (operation.matched_message != nullptr) {
+    event->object = slot_of(operation.matched_message);
+    drop(operation.matched_message);
+  } else {
+    event->object =
+        traced.communicator >= 0 ? traced.communicator : slot_of(*operation.communicator);
+  }
+  if (event->form != replay::Form::blocking) {
+    event->form = replay::Form::nonblocking;
+    event->request = traced.request = requests_.take();
+  }
+  if (replay::may_have_match(event->verb)) traced.number = messages_++;
+  if (operation.sizes && operation.sizes->has_user_operation) stream_.note(Note::user_operations);
+  write(std::move(*event), block_count(operation));
+}
+
+void TraceWriter::on_request(Operation& operation) {
+  const Count slot = std::exchange(unclaimed_request_, -1);
+  if (slot >= 0) operation.traced.request = slot;
+}
+
+void TraceWriter::on_partition(Operation& operation, int partition) {
+  if (operation.traced.request < 0) return;
+  write({.verb = operation.to ? replay::Verb::ready : replay::Verb::arrived,
+         .request = operation.traced.request,
+         .count = partition});
+}
+
+void TraceWriter::write_match(const Operation& operation, const message::Status& status) {
+  if (operation.traced.number < 0) return;
+  if (status.cancelled) {
+    stream_.put({operation.traced.number, replay::nobody, 0});
+  } else if (has_wildcard(operation)) {
+    stream_.put({operation.traced.number, traced_rank(status.source), traced_tag(status.tag)});
+  }
+}
+
+void TraceWriter::on_end(Operation& operation, const message::Status& status,
+                         const Origin& /*call*/) {
+  write_match(operation, status);
+  if (operation.form == collective::Form::blocking) return;
+  if (operation.traced.request < 0) {
+    // Otherwise it receives MPI_MESSAGE_NO_PROC.
+    if (status.source != no_process) stream_.note(Note::other_requests);
+    return;
+  }
+  completed_.push_back(operation.traced.request);
+  if (!stays_persistent(operation)) freed_.push_back(std::exchange(operation.traced.request, -1));
+}
+
+void TraceWriter::on_abandoned(Operation& operation, const message::Request& request) {
+  if (operation.is_running && request.done()) {
+    write_match(operation, request.status());
+  } else if (operation.is_running && has_wildcard(operation)) {
+    stream_.note(Note::open_wildcards);
+  }
+  if (operation.traced.request < 0) return;
+  write({.verb = replay::Verb::free_request, .request = operation.traced.request});
+  requests_.give_back(operation.traced.request);
+}
+
+// Other calls, and handles
+
+void TraceWriter::on_action(const Action& action) {
+  using enum replay::Verb;
+  replay::Event event = action.event;
+  const auto* communicator = dynamic_cast<const comm::Communicator*>(action.subject);
+  event.object = communicator != nullptr ? slot_of(*communicator) : slot_of(action.subject);
+  if (action.bridge != nullptr) event.source_tag = slot_of(*action.bridge);
+  // A rank that gets no communicator needs no slot for it.
+  event.made = action.made != nullptr ? adopt(action.made) : 0;
+  if (event.form == replay::Form::nonblocking)
+    event.request = unclaimed_request_ = requests_.take();
+  if (event.verb == win_free || event.verb == file_close) drop(action.subject);
+  if (action.note) stream_.note(*action.note);
+  write(std::move(event));
+}
+
+void TraceWriter::on_communicator(const comm::Communicator& communicator, const Origin& call) {
+  if (slots_.contains(&communicator) || !refusal_.empty()) return;
+  if (communicator.is_inter() || communicator.spans_jobs()) {
+    refusal_ = fmt::format("calls {}, which cannot be replayed", call.call());
+    return;
+  }
+  const platform::JobInfo& job = platform_.bootstrap.job();
+  const Ref<const group::Group> world = group::Group::strided(job.self.job, 0, job.size);
+  stream_.note(Note::from_group);
+  write({.verb = replay::Verb::comm_create_group,
+         .object = replay::world_slot,
+         .made = adopt(&communicator),
+         .first = ranks_in(*world, communicator.group())});
+}
+
+void TraceWriter::on_freed(const Object& object, const Origin& call) {
+  const auto found = slots_.find(&object);
+  if (found == slots_.end()) return;
+  if (kept_.contains(found->second)) {
+    slots_.erase(found);
+    return;
+  }
+  const bool disconnects = call.call() == "MPI_Comm_disconnect";
+  write({.verb = disconnects ? replay::Verb::comm_disconnect : replay::Verb::comm_free,
+         .object = found->second});
+  drop(&object);
+}
+
+Count TraceWriter::slot_of(const Object* object) const {
+  const auto found = slots_.find(object);
+  return found != slots_.end() ? found->second : 0;
+}
+
+// Only the two predefined ones were made by no call.
+Count TraceWriter::slot_of(const comm::Communicator& communicator) const {
+  if (const auto found = slots_.find(&communicator); found != slots_.end()) return found->second;
+  const bool is_world = communicator.size() == platform_.bootstrap.job().size;
+  return is_world ? replay::world_slot : replay::self_slot;
+}
+
+Count TraceWriter::adopt(const Object* object) { return slots_[object] = handles_.take(); }
+
+void TraceWriter::drop(const Object* object) {
+  if (auto entry = slots_.extract(object)) handles_.give_back(entry.mapped());
+}
+
+}  // namespace tutti::check
