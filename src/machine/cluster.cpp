@@ -5,7 +5,7 @@
 namespace tutti::machine {
 
 bool Cluster::connect(int from, int to, Journey& journey) const {
-  Trail trail{journey.links(), first_link_, plan_.split_duplex, plan_.limiter.has_value(),
+  Trail trail{journey.links(), numbers_, plan_.split_duplex, plan_.limiter.has_value(),
               plan_.backbone.has_value()};
   if (from == to && plan_.loopback) {
     trail.add(from, LinkRole::loopback);
@@ -15,13 +15,8 @@ bool Cluster::connect(int from, int to, Journey& journey) const {
   return true;
 }
 
-std::pair<std::int64_t, LinkRole> Cluster::owner_and_role(LinkId link) const {
-  const LinkId local = link - first_link_;
-  return {local >> link_role_bits, static_cast<LinkRole>(local % (1 << link_role_bits))};
-}
-
 Link Cluster::link(LinkId link) const {
-  const auto [owner, role] = owner_and_role(link);
+  const auto [owner, role] = numbers_.owner_and_role(link);
   if (role == LinkRole::limiter) return *plan_.limiter;
   if (role == LinkRole::loopback) return *plan_.loopback;
   if (role == LinkRole::backbone) return *plan_.backbone;
@@ -31,7 +26,7 @@ Link Cluster::link(LinkId link) const {
 }
 
 std::string Cluster::link_name(LinkId link) const {
-  const auto [owner, role] = owner_and_role(link);
+  const auto [owner, role] = numbers_.owner_and_role(link);
   if (role == LinkRole::limiter) return node_name(owner) + " limiter";
   if (role == LinkRole::loopback) return node_name(owner) + " loopback";
   if (role == LinkRole::backbone) return qualified("backbone");

@@ -26,26 +26,25 @@ class Cluster final : public Zone {
  public:
   /// Its links are numbered from `first_link`.
   Cluster(ZoneSite site, ClusterPlan plan, LinkId first_link)
-      : Zone(std::move(site)), plan_(std::move(plan)), first_link_(first_link) {}
+      : Zone(std::move(site)),
+        plan_(std::move(plan)),
+        numbers_{first_link, plan_.topology->number_bound()} {}
 
   bool connect(int from, int to, Journey& journey) const override;
 
   const ClusterPlan& plan() const { return plan_; }
-  LinkId first_link() const { return first_link_; }
-  LinkId end_link() const {
-    return first_link_ + (plan_.topology->number_bound() << link_role_bits);
-  }
-  LinkId backbone() const { return first_link_ + static_cast<int>(LinkRole::backbone); }
+  LinkId first_link() const { return numbers_.first; }
+  LinkId end_link() const { return numbers_.end(); }
+  LinkId backbone() const { return numbers_.of(0, LinkRole::backbone); }
   Link link(LinkId link) const;
   std::string link_name(LinkId link) const;
 
  private:
-  std::pair<std::int64_t, LinkRole> owner_and_role(LinkId link) const;
   std::string node_name(Node node) const;
   std::string qualified(std::string_view part) const;
 
   ClusterPlan plan_;
-  LinkId first_link_;
+  LinkNumbers numbers_;
 };
 
 }  // namespace tutti::machine

@@ -21,5 +21,9 @@ inline constexpr std::int64_t most_fat_tree_cables = std::int64_t{1} << 32;
 inline constexpr std::size_t most_radical_ranges = 1 << 16;
 /// Unlike a cluster's hosts, those of a <cabinet> are stored one by one.
 inline constexpr int most_cabinet_hosts = 1 << 17;
+/// Of a bandwidth in bytes/s, and of a speed in flop/s.
+inline constexpr double least_rate = 0.1, most_rate = 1e25;
+/// An hour.
+inline constexpr double most_latency = 3600;
 
 }  // namespace tutti::machine

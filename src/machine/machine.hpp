@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,18 +14,33 @@ namespace tutti::machine {
 
 /// From 0, in the order of a platform file, or in row-major order for a shorthand.
 using HostId = int;
-/// Unique in a machine, but not dense. Each direction of a split-duplex link has its own.
+/// Unique in a machine, and dense only within a cluster. Each direction of a split-duplex link has
+/// its own.
 using LinkId = std::int64_t;
+
+class Profile;
+
+/// Reads and writes together get the larger of the two bandwidths, which are in bytes/s.
+struct Disk {
+  double read_bandwidth = 0;
+  double write_bandwidth = 0;
+};
 
 struct Host {
   double speed = 0;  ///< Of one core, in flop/s.
   int cores = 1;
+  std::optional<Disk> disk = {};
+  const Profile* speed_profile = nullptr;  ///< Of the fraction of `speed` that it has.
 };
 
 struct Link {
   double bandwidth = 0;  ///< In bytes/s.
   double latency = 0;    ///< In seconds.
   bool shared = true;    ///< False for a fat pipe, which gives every flow its whole bandwidth.
+  const Profile* bandwidth_profile = nullptr;
+  const Profile* latency_profile = nullptr;
+
+  friend auto operator<=>(const Link&, const Link&) = default;
 };
 
 /// A <prop> of a platform file's <config>. The machine reads only network/loopback-bw and
@@ -45,6 +61,8 @@ class Machine {
   virtual std::string host_name(HostId host) const = 0;
   virtual std::optional<HostId> find_host(std::string_view name) const = 0;
 
+  bool has_varying_speed(HostId id) const { return host(id).speed_profile != nullptr; }
+
   virtual Link link(LinkId link) const = 0;
   virtual std::string link_name(LinkId link) const = 0;
 
@@ -55,6 +73,8 @@ class Machine {
   /// The closest regular form of each zone, with the hosts in the order of their HostIds.
   virtual Shape shape() const = 0;
   virtual const std::vector<Property>& configuration() const = 0;
+  /// A sentence for each kind of thing in its file that would change times, and was not read.
+  virtual const std::vector<std::string>& left_out() const = 0;
 };
 
 /// What a shorthand leaves unsaid.
@@ -67,8 +87,13 @@ struct Parts {
 /// `shape` has no zones.
 std::unique_ptr<Machine> build(const Shape& shape, const Parts& parts);
 
+/// Gives the text of a file that a platform names, or throws an Error.
+using FileReader = std::function<std::string(const std::string& name)>;
+
 /// Reads the bytes of a platform file in SimGrid's XML. Throws an Error that starts with
-/// "FILE:LINE: ".
-std::unique_ptr<Machine> read_platform(std::string_view file_name, std::string_view bytes);
+/// "FILE:LINE: ". With no `read_file`, which does for the shape and the routes, profiles in other
+/// files are skipped.
+std::unique_ptr<Machine> read_platform(std::string_view file_name, std::string_view bytes,
+                                       const FileReader& read_file = {});
 
 }  // namespace tutti::machine

@@ -29,6 +29,14 @@ const Platform::HostRun& Platform::run_of(HostId host) const {
   return *(std::ranges::upper_bound(runs_, host, {}, &HostRun::first) - 1);
 }
 
+Host Platform::host(HostId host) const {
+  Host figures = run_of(host).host;
+  if (const auto found = speed_profiles_.find(host); found != speed_profiles_.end()) {
+    figures.speed_profile = found->second;
+  }
+  return figures;
+}
+
 Point Platform::point_of(HostId host) const {
   const HostRun& run = run_of(host);
   return {run.point.zone, run.point.member + host - run.first};
@@ -49,6 +57,8 @@ const Cluster& Platform::cluster_of(LinkId link) const {
 }
 
 Link Platform::link(LinkId link) const {
+  if (const auto found = varying_links_.find(link); found != varying_links_.end())
+    return found->second;
   return link < first_cluster_link ? listed_links_[link].link : cluster_of(link).link(link);
 }
 
@@ -122,10 +132,11 @@ const Cluster& Platform::add_cluster(ZoneSite site, ClusterPlan plan) {
   return cluster;
 }
 
-void Platform::add_host(std::string_view name, int line, Point point, Host host) {
+HostId Platform::add_host(std::string_view name, int line, Point point, Host host) {
   const HostId id = take_host_ids(1, line);
   directory_.add(name, {point, {file_name_, line}, id});
   runs_.push_back({id, point, host, nullptr, std::string(name)});
+  return id;
 }
 
 void Platform::add_router(std::string_view name, int line, Point point) {
@@ -135,6 +146,21 @@ void Platform::add_router(std::string_view name, int line, Point point) {
 LinkId Platform::add_link(std::string name, Link link) {
   listed_links_.push_back({std::move(name), link});
   return std::ssize(listed_links_) - 1;
+}
+
+void Platform::note_left_out(const std::string& sentence) {
+  if (std::ranges::find(left_out_, sentence) == left_out_.end()) left_out_.push_back(sentence);
+}
+
+void Platform::vary_speed(HostId host, const Profile* profile) {
+  if (profile != nullptr) speed_profiles_[host] = profile;
+}
+
+void Platform::vary_link(LinkId link, const Profile* bandwidth, const Profile* latency) {
+  if (bandwidth == nullptr && latency == nullptr) return;
+  Link& varying = varying_links_.try_emplace(link, this->link(link)).first->second;
+  if (bandwidth != nullptr) varying.bandwidth_profile = bandwidth;
+  if (latency != nullptr) varying.latency_profile = latency;
 }
 
 }  // namespace tutti::machine

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -8,6 +10,7 @@
 #include "machine/cluster.hpp"
 #include "machine/directory.hpp"
 #include "machine/machine.hpp"
+#include "machine/profile.hpp"
 
 namespace tutti::machine {
 
@@ -22,7 +25,7 @@ class Platform final : public Machine {
   Platform& operator=(const Platform&) = delete;
 
   int host_count() const override { return host_count_; }
-  Host host(HostId host) const override { return run_of(host).host; }
+  Host host(HostId host) const override;
   std::string host_name(HostId host) const override;
   std::optional<HostId> find_host(std::string_view name) const override;
   Link link(LinkId link) const override;
@@ -30,16 +33,24 @@ class Platform final : public Machine {
   void route(HostId from, HostId to, std::vector<LinkId>& links) const override;
   Shape shape() const override;
   const std::vector<Property>& configuration() const override { return configuration_; }
+  const std::vector<std::string>& left_out() const override { return left_out_; }
 
   // These build it. They refuse a name that is taken, and hosts beyond the limit.
 
   void add_zone(std::unique_ptr<Zone> zone);
   const Cluster& add_cluster(ZoneSite site, ClusterPlan plan);
-  void add_host(std::string_view name, int line, Point point, Host host);
+  HostId add_host(std::string_view name, int line, Point point, Host host);
   void add_router(std::string_view name, int line, Point point);
   LinkId add_link(std::string name, Link link);
   void add_property(Property property) { configuration_.push_back(std::move(property)); }
   void set_default_loopback(Link link) { listed_links_[default_loopback].link = link; }
+  void note_left_out(const std::string& sentence);
+  const Profile* add_profile(Profile profile) {
+    return &profiles_.emplace_back(std::move(profile));
+  }
+  // A null profile changes nothing.
+  void vary_speed(HostId host, const Profile* profile);
+  void vary_link(LinkId link, const Profile* bandwidth, const Profile* latency);
 
   const Directory& directory() const { return directory_; }
 
@@ -75,6 +86,10 @@ class Platform final : public Machine {
   std::vector<ListedLink> listed_links_;
   Directory directory_;
   std::vector<Property> configuration_;
+  std::vector<std::string> left_out_;
+  std::deque<Profile> profiles_;
+  std::map<HostId, const Profile*> speed_profiles_;
+  std::map<LinkId, Link> varying_links_;
 };
 
 }  // namespace tutti::machine

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "machine/machine.hpp"
@@ -15,22 +16,35 @@ using Node = std::int64_t;
 /// Up is from a cable's lower end to its upper end.
 enum class Direction : std::uint8_t { up, down };
 
-/// What a cluster's link belongs to. The low bits of a link's number hold this, and the others the
-/// number of the cable or node.
+/// What a cluster's link belongs to: the first two to a cable, and the others to a node.
 enum class LinkRole : std::uint8_t { up, down, limiter, loopback, backbone };
-inline constexpr int link_role_bits = 3;
+
+/// Numbers a cluster's links. Those of cables come first and with no gap, for the tables by link.
+struct LinkNumbers {
+  LinkId first = 0;
+  std::int64_t owners = 0;  ///< Above the number of every cable and node.
+
+  LinkId of(std::int64_t owner, LinkRole role) const {
+    const int kind = static_cast<int>(role);
+    return first + (role <= LinkRole::down ? 2 * owner + kind : kind * owners + owner);
+  }
+  std::pair<std::int64_t, LinkRole> owner_and_role(LinkId link) const {
+    const LinkId local = link - first;
+    if (local < 2 * owners) return {local / 2, static_cast<LinkRole>(local % 2)};
+    return {local % owners, static_cast<LinkRole>(local / owners)};
+  }
+  LinkId end() const { return of(owners, LinkRole::backbone); }
+};
 
 /// Turns a walk through a cluster into the links that it uses.
 struct Trail {
   std::vector<LinkId>& links;
-  LinkId first_link = 0;
+  LinkNumbers numbers;
   bool split_duplex = true;
   bool has_limiters = false;
   bool has_backbone = false;
 
-  void add(std::int64_t owner, LinkRole role) {
-    links.push_back(first_link + (owner << link_role_bits) + static_cast<int>(role));
-  }
+  void add(std::int64_t owner, LinkRole role) { links.push_back(numbers.of(owner, role)); }
   void cross(std::int64_t cable, Direction direction) {
     add(cable, split_duplex && direction == Direction::down ? LinkRole::down : LinkRole::up);
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "machine/limits.hpp"
 #include "machine/text.hpp"
 
 namespace tutti::machine {
@@ -83,10 +84,20 @@ double above_zero(double quantity, std::string_view text, std::string_view kind)
   return quantity;
 }
 
+double parse_rate(std::string_view text, std::span<const Unit> units, std::string_view kind,
+                  std::string_view examples) {
+  const double rate = parse_quantity(text, units, kind, examples);
+  if (rate != 0 && (rate < least_rate || rate > most_rate)) {
+    fail(ErrorClass::arg, "{} is out of range for a {}, which is from {}{} to {}{}", quote(text),
+         kind, least_rate, units[0].symbol, most_rate, units[0].symbol);
+  }
+  return rate;
+}
+
 }  // namespace
 
 double parse_bandwidth_or_zero(std::string_view text) {
-  return parse_quantity(text, bandwidth_units, "bandwidth", "10GBps, 100kBps, 1GiBps or 40Gbps");
+  return parse_rate(text, bandwidth_units, "bandwidth", "10GBps, 100kBps, 1GiBps or 40Gbps");
 }
 
 double parse_bandwidth(std::string_view text) {
@@ -97,8 +108,17 @@ double parse_time(std::string_view text) {
   return parse_quantity(text, time_units, "time", "1s, 2ms, 1.5us or 100ns");
 }
 
+double parse_latency(std::string_view text) {
+  const double latency = parse_time(text);
+  if (latency > most_latency) {
+    fail(ErrorClass::arg, "{} is out of range for a latency, which is at most an hour",
+         quote(text));
+  }
+  return latency;
+}
+
 double parse_speed_or_zero(std::string_view text) {
-  return parse_quantity(text, speed_units, "speed", "1Gf, 500Mf or 2teraflops");
+  return parse_rate(text, speed_units, "speed", "1Gf, 500Mf or 2teraflops");
 }
 
 double parse_speed(std::string_view text) {

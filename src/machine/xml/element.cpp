@@ -9,11 +9,9 @@ namespace tutti::machine::xml {
 namespace {
 
 /// Parts of the format that would change a run's times, so they cannot just be skipped.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> unsupported{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> unsupported{{
     {"include", "paste the other file's contents here"},
     {"peer", "it needs Vivaldi routing"},
-    {"trace", "hosts and links cannot change over time"},
-    {"trace_connect", "hosts and links cannot change over time"},
     {"actor", "the command line says what runs"},
     {"process", "the command line says what runs"},
 }};
@@ -63,6 +61,21 @@ std::vector<Element> Element::children() const {
                 quote(stray.substr(0, stray.find_first_of("\r\n"))));
   }
   return elements;
+}
+
+std::pair<std::string, FileLine> Element::content() const {
+  std::string text;
+  FileLine end = place();
+  for (const pugi::xml_node child : node_.children()) {
+    if (child.type() == pugi::node_element) Element(*document_, child).refuse_as_unexpected();
+    const std::string_view piece = child.value();
+    if (piece.empty()) continue;
+    // Comments and tags take lines too.
+    const int skipped = document_->place_of(piece.data()).line - end.line;
+    text.append(static_cast<std::size_t>(std::max(skipped, 0)), '\n').append(piece);
+    end = document_->place_of(piece.data() + piece.size());
+  }
+  return {std::move(text), place()};
 }
 
 void Element::allow_attributes(Words names) const {

@@ -28,6 +28,8 @@ class Element {
 
   /// Refuses text between them.
   std::vector<Element> children() const;
+  /// The text between its tags, and the line on which that begins. Refuses any child.
+  std::pair<std::string, FileLine> content() const;
   /// Refuses any other attribute, and one that is given twice.
   void allow_attributes(Words names) const;
   /// Refuses any other child.

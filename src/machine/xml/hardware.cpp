@@ -94,7 +94,7 @@ std::unique_ptr<Topology> read_topology(const Element& cluster, int hosts, int e
 std::optional<Link> read_optional_link(const Element& cluster, std::string_view bandwidth,
                                        std::string_view latency, bool shared) {
   const Link link{cluster.parse(bandwidth, parse_bandwidth_or_zero, 0.0),
-                  cluster.parse(latency, parse_time, 0.0), shared};
+                  cluster.parse(latency, parse_latency, 0.0), shared};
   if (link.bandwidth > 0) return link;
   if (link.latency > 0) cluster.refuse(latency, fmt::format("it needs {} too", bandwidth));
   return std::nullopt;
@@ -122,6 +122,12 @@ Host read_host(const Element& element) {
   return {element.parse("speed", parse_speeds), element.parse("core", parse_cores, 1)};
 }
 
+Disk read_disk(const Element& disk) {
+  disk.allow_attributes({"id", "read_bw", "write_bw"});
+  disk.allow_children({"prop"});
+  return {disk.parse("read_bw", parse_bandwidth), disk.parse("write_bw", parse_bandwidth)};
+}
+
 HostNames read_host_names(const Element& element) {
   const auto affix = [&](std::string_view attribute) {
     return std::string(element.has(attribute) ? element.name(attribute) : "");
@@ -145,7 +151,7 @@ ClusterPlan read_cluster(const Element& cluster, int earlier_fat_tree_hosts) {
   plan.names.keep(hosts);
 
   // SimGrid makes a cluster's own links SHARED when they are declared FATPIPE.
-  plan.cable = {cluster.parse("bw", parse_bandwidth), cluster.parse("lat", parse_time)};
+  plan.cable = {cluster.parse("bw", parse_bandwidth), cluster.parse("lat", parse_latency)};
   plan.split_duplex =
       cluster.choice("sharing_policy", {"SPLITDUPLEX", "FULLDUPLEX", "SHARED", "FATPIPE"})
           .ends_with("DUPLEX");

@@ -9,6 +9,8 @@ namespace tutti::machine::xml {
 
 /// From `speed`, `pstate` and `core`.
 Host read_host(const Element& element);
+/// Reads a <disk>.
+Disk read_disk(const Element& disk);
 /// From `prefix`, `radical` and `suffix`.
 HostNames read_host_names(const Element& element);
 /// Reads a <cluster>. See make_fat_tree for the count.

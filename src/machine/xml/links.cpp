@@ -4,16 +4,7 @@
 
 namespace tutti::machine::xml {
 
-void refuse_profiles(const Element& element) {
-  for (const std::string_view attribute :
-       {"speed_file", "availability_file", "state_file", "bandwidth_file", "latency_file"}) {
-    if (element.has(attribute)) {
-      element.refuse(attribute, "not supported: hosts and links cannot change over time");
-    }
-  }
-}
-
-Links::Links(Platform& platform) : platform_(platform) {
+Links::Links(Platform& platform, Profiles& profiles) : platform_(platform), profiles_(profiles) {
   add_name("__loopback__", Platform::default_loopback, {});
 }
 
@@ -21,18 +12,29 @@ LinkId Links::declare(const Element& element) {
   element.allow_attributes({"id", "bandwidth", "latency", "sharing_policy", "bandwidth_file",
                             "latency_file", "state_file"});
   element.allow_children({"prop"});
-  refuse_profiles(element);
+  refuse_state_file(element);
   const std::string name(element.name("id"));
   const std::string_view policy =
       element.is({"backbone"})
           ? element.choice("sharing_policy", {"SHARED", "FATPIPE"})
           : element.choice("sharing_policy", {"SHARED", "FATPIPE", "SPLITDUPLEX", "FULLDUPLEX"});
   const Link link{element.parse("bandwidth", parse_bandwidth),
-                  element.parse("latency", parse_time, 0.0), policy != "FATPIPE"};
-  if (policy.ends_with("DUPLEX")) return add_split_duplex(name, link, element.place()).there;
-  const LinkId id = platform_.add_link(name, link);
-  add_name(name, id, element.place());
-  return id;
+                  element.parse("latency", parse_latency, 0.0), policy != "FATPIPE"};
+  if (policy.ends_with("DUPLEX")) {
+    add_split_duplex(name, link, element.place());
+  } else {
+    add_name(name, platform_.add_link(name, link), element.place());
+  }
+  vary(element, "id", profiles_.named_by(element, "bandwidth_file", Profiles::Figure::bandwidth),
+       profiles_.named_by(element, "latency_file", Profiles::Figure::latency));
+  return entry_of(element, "id").link;
+}
+
+void Links::vary(const Element& element, std::string_view attribute, const Profile* bandwidth,
+                 const Profile* latency) {
+  const Entry& entry = entry_of(element, attribute);
+  platform_.vary_link(entry.link, bandwidth, latency);
+  if (entry.down) platform_.vary_link(*entry.down, bandwidth, latency);
 }
 
 Links::Step Links::add_split_duplex(const std::string& name, Link link, FileLine place) {

@@ -7,6 +7,7 @@
 
 #include "machine/platform.hpp"
 #include "machine/xml/element.hpp"
+#include "machine/xml/profiles.hpp"
 
 namespace tutti::machine::xml {
 
@@ -19,7 +20,7 @@ class Links {
     LinkId back;
   };
 
-  explicit Links(Platform& platform);
+  Links(Platform& platform, Profiles& profiles);
 
   /// Reads a <link> or a <backbone>. Returns it, or its upward half.
   LinkId declare(const Element& element);
@@ -27,6 +28,9 @@ class Links {
   Step add_split_duplex(const std::string& name, Link link, FileLine place);
   /// Makes a link that the platform already has known by a name.
   void add_name(const std::string& name, LinkId link, FileLine place);
+  /// Gives profiles to the link that an attribute names, or to both its halves.
+  void vary(const Element& element, std::string_view attribute, const Profile* bandwidth,
+            const Profile* latency);
 
   /// The link that an attribute names.
   LinkId find(const Element& element, std::string_view attribute) const;
@@ -44,10 +48,8 @@ class Links {
   const Entry& entry_of(const Element& element, std::string_view attribute) const;
 
   Platform& platform_;
+  Profiles& profiles_;
   std::map<std::string, Entry, std::less<>> entries_;
 };
-
-/// Refuses a host or link whose speed or state follows a file of events.
-void refuse_profiles(const Element& element);
 
 }  // namespace tutti::machine::xml

@@ -49,7 +49,8 @@ std::unique_ptr<TableZone> make_zone(std::string_view routing, ZoneSite site) {
 /// Builds a Platform from the elements of a file.
 class Reader {
  public:
-  explicit Reader(Platform& platform) : platform_(platform), links_(platform) {}
+  Reader(Platform& platform, const FileReader& read_file)
+      : platform_(platform), profiles_(platform, read_file), links_(platform, profiles_) {}
 
   void read(const Element& root) {
     if (!root.is({"platform"})) {
@@ -69,12 +70,15 @@ class Reader {
               "them with <zoneRoute>");
         }
         read_zone_or_cluster(child, {});
+      } else if (child.is({"trace", "trace_connect"})) {
+        read_trace(child);
       } else if (!child.is({"random"})) {
         child.refuse_as_unexpected();
       }
     }
     if (platform_.host_count() == 0) root.place().refuse("the platform has no host");
     platform_.directory().refuse_duplicates();
+    for (const Element& connection : trace_connections_) connect_trace(connection);
   }
 
  private:
@@ -87,10 +91,45 @@ class Reader {
       const std::string_view name = prop.name("id");
       Link loopback = platform_.link(Platform::default_loopback);
       if (name == "network/loopback-bw") loopback.bandwidth = prop.parse("value", parse_bandwidth);
-      if (name == "network/loopback-lat") loopback.latency = prop.parse("value", parse_time);
+      if (name == "network/loopback-lat") loopback.latency = prop.parse("value", parse_latency);
       platform_.set_default_loopback(loopback);
       platform_.add_property(
           {std::string(name), std::string(prop.text("value")), prop.place().line});
+    }
+  }
+
+  /// Connections wait until all that they may name is known.
+  void read_trace(const Element& element) {
+    if (element.is({"trace"})) return profiles_.declare(element);
+    trace_connections_.push_back(element);
+  }
+
+  void connect_trace(const Element& element) {
+    using enum Profiles::Figure;
+    element.allow_attributes({"kind", "trace", "element"});
+    element.allow_children({});
+    const std::string_view kind =
+        element.choice("kind", {"HOST_AVAIL", "LINK_AVAIL", "SPEED", "BANDWIDTH", "LATENCY"});
+    if (kind.ends_with("AVAIL")) refuse_outages(element, "kind");
+    if (kind == "BANDWIDTH") {
+      links_.vary(element, "element", profiles_.connected_by(element, bandwidth), nullptr);
+    } else if (kind == "LATENCY") {
+      links_.vary(element, "element", nullptr, profiles_.connected_by(element, latency));
+    } else if (const std::optional<HostId> host = platform_.find_host(element.text("element"))) {
+      platform_.vary_speed(*host, profiles_.connected_by(element, speed));
+    } else {
+      element.refuse("element", "there is no host " + quote(element.text("element")));
+    }
+  }
+
+  /// SMPI lets a host override the platform's overheads.
+  void note_own_overheads(const Element& element) {
+    for (const Element& child : element.children()) {
+      if (!child.is({"prop"}) || !child.has("id")) continue;
+      const std::string_view name = child.text("id");
+      if (name != "smpi/os" && name != "smpi/ois" && name != "smpi/or") continue;
+      platform_.note_left_out(
+          fmt::format("The {} of single hosts is not applied, only that of <config>.", name));
     }
   }
 
@@ -109,6 +148,7 @@ class Reader {
   void add_cluster(const Element& element, ZoneSite site) {
     const Cluster& cluster =
         platform_.add_cluster(std::move(site), read_cluster(element, fat_tree_hosts_));
+    note_own_overheads(element);
     const HostNames& names = cluster.plan().names;
     const Shape::Kind kind = cluster.plan().topology->shape().kind;
     if (kind == Shape::Kind::fat_tree) fat_tree_hosts_ += names.count();
@@ -160,7 +200,11 @@ class Reader {
       }
     } else if (element.is({"cabinet"})) {
       add_cabinet(element, open);
-    } else if (!element.is({"prop", "storage", "storage_type"})) {
+    } else if (element.is({"trace", "trace_connect"})) {
+      read_trace(element);
+    } else if (element.is({"storage", "storage_type"})) {
+      platform_.note_left_out("The platform's <storage> is not read, only <disk>.");
+    } else if (!element.is({"prop"})) {
       element.refuse_as_unexpected();
     }
   }
@@ -169,8 +213,18 @@ class Reader {
     host.allow_attributes({"id", "speed", "core", "pstate", "coordinates", "speed_file",
                            "availability_file", "state_file"});
     host.allow_children({"prop", "disk", "mount"});
-    refuse_profiles(host);
-    platform_.add_host(host.name("id"), host.place().line, point, read_host(host));
+    refuse_state_file(host);
+    note_own_overheads(host);
+    Host figures = read_host(host);
+    for (const Element& child : host.children()) {
+      if (!child.is({"disk"})) continue;
+      if (figures.disk) platform_.note_left_out("Of a host's disks, only the first is used.");
+      figures.disk = figures.disk.value_or(read_disk(child));
+    }
+    const HostId id = platform_.add_host(host.name("id"), host.place().line, point, figures);
+    for (const std::string_view attribute : {"availability_file", "speed_file"}) {
+      platform_.vary_speed(id, profiles_.named_by(host, attribute, Profiles::Figure::speed));
+    }
   }
 
   void add_cabinet(const Element& cabinet, OpenZone& open) {
@@ -179,7 +233,7 @@ class Reader {
     StarZone& star = open.star(cabinet);
     const HostNames names = read_host_names(cabinet);
     const Host host = read_host(cabinet);
-    const Link link{cabinet.parse("bw", parse_bandwidth), cabinet.parse("lat", parse_time)};
+    const Link link{cabinet.parse("bw", parse_bandwidth), cabinet.parse("lat", parse_latency)};
     const FileLine place = cabinet.place();
     cabinet_hosts_ += names.count();
     if (cabinet_hosts_ > most_cabinet_hosts) {
@@ -212,7 +266,9 @@ class Reader {
   }
 
   Platform& platform_;
+  Profiles profiles_;
   Links links_;
+  std::vector<Element> trace_connections_;
   int fat_tree_hosts_ = 0;
   int cabinet_hosts_ = 0;
 };
@@ -220,10 +276,11 @@ class Reader {
 }  // namespace
 }  // namespace xml
 
-std::unique_ptr<Machine> read_platform(std::string_view file_name, std::string_view bytes) {
+std::unique_ptr<Machine> read_platform(std::string_view file_name, std::string_view bytes,
+                                       const FileReader& read_file) {
   const xml::Document document(file_name, bytes);
   auto platform = std::make_unique<Platform>(file_name);
-  xml::Reader(*platform).read(document.root());
+  xml::Reader(*platform, read_file).read(document.root());
   return platform;
 }
 

@@ -13,6 +13,7 @@
 #include "machine/units.hpp"
 #include "os/system.hpp"
 #include "os/user_files.hpp"
+#include "sim/network/presets.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -21,9 +22,24 @@ namespace {
 constexpr long least_rank_bytes = 128 * kibibyte;
 /// Left to the rest of the system.
 constexpr long spare_processes = 512;
+/// The same for a light rank, and the most of those that the scheduler can number.
+constexpr long least_light_rank_bytes = 8 * kibibyte;
+constexpr long most_light_ranks = 1 << 23;
 
-/// Each rank is a process, and a fork that fails comes too late and says too little.
-void check_real_limits(long ranks) {
+long memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+/// A fork or an allocation that fails comes too late and says too little.
+void check_real_limits(const SimOptions& options, long ranks) {
+  if (options.is_light) {
+    if (ranks > most_light_ranks) {
+      refuse("{} ranks are too many: a simulation has at most {}", ranks, most_light_ranks);
+    }
+    if (const long limit = memory_bytes() / least_light_rank_bytes; limit > 0 && ranks > limit) {
+      refuse("{} ranks are too many: this machine's memory holds at most {} light ones", ranks,
+             limit);
+    }
+    return;
+  }
   const auto check = [&](long limit, std::string_view reason) {
     if (limit > 0 && ranks > limit) {
       refuse("{} ranks are too many: each is a process, and {} about {}", ranks, reason, limit);
@@ -36,8 +52,7 @@ void check_real_limits(long ranks) {
   if (rlimit limit{}; geteuid() != 0 && getrlimit(RLIMIT_NPROC, &limit) == 0) {
     check(static_cast<long>(limit.rlim_cur), "`ulimit -u` allows");
   }
-  check(sysconf(_SC_PHYS_PAGES) / (least_rank_bytes / sysconf(_SC_PAGESIZE)),
-        "this machine's memory holds");
+  check(memory_bytes() / least_rank_bytes, "this machine's memory holds");
 }
 
 double parse_flag(std::string_view flag, const std::optional<std::string>& text,
@@ -49,22 +64,72 @@ double parse_flag(std::string_view flag, const std::optional<std::string>& text,
   }
 }
 
+std::unique_ptr<machine::Machine> read_machine(const SimOptions& options) {
+  const std::string& name = options.platform;
+  if (options.bandwidth || options.latency || options.speed) {
+    refuse("--bandwidth, --latency and --speed are for shorthands; {} has its own figures", name);
+  }
+  if (options.network || options.cores) {
+    refuse("--network and --cores are for shorthands; {} has its own figures", name);
+  }
+  const std::string folder = name.substr(0, name.rfind('/') + 1);
+  return machine::read_platform(name, os::read_input_file(name), [&](const std::string& file) {
+    try {
+      return os::read_input_text(file.starts_with('/') ? file : folder + file);
+    } catch (const CommandError& error) {
+      fail(ErrorClass::arg, "{}", error.what());
+    }
+  });
+}
+
 std::unique_ptr<machine::Machine> make_machine(const SimOptions& options) {
   const std::string& name = options.platform;
   const bool is_mistyped = name.find(':') != std::string::npos && access(name.c_str(), F_OK) != 0;
-  if (!machine::Shape::is_shorthand(name) && !is_mistyped) {
-    if (options.bandwidth || options.latency || options.speed) {
-      refuse("--bandwidth, --latency and --speed are for shorthands; {} has its own figures", name);
-    }
-    return machine::read_platform(name, os::read_input_file(name));
-  }
+  if (!machine::Shape::is_shorthand(name) && !is_mistyped) return read_machine(options);
   machine::Parts parts;
+  if (options.network) parts.link = Preset::named(*options.network).link();
+  parts.host.cores = options.cores.value_or(1);
   parts.link.bandwidth =
       parse_flag("--bandwidth", options.bandwidth, machine::parse_bandwidth, parts.link.bandwidth);
   parts.link.latency =
-      parse_flag("--latency", options.latency, machine::parse_time, parts.link.latency);
+      parse_flag("--latency", options.latency, machine::parse_latency, parts.link.latency);
   parts.host.speed = parse_flag("--speed", options.speed, machine::parse_speed, parts.host.speed);
   return machine::build(machine::Shape::parse(name), parts);
+}
+
+Model make_model(const SimOptions& options, const machine::Machine& machine) {
+  Model model = options.network
+                    ? Preset::named(*options.network).model(options.model)
+                    : Model::configured(options.model, options.platform, machine.configuration());
+  model.reference_speed =
+      parse_flag("--host-speed", options.host_speed, machine::parse_speed, model.reference_speed);
+  if (options.file_bandwidth) {
+    model.file_bandwidth =
+        parse_flag("--file-bandwidth", options.file_bandwidth, machine::parse_bandwidth, 0);
+  }
+  model.left_out.insert(model.left_out.end(), machine.left_out().begin(), machine.left_out().end());
+  return model;
+}
+
+void plan_storage(SimPlan& plan) {
+  plan.times_files = plan.model.file_bandwidth.has_value();
+  if (plan.times_files) return;
+  const auto has_disk = [&](machine::HostId host) {
+    return plan.machine->host(host).disk.has_value();
+  };
+  plan.times_files = std::ranges::any_of(plan.hosts, has_disk);
+  if (plan.times_files && !std::ranges::all_of(plan.hosts, has_disk)) {
+    plan.model.left_out.emplace_back("Files take no time on the hosts that have no disk.");
+  }
+}
+
+/// The platform's settings lie under those of the user's environment and flags.
+os::Environment base_environment(const Model& model) {
+  os::Environment environment = os::Environment::inherited();
+  if (model.eager_limit && environment.find("TUTTI_EAGER_LIMIT") == nullptr) {
+    environment.set("TUTTI_EAGER_LIMIT", std::to_string(*model.eager_limit));
+  }
+  return environment;
 }
 
 /// Fills the hosts in order.
@@ -76,7 +141,7 @@ std::vector<machine::HostId> deal_over_machine(const SimOptions& options,
        ++host) {
     const long slots = options.per_node.value_or(machine.host(host).cores);
     const long size = std::min(std::ssize(hosts) + slots, wanted);
-    if (size > 1 << 22) check_real_limits(size);
+    if (size > 1 << 22) check_real_limits(options, size);
     hosts.resize(static_cast<std::size_t>(size), host);
   }
   if (options.ranks && std::ssize(hosts) < wanted) {
@@ -102,7 +167,7 @@ std::vector<machine::HostId> deal_over_hostfile(const SimOptions& options,
     }
     const long size =
         std::min(std::ssize(hosts) + options.per_node.value_or(line.slots.value_or(1)), wanted);
-    if (size > 1 << 22) check_real_limits(size);
+    if (size > 1 << 22) check_real_limits(options, size);
     hosts.resize(static_cast<std::size_t>(size), *host);
   }
   if (options.ranks && options.per_node && std::ssize(hosts) < wanted) {
@@ -133,21 +198,21 @@ void plan_report(const SimOptions& options, SimPlan& plan) {
 
 SimPlan make_sim_plan(const SimOptions& options) {
   SimPlan plan;
-  if (options.ranks) check_real_limits(*options.ranks);
+  if (options.ranks) check_real_limits(options, *options.ranks);
   try {
     plan.machine = make_machine(options);
-    plan.model = Model::configured(options.model, options.platform, plan.machine->configuration());
+    plan.model = make_model(options, *plan.machine);
     plan.hosts = options.hostfile ? deal_over_hostfile(options, *plan.machine)
                                   : deal_over_machine(options, *plan.machine);
   } catch (const Error& error) {
     refuse("{}", error.what());
   }
-  check_real_limits(plan.size());
-  plan.model.reference_speed = parse_flag("--host-speed", options.host_speed, machine::parse_speed,
-                                          plan.model.reference_speed);
-  plan.has_core_for_each_rank = machine::Shape::is_shorthand(options.platform);
+  check_real_limits(options, plan.size());
+  plan_storage(plan);
+  plan.has_core_for_each_rank = machine::Shape::is_shorthand(options.platform) && !options.cores;
   plan.timeout = options.run.timeout;
-  plan.program = launch::make_program(options.run, options.run.programs.front());
+  plan.program =
+      launch::make_program(options.run, options.run.programs.front(), base_environment(plan.model));
   if (launch::find_linked_mpi(plan.program.file()) != launch::LinkedMpi::none) {
     refuse("{} has an MPI library linked in, which cannot be simulated; link it dynamically",
            plan.program.command.front());

@@ -15,7 +15,8 @@ struct SimPlan {
   std::unique_ptr<machine::Machine> machine;
   Model model;
   std::vector<machine::HostId> hosts;   ///< By rank.
-  bool has_core_for_each_rank = false;  ///< As a shorthand's hosts do.
+  bool has_core_for_each_rank = false;  ///< As a shorthand's hosts do, without --cores.
+  bool times_files = false;  ///< There is a shared file system, or a rank's host has a disk.
   // Both are null without --report and --trace.
   std::shared_ptr<profile::Recording> recording;
   std::shared_ptr<const launch::Reporter> reporter;

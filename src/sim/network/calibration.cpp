@@ -5,10 +5,11 @@
 #include <cmath>
 #include <numbers>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "collective/reduction_tree.hpp"
-#include "sim/network/network.hpp"
+#include "sim/network/link_table.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -31,8 +32,13 @@ Count percent_of(double factor) {
 class RouteTally {
  public:
   /// `bandwidth` gives the unit of time.
-  RouteTally(const machine::Machine& machine, double bandwidth)
-      : machine_(machine), bandwidth_(bandwidth) {}
+  RouteTally(const machine::Machine& machine, const Model& model, double bandwidth)
+      : machine_(machine),
+        bandwidth_(bandwidth),
+        end_latency_(model.end_latency),
+        overhead_((model.overheads.send.at(0) + model.overheads.receive.at(0)) /
+                  model.latency.at(model.envelope_bytes)),
+        links_(machine) {}
 
   /// Returns the latency.
   Count add(machine::HostId from, machine::HostId to) {
@@ -42,19 +48,18 @@ class RouteTally {
     } catch (const Error&) {
       return 0;
     }
-    double latency = 0;
+    double latency = overhead_ + (from != to ? end_latency_ : 0);
     last_load_ = 0;
     for (const machine::LinkId id : route_) {
-      const auto [found, is_new] = links_.try_emplace(id);
-      Use& use = found.value();
-      if (is_new) use.link = machine_.link(id);
-      use.messages = use.link.shared && use.pattern == pattern_ ? use.messages + 1 : 1;
+      Use& use = links_[id];
+      const machine::Link& link = links_.figures(use);
+      use.messages = link.shared && use.pattern == pattern_ ? use.messages + 1 : 1;
       use.pattern = pattern_;
-      use.in_all_patterns = use.link.shared ? use.in_all_patterns + 1 : 1;
-      latency += use.link.latency;
-      last_load_ = std::max(last_load_, use.messages * bandwidth_ / use.link.bandwidth);
-      total_load_ = std::max(total_load_, use.in_all_patterns * bandwidth_ / use.link.bandwidth);
-      shares_links_ |= use.link.shared;
+      use.in_all_patterns = link.shared ? use.in_all_patterns + 1 : 1;
+      latency += link.latency;
+      last_load_ = std::max(last_load_, use.messages * bandwidth_ / link.bandwidth);
+      total_load_ = std::max(total_load_, use.in_all_patterns * bandwidth_ / link.bandwidth);
+      shares_links_ |= link.shared;
     }
     ++routes_;
     links_followed_ += std::ssize(route_);
@@ -79,7 +84,7 @@ class RouteTally {
 
  private:
   struct Use {
-    machine::Link link;
+    std::uint32_t kind = 0;
     int pattern = 0;
     int messages = 0;
     int in_all_patterns = 0;
@@ -91,7 +96,9 @@ class RouteTally {
 
   const machine::Machine& machine_;
   double bandwidth_;
-  FlatMap<Use> links_;
+  double end_latency_;
+  double overhead_;  ///< Before the latency factor, which the cost model applies to all.
+  LinkTable<Use> links_;
   std::vector<machine::LinkId> route_;
   int pattern_ = 1;
   int routes_ = 0;
@@ -105,17 +112,18 @@ class RouteTally {
 };
 
 std::vector<machine::HostId> in_order_of_first_use(std::span<const machine::HostId> hosts) {
-  std::set<machine::HostId> seen;
+  std::vector<bool> seen(static_cast<std::size_t>(std::ranges::max(hosts)) + 1);
   std::vector<machine::HostId> distinct;
   for (const machine::HostId host : hosts) {
-    if (seen.insert(host).second) distinct.push_back(host);
+    if (!seen[host]) distinct.push_back(host);
+    seen[host] = true;
   }
   return distinct;
 }
 
-double bandwidth_between(const machine::Machine& machine, machine::HostId from,
+double bandwidth_between(const machine::Machine& machine, const Model& model, machine::HostId from,
                          machine::HostId to) {
-  RouteTally tally(machine, 1);
+  RouteTally tally(machine, model, 1);
   tally.add(from, to);
   return tally.last_load() > 0 ? 1 / tally.last_load() : machine::Parts().link.bandwidth;
 }
@@ -260,7 +268,7 @@ CostModel calibrate(const machine::Machine& machine, const Model& model,
                     std::span<const machine::HostId> hosts) {
   const std::vector<machine::HostId> distinct = in_order_of_first_use(hosts);
   const double bandwidth =
-      bandwidth_between(machine, distinct[0], distinct[distinct.size() > 1 ? 1 : 0]);
+      bandwidth_between(machine, model, distinct[0], distinct[distinct.size() > 1 ? 1 : 0]);
   CostModel costs;
   costs.envelope_bytes = model.envelope_bytes;
   // Flows share a link at once, where real messages queue. So all that a sender has credit for, by
@@ -268,15 +276,15 @@ CostModel calibrate(const machine::Machine& machine, const Model& model,
   costs.burst_bytes = std::max(32 * mebibyte / std::ssize(hosts), 256 * kibibyte);
   copy_bands(model, costs);
 
-  RouteTally loopback(machine, bandwidth);
+  RouteTally loopback(machine, model, bandwidth);
   loopback.add(distinct[0], distinct[0]);
   costs.inside_host = loopback.take();
   costs.sharing = loopback.shares_links() ? CostModel::Sharing::of_host : CostModel::Sharing::none;
   if (distinct.size() > 1) {
-    RouteTally tally(machine, bandwidth);
+    RouteTally tally(machine, model, bandwidth);
     calibrate_movements(tally, distinct, costs);
     calibrate_reductions(tally, distinct, costs);
-    calibrate_all_pairs(RouteTally(machine, bandwidth), distinct, costs);
+    calibrate_all_pairs(RouteTally(machine, model, bandwidth), distinct, costs);
   }
   return costs;
 }

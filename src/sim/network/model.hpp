@@ -39,6 +39,16 @@ struct Model {
   Count envelope_bytes = 16;
   Overheads overheads{};
   double reference_speed = 1e9;  ///< What a core of the real machine counts as, in flop/s.
+  double end_latency =
+      0;  ///< Of the two network cards together, on top of a route's between hosts.
+  std::optional<double> file_bandwidth = {};  ///< Of a file system that all hosts share.
+
+  // What a platform asks for, unless the command line says otherwise.
+  std::optional<bool> measures_computation = {};
+  std::optional<Count> eager_limit = {};
+
+  /// Sentences for the run's result, on what the platform says and the simulation does not do.
+  std::vector<std::string> left_out = {};
 
   /// smpi, lv08 or cm02, in any case. Throws an Error for another name.
   static Model named(std::string_view name);

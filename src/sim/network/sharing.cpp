@@ -1,279 +1,385 @@
 #include "sim/network/sharing.hpp"
 
 #include <algorithm>
-#include <array>
+#include <bit>
+#include <cmath>
 #include <utility>
 
 namespace tutti::sim {
 namespace {
 
-/// The most flows that are solved again for the sake of lively ones. Past it, those get even
-/// shares.
-constexpr std::size_t most_nearby = 64;
+constexpr std::size_t all_flows = std::numeric_limits<std::size_t>::max();
+/// Flows with longer routes than this make a crowd sooner.
+constexpr std::size_t uses_per_flow = 8;
+constexpr int local_tries = 4;
 
-/// Flows end about 40% of this fraction late, as bandwidth that is freed meanwhile goes unused.
-double collecting_fraction(std::size_t flows) { return flows <= 8192 ? 1.0 / 32 : 1.0 / 16; }
+/// Waits are cut to a power of two, and end at a multiple of it. So many of them end together.
+std::int8_t bits_of_wait(double seconds) {
+  const auto wait = static_cast<std::uint64_t>(to_nanoseconds(seconds));
+  return static_cast<std::int8_t>(std::bit_width(wait | 1) - 1);
+}
+
+Nanoseconds end_of_wait(Nanoseconds now, int bits) {
+  return (now + (Nanoseconds{1} << bits) - 1) >> bits << bits;
+}
+
+/// In max-min fairness, a resource that holds a flow is full, and no flow on it has a higher level.
+float deficit_of(const FlowGraph::Resource& resource) {
+  if (resource.held_flows == 0) return 0;
+  const double unused = resource.capacity - resource.load;
+  const double by_waste = unused > 0 ? unused / (unused + std::max(resource.held_load, 0.0F)) : 0;
+  const float by_level =
+      resource.top_level > resource.held_level ? 1 - resource.held_level / resource.top_level : 0;
+  return std::min(static_cast<float>(by_waste) + by_level, 1.0F);
+}
 
 }  // namespace
 
-int Sharing::add_resource(double capacity) {
-  resources_.push_back({capacity});
-  return static_cast<int>(resources_.size() - 1);
+void Sharing::set_capacity(Index resource, double capacity,
+                           const std::function<double(Token)>& bound_of) {
+  graph_.resource(resource).capacity = capacity;
+  graph_.for_flows_of(resource, [&](Index index) {
+    Flow& flow = graph_.flow(index);
+    graph_.set_bound(flow, bound_of(flow.token));
+    flow.lone_seconds = 0;
+  });
+  region_.take_in_flows_of(resource);
+  grow_region(0, all_flows);
+  region_.solve();
+  adopt_solution();
 }
 
-void Sharing::add_flow(Nanoseconds start, const Demand& demand) {
-  if (spare_flows_.empty()) {
-    spare_flows_.push_back(static_cast<std::uint32_t>(flows_.size()));
-    flows_.emplace_back();
-  }
-  const std::uint32_t index = spare_flows_.back();
-  spare_flows_.pop_back();
-  Flow& flow = flows_[index];
-  flow.token = demand.token;
-  flow.rest = flow.work = demand.work;
-  flow.weight = demand.weight;
-  flow.bound = demand.bound;
-  flow.rate = 0;
-  flow.updated = start;
-  flow.end = never;
-  flow.calm_until = 0;
-  flow.uses.clear();
-  for (const Use& use : demand.uses) flow.uses.push_back({use, 0});
-  starts_.add(start, index);
+void Sharing::add_flow(const Demand& demand) {
+  const Flow flow{.token = demand.token,
+                  .rest = demand.work,
+                  .weight = demand.weight,
+                  .bound = demand.bound,
+                  .start = now_,
+                  .updated = now_,
+                  .latency = static_cast<float>(demand.latency),
+                  .lone_seconds = static_cast<float>(demand.work / demand.bound)};
+  started_.push_back(graph_.add_flow(flow, demand.uses));
 }
 
 Nanoseconds Sharing::next_time() {
-  solve_changes();
-  while (ends_.size() > 0 && is_void(ends_.next())) ends_.take_next();
-  return std::min({starts_.next_time(), ends_.next_time(), deferred_.next_time()});
+  settle_changes();
+  if (is_idle()) return never;
+  const auto is_void = [this](const End& end) {
+    return static_cast<std::uint32_t>(graph_.flow(end.flow).end) != end.time;
+  };
+  if (ends_.size() > 4 * graph_.flow_count() + 1024) ends_.remove_if(is_void);
+  while (ends_.size() > 0 && graph_.flow(ends_.next().flow).end != ends_.next_time()) {
+    ends_.take_next();
+  }
+  return std::min({ends_.next_time(), reviews_.next_time(), newcomers_.next_time()});
 }
 
 void Sharing::advance(Nanoseconds time, std::vector<Token>& ended) {
+  settle_changes();
   now_ = time;
-  while (ends_.next_time() <= now_) {
-    const End end = ends_.take_next();
-    if (is_void(end)) continue;
-    ended.push_back(flows_[end.flow].token);
-    finish(end.flow);
-  }
-  while (starts_.next_time() <= now_) start(starts_.take_next());
-  while (deferred_.next_time() <= now_) {
-    const int index = deferred_.take_next();
-    if (std::exchange(resources_[index].is_deferred, false)) note_change(index);
+  while (!is_idle() && ends_.next_time() <= now_) {
+    const Index index = ends_.take_next().flow;
+    if (graph_.flow(index).end != now_) continue;
+    ended.push_back(graph_.flow(index).token);
+    finish(index);
   }
 }
 
-void Sharing::start(std::uint32_t index) {
-  Flow& flow = flows_[index];
-  double even_share = flow.bound;
-  const Resource none{};
-  const Resource* calmest = &none;
-  for (std::uint32_t number = 0; Attachment & use : flow.uses) {
-    Resource& resource = resources_[use.resource];
-    use.position = static_cast<std::uint32_t>(resource.members.size());
-    resource.members.push_back({index, number++});
-    resource.wanted += use.share * flow.bound;
-    resource.pull = std::max(resource.pull, 0.0) + use.share * flow.weight;
-    if (!resource.may_be_full()) continue;
-    even_share = std::min(even_share, resource.capacity * flow.weight / resource.pull);
-    note_change(use.resource);
-    if (resource.calm_until > calmest->calm_until) calmest = &resource;
-  }
-  set_rate(index, even_share);
-  if (calmest->calm_until > now_ && flow.work >= even_share * calmest->typical_seconds / 2) {
-    flow.calm_until = calmest->calm_until;
-  } else {
-    mark_lively(flow);
-  }
+void Sharing::visit_flows(Index resource, const std::function<void(Token, double)>& visit) {
+  graph_.for_flows_of(
+      resource, [&](Index index) { visit(graph_.flow(index).token, graph_.flow(index).rate); });
 }
 
-void Sharing::finish(std::uint32_t index) {
-  Flow& flow = flows_[index];
-  for (const Attachment& use : flow.uses) {
-    Resource& resource = resources_[use.resource];
-    const Member last = resource.members.back();
-    resource.members[use.position] = last;
-    flows_[last.flow].uses[last.use].position = use.position;
-    resource.members.pop_back();
-    if (resource.members.empty()) {
-      resource.wanted = resource.pull = 0;  // Rounding errors end here.
-      resource.calm_until = 0;
-      resource.is_changed = resource.is_deferred = false;
-      continue;
+void Sharing::finish(Index index) {
+  Flow& flow = graph_.flow(index);
+  flow.is_provisional = false;
+  for (const Use& use : graph_.edges_of(flow)) {
+    Resource& resource = graph_.resource(use.resource);
+    if (resource.held_flows > 0 && !std::exchange(resource.is_changed, true)) {
+      changed_.push_back(use.resource);
     }
-    if (resource.may_be_full()) note_change(use.resource);
-    resource.wanted -= use.share * flow.bound;
-    resource.pull -= use.share * flow.weight;
   }
-  ++flow.version;
-  spare_flows_.push_back(index);
+  graph_.remove_flow(index);
+  if (!is_idle()) return;
+  // What is left in the queues is void, and would name flows that no longer exist.
+  while (ends_.size() > 0) ends_.take_next();
+  while (reviews_.size() > 0) reviews_.take_next();
+  while (newcomers_.size() > 0) newcomers_.take_next();
 }
 
-void Sharing::note_change(int index) {
-  if (!std::exchange(resources_[index].is_changed, true)) changed_.push_back(index);
-}
-
-void Sharing::set_rate(std::uint32_t index, double rate) {
-  Flow& flow = flows_[index];
-  if (rate == flow.rate) return;
-  flow.rest -= flow.rate * to_seconds(now_ - flow.updated);
-  flow.updated = now_;
-  flow.rate = rate;
-  const Nanoseconds end = std::min(now_ + to_nanoseconds(flow.rest / rate), longest_time);
-  if (std::exchange(flow.end, end) != end) ends_.add(end, {index, ++flow.version});
-}
-
-void Sharing::solve_changes() {
-  for (const int index : changed_) {
-    if (resources_[index].is_changed) solve_from(index);
+void Sharing::settle_changes() {
+  for (const Index index : started_) {
+    if (graph_.flow(index).is_new) start(index);
+  }
+  started_.clear();
+  for (const Index index : changed_) {
+    Resource& resource = graph_.resource(index);
+    if (!std::exchange(resource.is_changed, false)) continue;
+    if (resource.crowd == 0 && resource.held_flows > 0) {
+      region_.take_in_flows_of(index);
+      if (solve_unless_crowded()) continue;
+    }
+    review(index);
   }
   changed_.clear();
-  if (ends_.size() > 2 * (flows_.size() - spare_flows_.size()) + 64) {
-    ends_.remove_if([this](const End& end) { return is_void(end); });
+  while (reviews_.next_time() <= now_) {
+    const Index index = reviews_.take_next();
+    std::int8_t& bits = graph_.resource(index).due_bits;
+    if (bits < 0 || end_of_wait(now_, bits) != now_) continue;
+    bits = -1;
+    review(index);
+  }
+  if (!due_.empty() || newcomers_.next_time() <= now_) solve_due();
+}
+
+void Sharing::start(Index index) {
+  const Flow& flow = graph_.flow(index);
+  bool competes = false;
+  for (const Use& use : graph_.edges_of(flow)) {
+    const Resource& resource = graph_.resource(use.resource);
+    if (!resource.may_be_full()) continue;
+    if (resource.crowd > 0) return take_what_is_unused(index);
+    competes = true;
+  }
+  if (competes) {
+    region_.take_in_flow(index);
+    if (!solve_unless_crowded()) take_what_is_unused(index);
+  } else {
+    add_load(flow, flow.bound);
+    set_rate(index, flow.bound);
   }
 }
 
-void Sharing::solve_from(int changed) {
-  const Nanoseconds calm_until = gather(changed, Reach::all);
-  if (calm_until <= now_) {
-    reached_.clear();
-    for (const Limit& limit : resource_limits_) {
-      Resource& resource = resources_[limit.index];
-      resource.is_changed = resource.is_deferred = false;
-      reached_.push_back(limit.index);
-    }
-    fill();
-    if (gathered_.size() > always_exact_) calm_down();
-    return;
+void Sharing::take_what_is_unused(Index index) {
+  Flow& flow = graph_.flow(index);
+  double rate = flow.bound;
+  double hoped_rate = flow.bound;
+  Use bottleneck{none, 0};
+  // A route may cross a resource twice, so each use claims its share before any is judged.
+  for (const Use& use : graph_.edges_of(flow)) graph_.resource(use.resource).claim += use.share;
+  for (const Use& use : graph_.edges_of(flow)) {
+    Resource& resource = graph_.resource(use.resource);
+    const double claim = std::exchange(resource.claim, 0);
+    if (!resource.may_be_full() || claim == 0) continue;
+    const double unused = std::max(resource.capacity - resource.load, 0.0) / (claim * (1 + 1e-6));
+    const double allowed = std::min(unused, resource.held_level * flow.weight);
+    hoped_rate = std::min(hoped_rate, std::max(unused, resource.top_level * flow.weight));
+    if (allowed >= rate) continue;
+    rate = allowed;
+    bottleneck = use;
   }
-  Resource& resource = resources_[changed];
-  resource.is_changed = false;
-  if (!std::exchange(resource.is_deferred, true)) deferred_.add(calm_until, changed);
-  if (!resource.may_have_lively || gather(changed, Reach::lively) == never) return;
-  fill();
-}
-
-/// Finds the flows that a change can reach, and the resources that may limit them. Returns the time
-/// before which they cannot be solved: that of a calm resource, or `never` for too many lively
-/// ones.
-Nanoseconds Sharing::gather(int changed, Reach reach) {
-  ++solve_;
-  gathered_.clear();
-  flow_limits_.clear();
-  resource_limits_.clear();
-  take_in(changed);
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
-  for (std::size_t next = 0; next < resource_limits_.size(); ++next) {
-    Resource& resource = resources_[resource_limits_[next].index];
-    if (reach == Reach::all && resource.calm_until > now_) return resource.calm_until;
-    if (reach == Reach::lively && gathered_.size() + resource.members.size() > most_nearby)
-      return never;
-    resource.rest = resource.capacity;
-    resource.open_pull = resource.pull;
-    resource.open_members = static_cast<std::uint32_t>(resource.members.size());
-    resource_limits_[next].level = resource.rest / resource.open_pull;
-    for (const Member member : resource.members) {
-      if (flows_[member.flow].solve != solve_) take_in_flow(member.flow, reach);
-    }
-  }
-  return now_;
-}
-
-void Sharing::take_in(int resource) {
-  resources_[resource].solve = solve_;
-  resource_limits_.push_back({0, static_cast<std::uint32_t>(resource)});
-}
-
-void Sharing::take_in_flow(std::uint32_t index, Reach reach) {
-  Flow& flow = flows_[index];
-  flow.solve = solve_;
-  flow.is_fixed = false;
-  gathered_.push_back(index);
-  // It yields to a lively flow, but keeps its rate until the calm ends, and leads no further.
-  flow.keeps_rate = reach == Reach::lively && flow.calm_until > now_;
-  if (flow.keeps_rate) return flow_limits_.push_back({flow.rate / flow.weight, index});
-  bool needs_bound = true;
-  for (const Attachment& use : flow.uses) {
-    const Resource& other = resources_[use.resource];
-    if (other.solve != solve_ && other.may_be_full()) take_in(use.resource);
-    needs_bound &= other.solve != solve_ || other.capacity > use.share * flow.bound;
-  }
-  if (needs_bound) flow_limits_.push_back({flow.bound / flow.weight, index});
-}
-
-/// Progressive filling: all rates rise in proportion to the weights, and each stops at its bound or
-/// when one of its resources is full.
-void Sharing::fill() {
-  const auto is_higher = [](const Limit& first, const Limit& second) {
-    return first.level > second.level;
-  };
-  std::ranges::make_heap(resource_limits_, is_higher);
-  std::ranges::make_heap(flow_limits_, is_higher);
-  auto bounds_end = flow_limits_.end();
-  while (!resource_limits_.empty()) {
-    while (bounds_end != flow_limits_.begin() &&
-           flow_limits_.front().level <= resource_limits_.front().level) {
-      const std::uint32_t index = flow_limits_.front().index;
-      std::pop_heap(flow_limits_.begin(), bounds_end--, is_higher);
-      fix(index, flows_[index].keeps_rate ? flows_[index].rate : flows_[index].bound);
-    }
-    std::ranges::pop_heap(resource_limits_, is_higher);
-    Limit& limit = resource_limits_.back();
-    const Resource& resource = resources_[limit.index];
-    // A level only rises as other limits stop flows, so it is brought up to date only here.
-    if (resource.open_members > 0 && resource.open_pull > 0 &&
-        resource.rest / resource.open_pull > limit.level * (1 + 1e-12)) {
-      limit.level = resource.rest / resource.open_pull;
-      std::ranges::push_heap(resource_limits_, is_higher);
-      continue;
-    }
-    for (std::size_t next = 0; resource.open_members > 0; ++next) {
-      const std::uint32_t index = resource.members[next].flow;
-      fix(index, limit.level * flows_[index].weight);
-    }
-    resource_limits_.pop_back();
-  }
-}
-
-void Sharing::fix(std::uint32_t index, double rate) {
-  Flow& flow = flows_[index];
-  if (std::exchange(flow.is_fixed, true)) return;
-  if (!flow.keeps_rate) set_rate(index, rate);
-  for (const Attachment& use : flow.uses) {
-    Resource& resource = resources_[use.resource];
-    if (resource.solve != solve_) continue;
-    resource.rest -= use.share * rate;
-    resource.open_pull -= use.share * flow.weight;
-    --resource.open_members;
-  }
-}
-
-void Sharing::calm_down() {
-  std::array<double, 15> durations{};
-  for (std::size_t sample = 0; sample < durations.size(); ++sample) {
-    const Flow& flow = flows_[gathered_[sample * gathered_.size() / durations.size()]];
-    durations[sample] = flow.work / flow.rate;
-  }
-  std::ranges::sort(durations);
-  const double typical = durations[durations.size() / 2];
-  const Nanoseconds until = now_ + to_nanoseconds(typical * collecting_fraction(gathered_.size()));
-  for (const std::uint32_t index : reached_) {
-    resources_[index].calm_until = until;
-    resources_[index].typical_seconds = typical;
-    resources_[index].may_have_lively = false;
-  }
-  for (const std::uint32_t index : gathered_) {
-    Flow& flow = flows_[index];
-    if (flow.work >= flow.rate * typical / 8) {
-      flow.calm_until = until;
+  add_load(flow, rate);
+  set_rate(index, rate);
+  if (bottleneck.resource != none && !is_content(flow)) {
+    const double top_rate = graph_.resource(bottleneck.resource).top_level * flow.weight;
+    if (rate > 0 && rate >= (1 - tolerance_.rate) * top_rate) {
+      hold(flow, bottleneck);
     } else {
-      mark_lively(flow);
+      flow.is_provisional = true;
+      const double wait =
+          patience_at(graph_.resource(bottleneck.resource)) * duration_at(flow, hoped_rate);
+      newcomers_.add(end_of_wait(now_, bits_of_wait(wait)), index);
+    }
+  }
+  if (rate == 0) return;
+  for (const Use& use : graph_.edges_of(flow)) review(use.resource);
+}
+
+void Sharing::add_load(const Flow& flow, double rate) {
+  const auto level = static_cast<float>(rate / flow.weight);
+  for (const Use& use : graph_.edges_of(flow)) {
+    Resource& resource = graph_.resource(use.resource);
+    resource.load += use.share * rate;
+    resource.top_level = std::max(resource.top_level, level);
+  }
+}
+
+/// No resource holds the flow.
+void Sharing::set_rate(Index index, double rate) {
+  Flow& flow = graph_.flow(index);
+  flow.rest = std::max(flow.rest - flow.rate * to_seconds(now_ - flow.updated), 0.0);
+  flow.updated = now_;
+  flow.rate = rate;
+  flow.is_new = flow.is_provisional = false;
+  const double seconds = flow.rest > 0 ? flow.rest / rate : 0;
+  // Rounded up on a resource, which a stream of tiny flows could otherwise overfill.
+  const double rounding = flow.edge_count > 0 ? 0.499e-9 : 0;
+  Nanoseconds end = now_ + to_nanoseconds(seconds + rounding);
+  if (end >= longest_time) end = never;
+  if (std::exchange(flow.end, end) != end && end != never) {
+    ends_.add(end, {index, static_cast<std::uint32_t>(end)});
+  }
+}
+
+/// With its latency.
+double Sharing::duration_at(const Flow& flow, double rate) const {
+  return flow.latency + to_seconds(now_ - flow.start) + (flow.rest > 0 ? flow.rest / rate : 0);
+}
+
+/// A tiny message is all latency, and has nothing to gain from another solve.
+bool Sharing::is_content(const Flow& flow) const {
+  const double slack = tolerance_.latency * flow.latency;
+  return slack > 0 && to_seconds(flow.end - flow.start) < flow.lone_seconds + slack;
+}
+
+void Sharing::hold(Flow& flow, Use bottleneck) {
+  const double top_rate = graph_.resource(bottleneck.resource).top_level * flow.weight;
+  graph_.hold(flow, bottleneck, duration_at(flow, std::max(flow.rate, top_rate)));
+}
+
+double Sharing::patience_at(const Resource& resource) const {
+  return std::clamp(tolerance_.wait_per_flow * resource.crowd, tolerance_.least_wait,
+                    tolerance_.most_wait);
+}
+
+/// Brings the resource's account up to date, and sees that it is solved before its debt is too
+/// high.
+void Sharing::review(Index index) {
+  Resource& resource = graph_.resource(index);
+  if (resource.held_flows == 0 && resource.debt == 0 && resource.deficit == 0) return;
+  const double elapsed = to_seconds(now_ - std::exchange(resource.reviewed, now_));
+  resource.debt = static_cast<float>(
+      std::max(resource.debt + (resource.deficit - tolerance_.rate) * elapsed, 0.0));
+  resource.deficit = deficit_of(resource);
+  if (resource.deficit <= tolerance_.rate) return;
+  const double until_limit = (tolerance_.debt * resource.held_seconds - resource.debt) /
+                             (resource.deficit - tolerance_.rate);
+  const double spare_patience = patience_at(resource) - tolerance_.least_wait;
+  const std::int8_t bits =
+      bits_of_wait(std::max(until_limit, spare_patience * resource.held_seconds));
+  if (resource.due_bits >= 0 && resource.due_bits <= bits) return;
+  resource.due_bits = bits;
+  if (end_of_wait(now_, bits) == now_) {
+    due_.push_back(index);
+  } else {
+    reviews_.add(end_of_wait(now_, bits), index);
+  }
+}
+
+/// Solves all that the region's flows affect. False if they turn out to be part of a crowd.
+bool Sharing::solve_unless_crowded() {
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
+  for (std::size_t next = 0; next < region_.resources().size(); ++next) {
+    const Region::Resource& reached = region_.resources()[next];
+    if (!reached.leads_out()) continue;
+    if (const std::uint16_t crowd = graph_.resource(reached.index).crowd; crowd > 0) {
+      for (const Region::Resource& part : region_.resources()) {
+        if (part.may_be_full && graph_.resource(part.index).crowd == 0)
+          graph_.resource(part.index).crowd = crowd;
+      }
+      region_.clear();
+      return false;
+    }
+    region_.take_in_flows_of(reached.index);
+  }
+  region_.solve();
+  adopt_solution();
+  return true;
+}
+
+void Sharing::solve_due() {
+  while (newcomers_.next_time() <= now_) {
+    const Index index = newcomers_.take_next();
+    if (graph_.flow(index).is_provisional) take_in_with_rivals(index);
+  }
+  // A solution may make its neighbours due. Mostly that dies out. If not, each further try has the
+  // flows of the last and as many more, which must come to an end.
+  solved_.clear();
+  for (int tries = 1; !due_.empty() || !region_.flows().empty(); ++tries) {
+    for (const Index index : solved_) region_.take_in_flow(index);
+    const std::size_t known = region_.resources().size();
+    for (const Index index : due_) take_in_due(index);
+    due_.clear();
+    grow_region(known, 2 * solved_.size());
+    if (is_region_large()) take_in_crowds();
+    solved_.clear();
+    if (tries >= local_tries) {
+      for (const Region::Flow& flow : region_.flows()) solved_.push_back(flow.index);
+    }
+    region_.solve();
+    adopt_solution();
+  }
+}
+
+/// Then it would go on to upset most of the others.
+bool Sharing::is_region_large() const { return 12 * region_.flows().size() > graph_.flow_count(); }
+
+void Sharing::take_in_due(Index index) {
+  Resource& resource = graph_.resource(index);
+  if (std::exchange(resource.due_bits, -1) < 0) return;
+  region_.take_in_flows_of(index);
+  const double fair_level = (1 - tolerance_.rate) * resource.top_level;
+  if (resource.held_level >= fair_level || is_region_large()) return;
+  graph_.for_flows_of(index, [&](Index member) {
+    const Flow& flow = graph_.flow(member);
+    if (flow.bottleneck.resource == index && flow.rate < fair_level * flow.weight) {
+      take_in_with_rivals(member);
+    }
+  });
+}
+
+/// A flow that lacks its share has to be given room all along its route.
+void Sharing::take_in_with_rivals(Index index) {
+  const Flow& flow = graph_.flow(index);
+  region_.take_in_flow(index);
+  for (const Use& use : graph_.edges_of(flow)) {
+    const Resource& resource = graph_.resource(use.resource);
+    const double lack = use.share * (flow.weight * resource.top_level - flow.rate);
+    if (resource.may_be_full() && resource.capacity - resource.load < lack) {
+      region_.take_in_flows_of(use.resource);
     }
   }
 }
 
-void Sharing::mark_lively(const Flow& flow) {
-  for (const Attachment& use : flow.uses) resources_[use.resource].may_have_lively = true;
+/// In the order of memory, which is much quicker than a search.
+void Sharing::take_in_crowds() {
+  const auto is_crowded = [this](const Use& use) {
+    return graph_.resource(use.resource).crowd > 0;
+  };
+  for (Index index = 0; index < graph_.flow_bound(); ++index) {
+    if (std::ranges::any_of(graph_.edges_of(graph_.flow(index)), is_crowded))
+      region_.take_in_flow(index);
+  }
+  grow_region(0, all_flows);
+}
+
+/// Until it has so many flows, or all there are. It goes through the resources from `first` on.
+void Sharing::grow_region(std::size_t first, std::size_t flows) {
+  for (std::size_t next = first;
+       next < region_.resources().size() && region_.flows().size() < flows; ++next) {
+    const Region::Resource& reached = region_.resources()[next];
+    if (reached.leads_out()) region_.take_in_flows_of(reached.index);
+  }
+}
+
+void Sharing::adopt_solution() {
+  const bool is_crowd = std::max(region_.flows().size(), region_.use_count() / uses_per_flow) >
+                            tolerance_.exact_flows ||
+                        std::ranges::any_of(region_.resources(), &Region::Resource::leads_out);
+  const auto size =
+      static_cast<std::uint16_t>(std::min<std::size_t>(region_.flows().size(), UINT16_MAX));
+  for (const Region::Resource& part : region_.resources()) {
+    Resource& resource = graph_.resource(part.index);
+    resource.load = part.load;
+    resource.crowd = is_crowd && part.may_be_full ? size : 0;
+    if (part.outer_uses == 0) {
+      resource.top_level = 0;
+      resource.is_changed = false;
+      resource.due_bits = -1;
+    }
+    if (!is_crowd) resource.debt = resource.deficit = 0;
+    resource.top_level = std::max(resource.top_level, static_cast<float>(part.top_level));
+  }
+  for (const Region::Flow& flow : region_.flows()) graph_.release(graph_.flow(flow.index));
+  for (const Region::Flow& flow : region_.flows()) {
+    set_rate(flow.index, flow.rate);
+    Flow& whole = graph_.flow(flow.index);
+    if (flow.bottleneck.resource != none && !is_content(whole)) hold(whole, flow.bottleneck);
+  }
+  for (const Region::Resource& part : region_.resources()) {
+    if (is_crowd) review(part.index);
+  }
+  region_.clear();
 }
 
 }  // namespace tutti::sim

@@ -1,27 +1,39 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "sim/event_queue.hpp"
+#include "sim/network/region.hpp"
 
 namespace tutti::sim {
 
-/// Flows that share resources by weighted max-min fairness.
+/// How far a Sharing may stray from max-min fairness. All but the first are fractions.
+struct Tolerance {
+  std::size_t exact_flows = 64;  ///< So many that affect each other are solved at every change.
+  double rate = 0.005;           ///< Of its fair rate, that a flow may lack on average.
+  double debt = 0.001;           ///< Of its duration, that it may lose on top of that.
+  /// Of its duration, that a flow may wait for a solve: so much for each flow that the solve will
+  /// take in, within the two limits.
+  double wait_per_flow = 1e-6, least_wait = 0.001, most_wait = 0.03;
+  double latency = 0.005;  ///< Of its latency, that a flow may lose with no remedy.
+
+  static Tolerance none() { return {std::numeric_limits<std::size_t>::max(), 0, 0, 0, 0, 0, 0}; }
+};
+
+/// Flows that share resources by weighted max-min fairness. No resource is ever over its capacity.
 ///
-/// A change re-solves only the flows that it can reach through resources that might be full. If
-/// those are very many, a *calm* follows, of 1/32 or 1/16 of their typical duration, in which they
-/// keep their rates. Otherwise n flows on one backbone would take n^2 steps. Much shorter flows
-/// stay *lively*: they are solved again at every change, among their neighbours alone.
+/// A change solves again all the flows that it can reach through resources that might be full. If
+/// those are many, their resources are *crowded*, and n flows on one backbone would take n^2 steps.
+/// So there a new flow first takes what is unused, and what an old one leaves stays unused. Each
+/// resource keeps account of what this costs the flows that it holds. When that reaches the
+/// tolerance, its flows are solved again while all others keep their rates.
 class Sharing {
  public:
-  using Token = std::uintptr_t;
-
-  struct Use {
-    int resource;
-    double share;  ///< Of the flow's rate, that the resource carries.
-  };
+  using Index = FlowGraph::Index;
+  using Token = FlowGraph::Token;
+  using Use = FlowGraph::Use;
 
   struct Demand {
     Token token;
@@ -29,102 +41,75 @@ class Sharing {
     double weight;  ///< Rates at a bottleneck are in proportion to it.
     double bound;   ///< On the rate. Finite.
     std::span<const Use> uses;
+    double latency = 0;  ///< The seconds that it has taken already.
   };
 
-  /// Sets of up to `always_exact` flows are re-solved at every change.
-  explicit Sharing(std::size_t always_exact = 64) : always_exact_(always_exact) {}
+  explicit Sharing(Tolerance tolerance = {}) : tolerance_(tolerance) {}
+  Sharing(const Sharing&) = delete;
+  Sharing& operator=(const Sharing&) = delete;
 
-  int add_resource(double capacity);
-  /// The flow begins at `start`, which is not before `now()`.
-  void add_flow(Nanoseconds start, const Demand& demand);
+  Index add_resource(double capacity) { return graph_.add_resource(capacity); }
+  /// From now on. The flows that use the resource get the bounds that `bound_of` gives.
+  void set_capacity(Index resource, double capacity, const std::function<double(Token)>& bound_of);
+  /// It begins now.
+  void add_flow(const Demand& demand);
 
-  /// When something next happens, or `never`. It may be `now()`.
+  /// When something next happens, which may be `now()`. It is `never` if there is no flow, or if
+  /// none would end within `longest_time`.
   Nanoseconds next_time();
   /// Moves to a time not after `next_time()`, and appends the flows that end then.
   void advance(Nanoseconds time, std::vector<Token>& ended);
   Nanoseconds now() const { return now_; }
 
+  bool is_idle() const { return graph_.flow_count() == 0; }
+  bool is_used(Index resource) const { return graph_.resource(resource).edge_count > 0; }
+  /// Calls `visit(token, rate)` for each use of the resource.
+  void visit_flows(Index resource, const std::function<void(Token, double)>& visit);
+  /// How many flows have been solved, each as often as it was.
+  Count solved_flows() const { return region_.solved_flows(); }
+
  private:
-  struct Attachment : Use {
-    std::uint32_t position;  ///< Among the resource's members.
-  };
+  static constexpr Index none = FlowGraph::none;
 
-  struct Flow {
-    Token token;
-    double rest;  ///< Of the work, at `updated`.
-    double work, weight, bound, rate;
-    Nanoseconds updated, end;
-    std::uint32_t version = 0;  ///< Tells current entries in `ends_` from void ones.
-    std::uint64_t solve = 0;    ///< The last that took it in.
-    bool is_fixed, keeps_rate;  ///< In that solve.
-    Nanoseconds calm_until;
-    std::vector<Attachment> uses;
-  };
-
-  struct Member {
-    std::uint32_t flow, use;
-  };
-
-  struct Resource {
-    double capacity;
-    double wanted = 0;  ///< If all members ran at their bounds.
-    double pull = 0;    ///< The members' weights.
-    std::vector<Member> members;
-    Nanoseconds calm_until = 0;
-    double typical_seconds = 0;  ///< Of the flows in that calm.
-    bool is_changed = false;     ///< Then it is in `changed_`.
-    bool is_deferred = false;
-    bool may_have_lively = false;
-    // During a solve.
-    std::uint64_t solve = 0;
-    double rest = 0, open_pull = 0;
-    std::uint32_t open_members = 0;
-
-    bool may_be_full() const { return wanted > capacity * (1 + 1e-9); }
-  };
+  using Flow = FlowGraph::Flow;
+  using Resource = FlowGraph::Resource;
 
   struct End {
-    std::uint32_t flow, version;
+    Index flow;
+    std::uint32_t time;  ///< The low bits, which tell most void entries.
   };
 
-  /// A flow or a resource, and the level of rate per weight at which it stops flows from growing.
-  struct Limit {
-    double level;
-    std::uint32_t index;
-  };
+  void finish(Index index);
+  void settle_changes();
+  void start(Index index);
+  void take_what_is_unused(Index index);
+  void add_load(const Flow& flow, double rate);
+  void set_rate(Index index, double rate);
+  bool is_content(const Flow& flow) const;
+  double duration_at(const Flow& flow, double rate) const;
+  void hold(Flow& flow, Use bottleneck);
+  double patience_at(const Resource& resource) const;
+  void review(Index index);
 
-  void start(std::uint32_t index);
-  void finish(std::uint32_t index);
-  void note_change(int index);
-  void set_rate(std::uint32_t index, double rate);
-  bool is_void(const End& end) const { return flows_[end.flow].version != end.version; }
+  bool solve_unless_crowded();
+  void solve_due();
+  bool is_region_large() const;
+  void take_in_due(Index index);
+  void take_in_with_rivals(Index index);
+  void take_in_crowds();
+  void grow_region(std::size_t first, std::size_t flows);
+  void adopt_solution();
 
-  void solve_changes();
-  enum class Reach : bool { all, lively };
-  void solve_from(int changed);
-  Nanoseconds gather(int changed, Reach reach);
-  void take_in(int resource);
-  void take_in_flow(std::uint32_t index, Reach reach);
-  void fill();
-  void fix(std::uint32_t index, double rate);
-  void calm_down();
-  void mark_lively(const Flow& flow);
-
-  std::size_t always_exact_;
+  Tolerance tolerance_;
   Nanoseconds now_ = 0;
-  std::vector<Resource> resources_;
-  std::vector<Flow> flows_;
-  std::vector<std::uint32_t> spare_flows_;
-  EventQueue<std::uint32_t> starts_;
+  FlowGraph graph_;
+  Region region_{graph_};
   EventQueue<End> ends_;
-  std::vector<int> changed_;
-  EventQueue<int> deferred_;
-
-  std::uint64_t solve_ = 0;
-  std::vector<std::uint32_t> gathered_;  ///< Its flows.
-  std::vector<std::uint32_t> reached_;   ///< Its resources.
-  std::vector<Limit> flow_limits_;
-  std::vector<Limit> resource_limits_;
+  EventQueue<Index> reviews_;
+  EventQueue<Index> newcomers_;  ///< Provisional flows, by when they must have their shares.
+  std::vector<Index> started_, changed_;
+  std::vector<Index> due_;     ///< Resources to solve now.
+  std::vector<Index> solved_;  ///< The flows of the last try.
 };
 
 }  // namespace tutti::sim

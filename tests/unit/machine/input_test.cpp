@@ -86,6 +86,9 @@ TEST(Units, NameTheFault) {
   EXPECT_REFUSED(parse_bandwidth("0Bps"), arg, "above zero");
   EXPECT_REFUSED(parse_bandwidth("1e300YBps"), arg, "out of range");
   EXPECT_REFUSED(parse_time("1e999s"), arg, "out of range");
+  EXPECT_REFUSED(parse_latency("61m"), arg, "at most an hour");
+  EXPECT_REFUSED(parse_bandwidth("1e-300Bps"), arg, "which is from 0.1Bps to 1e+25Bps");
+  EXPECT_REFUSED(parse_speed("1e26f"), arg, "out of range for a speed");
   EXPECT_REFUSED(parse_time("-1us"), arg, "below zero");
   EXPECT_REFUSED(parse_time("1GBps"), arg, "write a time like");
   EXPECT_REFUSED(parse_speed("nan"), arg, "is not a speed");
@@ -221,7 +224,7 @@ TEST(PlatformFile, NamesTheLineOfEachFault) {
       {"\"Floyd\"", "'Vivaldi'", ":5: routing of <zone>: \"Vivaldi\" is not supported"},
       {"\"FATPIPE\"", "'WIFI'", ":23: sharing_policy of <link>: \"WIFI\" is not supported"},
       {"<router id=\"hub\"/>", "<peer/>", ":21: <peer> is not supported"},
-      {"<router id=\"hub\"/>", "<trace/>", ":21: <trace> is not supported"},
+      {"<router id=\"hub\"/>", "<trace/>", ":21: the profile has no line"},
       {"<router id=\"hub\"/>", "<include/>", ":21: <include> is not supported"},
       {"<router id=\"hub\"/>", "<hub/>", ":21: <zone> cannot hold an element \"hub\""},
       {"<router id=\"hub\"/>", "<zone id='y'/>", ":21: zone \"lab\" has both zones and hosts"},

@@ -1,158 +1,20 @@
 #include "sim/network/network.hpp"
 
-#include <gtest/gtest.h>
-
-#include <numeric>
-#include <random>
-
-#include "base/error.hpp"
+#include "sim/network/presets.hpp"
+#include "unit/base/refusal.hpp"
+#include "unit/sim/flow_problems.hpp"
 
 namespace tutti::sim {
 namespace {
 
-struct Job {
-  Nanoseconds start;
-  double work, weight, bound;
-  std::vector<Sharing::Use> uses;
-};
-
-struct Problem {
-  std::vector<double> capacities;
-  std::vector<Job> jobs;
-};
-
-template <class Simulator>
-std::vector<double> run_to_end(Simulator& simulator, std::size_t flows) {
+std::vector<double> run_to_end(Network& network, std::size_t flows) {
   std::vector<double> ends(flows, -1);
-  for (Nanoseconds time = 0; (time = simulator.next_time()) != never;) {
-    std::vector<Sharing::Token> ended;
-    simulator.advance(time, ended);
-    for (const Sharing::Token token : ended) ends[token] = to_seconds(time);
+  for (Nanoseconds time = 0; (time = network.next_time()) != never;) {
+    std::vector<Network::Token> ended;
+    network.advance(time, ended);
+    for (const Network::Token token : ended) ends[token] = to_seconds(time);
   }
   return ends;
-}
-
-std::vector<double> solve(const Problem& problem, Sharing sharing) {
-  for (const double capacity : problem.capacities) sharing.add_resource(capacity);
-  for (Sharing::Token token = 0; const Job& job : problem.jobs) {
-    sharing.add_flow(job.start, {token++, job.work, job.weight, job.bound, job.uses});
-  }
-  return run_to_end(sharing, problem.jobs.size());
-}
-
-/// Max-min fairness by its definition: raise all open flows until something stops one.
-std::vector<double> fair_rates(const Problem& problem, std::vector<std::size_t> open) {
-  std::vector<double> rates(problem.jobs.size());
-  std::vector<double> rest = problem.capacities;
-  while (!open.empty()) {
-    std::vector<double> pull(rest.size());
-    double step = 1e300;
-    for (const std::size_t index : open) {
-      const Job& job = problem.jobs[index];
-      step = std::min(step, (job.bound - rates[index]) / job.weight);
-      for (const Sharing::Use& use : job.uses) pull[use.resource] += use.share * job.weight;
-    }
-    for (std::size_t index = 0; index < rest.size(); ++index) {
-      if (pull[index] > 0) step = std::min(step, rest[index] / pull[index]);
-    }
-    for (std::size_t index = 0; index < rest.size(); ++index) rest[index] -= step * pull[index];
-    std::erase_if(open, [&](std::size_t index) {
-      const Job& job = problem.jobs[index];
-      rates[index] += step * job.weight;
-      return rates[index] > job.bound - 1e-9 ||
-             std::ranges::any_of(job.uses, [&](auto use) { return rest[use.resource] < 1e-9; });
-    });
-  }
-  return rates;
-}
-
-std::vector<double> solve_naively(const Problem& problem) {
-  std::vector<double> ends(problem.jobs.size(), -1);
-  std::vector<double> done(problem.jobs.size());
-  for (double now = 0; std::ranges::count(ends, -1) > 0;) {
-    std::vector<std::size_t> running;
-    double next = 1e300;
-    for (std::size_t index = 0; index < ends.size(); ++index) {
-      const double start = to_seconds(problem.jobs[index].start);
-      if (start > now) next = std::min(next, start);
-      if (start <= now && ends[index] < 0) running.push_back(index);
-    }
-    const std::vector<double> rates = fair_rates(problem, running);
-    for (const std::size_t index : running) {
-      next = std::min(next, now + (problem.jobs[index].work - done[index]) / rates[index]);
-    }
-    for (const std::size_t index : running) {
-      done[index] += rates[index] * (next - now);
-      if (done[index] > problem.jobs[index].work - 1e-9) ends[index] = next;
-    }
-    now = next;
-  }
-  return ends;
-}
-
-Problem random_problem(unsigned seed, int resources, int jobs) {
-  std::mt19937 random(seed);
-  const auto between = [&](double low, double high) {
-    return std::uniform_real_distribution(low, high)(random);
-  };
-  Problem problem;
-  for (int index = 0; index < resources; ++index) problem.capacities.push_back(between(5, 30));
-  for (int index = 0; index < jobs; ++index) {
-    Job job{to_nanoseconds(between(0, 3)), between(1, 20), between(0.5, 2), between(2, 30), {}};
-    for (auto count = random() % 5; count > 0; --count) {
-      job.uses.push_back({static_cast<int>(random() % resources), random() % 3 == 0 ? 0.05 : 1});
-    }
-    problem.jobs.push_back(job);
-  }
-  return problem;
-}
-
-TEST(Sharing, GivesWhatOneFlowCannotUseToTheOthers) {
-  // The first is held to 2 by its own link, so the others split 8 of the 10 by their weights.
-  const Problem problem{
-      {10, 2},
-      {{0, 2, 1, 100, {{0, 1}, {1, 1}}}, {0, 2, 1, 100, {{0, 1}}}, {0, 6, 3, 100, {{0, 1}}}}};
-  EXPECT_EQ(solve(problem, Sharing()), (std::vector<double>{1, 1, 1}));
-}
-
-TEST(Sharing, AgreesWithTheDefinition) {
-  for (unsigned seed = 0; seed < 300; ++seed) {
-    const Problem problem = random_problem(seed, 1 + static_cast<int>(seed % 12), 25);
-    const std::vector<double> expected = solve_naively(problem);
-    const std::vector<double> ends = solve(problem, Sharing());
-    for (std::size_t index = 0; index < ends.size(); ++index) {
-      ASSERT_NEAR(ends[index], expected[index], 1e-6) << "seed " << seed << ", flow " << index;
-    }
-  }
-}
-
-TEST(Sharing, StaysCloseWhenItCollectsChanges) {
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    const Problem problem = random_problem(seed, 1 << seed, 400);
-    const std::vector<double> exact = solve(problem, Sharing(problem.jobs.size()));
-    const std::vector<double> ends = solve(problem, Sharing());
-    const auto sum = [](const auto& times) { return std::reduce(times.begin(), times.end()); };
-    EXPECT_NE(ends, exact);
-    EXPECT_NEAR(sum(ends) / sum(exact), 1, 0.02) << "seed " << seed;
-    EXPECT_NEAR(std::ranges::max(ends) / std::ranges::max(exact), 1, 0.02) << "seed " << seed;
-  }
-}
-
-TEST(Sharing, KeepsShortFlowsExactAmongManyLongOnes) {
-  // The long ones are held back by resource 0, so they leave most of resource 1 to the others.
-  Problem problem{{1, 10}, {}};
-  for (int index = 0; index < 100; ++index) {
-    problem.jobs.push_back({0, 1000, 1, 10, {{0, 1}}});
-    if (index % 10 == 0) problem.jobs.back().uses.push_back({1, 1});
-  }
-  for (int index = 0; index < 40; ++index) {
-    problem.jobs.push_back(
-        {to_nanoseconds(0.3 * index - index % 3 * 0.2), 2.0 + index % 4, 1, 10, {{1, 1}}});
-  }
-  const std::vector<double> exact = solve(problem, Sharing(problem.jobs.size()));
-  const std::vector<double> ends = solve(problem, Sharing());
-  for (std::size_t index = 100; index < ends.size(); ++index)
-    EXPECT_NEAR(ends[index], exact[index], 1e-6);
 }
 
 struct Message {
@@ -199,38 +61,139 @@ TEST(Network, DelaysByTheSeed) {
   EXPECT_NEAR(times[500], 11 * 0.2e-6, 0.4e-6);
 }
 
-TEST(Model, TakesAPlatformsSettings) {
-  const std::vector<machine::Property> properties{{"smpi/bw-factor", "100:3; 0:2", 1},
-                                                  {"network/model", "LV08", 2},
-                                                  {"network/crosstraffic", "no", 3},
-                                                  {"tracing/filename", "x", 4}};
-  const Model model = Model::configured({}, "p.xml", properties);
-  EXPECT_EQ(model.latency.at(1), 13.01);
-  EXPECT_EQ(model.bandwidth.at(100), 2);
-  EXPECT_EQ(model.bandwidth.at(101), 3);
-  EXPECT_EQ(model.reverse_load, 0);
-  EXPECT_EQ(Model::configured("cm02", "p.xml", properties).latency.at(1), 1);
-}
-
-TEST(Model, ReadsOrRefusesEveryMutationOfASetting) {
-  std::mt19937 random(1);
-  int refused = 0;
-  for (int round = 0; round < 5000; ++round) {
-    std::string text = "65472:0.94;257:1e1;0:2";
-    for (auto edits = random() % 3; edits > 0; --edits) {
-      text[random() % text.size()] = ":;-e.09 n"[random() % 9];
-    }
-    try {
-      const machine::Property property{"smpi/lat-factor", text, 7};
-      const double factor = Model::configured({}, "p.xml", {&property, 1}).latency.at(300);
-      EXPECT_TRUE(factor > 0 && factor <= 1e15) << text;
-    } catch (const Error& error) {
-      EXPECT_TRUE(std::string_view(error.what()).starts_with("p.xml:7: smpi/lat-factor: "));
-      ++refused;
+TEST(Network, DoesNotDependOnTheOrderOfCalls) {
+  const auto machine = machine::build(machine::Shape::parse("torus:4x4x4"), {});
+  Dice dice(1);
+  std::vector<Message> messages;
+  for (int from = 0; from < 64; ++from) {
+    for (int step = 1; step < 64; step += 5) {
+      messages.push_back({from, (from + step) % 64, static_cast<Count>(dice.spread(1, 1e6))});
     }
   }
-  EXPECT_GT(refused, 500);
-  EXPECT_LT(refused, 4500);
+  const auto times_by = [&](std::size_t stride) {
+    Network network(*machine, Model::named("smpi"), {});
+    for (std::size_t count = 0; count < messages.size(); ++count) {
+      const std::size_t index = count * stride % messages.size();
+      network.transfer(index, messages[index].from, messages[index].to, messages[index].bytes);
+    }
+    return run_to_end(network, messages.size());
+  };
+  EXPECT_EQ(times_by(1), times_by(331));
+}
+
+TEST(Network, FailsRatherThanPassTheLongestTime) {
+  const auto machine = machine::build(machine::Shape::parse("flat:4"), {.link = {1, 0}});
+  const auto run = [&](int messages, Count bytes) {
+    Network network(*machine, Model::named("cm02"), {});
+    for (int index = 0; index < messages; ++index) network.transfer(index, 1 + index, 0, bytes);
+    return run_to_end(network, messages)[0];
+  };
+  EXPECT_NEAR(run(1, 2'000'000'000), 2e9, 20);
+  EXPECT_REFUSED(run(1, 4'000'000'000), other, "would pass its limit of 97 years");
+  EXPECT_REFUSED(run(2, 2'000'000'000), other, "would pass its limit");
+}
+
+TEST(Network, GivesThePublishedFiguresOfAPreset) {
+  for (const char* name : {"ethernet-100g", "infiniband-hdr", "infiniband-ndr", "Slingshot-11"}) {
+    const Preset& preset = Preset::named(name);
+    const auto machine =
+        machine::build(machine::Shape::parse("fattree:2x2"), {.link = preset.link()});
+    const Model model = preset.model();
+    const auto time_of = [&](int to, Count bytes) {
+      Network network(*machine, model, {});
+      network.transfer(0, 0, to, bytes);
+      return model.overheads.send.at(bytes) + run_to_end(network, 1)[0] +
+             model.overheads.receive.at(bytes);
+    };
+    EXPECT_NEAR(time_of(1, 1), preset.latency, 3e-9) << name;
+    EXPECT_NEAR(time_of(2, 1), preset.latency + 2 * preset.switch_latency, 3e-9) << name;
+    EXPECT_NEAR(64e6 / time_of(1, 64'000'000) / preset.bandwidth, 1, 0.005) << name;
+  }
+  EXPECT_REFUSED(Preset::named("myrinet"), arg, "use one of ethernet-100g, infiniband-hdr");
+}
+
+/// Hosts a and b, which the link l joins. The name of a profile is its text, with ; between lines.
+std::unique_ptr<machine::Machine> pair_with(std::string_view link, std::string_view host_a = "") {
+  const std::string text = fmt::format(R"(<platform version="4.1"><zone id="z" routing="Full">
+      <host id="a" speed="1Gf" core="4" {}><disk read_bw="200Bps" write_bw="100Bps"/></host>
+      <host id="b" speed="1Gf"/><link id="l" bandwidth="100Bps" {}/>
+      <route src="a" dst="b"><link_ctn id="l"/></route></zone></platform>)",
+                                       host_a, link);
+  return machine::read_platform("p.xml", text, [](std::string name) {
+    std::ranges::replace(name, ';', '\n');
+    return name;
+  });
+}
+
+void expect_times(const std::vector<double>& times, const std::vector<double>& expected) {
+  ASSERT_EQ(times.size(), expected.size());
+  for (std::size_t index = 0; index < times.size(); ++index) {
+    EXPECT_NEAR(times[index], expected[index], 1e-8) << index;
+  }
+}
+
+std::vector<double> times_of_work(const machine::Machine& machine,
+                                  const std::vector<std::pair<int, Work>>& works,
+                                  std::optional<double> file_bandwidth = {}) {
+  Network network(machine, {.file_bandwidth = file_bandwidth}, {});
+  for (Network::Token token = 0; const auto& [host, work] : works) {
+    network.start_work(token++, host, work);
+  }
+  return run_to_end(network, works.size());
+}
+
+constexpr Count one_second = 1'000'000'000;
+
+TEST(Network, SharesCoresByWhatEachWorkCanUse) {
+  using enum Work::Kind;
+  const auto machine = pair_with("");
+  expect_times(
+      times_of_work(*machine, {{0, {compute, 6 * one_second, 3}}, {0, {compute, one_second, 1}}}),
+      {2, 1});
+  expect_times(times_of_work(*machine, {{0, {compute, 8 * one_second, 8}}}), {2});
+  expect_times(times_of_work(*machine, {{0, {compute, 6 * one_second, 6}},
+                                        {0, {compute, 2 * one_second, 2}}}),
+               {2, 2});
+}
+
+TEST(Network, TimesFilesOnADiskOrElseOnTheSharedFileSystem) {
+  using enum Work::Kind;
+  const auto machine = pair_with("");
+  expect_times(times_of_work(*machine, {{0, {read, 400}}}, 10), {2});
+  expect_times(times_of_work(*machine, {{0, {write, 100}}, {0, {write, 300}}}), {2, 4});
+  expect_times(times_of_work(*machine, {{0, {write, 100}}, {0, {read, 300}}}), {1, 2});
+  expect_times(times_of_work(*machine, {{1, {write, 10}}, {1, {read, 30}}}, 10), {2, 4});
+  expect_times(times_of_work(*machine, {{1, {write, 10}}}), {0});
+}
+
+TEST(Network, FollowsAProfileOfSpeed) {
+  const auto machine = pair_with("", "speed_file='1 0.5;2 0;3 1'");
+  EXPECT_TRUE(machine->has_varying_speed(0));
+  EXPECT_FALSE(machine->has_varying_speed(1));
+  expect_times(times_of_work(*machine, {{0, {Work::Kind::compute, 2 * one_second, 1}}}), {3.5});
+}
+
+/// Of messages from a to b that all start at one time.
+std::vector<double> times_over(std::string_view link, const std::vector<Count>& sizes,
+                               double start = 0) {
+  const auto machine = pair_with(link);
+  Network network(*machine, {.window_bytes = 0, .reverse_load = 0, .envelope_bytes = 0}, {});
+  std::vector<Network::Token> ended;
+  network.advance(to_nanoseconds(start), ended);
+  for (Network::Token token = 0; const Count bytes : sizes) network.transfer(token++, 0, 1, bytes);
+  return run_to_end(network, sizes.size());
+}
+
+TEST(Network, FollowsProfilesOfALink) {
+  expect_times(times_over("bandwidth_file='1 50;3 400'", {600}), {4});
+  expect_times(times_over("bandwidth_file='1 50;3 400'", {100, 500}), {3, 4});
+  expect_times(times_over("bandwidth_file='1 50;3 400' sharing_policy='FATPIPE'", {150, 600}),
+               {2, 4});
+  // It pauses for every second second, and ends all the same.
+  expect_times(times_over("bandwidth_file='0 100;1 0;PERIODICITY 2'", {250}), {4.5});
+  expect_times(times_over("bandwidth_file='0 100;1 0;LOOPAFTER 2'", {50}, 301.5), {303.5});
+  expect_times(times_over("latency='1s' latency_file='5 2'", {100}), {2});
+  expect_times(times_over("latency='1s' latency_file='5 2'", {100}, 5), {8});
 }
 
 }  // namespace

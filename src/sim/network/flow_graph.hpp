@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "sim/segment.hpp"
+
+namespace tutti::sim {
+
+/// The flows under way, and the resources that they use. Once it has grown, it allocates nothing.
+///
+/// A flow's *level* is its rate over its weight. Its *bottleneck* is the full resource that keeps
+/// it from running faster, and which is said to *hold* it.
+class FlowGraph {
+ public:
+  using Index = std::uint32_t;
+  using Token = std::uintptr_t;
+  static constexpr Index none = ~Index{0};
+  static constexpr float infinity = std::numeric_limits<float>::infinity();
+
+  struct Use {
+    Index resource;
+    float share;  ///< Of the flow's rate, that the resource carries.
+  };
+
+  /// A use, in the list of all that its resource has.
+  struct Edge : Use {
+    Index flow, next, previous;
+  };
+
+  struct Flow {
+    Token token;
+    double rest;  ///< Of the work, at `updated`.
+    double weight, bound;
+    double rate = 0;
+    Nanoseconds start, updated;
+    Nanoseconds end = never;
+    float latency;       ///< In seconds, before `start`.
+    float lone_seconds;  ///< What the work takes at the bound.
+    Use bottleneck{none, 0};
+    Index first_edge = 0, edge_count = 0;
+    Index place = none;           ///< In the Region that is being solved.
+    bool is_new = true;           ///< It has no rate yet.
+    bool is_provisional = false;  ///< It has only taken what was unused, and waits for its share.
+  };
+
+  struct Resource {
+    double capacity;
+    double load = 0;
+    double wanted = 0;    ///< The load if all flows ran at their bounds.
+    float top_level = 0;  ///< No flow's is higher.
+    // Of the flows that it holds. The level and the seconds are lower limits.
+    Index held_flows = 0;
+    float held_load = 0;
+    float held_level = infinity;
+    float held_seconds = infinity;  ///< Their durations, with their latencies.
+    float deficit = 0;              ///< The fraction of their fair rates that they lack.
+    float debt = 0;                 ///< The seconds that this has cost them, beyond the tolerance.
+    Nanoseconds reviewed = 0;       ///< When those two were last brought up to date.
+
+    Index first_edge = none, edge_count = 0;
+    Index place = none;  ///< In the Region that is being solved.
+    float claim = 0;     ///< The shares of a flow that is being given a rate.
+    /// If a change of it reaches very many flows: how many were last solved with it.
+    std::uint16_t crowd = 0;
+    bool is_changed = false;
+    std::int8_t due_bits = -1;  ///< It will be reviewed at the next multiple of 2 to this power.
+
+    bool may_be_full() const { return wanted > capacity * (1 + 1e-9); }
+  };
+
+  Index add_resource(double capacity);
+  /// The flow's rate is zero.
+  Index add_flow(const Flow& flow, std::span<const Use> uses);
+  void remove_flow(Index index);
+  void set_bound(Flow& flow, double bound);
+
+  /// Makes `bottleneck` hold the flow, which will take `seconds` in all.
+  void hold(Flow& flow, Use bottleneck, double seconds);
+  /// Undoes that. It comes before any change of the flow's rate.
+  void release(Flow& flow);
+
+  std::size_t flow_count() const { return flows_.size() - spare_flows_.size(); }
+  /// Above the index of every flow. One that has ended has no edges.
+  Index flow_bound() const { return static_cast<Index>(flows_.size()); }
+  Flow& flow(Index index) { return flows_[index]; }
+  Resource& resource(Index index) { return resources_[index]; }
+  const Resource& resource(Index index) const { return resources_[index]; }
+  std::span<const Edge> edges_of(const Flow& flow) const {
+    return {edges_.data() + flow.first_edge, flow.edge_count};
+  }
+
+  /// Calls `visit(flow)` for each use of the resource.
+  template <class Visit>
+  void for_flows_of(Index resource, Visit visit) const {
+    for (Index edge = resources_[resource].first_edge; edge != none; edge = edges_[edge].next) {
+      visit(edges_[edge].flow);
+    }
+  }
+
+ private:
+  Index take_edges(Index count);
+
+  std::vector<Resource> resources_;
+  std::vector<Flow> flows_;
+  std::vector<Index> spare_flows_;
+  std::vector<Edge> edges_;
+  std::vector<Index> spare_edges_;  ///< By the length of the rows, which are linked by `next`.
+};
+
+}  // namespace tutti::sim
