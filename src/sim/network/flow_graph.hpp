@@ -41,7 +41,7 @@ class FlowGraph {
     float lone_seconds;  ///< What the work takes at the bound.
     Use bottleneck{none, 0};
     Index first_edge = 0, edge_count = 0;
-    Index place = none;           ///< In the Region that is being solved.
+    Index place = none;           ///< In the Subproblem that is being solved.
     bool is_new = true;           ///< It has no rate yet.
     bool is_provisional = false;  ///< It has only taken what was unused, and waits for its share.
   };
@@ -61,7 +61,7 @@ class FlowGraph {
     Nanoseconds reviewed = 0;       ///< When those two were last brought up to date.
 
     Index first_edge = none, edge_count = 0;
-    Index place = none;  ///< In the Region that is being solved.
+    Index place = none;  ///< In the Subproblem that is being solved.
     float claim = 0;     ///< The shares of a flow that is being given a rate.
     /// If a change of it reaches very many flows: how many were last solved with it.
     std::uint16_t crowd = 0;

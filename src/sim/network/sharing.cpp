@@ -43,9 +43,9 @@ void Sharing::set_capacity(Index resource, double capacity,
     graph_.set_bound(flow, bound_of(flow.token));
     flow.lone_seconds = 0;
   });
-  region_.take_in_flows_of(resource);
-  grow_region(0, all_flows);
-  region_.solve();
+  subproblem_.take_in_flows_of(resource);
+  grow_subproblem(0, all_flows);
+  subproblem_.solve();
   adopt_solution();
 }
 
@@ -116,7 +116,7 @@ void Sharing::settle_changes() {
     Resource& resource = graph_.resource(index);
     if (!std::exchange(resource.is_changed, false)) continue;
     if (resource.crowd == 0 && resource.held_flows > 0) {
-      region_.take_in_flows_of(index);
+      subproblem_.take_in_flows_of(index);
       if (solve_unless_crowded()) continue;
     }
     review(index);
@@ -142,7 +142,7 @@ void Sharing::start(Index index) {
     competes = true;
   }
   if (competes) {
-    region_.take_in_flow(index);
+    subproblem_.take_in_flow(index);
     if (!solve_unless_crowded()) take_what_is_unused(index);
   } else {
     add_load(flow, flow.bound);
@@ -256,23 +256,23 @@ void Sharing::review(Index index) {
   }
 }
 
-/// Solves all that the region's flows affect. False if they turn out to be part of a crowd.
+/// Solves all that the subproblem's flows affect. False if they turn out to be part of a crowd.
 bool Sharing::solve_unless_crowded() {
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
-  for (std::size_t next = 0; next < region_.resources().size(); ++next) {
-    const Region::Resource& reached = region_.resources()[next];
+  for (std::size_t next = 0; next < subproblem_.resources().size(); ++next) {
+    const Subproblem::Resource& reached = subproblem_.resources()[next];
     if (!reached.leads_out()) continue;
     if (const std::uint16_t crowd = graph_.resource(reached.index).crowd; crowd > 0) {
-      for (const Region::Resource& part : region_.resources()) {
+      for (const Subproblem::Resource& part : subproblem_.resources()) {
         if (part.may_be_full && graph_.resource(part.index).crowd == 0)
           graph_.resource(part.index).crowd = crowd;
       }
-      region_.clear();
+      subproblem_.clear();
       return false;
     }
-    region_.take_in_flows_of(reached.index);
+    subproblem_.take_in_flows_of(reached.index);
   }
-  region_.solve();
+  subproblem_.solve();
   adopt_solution();
   return true;
 }
@@ -285,31 +285,33 @@ void Sharing::solve_due() {
   // A solution may make its neighbours due. Mostly that dies out. If not, each further try has the
   // flows of the last and as many more, which must come to an end.
   solved_.clear();
-  for (int tries = 1; !due_.empty() || !region_.flows().empty(); ++tries) {
-    for (const Index index : solved_) region_.take_in_flow(index);
-    const std::size_t known = region_.resources().size();
+  for (int tries = 1; !due_.empty() || !subproblem_.flows().empty(); ++tries) {
+    for (const Index index : solved_) subproblem_.take_in_flow(index);
+    const std::size_t known = subproblem_.resources().size();
     for (const Index index : due_) take_in_due(index);
     due_.clear();
-    grow_region(known, 2 * solved_.size());
-    if (is_region_large()) take_in_crowds();
+    grow_subproblem(known, 2 * solved_.size());
+    if (is_subproblem_large()) take_in_crowds();
     solved_.clear();
     if (tries >= local_tries) {
-      for (const Region::Flow& flow : region_.flows()) solved_.push_back(flow.index);
+      for (const Subproblem::Flow& flow : subproblem_.flows()) solved_.push_back(flow.index);
     }
-    region_.solve();
+    subproblem_.solve();
     adopt_solution();
   }
 }
 
 /// Then it would go on to upset most of the others.
-bool Sharing::is_region_large() const { return 12 * region_.flows().size() > graph_.flow_count(); }
+bool Sharing::is_subproblem_large() const {
+  return 12 * subproblem_.flows().size() > graph_.flow_count();
+}
 
 void Sharing::take_in_due(Index index) {
   Resource& resource = graph_.resource(index);
   if (std::exchange(resource.due_bits, -1) < 0) return;
-  region_.take_in_flows_of(index);
+  subproblem_.take_in_flows_of(index);
   const double fair_level = (1 - tolerance_.rate) * resource.top_level;
-  if (resource.held_level >= fair_level || is_region_large()) return;
+  if (resource.held_level >= fair_level || is_subproblem_large()) return;
   graph_.for_flows_of(index, [&](Index member) {
     const Flow& flow = graph_.flow(member);
     if (flow.bottleneck.resource == index && flow.rate < fair_level * flow.weight) {
@@ -321,12 +323,12 @@ void Sharing::take_in_due(Index index) {
 /// A flow that lacks its share has to be given room all along its route.
 void Sharing::take_in_with_rivals(Index index) {
   const Flow& flow = graph_.flow(index);
-  region_.take_in_flow(index);
+  subproblem_.take_in_flow(index);
   for (const Use& use : graph_.edges_of(flow)) {
     const Resource& resource = graph_.resource(use.resource);
     const double lack = use.share * (flow.weight * resource.top_level - flow.rate);
     if (resource.may_be_full() && resource.capacity - resource.load < lack) {
-      region_.take_in_flows_of(use.resource);
+      subproblem_.take_in_flows_of(use.resource);
     }
   }
 }
@@ -338,27 +340,28 @@ void Sharing::take_in_crowds() {
   };
   for (Index index = 0; index < graph_.flow_bound(); ++index) {
     if (std::ranges::any_of(graph_.edges_of(graph_.flow(index)), is_crowded))
-      region_.take_in_flow(index);
+      subproblem_.take_in_flow(index);
   }
-  grow_region(0, all_flows);
+  grow_subproblem(0, all_flows);
 }
 
 /// Until it has so many flows, or all there are. It goes through the resources from `first` on.
-void Sharing::grow_region(std::size_t first, std::size_t flows) {
+void Sharing::grow_subproblem(std::size_t first, std::size_t flows) {
   for (std::size_t next = first;
-       next < region_.resources().size() && region_.flows().size() < flows; ++next) {
-    const Region::Resource& reached = region_.resources()[next];
-    if (reached.leads_out()) region_.take_in_flows_of(reached.index);
+       next < subproblem_.resources().size() && subproblem_.flows().size() < flows; ++next) {
+    const Subproblem::Resource& reached = subproblem_.resources()[next];
+    if (reached.leads_out()) subproblem_.take_in_flows_of(reached.index);
   }
 }
 
 void Sharing::adopt_solution() {
-  const bool is_crowd = std::max(region_.flows().size(), region_.use_count() / uses_per_flow) >
-                            tolerance_.exact_flows ||
-                        std::ranges::any_of(region_.resources(), &Region::Resource::leads_out);
+  const bool is_crowd =
+      std::max(subproblem_.flows().size(), subproblem_.use_count() / uses_per_flow) >
+          tolerance_.exact_flows ||
+      std::ranges::any_of(subproblem_.resources(), &Subproblem::Resource::leads_out);
   const auto size =
-      static_cast<std::uint16_t>(std::min<std::size_t>(region_.flows().size(), UINT16_MAX));
-  for (const Region::Resource& part : region_.resources()) {
+      static_cast<std::uint16_t>(std::min<std::size_t>(subproblem_.flows().size(), UINT16_MAX));
+  for (const Subproblem::Resource& part : subproblem_.resources()) {
     Resource& resource = graph_.resource(part.index);
     resource.load = part.load;
     resource.crowd = is_crowd && part.may_be_full ? size : 0;
@@ -370,16 +373,16 @@ void Sharing::adopt_solution() {
     if (!is_crowd) resource.debt = resource.deficit = 0;
     resource.top_level = std::max(resource.top_level, static_cast<float>(part.top_level));
   }
-  for (const Region::Flow& flow : region_.flows()) graph_.release(graph_.flow(flow.index));
-  for (const Region::Flow& flow : region_.flows()) {
+  for (const Subproblem::Flow& flow : subproblem_.flows()) graph_.release(graph_.flow(flow.index));
+  for (const Subproblem::Flow& flow : subproblem_.flows()) {
     set_rate(flow.index, flow.rate);
     Flow& whole = graph_.flow(flow.index);
     if (flow.bottleneck.resource != none && !is_content(whole)) hold(whole, flow.bottleneck);
   }
-  for (const Region::Resource& part : region_.resources()) {
+  for (const Subproblem::Resource& part : subproblem_.resources()) {
     if (is_crowd) review(part.index);
   }
-  region_.clear();
+  subproblem_.clear();
 }
 
 }  // namespace tutti::sim

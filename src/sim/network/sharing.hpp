@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sim/event_queue.hpp"
-#include "sim/network/region.hpp"
+#include "sim/network/subproblem.hpp"
 
 namespace tutti::sim {
 
@@ -66,7 +66,7 @@ class Sharing {
   /// Calls `visit(token, rate)` for each use of the resource.
   void visit_flows(Index resource, const std::function<void(Token, double)>& visit);
   /// How many flows have been solved, each as often as it was.
-  Count solved_flows() const { return region_.solved_flows(); }
+  Count solved_flows() const { return subproblem_.solved_flows(); }
 
  private:
   static constexpr Index none = FlowGraph::none;
@@ -93,17 +93,17 @@ class Sharing {
 
   bool solve_unless_crowded();
   void solve_due();
-  bool is_region_large() const;
+  bool is_subproblem_large() const;
   void take_in_due(Index index);
   void take_in_with_rivals(Index index);
   void take_in_crowds();
-  void grow_region(std::size_t first, std::size_t flows);
+  void grow_subproblem(std::size_t first, std::size_t flows);
   void adopt_solution();
 
   Tolerance tolerance_;
   Nanoseconds now_ = 0;
   FlowGraph graph_;
-  Region region_{graph_};
+  Subproblem subproblem_{graph_};
   EventQueue<End> ends_;
   EventQueue<Index> reviews_;
   EventQueue<Index> newcomers_;  ///< Provisional flows, by when they must have their shares.

@@ -9,7 +9,7 @@ namespace tutti::sim {
 
 /// Some of the flows, and their max-min fair rates if all others keep theirs. It changes nothing in
 /// the graph but the `place`s.
-class Region {
+class Subproblem {
  public:
   using Index = FlowGraph::Index;
 
@@ -23,18 +23,18 @@ class Region {
     FlowGraph::Use bottleneck{};
   };
 
-  /// One that a flow of the region uses.
+  /// One that a flow of the subproblem uses.
   struct Resource {
     Index index;
     bool may_be_full;
-    Index outer_uses;  ///< By flows outside the region.
+    Index outer_uses;  ///< By flows outside the subproblem.
     double outer_load;
     double capacity;
     Index uses = 0;
-    double pull = 0;  ///< The weights of the region's flows, times their shares.
+    double pull = 0;  ///< The weights of the subproblem's flows, times their shares.
     // The solution.
     double load = 0;
-    double top_level = 0;  ///< Of the region's flows.
+    double top_level = 0;  ///< Of the subproblem's flows.
     // On the way there.
     Index open_uses = 0, first_member = 0;
     double open_pull = 0;
@@ -43,7 +43,7 @@ class Region {
     bool leads_out() const { return may_be_full && outer_uses > 0; }
   };
 
-  explicit Region(FlowGraph& graph) : graph_(graph) {}
+  explicit Subproblem(FlowGraph& graph) : graph_(graph) {}
 
   void take_in_flow(Index index);
   void take_in_flows_of(Index resource);

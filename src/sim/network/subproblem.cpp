@@ -1,4 +1,4 @@
-#include "sim/network/region.hpp"
+#include "sim/network/subproblem.hpp"
 
 #include <algorithm>
 
@@ -7,13 +7,13 @@ namespace {
 
 constexpr double open_rate = -1;
 
-double level_when_full(const Region::Resource& resource) {
+double level_when_full(const Subproblem::Resource& resource) {
   return std::max(resource.capacity - resource.load, 0.0) / resource.open_pull;
 }
 
 }  // namespace
 
-void Region::take_in_flow(Index index) {
+void Subproblem::take_in_flow(Index index) {
   FlowGraph::Flow& flow = graph_.flow(index);
   if (flow.place != none) return;
   flow.place = static_cast<Index>(flows_.size());
@@ -38,13 +38,13 @@ void Region::take_in_flow(Index index) {
       {index, first_use, first_use + flow.edge_count, needs_bound, flow.weight, flow.bound});
 }
 
-void Region::take_in_flows_of(Index resource) {
+void Subproblem::take_in_flows_of(Index resource) {
   const Index place = graph_.resource(resource).place;
   if (place != none && resources_[place].outer_uses == 0) return;
   graph_.for_flows_of(resource, [this](Index flow) { take_in_flow(flow); });
 }
 
-void Region::clear() {
+void Subproblem::clear() {
   for (const Flow& flow : flows_) graph_.flow(flow.index).place = none;
   for (const Resource& resource : resources_) graph_.resource(resource.index).place = none;
   flows_.clear();
@@ -52,7 +52,7 @@ void Region::clear() {
   uses_.clear();
 }
 
-void Region::list_members_and_limits() {
+void Subproblem::list_members_and_limits() {
   flow_limits_.clear();
   resource_limits_.clear();
   Index members = 0;
@@ -79,7 +79,7 @@ void Region::list_members_and_limits() {
 
 /// Progressive filling: all rates rise in proportion to the weights, and each stops at its bound or
 /// when one of its resources is full.
-void Region::solve() {
+void Subproblem::solve() {
   const auto is_higher = [](const Limit& first, const Limit& second) {
     return first.level > second.level;
   };
@@ -113,7 +113,7 @@ void Region::solve() {
   std::ranges::for_each(flow_limits_, fix_at_bound);
 }
 
-void Region::saturate(Resource& resource, double level) {
+void Subproblem::saturate(Resource& resource, double level) {
   for (Index next = resource.first_member; resource.open_uses > 0; ++next) {
     const Use member = members_[next];
     Flow& flow = flows_[member.place];
@@ -123,7 +123,7 @@ void Region::saturate(Resource& resource, double level) {
   }
 }
 
-void Region::fix(Flow& flow, double rate, double level) {
+void Subproblem::fix(Flow& flow, double rate, double level) {
   flow.rate = rate;
   const double weight = flow.weight;
   for (Index use = flow.first_use; use < flow.end_use; ++use) {
