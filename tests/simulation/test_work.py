@@ -68,7 +68,7 @@ class ResultTest(SimulationTest):
         (sentence,) = self.summary(1, "files", 0)["left_out"]
         self.assertRegex(sentence, "MPI-IO took no time.* 4.19 MB")
         self.assertEqual(self.summary(1, "files", 100)["left_out"], [])
-        if os.path.exists("/proc/self/io"):
+        if Path("/proc/self/io").exists():
             (sentence,) = self.summary(1, "own_files")["left_out"]
             self.assertRegex(sentence, "without MPI-IO took no time.* 4[12]. MB")
 
@@ -87,7 +87,7 @@ class OutputTest(SimulationTest):
         )
 
     def test_a_full_disk_is_a_failure(self):
-        with open("/dev/full", "w") as full:
+        with Path("/dev/full").open("w") as full:
             for mode in ((), ("--light",)):
                 done = self.run_into(full, subprocess.PIPE, "--summary", "s.json", *mode)
                 self.assertEqual(done.returncode, 1)
@@ -107,7 +107,7 @@ class OutputTest(SimulationTest):
 
     def test_a_file_gets_what_a_pipe_does_and_then_the_summary(self):
         piped = self.run_into(subprocess.PIPE, subprocess.STDOUT).stdout
-        with open(self.folder / "log", "a") as log:
+        with (self.folder / "log").open("a") as log:
             self.run_into(log, log, "--summary", "/dev/stdout")
         text = (self.folder / "log").read_text()
         self.assertEqual((text[: len(piped)], len(piped.splitlines())), (piped, 12))
