@@ -47,7 +47,7 @@ inline Nanoseconds later(Nanoseconds time, Nanoseconds span) {
 }
 
 /// What an MPI call takes that polls and finds nothing.
-inline constexpr Nanoseconds poll_time = 20;
+inline constexpr Nanoseconds poll_time = 18;
 
 /// Holds the path of the segment's file.
 inline constexpr const char* segment_variable = "TUTTI_SIMULATION";
@@ -176,8 +176,8 @@ struct Parking {
 /// What a rank that keeps the turn has found out about itself.
 enum class Spin : std::uint8_t {
   none,
-  likely,   ///< Its registers come back to the same values.
-  certain,  ///< So does its memory, and only another rank could change that.
+  likely,   ///< Its registers hardly change, and it looks at shared memory.
+  certain,  ///< Its registers and memory repeat, and only another rank could change that.
 };
 
 /// What the scheduler and the rank that has the turn tell each other.

@@ -186,21 +186,26 @@ SCENE(shared_turns) {
   MPI_Win_free(&window);
 }
 
-/// Rank 0 would set the counter, if it got the turn.
+/// Rank 0 sets the flag, if it gets the turn. Rank 1 spins, counts or reads the clock meanwhile.
 SCENE(shared_spin) {
   MPI_Win window;
   volatile long* flag = share_counter(&window);
-  if (rank == 0) sleep(1);
+  if (rank == 0) usleep(10000);
   if (rank == 0) *flag = 1;
-  while (*flag == 0) {
+  while (number == 0 && *flag == 0) {
   }
+  for (volatile long spins = 0; number == 1 && *flag == 0;) spins = spins + 1;
+  while (*flag == 0) MPI_Wtime();
+  if (rank == 1) report("seen", MPI_Wtime());
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
 }
 
-/// Rank 1 keeps the turn for a second of real computing.
+/// Rank 1 keeps the turn for a second or more of real computing.
 SCENE(shared_work) {
   MPI_Win window;
-  volatile long* counter = share_counter(&window);
-  for (long step = 0; rank == 1 && step < 1000000000; step++) *counter = step;
+  share_counter(&window);
+  for (volatile long step = 0; rank == 1 && step < 2000000000;) step = step + 1;
   MPI_Win_unlock_all(window);
   MPI_Win_free(&window);
 }

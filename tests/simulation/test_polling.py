@@ -1,7 +1,7 @@
-from launching import PROBE
-from simulating import PLAIN, SimulationTest
+from launching import PROBE, read_until
+from simulating import PLAIN, TUTTI, SimulationTest
 
-POLL = 20e-9
+POLL = 18e-9
 ONE_HOST = (*PLAIN, "--per-node", 3)
 
 
@@ -16,7 +16,7 @@ class LoopTest(SimulationTest):
 
     def test_time_that_is_skipped_to_a_sleeper_is_not_taken(self):
         figures = self.figures(2, "probes_beside_sleeper", 10**6)
-        self.assert_close(figures, {"loop": 0.02, "all": 2.02}, 1e-6)
+        self.assert_close(figures, {"loop": 10**6 * POLL, "all": 2 + 10**6 * POLL}, 1e-6)
 
     def test_a_wrong_skip_is_stated_and_not_made_again(self):
         done = self.scene(2, "probes_beside_napper", 400000)
@@ -24,7 +24,7 @@ class LoopTest(SimulationTest):
         self.assertAlmostEqual(float(done.stdout.split()[1]), 400000 * POLL, delta=2e-3)
 
     def test_readings_of_the_clock_take_their_time(self):
-        self.assert_close(self.figures(1, "readings", 10**6), {"wtime": 10**6 * POLL}, 1e-5)
+        self.assert_close(self.figures(1, "readings", 10**6), {"wtime": 0.02}, 1e-5)
 
 
 class WaitTest(SimulationTest):
@@ -66,6 +66,14 @@ class SharedMemoryTest(SimulationTest):
     def test_a_spin_outside_mpi_is_named(self):
         done = self.scene(2, "shared_spin", flags=ONE_HOST)
         self.assert_fails(done, 1, "rank 1 spins on shared memory outside MPI")
+
+    def test_a_spin_that_counts_gets_a_note(self):
+        process = self.start(TUTTI, "sim", "-n", 2, *ONE_HOST, PROBE, "shared_spin", 1)
+        read_until(process.stderr.fileno(), b"note: rank 1 seems to spin on shared memory")
+        self.assertIsNone(process.poll())
+
+    def test_a_spin_that_reads_the_clock_ends(self):
+        self.assert_close(self.figures(2, "shared_spin", 2, flags=ONE_HOST), {"seen": 0.01}, 1e-4)
 
     def test_long_computing_is_no_spin(self):
         self.assertEqual(self.figures(2, "shared_work", flags=ONE_HOST), {})

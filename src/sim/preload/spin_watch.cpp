@@ -23,6 +23,8 @@ constexpr int sampling_signal = SIGWINCH;
 constexpr timespec sampling_interval{0, 200'000'000};
 constexpr int samples_to_look_at_memory = 3;
 constexpr int samples_for_note = 15;
+constexpr int most_counters = 2;
+constexpr std::array shared_memory_names{"/memfd:", "/dev/shm/", "/dev/zero", "/SYSV"};
 /// The handler's own frames lie below the interrupted ones, within this much.
 constexpr std::uintptr_t handler_stack_bytes = 64 * kibibyte;
 
@@ -73,6 +75,8 @@ struct Watch {
   unsigned activity = 0;
   Registers last;
   int same_samples = 0;
+  int still_samples = 0;  ///< In which few registers have changed.
+  long faults = 0;
   /// A whole state that was seen.
   Registers marked;
   Digest marked_memory = 0;
@@ -105,12 +109,13 @@ Digest digest_of_mapping(std::uintptr_t first, std::uintptr_t end, std::uintptr_
   return digest;
 }
 
-/// Of all that the process can write, but the simulator's segment. Zero if that is not known.
-Digest digest_of_memory(std::uintptr_t stack) {
+/// Calls `visit(first, end, is_shared)` for all that the process can write, but the simulator's
+/// segment. False if that is not known.
+template <class Visit>
+bool visit_writable_mappings(Visit visit) {
   const int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-  if (maps < 0) return 0;
-  Digest digest = 1;
-  std::array<char, 64> line{};  // FIRST-END rwxp ...
+  if (maps < 0) return false;
+  std::array<char, 128> line{};  // FIRST-END rwxp ... NAME
   std::size_t length = 0;
   std::array<char, 1024> block{};
   for (ssize_t bytes = 0; (bytes = read(maps, block.data(), block.size())) > 0;) {
@@ -121,14 +126,25 @@ Digest digest_of_memory(std::uintptr_t stack) {
       char* rest = nullptr;
       const std::uintptr_t first = std::strtoul(line.data(), &rest, 16);
       const std::uintptr_t end = std::strtoul(rest + 1, &rest, 16);
-      if (std::strncmp(rest, " rw", 3) == 0 &&
-          first != std::bit_cast<std::uintptr_t>(&watch.segment.header())) {
-        digest = digest_of_mapping(first, end, stack, digest);
+      if (std::strncmp(rest, " rw", 3) != 0 ||
+          first == std::bit_cast<std::uintptr_t>(&watch.segment.header())) {
+        continue;
       }
+      const auto is_named = [rest](const char* name) { return std::strstr(rest, name) != nullptr; };
+      visit(first, end, rest[4] == 's' && std::ranges::any_of(shared_memory_names, is_named));
     }
   }
   close(maps);
-  return digest;
+  return true;
+}
+
+/// Zero if it is not known.
+Digest digest_of_memory(std::uintptr_t stack) {
+  Digest digest = 1;
+  const bool is_known = visit_writable_mappings([&](auto first, auto end, bool /*is_shared*/) {
+    digest = digest_of_mapping(first, end, stack, digest);
+  });
+  return is_known ? digest : 0;
 }
 
 /// Whether anything but another rank could end a loop that makes no system call.
@@ -148,10 +164,32 @@ bool may_be_interrupted() {
   return getitimer(ITIMER_REAL, &alarm) == 0 && timerisset(&alarm.it_value);
 }
 
-long kernel_microseconds() {
+rusage own_usage() {
   rusage used{};
   TUTTI_REAL(getrusage)(RUSAGE_THREAD, &used);
-  return used.ru_stime.tv_sec * 1'000'000 + used.ru_stime.tv_usec;
+  return used;
+}
+
+long kernel_microseconds() {
+  const timeval time = own_usage().ru_stime;
+  return time.tv_sec * 1'000'000 + time.tv_usec;
+}
+
+/// Unmaps the pages of shared memory, which keep their contents. The next sample counts the faults.
+void unmap_shared_pages() {
+  visit_writable_mappings([](std::uintptr_t first, std::uintptr_t end, bool is_shared) {
+    if (is_shared) madvise(std::bit_cast<void*>(first), end - first, MADV_DONTNEED);
+  });
+  watch.faults = own_usage().ru_minflt;
+}
+
+/// For a loop that changes little. It may count or yield, but looks at a few shared words.
+bool seems_to_spin() {
+  constexpr long most_pages = 4;
+  if (watch.still_samples == samples_for_note - 1) unmap_shared_pages();
+  if (watch.still_samples != samples_for_note) return false;
+  const long pages = own_usage().ru_minflt - watch.faults;
+  return pages > 0 && pages <= most_pages;
 }
 
 bool repeats_for_certain(const Registers& registers) {
@@ -175,15 +213,20 @@ void take_sample(int /*signal*/, siginfo_t* details, void* context) {
   const Registers registers = registers_in(static_cast<ucontext_t*>(context)->uc_mcontext);
   const Registers last = std::exchange(watch.last, registers);
   const unsigned activity = this_rank.activity();
-  const bool is_same = std::exchange(watch.activity, activity) == activity && registers &&
-                       registers.general == last.general && registers.vectors == last.vectors;
-  watch.same_samples = is_same ? watch.same_samples + 1 : 0;
+  const bool is_in_place = std::exchange(watch.activity, activity) == activity && registers &&
+                           registers.vectors == last.vectors;
+  int changed = 0;
+  for (std::size_t index = 0; index < last.general.size(); ++index) {
+    changed += registers.general[index] != last.general[index] ? 1 : 0;
+  }
+  watch.same_samples = is_in_place && changed == 0 ? watch.same_samples + 1 : 0;
+  watch.still_samples = is_in_place && changed <= most_counters ? watch.still_samples + 1 : 0;
   if (watch.same_samples == 0) watch.marked = {};
   const int error = errno;
   std::atomic<Spin>& spin = watch.segment.request_block().spin;
   if (watch.same_samples >= samples_to_look_at_memory && repeats_for_certain(registers)) {
     spin = Spin::certain;
-  } else if (__libc_single_threaded != 0 && watch.same_samples == samples_for_note) {
+  } else if (seems_to_spin()) {
     spin = Spin::likely;
   }
   errno = error;

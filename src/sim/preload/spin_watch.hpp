@@ -4,9 +4,9 @@
 
 namespace tutti::sim {
 
-/// From now on, tells the scheduler if the calling thread comes back to the same state again and
-/// again with no MPI call. Computing never does, however long it takes. For a rank that may share
-/// memory with another; it does nothing for a light one, or a second time.
+/// From now on, tells the scheduler if the calling thread spins with no MPI call: its state
+/// repeats, as that of computing never does, or it only counts while it looks at shared memory. For
+/// a rank that may share memory with another; it does nothing for a light one, or a second time.
 void watch_for_spinning(SharedSegment segment);
 
 }  // namespace tutti::sim

@@ -98,7 +98,7 @@ void ThisRank::finish() {
   timekeeper_.charge(0);
   timekeeper_.note_activity();
   Header& header = segment_.header();
-  if (header.measures_computation && timekeeper_.threads().is_used()) {
+  if (header.measures_computation && Timekeeper::threads().is_used()) {
     segment_.slot(rank_).other_threads += std::max<Nanoseconds>(other_threads_time(), 0);
   }
   Omissions& most = header.omissions;

@@ -23,7 +23,7 @@ constinit pthread_key_t ending = 0;
 
 void end_thread(void* /*unused*/) {
   this_rank.timekeeper().pause_thread();
-  this_rank.timekeeper().threads().remove_thread(Timekeeper::own_time());
+  Timekeeper::threads().remove_thread(Timekeeper::own_time());
 }
 
 /// A key's destructor runs however the thread ends.
@@ -32,10 +32,10 @@ void list_thread() {
   pthread_once(&once, [] {
     pthread_key_create(&ending, end_thread);
     pthread_atfork(nullptr, nullptr,
-                   [] { this_rank.timekeeper().threads().forget_threads(Timekeeper::own_time()); });
+                   [] { Timekeeper::threads().forget_threads(Timekeeper::own_time()); });
   });
   pthread_setspecific(ending, &ending);
-  this_rank.timekeeper().threads().add_thread(Timekeeper::own_time());
+  Timekeeper::threads().add_thread(Timekeeper::own_time());
 }
 
 template <class Result>
@@ -88,7 +88,7 @@ TUTTI_EXPORT int pthread_join(pthread_t thread, void** result) {
   sim::Timekeeper& timekeeper = sim::this_rank.timekeeper();
   const sim::Nanoseconds time = timekeeper.pause_thread();
   const int error = TUTTI_REAL(pthread_join)(thread, result);
-  timekeeper.resume_thread(std::max(time, timekeeper.threads().last_end()));
+  timekeeper.resume_thread(std::max(time, sim::Timekeeper::threads().last_end()));
   return error;
 }
 

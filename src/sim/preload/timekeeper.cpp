@@ -30,6 +30,8 @@ constexpr Nanoseconds read_time = 20;
 constexpr Count reads_per_skip = 16;
 constexpr Count skip_divisor = 1 << 18;
 constexpr Nanoseconds longest_skip = 10'000'000;
+/// The loop may be watching shared memory too, which the others change only in their turns.
+constexpr Count reads_per_turn = 1024;
 /// A loop that computes for longer between two readings does more than wait.
 constexpr Nanoseconds bare_step = 30;
 
@@ -59,7 +61,8 @@ struct OwnTime : ThreadTime {
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local OwnTime own{};
 
-/// Of this machine, so light ranks may share it.
+// Light ranks share these, as they have no threads and are on one machine.
+constinit ThreadTimes thread_times;
 constinit Nanoseconds clock_overhead = 0;
 
 Nanoseconds measure_clock_overhead() {
@@ -95,13 +98,14 @@ long count_sleeps() {
 }  // namespace
 
 Polling& Timekeeper::polling() { return own.polling; }
+ThreadTimes& Timekeeper::threads() { return thread_times; }
 ThreadTime& Timekeeper::own_time() { return own; }
 Nanoseconds Timekeeper::charged() { return own.charged; }
 
 void Timekeeper::open(SharedSegment segment) {
   measures_ = segment.header().measures_computation;
   if (measures_ && clock_overhead == 0) clock_overhead = measure_clock_overhead();
-  threads_.start_at(turns_.slot().clock);
+  thread_times.start_at(turns_.slot().clock);
   slot_ = &turns_.slot();
   take_lead();
   ++own.depth;
@@ -112,13 +116,16 @@ void Timekeeper::take_lead() { leader_ = pthread_self(); }
 
 bool Timekeeper::moves_clock() const { return caller_leads() && !own.follows; }
 
+// A signal handler or a callback must not wait inside another wait.
+bool Timekeeper::may_wait() const { return moves_clock() && own.depth == 1 && own.callbacks == 0; }
+
 void Timekeeper::start_burst() {
   const unsigned turns = turns_.count();
   own.is_cold = std::exchange(own.turns_seen, turns) != turns;
   if (!measures_) return;
   own.burst_began_real = real_time(CLOCK_MONOTONIC);
   if (own.burst_began_real - own.cpu_counted_at <= long_burst) return;
-  if (threads_.is_used()) own.sleeps = count_sleeps();
+  if (thread_times.is_used()) own.sleeps = count_sleeps();
   own.cpu_counted = real_time(CLOCK_THREAD_CPUTIME_ID);
   own.burst_began_real = own.cpu_counted_at = real_time(CLOCK_MONOTONIC);
 }
@@ -130,7 +137,7 @@ Nanoseconds Timekeeper::take_burst() {
   if (burst > long_burst) {
     burst = std::min(burst, real_time(CLOCK_THREAD_CPUTIME_ID) - own.cpu_counted);
     own.was_long = true;
-    own.has_waited |= threads_.is_used() && count_sleeps() != own.sleeps;
+    own.has_waited |= thread_times.is_used() && count_sleeps() != own.sleeps;
   }
   burst -= own.is_cold ? cold_overhead : clock_overhead + warm_overhead;
   own.clock_loop.work += std::max<Nanoseconds>(burst, 0);
@@ -176,7 +183,7 @@ Nanoseconds Timekeeper::pause_thread() {
     if (!caller_leads() && std::exchange(own.has_waited, false) && !own.is_in_team) {
       own.path = std::max(own.path, burst_began_);
     }
-    threads_.add_work(own, work);
+    thread_times.add_work(own, work);
   }
   return own.path;
 }
@@ -186,7 +193,8 @@ Nanoseconds Timekeeper::pause_after_wait() {
     const bool had_waited = own.has_waited;
     const Nanoseconds work = take_burst();
     own.has_waited = had_waited;
-    if (to_seconds(work) > to_seconds(longest_wake) * slot_->slowdown) threads_.add_work(own, work);
+    if (to_seconds(work) > to_seconds(longest_wake) * slot_->slowdown)
+      thread_times.add_work(own, work);
   }
   return own.path;
 }
@@ -206,17 +214,17 @@ void Timekeeper::add_computation(Nanoseconds work) {
   const bool has_waited = std::exchange(own.has_waited, false) || !measures_;
   if (!moves_clock()) {
     if (has_waited && !own.is_in_team) own.path = std::max(own.path, burst_began_);
-    threads_.add_work(own, work);
+    thread_times.add_work(own, work);
     own.floor = std::max(own.floor, own.path);
     return;
   }
   Nanoseconds end = later(own.path, work);
   // All threads are on one core, so no other has run in a short burst.
-  if (threads_.is_used() && (was_long || threads_.has_work() || own.path != burst_began_)) {
-    threads_.add_work(own, work);
+  if (thread_times.is_used() && (was_long || thread_times.has_work() || own.path != burst_began_)) {
+    thread_times.add_work(own, work);
     const double cores = slot_->shares_cores ? HUGE_VAL : slot_->cores > 0 ? slot_->cores : 1;
     const ThreadTimes::Settlement settlement =
-        threads_.settle(own, burst_began_, has_waited, measures_ ? slot_->slowdown : 0, cores);
+        thread_times.settle(own, burst_began_, has_waited, measures_ ? slot_->slowdown : 0, cores);
     end = std::max(settlement.time, burst_began_);
     work = settlement.work;
   }
@@ -253,25 +261,31 @@ Nanoseconds Timekeeper::read() {
   ClockLoop& loop = own.clock_loop;
   if (loop.reads++ == 0) loop = {.reads = 1, .began = now()};
   const Nanoseconds step =
-      loop.reads > free_reads ? read_time + skip_for_reading() : Nanoseconds{now() == before};
+      loop.reads > free_reads ? time_for_reading() : Nanoseconds{now() == before};
   const Nanoseconds time = later(now(), step);
   if (moves_clock()) {
     slot_->advance_clock(time);
   } else {
     own.floor = time;
   }
+  if (slot_->shares_memory && loop.reads % reads_per_turn == 0 && may_wait()) {
+    turns_.wait(time, Turns::not_for_mail);
+  }
   resume_measuring();
   return time;
 }
 
-Nanoseconds Timekeeper::skip_for_reading() {
+// Once a loop skips, nearly all its time passes in the readings that skip.
+Nanoseconds Timekeeper::time_for_reading() const {
   ClockLoop& loop = own.clock_loop;
-  if (loop.reads % reads_per_skip != 0) return 0;
-  if (std::exchange(loop.work, 0) > reads_per_skip * bare_step) return 0;
+  const Nanoseconds usual = loop.skipped > 0 ? 1 : read_time;
+  if (loop.reads % reads_per_skip != 0) return usual;
+  const Nanoseconds rest = read_time + (reads_per_skip - 1) * (read_time - usual);
+  if (std::exchange(loop.work, 0) > reads_per_skip * bare_step) return rest;
   const Nanoseconds skip = std::clamp<Nanoseconds>(
       (now() - loop.began) / skip_divisor - reads_per_skip * read_time, 0, longest_skip);
   loop.skipped += skip;
-  return skip;
+  return rest + skip;
 }
 
 // A loop that waits for a time ends at the reading that skips past it, or at the next, by which the
@@ -294,8 +308,7 @@ void Timekeeper::reach(Nanoseconds time) {
     own.path = std::max(own.path, time);
     return;
   }
-  // A signal handler or a callback must not wait inside another wait.
-  if (own.depth == 1 && own.callbacks == 0) {
+  if (may_wait()) {
     time = std::max(time, now() + 1);
     own.polling.finish(turns_);
     turns_.wait(time, Turns::not_for_mail);

@@ -59,22 +59,22 @@ class Timekeeper {
   Nanoseconds pause_after_wait();
   /// It goes on from `time`, which may be earlier if another thread is to be charged for its work.
   void resume_thread(Nanoseconds time);
-  ThreadTimes& threads() { return threads_; }
+  static ThreadTimes& threads();
   static ThreadTime& own_time();
 
  private:
   bool moves_clock() const;
+  bool may_wait() const;
   Nanoseconds take_burst();
   void start_burst();
   void add_computation(Nanoseconds work);
   void compete_for_cores(Nanoseconds span, Nanoseconds work);
-  Nanoseconds skip_for_reading();
+  Nanoseconds time_for_reading() const;
 
   Turns& turns_;
   RankSlot* slot_ = nullptr;
   bool measures_ = false;
   std::atomic<pthread_t> leader_{};
-  ThreadTimes threads_;
 
   // The leader's.
   Nanoseconds burst_began_ = 0;  ///< Simulated.

@@ -19,7 +19,7 @@ constexpr Nanoseconds least_lead = 4'000;
 constexpr Nanoseconds longest_lead = 5'000'000;
 constexpr Count lead_divisor = 32;
 
-/// With no message under way, this is a second of polling, and some seconds of real time.
+/// With no message under way, this is about a second of polling, and some seconds of real time.
 constexpr Count endless_polls = 50'000'000;
 
 }  // namespace
@@ -91,6 +91,8 @@ void Scheduler::poll_on(Nanoseconds next_event) {
                     : std::clamp((from - polling_since_) / lead_divisor, least_lead, longest_lead);
   Nanoseconds horizon =
       (next_rank == never ? from : std::min(next_rank, from + longest_lead)) + lead;
+  // Time has passed this rank by, so nothing is lost if it makes that up in long strides.
+  horizon = std::max(horizon, std::min(now_, from + longest_lead));
   if (next_event != never) {
     const Count spare = most_spent_polls - spent_polls_ - polls_per_turn;
     horizon =
