@@ -211,8 +211,8 @@ Words Grid::words_for(const Run& run, const std::string& folder) const {
   return words;
 }
 
-Grid make_grid(Options given) {
-  Grid grid{std::move(given)};
+Grid make_grid(Options options) {
+  Grid grid{std::move(options)};
   const std::vector<Step> steps = steps_of(grid.options);
   const std::vector<Variable>& variables = grid.options.variables;
   const bool has_trace_variable = variables.back().kind == Variable::Kind::trace;

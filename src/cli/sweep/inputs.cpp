@@ -7,10 +7,14 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/error.hpp"
+#include "cli/replay/input.hpp"
+#include "cli/replay/simgrid.hpp"
 #include "launch/keeper/plan.hpp"
+#include "os/decoding.hpp"
 #include "os/environment.hpp"
 #include "os/process.hpp"
-#include "os/user_files.hpp"
+#include "replay/file.hpp"
 
 namespace tutti::sweep {
 namespace {
@@ -30,9 +34,22 @@ std::string read_start(const std::string& path, std::size_t bytes) {
   return file ? os::read_all(file.get(), bytes).value_or("") : "";
 }
 
-/// As the file `by` names it: beside that one, or else from here.
+/// A fault in the encoding is for the run to report.
+std::string start_of_text(const std::string& path) {
+  std::string bytes = read_start(path, most_digested_bytes);
+  try {
+    return os::decode_text(path, bytes);
+  } catch (const Error&) {
+    return bytes;
+  }
+}
+
+/// As the file `by` names it: beside that one, from here, or in a folder that moved with it.
 std::optional<std::string> find_named(std::string_view name, const std::string& by) {
-  for (const fs::path& path : {fs::path(by).parent_path() / name, fs::path(name)}) {
+  const fs::path given(name);
+  const fs::path folder = fs::path(by).parent_path();
+  for (const fs::path& path :
+       {folder / given, given, folder / given.parent_path().filename() / given.filename()}) {
     if (is_file(path)) return path;
   }
   return std::nullopt;
@@ -71,12 +88,12 @@ Words libraries_of(const std::string& program) {
 
 /// What attributes such as speed_file name.
 Words profiles_of(const std::string& platform) {
-  std::string text = os::read_input_file(platform);
-  std::erase(text, '\0');  // Of UTF-16.
+  const std::string text = start_of_text(platform);
   Words files;
   for (std::size_t at = 0; (at = text.find("file", at)) != std::string::npos;) {
     std::string_view rest = trim(std::string_view(text).substr(at += 4));
-    if (!rest.starts_with('=') || (rest = trim(rest.substr(1))).empty()) continue;
+    if (rest.size() < 2 || !rest.starts_with('=')) continue;
+    rest = trim(rest.substr(1));
     const char quote = rest.front();
     rest.remove_prefix(1);
     if (auto file = find_named(take_field(rest, quote), platform)) files.push_back(*file);
@@ -84,14 +101,11 @@ Words profiles_of(const std::string& platform) {
   return files;
 }
 
-/// The files of a trace that is a folder, or a list of files.
+/// The files that a trace of SimGrid's lists.
 Words parts_of(const std::string& trace) {
   Words files;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(trace, error)) {
-    if (entry.is_regular_file(error)) files.push_back(entry.path());
-  }
-  const std::string text = read_start(trace, most_digested_bytes);
+  if (replay::has_signature(read_start(trace, kibibyte))) return {};
+  const std::string text = start_of_text(trace);
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = trim(take_field(rest, '\n'));
     if (line.empty() || line.starts_with('#')) continue;
@@ -119,7 +133,15 @@ std::string digest_of(std::string_view bytes) {
 
 int count_ranks_of_trace(const std::string& path) {
   require(path);
-  refuse("traces cannot be swept yet");
+  const cli::InputFile file(path);
+  if (!replay::has_signature(file.bytes())) {
+    return static_cast<int>(cli::read_simgrid_trace(path, file.bytes()).size());
+  }
+  try {
+    return replay::TraceView(file.bytes()).ranks();
+  } catch (const Error& error) {
+    refuse("{}: {}", path, error.what());
+  }
 }
 
 std::string stamp_of(const std::string& path) {

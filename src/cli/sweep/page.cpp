@@ -27,6 +27,10 @@ std::string spell_summary(const Results& results) {
   text += fmt::format(" · {} at {}", spell_count(results.succeeded, "simulated run"),
                       spell_count(std::ssize(results.rows), "point"));
   if (results.succeeded == 0) return text;
+  if (!results.grid.options.replays &&
+      std::ranges::none_of(results.grid.points, &Point::measures_computing)) {
+    text += " · computing is not measured";
+  }
   return text +
          (results.with_region > 0 ? " · times of the marked region" : " · times of whole runs");
 }

@@ -7,6 +7,9 @@
 namespace tutti::sweep {
 namespace {
 
+/// The standard deviation over the mean. An idle machine stays well below it.
+constexpr double most_spread = 0.2;
+
 void add_rows(Results& results) {
   const Grid& grid = results.grid;
   struct Tally {
@@ -82,6 +85,10 @@ Words gather_left_out(const Grid& grid) {
   return sentences;
 }
 
+bool is_unsteady(const Row& row) {
+  return row.point->measures_computing && row.sample.deviation > most_spread * row.sample.mean;
+}
+
 void add_cautions(Results& results) {
   if (results.with_region > 0 && results.with_region < results.succeeded) {
     results.cautions.push_back(
@@ -92,6 +99,13 @@ void add_cautions(Results& results) {
     results.cautions.emplace_back(
         "The arguments depend on n, but the efficiency is that of strong scaling. If the problem "
         "grows with n, add --scaling weak.");
+  }
+  if (const auto count = std::ranges::count_if(results.rows, is_unsteady); count > 0) {
+    results.cautions.push_back(
+        fmt::format("At {} of {} points, the repeats spread by over {:.0f}%. Other work on this "
+                    "machine may have "
+                    "disturbed the measured computing; --fresh runs them again.",
+                    count, results.rows.size(), 100 * most_spread));
   }
   std::set<int> bases;
   for (const Row& row : results.rows) {
