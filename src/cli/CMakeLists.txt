@@ -14,7 +14,7 @@ add_subdirectory(replay)
 add_subdirectory(sweep)
 
 add_executable(tutti main.cpp)
-target_link_libraries(tutti PRIVATE tutti_cli tutti_sweep)
+target_link_libraries(tutti PRIVATE tutti_cli tutti_calibrate tutti_sweep)
 add_dependencies(tutti tutti-preload tutti_team tutti-simulation)
 # Loading libstdc++.so would add a millisecond to every launch.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections

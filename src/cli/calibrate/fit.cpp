@@ -1,82 +1,234 @@
 #include "cli/calibrate/fit.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
 
 #include "sim/network/model.hpp"
 
-namespace tutti::cli {
+namespace tutti::calibration {
 namespace {
 
-/// The time of a message, envelope included, is `latency + bytes * seconds_per_byte`.
-struct Line {
-  double latency;
-  double seconds_per_byte;
+/// Of a message's time. Sending and receiving overlap, so their sum may be more than the whole.
+constexpr double most_in_overheads = 0.9;
+constexpr double least_on_link = 0.02;
+constexpr double least_factor = 1e-4;
+/// A band with a larger error is halved, at most so many times.
+constexpr double tolerance = 0.02;
+constexpr int most_halvings = 3;
+
+/// On the line between its neighbours among the measured ones.
+double one_way_at(const Path& path, Count bytes) {
+  const auto above = std::clamp(std::ranges::lower_bound(path.timings, bytes, {}, &Timing::bytes),
+                                path.timings.begin() + 1, path.timings.end() - 1);
+  const auto below = above - 1;
+  return std::lerp(
+      below->one_way, above->one_way,
+      static_cast<double>(bytes - below->bytes) / static_cast<double>(above->bytes - below->bytes));
+}
+
+/// Neither term can be negative, so where noise would have it so, the line goes through the larger
+/// message only.
+sim::Overhead::Step step_between(const Timing& smaller, const Timing& larger,
+                                 double Timing::*cost) {
+  const auto bytes = static_cast<double>(larger.bytes);
+  const double slope =
+      std::clamp((larger.*cost - smaller.*cost) / static_cast<double>(larger.bytes - smaller.bytes),
+                 0.0, larger.*cost / bytes);
+  return {smaller.bytes, std::max(larger.*cost - slope * bytes, 0.0), slope};
+}
+
+/// A rendezvous copies its data inside later calls, which the link stands for. So its overheads
+/// are those of its first packet, which is empty.
+sim::Overheads fit_overheads(const Path& path) {
+  std::vector<Timing> knots;
+  for (Timing timing : path.timings) {
+    if (!timing.is_eager || knots.size() == std::size(sim::Overhead().steps)) break;
+    if (timing.bytes > 0 && !std::has_single_bit(static_cast<std::uint64_t>(timing.bytes)))
+      continue;
+    const double scale =
+        std::min(most_in_overheads * timing.one_way / (timing.send + timing.receive), 1.0);
+    timing.nonblocking_send = std::min(timing.nonblocking_send * scale, timing.one_way);
+    timing.send *= scale;
+    timing.receive *= scale;
+    knots.push_back(timing);
+  }
+  const auto fit_one = [&](double Timing::*cost) {
+    sim::Overhead overhead{};
+    for (std::size_t index = 1; index < knots.size(); ++index) {
+      overhead.steps[overhead.count++] = step_between(knots[index - 1], knots[index], cost);
+    }
+    if (!knots.empty()) overhead.steps[overhead.count++] = {knots.back().bytes, knots[0].*cost, 0};
+    return overhead;
+  };
+  return {fit_one(&Timing::send), fit_one(&Timing::nonblocking_send), fit_one(&Timing::receive)};
+}
+
+/// One equation for a band's two unknowns, divided by the message's whole time.
+struct Equation {
+  double latency, bytes, wanted;
+
+  double error(double latency_factor, double slowness) const {
+    return latency * latency_factor + bytes * slowness - wanted;
+  }
 };
 
-// Neither term can be negative, so where noise or a change of protocol would have it so, the line
-// goes through the larger message only.
-Line line_through(Measurements::Message smaller, Measurements::Message larger, Count envelope) {
-  constexpr double least_part = 1e-3;
-  const auto bytes = static_cast<double>(larger.bytes + envelope);
-  const double slope =
-      (larger.seconds - smaller.seconds) / static_cast<double>(larger.bytes - smaller.bytes);
-  const double part = std::clamp(slope * bytes / larger.seconds, least_part, 1 - least_part);
-  return {larger.seconds * (1 - part), larger.seconds * part / bytes};
+/// Least squares, with both unknowns above zero.
+std::pair<double, double> solve(const std::vector<Equation>& equations) {
+  const auto dot = [&](double Equation::*one, double Equation::*other) {
+    double sum = 0;
+    for (const Equation& equation : equations) sum += equation.*one * equation.*other;
+    return sum;
+  };
+  const double ll = dot(&Equation::latency, &Equation::latency);
+  const double lb = dot(&Equation::latency, &Equation::bytes);
+  const double bb = dot(&Equation::bytes, &Equation::bytes);
+  const double lw = dot(&Equation::latency, &Equation::wanted);
+  const double bw = dot(&Equation::bytes, &Equation::wanted);
+  if (const double determinant = ll * bb - lb * lb; determinant > 1e-9 * ll * bb) {
+    const std::pair both((lw * bb - bw * lb) / determinant, (bw * ll - lw * lb) / determinant);
+    if (both.first >= least_factor && both.second >= least_factor) return both;
+  }
+  if (lw * lw / ll > 1.000001 * bw * bw / bb) return {lw / ll, least_factor};
+  return {least_factor, bw / bb};
 }
 
-std::string as_name(std::string name) {
-  std::ranges::replace_if(
-      name,
-      [](unsigned char letter) {
-        return std::isalnum(letter) == 0 && letter != '-' && letter != '.';
-      },
-      '_');
-  return name.empty() ? "localhost" : name;
-}
+class Fitter {
+ public:
+  explicit Fitter(const Measurements& measurements) : cores_(measurements.cores) {
+    if (measurements.memory) links_.push_back({*measurements.memory, fit_.memory.emplace()});
+    if (measurements.network) links_.push_back({*measurements.network, fit_.network.emplace()});
+    // Those of the faster path, as the slower one's would be more than a whole message of the
+    // other.
+    const auto faster = std::ranges::min_element(
+        links_, {}, [](const Link& link) { return link.path.timings[0].one_way; });
+    fit_.overheads =
+        fit_overheads(measurements.favours_network ? links_.back().path : faster->path);
+    fitted_ = links_.size() - (measurements.favours_network ? 1 : links_.size());
+  }
+
+  Fit run() {
+    for (Link& link : links_) {
+      const Timing& largest = link.path.timings.back();
+      link.fitted.latency = on_link(link, 0);
+      link.fitted.bandwidth = static_cast<double>(largest.bytes) / largest.one_way;
+    }
+    if (links_.size() - fitted_ == 2) stretch_memory_link();
+    for (Count above = 0; const Timing& timing : links_.back().path.timings) {
+      // The size just past the eager limit starts a band, as one of its own would have no slope.
+      if (timing.bytes <= above + 1) continue;
+      add_bands(std::exchange(above, timing.bytes), timing.bytes, most_halvings);
+    }
+    for (Link& link : links_) {
+      // A cluster's loopback is a fat pipe.
+      const bool is_network = &link.fitted != (fit_.memory ? &*fit_.memory : nullptr);
+      if (is_network || links_.size() == 1) link.fitted.slowdown = fit_slowdown(link);
+      const double felt = link.fitted.slowdown * (is_network ? 1 : 2.0 / std::max(cores_, 2));
+      link.fitted.ping_pong = residual(link, &Timing::one_way, 1);
+      link.fitted.exchange = residual(link, &Timing::exchange, std::max(felt, 1.0));
+    }
+    return fit_;
+  }
+
+ private:
+  struct Link {
+    const Path& path;
+    FittedLink& fitted;
+  };
+
+  double in_overheads(Count bytes) const {
+    return fit_.overheads.send.at(bytes) + fit_.overheads.receive.at(bytes);
+  }
+
+  double on_link(const Link& link, Count bytes) const {
+    const double whole = one_way_at(link.path, bytes);
+    return std::max(whole - in_overheads(bytes), least_on_link * whole);
+  }
+
+  double bytes_time(const Link& link, Count bytes) const {
+    return static_cast<double>(bytes + envelope_) / link.fitted.bandwidth;
+  }
+
+  /// A band's two factors can give both links their times only if the ratio of those lies between
+  /// the ratio of the links' latencies and that of their bandwidths. So these become the extremes.
+  void stretch_memory_link() {
+    const Link& memory = links_[0];
+    const Link& network = links_[1];
+    std::vector<double> ratios;
+    for (const Timing& timing : network.path.timings) {
+      ratios.push_back(on_link(network, timing.bytes) / on_link(memory, timing.bytes));
+    }
+    auto [for_bandwidth, for_latency] = std::ranges::minmax(ratios);
+    if (ratios.front() < ratios.back()) std::swap(for_bandwidth, for_latency);
+    memory.fitted.latency = network.fitted.latency / for_latency;
+    memory.fitted.bandwidth = network.fitted.bandwidth * for_bandwidth;
+  }
+
+  void add_bands(Count above, Count last, int halvings) {
+    std::vector<Equation> equations;
+    for (const Link& link : std::span(links_).subspan(fitted_)) {
+      for (const Count bytes : {above == 0 ? 0 : above + 1, last}) {
+        const double whole = one_way_at(link.path, bytes);
+        equations.push_back({link.fitted.latency / whole, bytes_time(link, bytes) / whole,
+                             on_link(link, bytes) / whole});
+      }
+    }
+    const auto [latency_factor, slowness] = solve(equations);
+    bool fits = true;
+    for (const Equation& equation : equations) {
+      fits &= std::abs(equation.error(latency_factor, slowness)) <= tolerance;
+    }
+    if (fits || halvings == 0 || last - above < 2) {
+      fit_.bands.push_back({above, latency_factor, 1 / slowness});
+      return;
+    }
+    add_bands(above, (above + last) / 2, halvings - 1);
+    add_bands((above + last) / 2, last, halvings - 1);
+  }
+
+  double predict(const Link& link, Count bytes, double slowdown) const {
+    const auto next = std::ranges::lower_bound(fit_.bands, bytes, {}, &Band::above);
+    const Band& band = next == fit_.bands.begin() ? *next : *(next - 1);
+    return in_overheads(bytes) + link.fitted.latency * band.latency_factor +
+           slowdown * bytes_time(link, bytes) / band.bandwidth_factor;
+  }
+
+  /// The one that fits the exchanges of the larger half of the sizes best.
+  double fit_slowdown(const Link& link) const {
+    const auto larger = std::span(link.path.timings).subspan(link.path.timings.size() / 2);
+    std::pair best(HUGE_VAL, 1.0);
+    for (int percent = 100; percent <= 200; ++percent) {
+      double errors = 0;
+      for (const Timing& timing : larger) {
+        errors += std::abs(predict(link, timing.bytes, percent / 100.0) / timing.exchange - 1);
+      }
+      best = std::min(best, {errors, percent / 100.0});
+    }
+    return best.second;
+  }
+
+  Residual residual(const Link& link, double Timing::*measured, double slowdown) const {
+    Residual result;
+    std::vector<double> errors;
+    for (const Timing& timing : link.path.timings) {
+      const double error = predict(link, timing.bytes, slowdown) / timing.*measured - 1;
+      errors.push_back(std::abs(error));
+      if (std::abs(error) > std::abs(result.worst)) result = {0, error, timing.bytes};
+    }
+    result.median = median(errors);
+    return result;
+  }
+
+  Fit fit_;
+  std::vector<Link> links_;
+  std::size_t fitted_ = 0;  ///< The first link that has a say in the bands.
+  int cores_;
+  Count envelope_ = sim::Model().envelope_bytes;
+};
 
 }  // namespace
 
-std::string platform_for(const Measurements& measurements) {
-  const std::vector<Measurements::Message>& messages = measurements.messages;
-  const Count envelope = sim::Model().envelope_bytes;
-  const double latency = messages.front().seconds;
-  const double bandwidth = static_cast<double>(messages.back().bytes) / messages.back().seconds;
-  std::string latency_factors;
-  std::string bandwidth_factors;
-  for (std::size_t index = 0; index + 1 < messages.size(); ++index) {
-    const Line line = line_through(messages[index], messages[index + 1], envelope);
-    const std::string step =
-        index == 0 ? "0" : fmt::format(";{}", messages[index].bytes + envelope);
-    latency_factors += fmt::format("{}:{:.5g}", step, line.latency / latency);
-    bandwidth_factors += fmt::format("{}:{:.5g}", step, 1 / line.seconds_per_byte / bandwidth);
-  }
-  return fmt::format(R"(<?xml version="1.0"?>
-<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
-<!-- Measured by `tutti calibrate`. The factors scale the link's figures by message size. -->
-<platform version="4.1">
-  <config>
-    <prop id="network/model" value="SMPI"/>
-    <prop id="network/crosstraffic" value="0"/>
-    <prop id="network/TCP-gamma" value="0"/>
-    <prop id="smpi/host-speed" value="{speed:.3f}Gf"/>
-    <prop id="smpi/lat-factor" value="{latency_factors}"/>
-    <prop id="smpi/bw-factor" value="{bandwidth_factors}"/>
-  </config>
-  <zone id="calibrated machine" routing="Full">
-    <host id="{host}" speed="{speed:.3f}Gf" core="{cores}"/>
-    <link id="shared memory" bandwidth="{bandwidth:.5g}GBps" latency="{latency:.5g}us" sharing_policy="FATPIPE"/>
-    <route src="{host}" dst="{host}" symmetrical="NO"><link_ctn id="shared memory"/></route>
-  </zone>
-</platform>
-)",
-                     fmt::arg("host", as_name(measurements.host_name)),
-                     fmt::arg("cores", measurements.cores),
-                     fmt::arg("speed", std::max(measurements.flops_per_second / 1e9, 1e-3)),
-                     fmt::arg("bandwidth", bandwidth / 1e9), fmt::arg("latency", latency * 1e6),
-                     fmt::arg("latency_factors", latency_factors),
-                     fmt::arg("bandwidth_factors", bandwidth_factors));
-}
+Fit fit(const Measurements& measurements) { return Fitter(measurements).run(); }
 
-}  // namespace tutti::cli
+}  // namespace tutti::calibration

@@ -1,27 +1,49 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "cli/calibrate/screening.hpp"
+#include "sim/overheads.hpp"
 
-#include "base/types.hpp"
+namespace tutti::calibration {
 
-namespace tutti::cli {
-
-/// What was measured on this machine.
+/// What was measured. At least one path is there.
 struct Measurements {
-  struct Message {
-    Count bytes = 0;
-    double seconds = 0;  ///< One way.
-  };
-
   std::string host_name;
   int cores = 1;
-  double flops_per_second = 0;
-  std::vector<Message> messages;  ///< At least two, by size.
+  std::optional<Path> memory, network;
+  /// The processor's costs are the network's, whatever that does to the times inside a host.
+  bool favours_network = false;
 };
 
-/// A platform file in which a message takes the time that lies on the line between its two
-/// neighbours among the measured ones, and computing takes as long as it does here.
-std::string platform_for(const Measurements& measurements);
+/// How far the model's times are from the measured ones, as shares of those.
+struct Residual {
+  double median = 0;
+  double worst = 0;  ///< Below zero if the model is too fast.
+  Count worst_bytes = 0;
+};
 
-}  // namespace tutti::cli
+struct FittedLink {
+  double latency = 0;
+  double bandwidth = 0;
+  /// From 1 to 2: how much longer the bytes of a message take while another goes the other way.
+  double slowdown = 1;
+  Residual ping_pong, exchange;
+};
+
+/// The factors for messages longer than `above`, up to the next band's.
+struct Band {
+  Count above = 0;
+  double latency_factor = 1;
+  double bandwidth_factor = 1;
+};
+
+/// A message takes its overheads, and the latency and the bytes of its link, each scaled by its
+/// band's factor. The overheads and the bands are common to all links.
+struct Fit {
+  sim::Overheads overheads{};
+  std::vector<Band> bands;
+  std::optional<FittedLink> memory, network;
+};
+
+Fit fit(const Measurements& measurements);
+
+}  // namespace tutti::calibration
