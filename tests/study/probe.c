@@ -24,8 +24,10 @@ static void time_messages(int bytes) {
   const double one_way = (MPI_Wtime() - start) / (2 * rounds);
   for (int round = -1; round < rounds; round++) {
     if (round == 0) start = MPI_Wtime();
-    MPI_Sendrecv(out, bytes, MPI_BYTE, 1 - rank, 0, in, bytes, MPI_BYTE, 1 - rank, 0,
-                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Request requests[2];
+    MPI_Irecv(in, bytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Isend(out, bytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   }
   if (rank == 0) printf("%d %.9e %.9e\n", bytes, one_way, (MPI_Wtime() - start) / rounds);
 }

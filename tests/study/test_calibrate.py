@@ -98,6 +98,16 @@ class CalibrateTest(LauncherTest):
         )
         self.assert_gives_back(network, 1, 0.03, exchanges=True)
 
+    def test_a_send_that_outlasts_its_message_is_fitted_to_both_patterns(self):
+        def overlapping(size):
+            return tuple(time + size / 8e9 for time in (4.6e-6, 7e-6, 4.4e-6, 1e-6))
+
+        done = self.calibrate([readings(overlapping)] * 2)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        for size, one_way, exchange in self.simulated(2):
+            self.assertAlmostEqual(one_way / overlapping(size)[0], 1, delta=0.03, msg=size)
+            self.assertAlmostEqual(exchange / overlapping(size)[1], 1, delta=0.1, msg=size)
+
     def test_a_disturbed_run_is_done_again(self):
         done = self.calibrate([readings(memory, 0.5, 900), *[readings(memory)] * 2])
         self.assertEqual(done.returncode, 0, done.stderr)

@@ -10,7 +10,7 @@
 namespace tutti::calibration {
 namespace {
 
-/// Of a message's time. Sending and receiving overlap, so their sum may be more than the whole.
+// Of a message's time.
 constexpr double most_in_overheads = 0.9;
 constexpr double least_on_link = 0.02;
 constexpr double least_factor = 1e-4;
@@ -39,20 +39,31 @@ sim::Overhead::Step step_between(const Timing& smaller, const Timing& larger,
   return {smaller.bytes, std::max(larger.*cost - slope * bytes, 0.0), slope};
 }
 
+/// In a ping-pong, a rank may have its message while the other is still inside the send, and the
+/// model cannot have that. In an exchange both pay in full, which the nonblocking send makes up
+/// for.
+Timing without_overlap(Timing timing) {
+  const double scale = most_in_overheads * timing.one_way / (timing.send + timing.receive);
+  double& isend = timing.nonblocking_send;
+  if (scale < 1) {
+    const double hidden = std::clamp(timing.exchange - timing.one_way, 0.0, timing.send);
+    timing.send *= scale;
+    timing.receive *= scale;
+    isend = timing.send + hidden;
+  }
+  isend = std::min(isend, std::max(timing.exchange - timing.receive, 0.0));
+  return timing;
+}
+
 /// A rendezvous copies its data inside later calls, which the link stands for. So its overheads
 /// are those of its first packet, which is empty.
 sim::Overheads fit_overheads(const Path& path) {
   std::vector<Timing> knots;
-  for (Timing timing : path.timings) {
+  for (const Timing& timing : path.timings) {
     if (!timing.is_eager || knots.size() == std::size(sim::Overhead().steps)) break;
     if (timing.bytes > 0 && !std::has_single_bit(static_cast<std::uint64_t>(timing.bytes)))
       continue;
-    const double scale =
-        std::min(most_in_overheads * timing.one_way / (timing.send + timing.receive), 1.0);
-    timing.nonblocking_send = std::min(timing.nonblocking_send * scale, timing.one_way);
-    timing.send *= scale;
-    timing.receive *= scale;
-    knots.push_back(timing);
+    knots.push_back(without_overlap(timing));
   }
   const auto fit_one = [&](double Timing::*cost) {
     sim::Overhead overhead{};
@@ -137,13 +148,10 @@ class Fitter {
     FittedLink& fitted;
   };
 
-  double in_overheads(Count bytes) const {
-    return fit_.overheads.send.at(bytes) + fit_.overheads.receive.at(bytes);
-  }
-
   double on_link(const Link& link, Count bytes) const {
     const double whole = one_way_at(link.path, bytes);
-    return std::max(whole - in_overheads(bytes), least_on_link * whole);
+    const double overheads = fit_.overheads.send.at(bytes) + fit_.overheads.receive.at(bytes);
+    return std::max(whole - overheads, least_on_link * whole);
   }
 
   double bytes_time(const Link& link, Count bytes) const {
@@ -187,11 +195,19 @@ class Fitter {
     add_bands((above + last) / 2, last, halvings - 1);
   }
 
-  double predict(const Link& link, Count bytes, double slowdown) const {
+  /// The model's, for the figure `measured`.
+  double error_of(const Link& link, const Timing& timing, double Timing::*measured,
+                  double slowdown) const {
+    const Count bytes = timing.bytes;
+    const sim::Overheads& overheads = fit_.overheads;
+    const sim::Overhead& send =
+        measured == &Timing::exchange ? overheads.nonblocking_send : overheads.send;
     const auto next = std::ranges::lower_bound(fit_.bands, bytes, {}, &Band::above);
     const Band& band = next == fit_.bands.begin() ? *next : *(next - 1);
-    return in_overheads(bytes) + link.fitted.latency * band.latency_factor +
-           slowdown * bytes_time(link, bytes) / band.bandwidth_factor;
+    const double seconds = send.at(bytes) + overheads.receive.at(bytes) +
+                           link.fitted.latency * band.latency_factor +
+                           slowdown * bytes_time(link, bytes) / band.bandwidth_factor;
+    return seconds / timing.*measured - 1;
   }
 
   /// The one that fits the exchanges of the larger half of the sizes best.
@@ -201,7 +217,7 @@ class Fitter {
     for (int percent = 100; percent <= 200; ++percent) {
       double errors = 0;
       for (const Timing& timing : larger) {
-        errors += std::abs(predict(link, timing.bytes, percent / 100.0) / timing.exchange - 1);
+        errors += std::abs(error_of(link, timing, &Timing::exchange, percent / 100.0));
       }
       best = std::min(best, {errors, percent / 100.0});
     }
@@ -212,7 +228,7 @@ class Fitter {
     Residual result;
     std::vector<double> errors;
     for (const Timing& timing : link.path.timings) {
-      const double error = predict(link, timing.bytes, slowdown) / timing.*measured - 1;
+      const double error = error_of(link, timing, measured, slowdown);
       errors.push_back(std::abs(error));
       if (std::abs(error) > std::abs(result.worst)) result = {0, error, timing.bytes};
     }

@@ -32,13 +32,13 @@ std::string describe_path(std::string_view title, const Path& path, const Fitted
   const Timing& largest = path.timings.back();
   std::string text = fmt::format(
       "  {}: {} and {:.3g} GB/s, from {} passes that agree within {:.1f}%\n"
-      "    an empty message takes {} to send and {} to receive\n"
+      "    an empty message takes {:.0f} ns to send and {:.0f} ns to receive\n"
       "    error of the fit for a ping-pong: {}\n"
       "    error of the fit for an exchange: {}\n",
       title, sim::format_seconds(empty.one_way),
       static_cast<double>(largest.bytes) / largest.one_way / 1e9, path.passes, 100 * path.spread,
-      sim::format_seconds(empty.send), sim::format_seconds(empty.receive),
-      spell_residual(link.ping_pong), spell_residual(link.exchange));
+      empty.send * 1e9, empty.receive * 1e9, spell_residual(link.ping_pong),
+      spell_residual(link.exchange));
   if (path.other_passes == 0) return text;
   return text +
          fmt::format("    the speed changes: {} more of the passes took {:.2f} times as long\n",

@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum { largest = 16 << 20, usual_eager_limit = 64 << 10, most_sizes = 64, passes = 5 };
-enum { overhead_samples = 9, data_tag = 0, signal_tag = 1 };
+enum { overhead_samples = 15, data_tag = 0, signal_tag = 1 };
 static const double seconds_per_loop = 1e-3;
 /// Stands for each preemption, where the kernel does not say how long they took.
 static const double time_slice = 1e-3;
@@ -32,9 +32,13 @@ static int compare(const void* first, const void* second) {
   return (difference > 0) - (difference < 0);
 }
 
-static double median(double* values) {
+/// The mean of the middle half, which is finer than the clock's ticks.
+static double typical(double* values) {
   qsort(values, overhead_samples, sizeof *values, compare);
-  return values[overhead_samples / 2];
+  const int outer = overhead_samples / 4;
+  double sum = 0;
+  for (int index = outer; index < overhead_samples - outer; index++) sum += values[index];
+  return sum / (overhead_samples - 2 * outer);
 }
 
 /// The first line of a file, or nothing. It lasts until the next call.
@@ -144,8 +148,12 @@ static double time_exchange(int bytes, int rounds) {
   for (int round = -1; round < rounds; round++) {
     if (round == 0) start = MPI_Wtime();
     const bool is_even = round % 2 == 0;
-    MPI_Sendrecv(is_even ? out : in, bytes, MPI_BYTE, 1 - rank, data_tag, is_even ? in : out, bytes,
-                 MPI_BYTE, 1 - rank, data_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Request requests[2];
+    MPI_Irecv(is_even ? in : out, bytes, MPI_BYTE, 1 - rank, data_tag, MPI_COMM_WORLD,
+              &requests[0]);
+    MPI_Isend(is_even ? out : in, bytes, MPI_BYTE, 1 - rank, data_tag, MPI_COMM_WORLD,
+              &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   }
   return (MPI_Wtime() - start) / rounds;
 }
@@ -195,7 +203,7 @@ static double time_overhead(int bytes, bool blocks, double one_way) {
     }
     times[sample] = MPI_Wtime() - start - (start - before);
   }
-  return fmax(median(times), 0);
+  return fmax(typical(times), 0);
 }
 
 /// Of an axpy in the cache, as plain code reaches it.
