@@ -24,6 +24,16 @@ SCENE(dynamic_loop) {
   report("wtime", MPI_Wtime());
 }
 
+SCENE(sampled_loop) {
+  for (int step = 0; step < 10; step++) {
+    TUTTI_SAMPLE(2) {
+#pragma omp parallel for num_threads(4) schedule(static)
+      for (int index = 0; index < 4; index++) charge_seconds(index + 1);
+    }
+  }
+  report("wtime", MPI_Wtime());
+}
+
 SCENE(tasks) {
 #pragma omp parallel num_threads(4)
 #pragma omp single nowait

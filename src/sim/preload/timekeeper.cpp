@@ -44,8 +44,8 @@ struct ClockLoop {
 };
 
 struct OwnTime : ThreadTime {
-  Nanoseconds floor = 0;  ///< What a thread that does not lead has seen or slept until.
-  Nanoseconds charged = 0;
+  Nanoseconds floor = 0;       ///< What a thread that does not lead has seen or slept until.
+  Nanoseconds charged = 0;     ///< For the leader, since its last settlement.
   Nanoseconds stopped_at = 0;  ///< The rank's clock, when measuring stopped.
   Nanoseconds burst_began_real = 0;
   Nanoseconds cpu_counted_at = 0;  ///< In real time.
@@ -100,7 +100,7 @@ long count_sleeps() {
 Polling& Timekeeper::polling() { return own.polling; }
 ThreadTimes& Timekeeper::threads() { return thread_times; }
 ThreadTime& Timekeeper::own_time() { return own; }
-Nanoseconds Timekeeper::charged() { return own.charged; }
+Nanoseconds Timekeeper::charged() const { return own.charged + (caller_leads() ? charged_ : 0); }
 
 void Timekeeper::open(SharedSegment segment) {
   measures_ = segment.header().measures_computation;
@@ -229,6 +229,8 @@ void Timekeeper::add_computation(Nanoseconds work) {
     work = settlement.work;
   }
   const Nanoseconds span = end - burst_began_;
+  charged_ = later(charged_, span);
+  own.charged = 0;
   if (slot_->shares_cores) {
     compete_for_cores(span, work);
     end = slot_->clock;

@@ -40,8 +40,9 @@ class Timekeeper {
   static void note_wait();
   /// Computation of the calling thread, in the host's own time.
   void charge(Nanoseconds work);
-  /// All that the calling thread was charged, measured or not.
-  static Nanoseconds charged();
+  /// All that the calling thread was charged, measured or not. For the leader, with the time that
+  /// the other threads' work has added.
+  Nanoseconds charged() const;
 
   /// For a thread that enters MPI: what it does there must not happen before a time that it has
   /// seen.
@@ -78,6 +79,7 @@ class Timekeeper {
 
   // The leader's.
   Nanoseconds burst_began_ = 0;  ///< Simulated.
+  Nanoseconds charged_ = 0;
   /// Has yet to compete for the host's cores: how long it takes alone, and its amount.
   Nanoseconds unshared_span_ = 0;
   Nanoseconds unshared_work_ = 0;
