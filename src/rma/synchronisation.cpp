@@ -64,7 +64,10 @@ void Window::admit_operation(Target& target) {
 }
 
 void Window::sync() {
-  keep_pace(2 * cost_of_look);
+  // A rank that never spins, such as a simulated one, sees nothing new until it gives way.
+  const platform::Waiting& waiting = endpoint_.platform().waiting;
+  const bool never_spins = waiting.first_polls() == 0 && !waiting.crowded();
+  keep_pace(2 * (never_spins ? full_patience : cost_of_look));
   memory_->admit_stores_of_others();
   order_memory();
 }

@@ -186,6 +186,18 @@ SCENE(shared_turns) {
   MPI_Win_free(&window);
 }
 
+/// Rank 1 computes `number` flops between its looks at a flag, which is set after 10 ms.
+SCENE(shared_work_and_look) {
+  MPI_Win window;
+  volatile long* flag = share_counter(&window);
+  if (rank == 0) usleep(10000);
+  if (rank == 0) *flag = 1;
+  for (; *flag == 0; MPI_Win_sync(window)) tutti_charge_flops((double)number);
+  if (rank == 1) report("seen", MPI_Wtime());
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+}
+
 /// Rank 0 sets the flag, if it gets the turn. Rank 1 spins, counts or reads the clock meanwhile.
 SCENE(shared_spin) {
   MPI_Win window;

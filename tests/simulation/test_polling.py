@@ -63,6 +63,11 @@ class SharedMemoryTest(SimulationTest):
             seconds = self.figures(ranks, "shared_turns", flops, flags=ONE_HOST)["seconds"]
             self.assertAlmostEqual(seconds / (200 * ranks * flops * 1e-9), 1, delta=0.05)
 
+    def test_a_rank_that_works_between_its_looks_lets_others_run(self):
+        for flops in (100, 10**4, 10**6):
+            figures = self.figures(2, "shared_work_and_look", flops, flags=ONE_HOST)
+            self.assertAlmostEqual(figures["seen"], 0.01, delta=4e-4 + flops * 1e-9)
+
     def test_a_spin_outside_mpi_is_named(self):
         done = self.scene(2, "shared_spin", flags=ONE_HOST)
         self.assert_fails(done, 1, "rank 1 spins on shared memory outside MPI")

@@ -173,9 +173,9 @@ class RefusalTest(SimulationTest):
         self.script("hosts", "node-0\nnode-8\n")
         self.refuses('hosts:2: there is no host "node-8"', *PLAIN, "--hostfile", "hosts")
         self.script(
-            "p.xml", host_platform(config='<config><prop id="smpi/os" value="1"/></config>')
+            "p.xml", host_platform(config='<config><prop id="smpi/oss" value="1"/></config>')
         )
-        self.refuses("p.xml:2: smpi/os: .*no such setting", "--platform", "p.xml")
+        self.refuses("p.xml:2: smpi/oss: .*no such setting", "--platform", "p.xml")
 
     def test_a_missing_route(self):
         self.script("p.xml", host_platform())

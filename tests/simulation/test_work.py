@@ -68,6 +68,12 @@ class ResultTest(SimulationTest):
         summary = self.summary(2, "flops")
         self.assertEqual((summary["region"], summary["left_out"]), (None, []))
 
+    def test_what_a_platform_asks_in_vain_is_stated(self):
+        config = '<config><prop id="network/model" value="IB"/></config>'
+        self.script("p.xml", host_platform(config=config))
+        done = self.scene(1, "flops", flags=("--platform", "p.xml"))
+        self.assertRegex(done.stderr, r"\Atutti: left out: .*IB runs as smpi.*\n\Z")
+
     def test_files_without_time_are_stated_where_they_matter(self):
         (sentence,) = self.summary(1, "files", 0)["left_out"]
         self.assertRegex(sentence, "MPI-IO took no time.* 4.19 MB")

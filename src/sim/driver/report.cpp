@@ -57,7 +57,7 @@ std::string format_seconds(double seconds) {
 
 std::vector<std::string> list_left_out(const Omissions& omissions, Nanoseconds time,
                                        const SimPlan& plan) {
-  std::vector<std::string> sentences;
+  std::vector<std::string> sentences = plan.model.left_out;
   const double least_seconds = least_share * to_seconds(time);
   const auto add = [&](Count bytes, Count least, double rate,
                        fmt::format_string<std::string> sentence) {
@@ -81,7 +81,6 @@ std::vector<std::string> list_left_out(const Omissions& omissions, Nanoseconds t
       "Predefined operations took no time in reductions, in which a rank received up to {}.");
   add(omissions.packed_bytes, least_memory_bytes, memory_bytes_per_second,
       "Packing derived datatypes for messages took no time. A rank that has some moved up to {}.");
-  (void)plan;
   return sentences;
 }
 

@@ -55,8 +55,10 @@ bool Polling::poll(Turns& turns, std::uint32_t armed_value, bool is_of_window) {
   turns.count_polls(calls);
 
   if (!is_round_over(turns, cost)) {
-    // What is to be seen in a shared window does not depend on mail.
-    return round_.horizon == 0 && !(is_of_window && turns.slot().shares_memory) &&
+    // A rank that has stored to a shared window and now waits on it must be parked before the
+    // others run, or it would see what they store in their future.
+    round_.looks_at_window |= is_of_window && loop_.is_in_shared_memory;
+    return round_.horizon == 0 && !(round_.looks_at_window && loop_.balance <= 0) &&
            keep_up(turns, armed_value);
   }
   if (loop_.balance <= 0 && loop_.polls >= loop_.patience) return park(turns, armed_value);
@@ -133,6 +135,7 @@ bool Polling::park(Turns& turns, std::uint32_t armed_value) {
   round_.horizon = turns.horizon();
   round_.follows_mail = loop_.woke_for_mail = turns.began_with_mail();
   loop_.was_parked = true;
+  loop_.has_worked_unparked = false;
   loop_.polls_in_turn = 0;
   const Nanoseconds now = turns.began();
   if (now >= until && !watches_more && loop_.skips < most_skips) ++loop_.skips;
@@ -173,10 +176,11 @@ void Polling::note_mail(Turns& turns, bool changes_memory) {
 bool Polling::absorb(Nanoseconds work, bool is_cold) {
   if (loop_.polls == 0) return false;
   if (work >= (is_cold ? cold_work : warm_work)) {
-    // What follows is another wait, as far as shared memory goes.
-    loop_.has_worked = true;
+    const bool alternates = loop_.has_worked_unparked && (!loop_.has_worked || loop_.balance > 0);
+    loop_.has_worked = loop_.has_worked_unparked = true;
     loop_.idle_for /= 2;
-    if (loop_.is_in_shared_memory) {
+    // Unless it works and polls by turns, what follows is another wait.
+    if (loop_.is_in_shared_memory && !alternates) {
       loop_.defers = true;
       loop_.balance = 0;
       round_ = {};

@@ -68,6 +68,7 @@ class Polling {
     int calls = 0;
     bool reads_clock = false;
     bool follows_mail = false;
+    bool looks_at_window = false;
     Nanoseconds horizon = 0;  ///< If not zero, the round lasts until then.
   };
   struct Loop {
@@ -84,7 +85,8 @@ class Polling {
     std::uint8_t skips = 0;
     bool defers = true;
     bool is_in_shared_memory = false;
-    bool has_worked = false;  ///< Since the last poll.
+    bool has_worked = false;           ///< Since the last poll.
+    bool has_worked_unparked = false;  ///< Since it was last parked.
     bool was_parked = false;
     bool woke_for_mail = false;
   };
