@@ -154,7 +154,10 @@ class SummaryTest(SimulationTest):
 
 class CalibrationTest(SimulationTest):
     def test_the_platform_gives_its_own_figures_back(self):
-        self.assertEqual(self.call(TUTTI, "calibrate", "-o", "here.xml").returncode, 0)
+        done = self.call(TUTTI, "calibrate", "-o", "here.xml", hung=120)
+        if "try again when nothing else runs" in done.stderr:
+            self.skipTest("the machine is too busy to be calibrated")
+        self.assertEqual(done.returncode, 0, done.stderr)
         text = (self.folder / "here.xml").read_text()
         bandwidth = float(text.split('bandwidth="')[1].split("GBps")[0]) * 1e9
         figures = self.figures(

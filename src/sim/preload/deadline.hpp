@@ -64,13 +64,10 @@ class Deadline {
   /// Passes on the result of the wait.
   template <class Result>
   Result ended(Result result, bool timed_out) const {
-    if (timed_out && span_ > 0) {
-      const int error = errno;
-      this_rank.timekeeper().reach(simulated_);
-      errno = error;
-    } else if (began_ && !timed_out) {
-      Timekeeper::note_wait();
-    }
+    const int error = errno;
+    if (began_) this_rank.timekeeper().note_wait();
+    if (timed_out && span_ > 0) this_rank.timekeeper().reach(simulated_);
+    errno = error;
     return result;
   }
   /// For a function that returns an error number.

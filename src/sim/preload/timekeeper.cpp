@@ -199,7 +199,11 @@ Nanoseconds Timekeeper::pause_after_wait() {
   return own.path;
 }
 
-void Timekeeper::note_wait() { own.has_waited = own.was_long = true; }
+void Timekeeper::note_wait() {
+  if (own.depth != 1 || !thread_times.is_used()) return;
+  own.has_waited = own.was_long = true;
+  add_computation(0);
+}
 
 void Timekeeper::resume_thread(Nanoseconds time) {
   own.path = time;

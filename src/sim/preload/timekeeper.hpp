@@ -36,8 +36,8 @@ class Timekeeper {
   /// For the leader, lets the other ranks run until then. For another thread, follows a real wait
   /// that timed out: it will not read an earlier time again.
   void reach(Nanoseconds time);
-  /// Follows a real wait that did not time out, while measuring is stopped.
-  static void note_wait();
+  /// Follows a real wait, while measuring is stopped. The other threads have worked meanwhile.
+  void note_wait();
   /// Computation of the calling thread, in the host's own time.
   void charge(Nanoseconds work);
   /// All that the calling thread was charged, measured or not. For the leader, with the time that
