@@ -58,7 +58,7 @@ bool Polling::poll(Turns& turns, std::uint32_t armed_value, bool is_of_window) {
     // A rank that has stored to a shared window and now waits on it must be parked before the
     // others run, or it would see what they store in their future.
     round_.looks_at_window |= is_of_window && loop_.is_in_shared_memory;
-    return round_.horizon == 0 && !(round_.looks_at_window && loop_.balance <= 0) &&
+    return round_.horizon == 0 && (!round_.looks_at_window || loop_.balance > 0) &&
            keep_up(turns, armed_value);
   }
   if (loop_.balance <= 0 && loop_.polls >= loop_.patience) return park(turns, armed_value);
