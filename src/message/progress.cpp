@@ -251,6 +251,9 @@ const platform::Packet* Progress::watch(Peer& peer, const Envelope& wanted) {
 void Progress::sleep(platform::Patience& patience) {
   platform::Transport* network = network_of_rank();
   if (network == nullptr || network->may_sleep()) {
+    if (peers_.retires_peers() && !threaded_ && sender_.idle() && !receiver_.refers_to_peers()) {
+      peers_.retire_idle_peers();
+    }
     const Count missing = threaded_ || reactive_ > 0 ? 0 : receives_wanted_ - receiver_.completed();
     patience.missing_messages = static_cast<std::uint32_t>(std::max<Count>(missing, 0));
     without_lock([&] { platform_.waiting.sleep(presence_, patience); });

@@ -124,11 +124,10 @@ diagnosis::Testimony Witness::outline(State state) const {
 }
 
 bool Witness::tell(diagnosis::Testimony testimony, const std::list<Thread>& threads) {
-  for (const auto& peer : rank_.endpoint().peers().all()) {
-    if (peer->id().job == testimony.job && question_.suspects.contains(peer->id().rank)) {
-      testimony.balance += peer->connection.balance();
-    }
-  }
+  rank_.endpoint().peers().for_each_balance([&](ProcessId peer, Count balance) {
+    if (peer.job == testimony.job && question_.suspects.contains(peer.rank))
+      testimony.balance += balance;
+  });
   Needs needs(rank_, finalizing_);
   for (const Thread& thread : threads) {
     message::Standstill standstill;

@@ -47,6 +47,7 @@ void read_time_flags(const FlagParser& parser, SimOptions& options) {
     refuse("--compute is \"{}\", but must be measured or off", compute);
   }
   options.measures_computation = compute == "measured";
+  options.has_compute_flag = parser.given("--compute");
   if (options.explore && options.measures_computation) {
     refuse("--explore needs --compute off, as a run with measured times cannot be replayed");
   }

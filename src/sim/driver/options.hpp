@@ -23,6 +23,7 @@ struct SimOptions {
   std::optional<std::string> model;
   std::optional<std::string> host_speed;
   bool measures_computation = true;
+  bool has_compute_flag = false;  ///< Otherwise the platform may turn the measuring off.
   bool has_proxies = true;
   bool is_light = false;  ///< The ranks are fibers of one process.
   std::optional<std::uint64_t> seed;

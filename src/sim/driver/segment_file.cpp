@@ -43,6 +43,7 @@ SegmentFile::SegmentFile(const SimPlan& plan, const SimOptions& options)
   header.identity = os::random_bits();
   header.slots = slots;
   header.measures_computation = options.measures_computation;
+  header.times_files = plan.times_files;
   header.is_light = options.is_light;
   header.overheads = plan.model.overheads;
   // A fiber is woken as cheaply as a proxy, and a proxy has no clock to charge.

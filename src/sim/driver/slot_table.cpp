@@ -84,7 +84,7 @@ void SlotTable::share_cores() {
     const int ranks = used_[id].ranks;
     const int cores = plan_.has_core_for_each_rank ? ranks : plan_.machine->host(id).cores;
     RankSlot& slot = segment_.slot(number);
-    slot.shares_cores = ranks > cores;
+    slot.shares_cores = ranks > cores || plan_.machine->has_varying_speed(id);
     slot.cores = std::max(static_cast<double>(cores) / ranks, 1.0);
   }
 }
