@@ -31,9 +31,9 @@ class Program(NamedTuple):
 PROGRAMS = (
     Program(("heat", "300", "12000"), "Halos"),
     Program(("poisson", "96", "100"), "Small allreduces"),
-    Program(("spectral", "256", "300"), "Large all-to-alls"),
+    Program(("spectral", "256", "400"), "Large all-to-alls"),
     Program(("queens", "15"), "Polls with `MPI_Iprobe`"),
-    Program(("nbody", "512", "500"), "Uneven OpenMP loops", threads=2),
+    Program(("nbody", "512", "1500"), "Uneven OpenMP loops", threads=2),
 )
 
 

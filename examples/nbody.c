@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { default_stars = 512, max_stars = 20000, default_steps = 500, max_steps = 1000000 };
+enum { default_stars = 512, max_stars = 20000, default_steps = 1500, max_steps = 1000000 };
 
 static const double time_step = 2e-3;
 static const double softening = 0.1;

@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { default_size = 256, max_size = 32768, default_steps = 300, max_steps = 1000000 };
+enum { default_size = 256, max_size = 32768, default_steps = 400, max_steps = 1000000 };
 
 static const double pi = 3.14159265358979323846;
 static const double tolerance = 1e-7;
