@@ -1,7 +1,6 @@
 #include "check/trace_writer.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "check/trace_events.hpp"
 
@@ -9,10 +8,6 @@ namespace tutti::check {
 namespace {
 
 using replay::Note;
-
-/// A replay polls so often at most between two other calls, and no faster than this.
-constexpr Count most_polls = 1024;
-constexpr Count shortest_poll_interval = 1'000;
 
 bool is_poll(std::string_view call) {
   constexpr std::array starts{
@@ -102,20 +97,16 @@ void TraceWriter::on_idle_call(std::string_view call) {
     return;
   }
   if (gap_.work < sink_.loop_overhead()) gap_.work = 0;
+  // A loop that does nothing but poll is a wait.
+  if (gap_ == replay::Gap()) return;
   add_to(between_polls_, std::exchange(gap_, {}));
   ++polls_;
 }
 
 void TraceWriter::write_polls() {
   const Count polls = std::exchange(polls_, -1);
-  const replay::Gap gap = std::exchange(between_polls_, {});
-  if (gap == replay::Gap()) return;
-  const Count count =
-      std::min({polls, most_polls, 1 + (gap.work + gap.sleep) / shortest_poll_interval});
-  // A power of two, so that a loop has few distinct events.
-  stream_.put(gap,
-              {.verb = replay::Verb::poll,
-               .count = static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(count)))});
+  if (polls <= 0) return;
+  stream_.put(std::exchange(between_polls_, {}), {.verb = replay::Verb::poll, .count = polls});
 }
 
 void TraceWriter::on_activity(bool is_active) {

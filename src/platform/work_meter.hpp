@@ -6,9 +6,11 @@ namespace tutti::platform {
 
 /// What a simulated rank has computed so far, and on what.
 struct WorkReading {
-  Nanoseconds charged = 0;     ///< In the time of one core of its host.
-  Nanoseconds computed = 0;    ///< What that took on its clock, with the cores that it got.
-  double speed = 0;            ///< Of such a core, in flop/s.
+  Nanoseconds computed = 0;  ///< On its clock.
+  /// Whether that includes waiting for a core of its host. Then `charged` is the time without.
+  bool waits_for_cores = false;
+  Nanoseconds charged = 0;
+  double speed = 0;            ///< Of a core of its host, in flop/s.
   double reference_speed = 0;  ///< What a real core counts as.
 };
 

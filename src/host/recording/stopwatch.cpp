@@ -79,7 +79,9 @@ class SimulatedStopwatch final : public Stopwatch {
 
   replay::Gap stop() override {
     const platform::WorkReading reading = read();
-    const Nanoseconds work = reading.charged - std::exchange(charged_, reading.charged);
+    const platform::WorkReading last = std::exchange(last_, reading);
+    const Nanoseconds work =
+        reading.waits_for_cores ? reading.charged - last.charged : reading.computed - last.computed;
     const Nanoseconds rest =
         std::max<Nanoseconds>(clock_.now() - reading.computed - not_computing_, 0);
     if (rest < shortest_sleep) return {work + rest, 0};
@@ -102,7 +104,7 @@ class SimulatedStopwatch final : public Stopwatch {
 
   platform::Clock& clock_;
   platform::ReadWork* read_work_;
-  Nanoseconds charged_ = 0;
+  platform::WorkReading last_;  ///< At the start of the last call.
   Nanoseconds not_computing_ = 0;
 };
 

@@ -2,6 +2,8 @@
 
 #include "platform/work_meter.hpp"
 
+#include <sys/single_threaded.h>
+
 #include "sim/preload/real.hpp"
 #include "sim/preload/this_rank.hpp"
 
@@ -10,8 +12,10 @@ namespace tutti::sim {
 TUTTI_EXPORT bool tutti_simulation_work_1(platform::WorkReading* reading) {
   if (!this_rank.is_attached()) return false;
   const RankSlot& slot = this_rank.segment().slot(this_rank.rank());
-  *reading = {.charged = this_rank.timekeeper().charged(),
-              .computed = slot.computed,
+  // Only the calling thread's charge is known.
+  *reading = {.computed = slot.computed,
+              .waits_for_cores = slot.shares_cores && __libc_single_threaded != 0,
+              .charged = Timekeeper::charged(),
               .speed = slot.speed,
               .reference_speed = slot.speed * slot.slowdown};
   return true;

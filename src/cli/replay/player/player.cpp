@@ -11,7 +11,6 @@ namespace tutti::player {
 namespace {
 
 constexpr Count nanoseconds_per_second = 1'000'000'000;
-constexpr Count most_polls = 1 << 20;
 /// Slots are given out from the lowest, though threads may first use them in another order.
 constexpr Count most_skipped_slots = 1 << 16;
 
@@ -116,7 +115,7 @@ void Player::spend(const replay::Gap& gap) const {
 // They find nothing, but move long messages and nonblocking collectives as the program's did.
 void Player::poll(const replay::Gap& gap, Count polls) const {
   replay::Gap rest = gap;
-  for (polls = std::clamp<Count>(polls, 1, most_polls); polls > 0; --polls) {
+  for (polls = std::max<Count>(polls, 1); polls > 0; --polls) {
     const replay::Gap share{rest.work / polls, rest.sleep / polls};
     spend(share);
     rest = {rest.work - share.work, rest.sleep - share.sleep};
