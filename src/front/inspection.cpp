@@ -122,8 +122,9 @@ void Inspection::on_partition(const Request& request, int partition) const {
   }
 }
 
-void Inspection::on_one_sided(replay::Verb verb, Form form, const rma::Window& window, int target,
-                              Count bytes, bool is_get) const {
+void Inspection::on_one_sided(Access access, const rma::Window& window, int target,
+                              Count bytes) const {
+  const auto [verb, form, is_get] = access;
   if (target != no_process) {
     inspector().tell(&Listener::on_one_sided, window.communicator(), target, bytes, is_get);
   }

@@ -49,6 +49,13 @@ class Inspection {
     std::span<const Count> counts{};
   };
 
+  /// What kind of one-sided call it is. It fits a register.
+  struct Access {
+    replay::Verb verb;
+    Form form;
+    bool is_get;
+  };
+
   Inspection(runtime::Rank& rank, const char* call, platform::Site site);
   Inspection(const Inspection&) = delete;
   Inspection& operator=(const Inspection&) = delete;
@@ -83,8 +90,7 @@ class Inspection {
   void on_exchange(const Call& call, Form form, collective::Kind kind, Side sent, Side received,
                    std::optional<int> root, Communicator& comm);
   void on_reduction(Form form, collective::Kind kind, Reduction reduction, Communicator& comm);
-  void on_one_sided(replay::Verb verb, Form form, const rma::Window& window, int target,
-                    Count bytes, bool is_get) const;
+  void on_one_sided(Access access, const rma::Window& window, int target, Count bytes) const;
   void on_start(const Request& request) const;
 
   /// Follows a blocking receive.

@@ -173,8 +173,8 @@ void probe(Entry<Abi>& call, int source, int tag, const Communicator& comm, Stat
 }
 
 template <class Abi>
-bool iprobe(Entry<Abi>& call, int source, int tag, const Communicator& comm,
-            StatusOut<Abi> status) {
+[[gnu::always_inline]] inline bool iprobe(Entry<Abi>& call, int source, int tag,
+                                          const Communicator& comm, StatusOut<Abi> status) {
   using enum message::Endpoint::Probe;
   const auto probed = call.endpoint().try_probe(comm.route_from(source, tag), look);
   if (probed) report_probe(call, *probed, comm, status);

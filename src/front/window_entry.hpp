@@ -16,7 +16,12 @@ struct Assertions {
 
   bool has(Flag flag) const { return (flags >> flag & 1U) != 0; }
   /// Fails with ErrorClass::assert if any other is set.
-  void allow_only(std::initializer_list<Flag> allowed) const;
+  [[gnu::always_inline]] void allow_only(std::initializer_list<Flag> allowed) const {
+    unsigned rest = flags;
+    for (const Flag flag : allowed) rest &= ~(1U << flag);
+    if (rest != 0) refuse(rest);
+  }
+  [[noreturn, gnu::cold]] static void refuse(unsigned forbidden);
 
   unsigned flags = 0;
 };

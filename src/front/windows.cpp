@@ -95,14 +95,11 @@ void refuse_freed(const char* name, const Window& window) {
   fail(ErrorClass::win, "{} is {:#x}, and that window is freed already", name, window.handle());
 }
 
-void Assertions::allow_only(std::initializer_list<Flag> allowed) const {
+void Assertions::refuse(unsigned forbidden) {
   constexpr std::array<const char*, 5> names{"NOCHECK", "NOSTORE", "NOPUT", "NOPRECEDE",
                                              "NOSUCCEED"};
-  unsigned rest = flags;
-  for (const Flag flag : allowed) rest &= ~(1U << flag);
-  if (rest == 0) return;
   fail(ErrorClass::assert, "assert has MPI_MODE_{}, which is not for this call",
-       names[static_cast<std::size_t>(std::countr_zero(rest))]);
+       names[static_cast<std::size_t>(std::countr_zero(forbidden))]);
 }
 
 Ref<Window> win_create(Call& call, void* base, Count size, Count unit, const comm::Info* info,
@@ -260,10 +257,9 @@ static_assert(1 << Assertions::no_check == replay::flag::no_check &&
               1 << Assertions::no_precede == replay::flag::no_precede &&
               1 << Assertions::no_succeed == replay::flag::no_succeed);
 
-void win_fence(Call& call, Assertions assertions, Window& win) {
+void fence_window(Assertions assertions, Window& win) {
   using enum Assertions::Flag;
   assertions.allow_only({no_store, no_put, no_precede, no_succeed});
-  inspect_action(call, Verb::win_fence, win, assertions.flags);
   win.fence(assertions.has(no_succeed), assertions.has(no_precede));
 }
 
@@ -282,20 +278,6 @@ void win_start(Call& call, const Group& targets, Assertions assertions, Window& 
   if (call.inspection() != nullptr) {
     inspect_epoch(*call.inspection(), Verb::win_start, win, targets, assertions.flags);
   }
-}
-
-void win_lock(Call& call, rma::LockType type, int rank, Assertions assertions, Window& win) {
-  assertions.allow_only({Assertions::no_check});
-  inspect_action(
-      call, Verb::win_lock, win,
-      assertions.flags | (type == rma::LockType::exclusive ? replay::flag::exclusive : 0), rank);
-  win.lock(type, rank, assertions.has(Assertions::no_check));
-}
-
-void win_lock_all(Call& call, Assertions assertions, Window& win) {
-  assertions.allow_only({Assertions::no_check});
-  inspect_action(call, Verb::win_lock, win, assertions.flags, any_source);
-  win.lock_all(assertions.has(Assertions::no_check));
 }
 
 }  // namespace tutti::front

@@ -94,7 +94,7 @@ Ref<Request> request_get(const datatype::ReceiveBuffer& origin, const rma::Place
                                                   const rma::Place& target, const Window& win,
                                                   bool is_get = false) {
   if (call.inspection() != nullptr) [[unlikely]] {
-    call.inspection()->on_one_sided(verb, form, win, target.rank, target.bytes(), is_get);
+    call.inspection()->on_one_sided({verb, form, is_get}, win, target.rank, target.bytes());
   }
 }
 
@@ -173,7 +173,15 @@ inline bool is_ordinary(const void* address) {
 
 // Synchronisation
 
-void win_fence(Call& call, Assertions assertions, Window& win);
+// Those that are inline tell an Inspection first, where the compiler still knows that the fast path
+// has none. In a trace, `any_source` stands for all targets.
+
+void fence_window(Assertions assertions, Window& win);
+[[gnu::always_inline]] inline void win_fence(Call& call, Assertions assertions, Window& win) {
+  inspect_action(call, Verb::win_fence, win, assertions.flags);
+  fence_window(assertions, win);
+}
+
 void win_post(Call& call, const Group& origins, Assertions assertions, Window& win);
 void win_start(Call& call, const Group& targets, Assertions assertions, Window& win);
 inline void win_complete(Call& call, Window& win) {
@@ -190,11 +198,18 @@ inline bool win_test(Call& call, Window& win) {
   return true;
 }
 
-void win_lock(Call& call, rma::LockType type, int rank, Assertions assertions, Window& win);
-void win_lock_all(Call& call, Assertions assertions, Window& win);
-
-// These tell first, where the compiler still knows that the fast path has no Inspection. In a
-// trace, `any_source` stands for all targets.
+[[gnu::always_inline]] inline void win_lock(Call& call, rma::LockType type, int rank,
+                                            Assertions assertions, Window& win) {
+  const Count exclusive = type == rma::LockType::exclusive ? replay::flag::exclusive : 0;
+  inspect_action(call, Verb::win_lock, win, assertions.flags | exclusive, rank);
+  assertions.allow_only({Assertions::no_check});
+  win.lock(type, rank, assertions.has(Assertions::no_check));
+}
+inline void win_lock_all(Call& call, Assertions assertions, Window& win) {
+  inspect_action(call, Verb::win_lock, win, assertions.flags, any_source);
+  assertions.allow_only({Assertions::no_check});
+  win.lock_all(assertions.has(Assertions::no_check));
+}
 
 inline void win_unlock(Call& call, int rank, Window& win) {
   inspect_action(call, Verb::win_unlock, win, 0, rank);
