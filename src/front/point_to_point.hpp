@@ -172,12 +172,28 @@ void probe(Entry<Abi>& call, int source, int tag, const Communicator& comm, Stat
   report_probe(call, call.endpoint().probe(comm.route_from(source, tag), look), comm, status);
 }
 
+/// Apart, so that a loop of probes keeps nothing in registers for an Inspection.
+template <class Abi>
+[[gnu::cold, gnu::noinline]] bool inspected_iprobe(Inspection& inspection, int source, int tag,
+                                                   const Communicator& comm,
+                                                   StatusOut<Abi> status) {
+  using enum message::Endpoint::Probe;
+  const auto probed = comm.endpoint().try_probe(comm.route_from(source, tag), look);
+  if (!probed) return false;
+  status.store(probed->status);
+  inspect_probe(inspection, comm, probed->status.source, probed->status.tag, nullptr);
+  return true;
+}
+
 template <class Abi>
 [[gnu::always_inline]] inline bool iprobe(Entry<Abi>& call, int source, int tag,
                                           const Communicator& comm, StatusOut<Abi> status) {
+  if (call.inspection() != nullptr) [[unlikely]] {
+    return inspected_iprobe(*call.inspection(), source, tag, comm, status);
+  }
   using enum message::Endpoint::Probe;
   const auto probed = call.endpoint().try_probe(comm.route_from(source, tag), look);
-  if (probed) report_probe(call, *probed, comm, status);
+  if (probed) status.store(probed->status);
   return probed.has_value();
 }
 

@@ -34,7 +34,9 @@ static void run_persistent(MPI_Request* request) {
 }
 
 static void shift(MPI_Comm comm, int bytes) {
-  int own, count, is_inter;
+  int own;
+  int count;
+  int is_inter;
   MPI_Comm_rank(comm, &own);
   MPI_Comm_size(comm, &count);
   MPI_Comm_test_inter(comm, &is_inter);
@@ -67,7 +69,8 @@ static void send_in_every_mode(int bytes) {
 static void messages(void) {
   void* buffer;
   int bytes;
-  MPI_Request request, other;
+  MPI_Request request;
+  MPI_Request other;
   MPI_Message message;
   MPI_Datatype strided;
   MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
@@ -236,8 +239,11 @@ static void use_and_free(MPI_Comm* comm) {
 
 /* For an even number of ranks. */
 static void communicators(void) {
-  MPI_Comm made, half, inter;
-  MPI_Group world, some;
+  MPI_Comm made;
+  MPI_Comm half;
+  MPI_Comm inter;
+  MPI_Group world;
+  MPI_Group some;
   MPI_Request request;
   const int chosen[] = {3, 0, 2};
   MPI_Comm_dup(MPI_COMM_WORLD, &made);
@@ -291,9 +297,11 @@ static void among_neighbours(MPI_Comm* comm) {
 }
 
 static void topologies(void) {
-  MPI_Comm made, row;
+  MPI_Comm made;
+  MPI_Comm row;
   int lengths[] = {0, 0};
-  int index[most_ranks], edges[2 * most_ranks];
+  int index[most_ranks];
+  int edges[2 * most_ranks];
   const int periods[] = {1, 0};
   const int weight = 5;
   MPI_Dims_create(size, 2, lengths);
@@ -321,7 +329,8 @@ static void grid(void) {
   MPI_Dims_create(size, 2, lengths);
   MPI_Cart_create(MPI_COMM_WORLD, 2, lengths, periods, 1, &made);
   for (int step = 0; step < 20; ++step) {
-    int source, destination;
+    int source;
+    int destination;
     MPI_Cart_shift(made, step % 2, 1, &source, &destination);
     MPI_Sendrecv(out, 1000000, MPI_CHAR, destination, 0, in, 1000000, MPI_CHAR, source, 0, made,
                  MPI_STATUS_IGNORE);
@@ -331,7 +340,9 @@ static void grid(void) {
 
 static void windows(void) {
   MPI_Win window;
-  MPI_Group world, origins, targets;
+  MPI_Group world;
+  MPI_Group origins;
+  MPI_Group targets;
   MPI_Request request;
   char* fetched = out + long_message;
   MPI_Win_create(in, long_message, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
@@ -425,6 +436,23 @@ static void loop(void) {
   }
 }
 
+/* The constructors that a replay has stand-ins for, and a call that fails. */
+static void stand_ins(void) {
+  MPI_Comm made;
+  const int degree = 1;
+  int is_found = 0;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, &made);
+  use_and_free(&made);
+  MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &rank, &degree, &next, MPI_UNWEIGHTED, MPI_INFO_NULL, 0,
+                        &made);
+  among_neighbours(&made);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Send(out, 1, MPI_CHAR, size, 0, MPI_COMM_WORLD);
+  MPI_Send(out, 100, MPI_CHAR, next, 0, MPI_COMM_WORLD);
+  while (!is_found) MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &is_found, MPI_STATUS_IGNORE);
+  MPI_Recv(in, 10, MPI_CHAR, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void* send_and_wait(void* unused) {
   MPI_Ssend(out, 8, MPI_CHAR, next, 0, MPI_COMM_WORLD);
   return unused;
@@ -490,7 +518,8 @@ int main(int count, char** words) {
   } scenes[] = {SCENE(messages),      SCENE(wildcards),  SCENE(collectives), SCENE(user_operations),
                 SCENE(communicators), SCENE(topologies), SCENE(grid),        SCENE(windows),
                 SCENE(files),         SCENE(regions),    SCENE(polling),     SCENE(loop),
-                SCENE(threads),       SCENE(spawning),   SCENE(aborting),    SCENE(everything)};
+                SCENE(threads),       SCENE(spawning),   SCENE(aborting),    SCENE(stand_ins),
+                SCENE(everything)};
   int level;
   argument = words[2];
   out = calloc(1, 8 << 20);

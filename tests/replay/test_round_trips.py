@@ -85,7 +85,10 @@ class Simulated(ReplayTest):
     def test_files_take_their_time(self):
         flags = (*TORUS, "--file-bandwidth", "100MBps")
         self.record("files")
-        self.assert_alike(self.replay(flags), self.simulate("files", flags=flags))
+        replayed = self.replay(flags)
+        self.assert_alike(replayed, self.simulate("files", flags=flags))
+        # Six ranks write 300 kB each, and read it again.
+        self.assertGreater(replayed["simulated_seconds"], 0.015)
 
     def test_polls_in_vain_take_their_time_and_no_room(self):
         recorded = self.record("polling")["simulated_seconds"]
@@ -136,6 +139,16 @@ class Real(ReplayTest):
         usual = self.replay()["computing_seconds"]
         slower = self.replay((*TORUS, "--host-speed", "3Gf"))["computing_seconds"]
         self.assertAlmostEqual(slower, 3 * usual, delta=usual / 100)
+
+    def test_stand_ins_and_failed_calls_are_played_and_named(self):
+        done = self.run_recorded("stand_ins")
+        replayed = self.replay((*TORUS, "--report", "page.html"))
+        for note in ("MPI_Comm_split_type", "MPI_Dist_graph_create is", "calls returned errors"):
+            self.assertIn(note, done.stderr)
+            self.assertIn(note, replayed["errors"])
+        # The ranks that shared the real host still form one communicator.
+        self.assertGreater(replayed["bytes"], 2 * 6 * 20000 + 6 * 4 * 80000)
+        self.assertIn('"MPI_Probe"', (self.folder / "page.html").read_text())
 
     def test_threads_that_wait_for_each_other_do_not_deadlock(self):
         self.assertEqual(self.run_recorded("threads").returncode, 0)
