@@ -12,10 +12,10 @@ namespace tutti::sim {
 TUTTI_EXPORT bool tutti_simulation_work_1(platform::WorkReading* reading) {
   if (!this_rank.is_attached()) return false;
   const RankSlot& slot = this_rank.segment().slot(this_rank.rank());
-  // Only the calling thread's charge is known.
+  // Each thread has a charge of its own.
   *reading = {.computed = slot.computed,
               .waits_for_cores = slot.shares_cores && __libc_single_threaded != 0,
-              .charged = Timekeeper::charged(),
+              .charged = this_rank.timekeeper().charged(),
               .speed = slot.speed,
               .reference_speed = slot.speed * slot.slowdown};
   return true;
