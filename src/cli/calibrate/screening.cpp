@@ -8,8 +8,9 @@
 namespace tutti::calibration {
 namespace {
 
-// The kernel's own threads take up to a percent or two of an idle machine.
-constexpr double most_preempted = 0.03;
+// Over TCP, a rank loses up to a twentieth of its core to short interruptions in any case. Another
+// process takes a time slice, which is about as long as a batch.
+constexpr double most_preempted = 0.1;
 /// The kernel counts it in ticks of 10 ms, and a pass takes twenty of them.
 constexpr double most_stolen = 0.08;
 /// Of a pass's batches. With more, the others are in doubt too: their caches have been shared.
