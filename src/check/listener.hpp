@@ -26,8 +26,8 @@ class Listener {
   virtual void on_activity(bool /*is_active*/) {}
   /// The timed region starts or ends, in a call or outside.
   virtual void on_region(bool /*is_open*/) {}
-  /// The call under way returns an error.
-  virtual void on_failure() {}
+  /// The call under way returns an error. After a truncation it has communicated all the same.
+  virtual void on_failure(bool /*is_truncation*/) {}
 
   // The life of an operation
 

@@ -17,9 +17,11 @@ bool is_poll(std::string_view call) {
          std::ranges::any_of(starts, [&](const char* start) { return call.starts_with(start); });
 }
 
-bool empties_send_buffer(std::string_view call) {
-  return call.starts_with("MPI_Buffer_detach") || call == "MPI_Buffer_flush" ||
-         call.find("_detach_buffer") != std::string_view::npos || call.ends_with("_flush_buffer");
+/// Whether such a call does nothing if it fails, though it is told of before its last check.
+bool is_undone_by_failure(replay::Verb verb) {
+  using enum replay::Verb;
+  return verb == ready || (verb >= barrier && verb <= neighbor_alltoallw) ||
+         (verb >= put && verb <= win_flush_local);
 }
 
 void add_to(replay::Gap& gap, const replay::Gap& more) {
@@ -69,15 +71,15 @@ void TraceWriter::enter(const char* /*call*/, platform::Site /*site*/) {
 }
 
 void TraceWriter::leave(const char* call) {
-  write_held();
   if (auto own = overtaken_.extract(platform_.mutex.current_thread())) {
     completed_.push_back(own.mapped());
     freed_.push_back(own.mapped());
   }
   write_wait();
   if (is_idle_) on_idle_call(call);
+  if (is_ending_) write({.verb = replay::Verb::pause});
+  if (holder_ == platform_.mutex.current_thread()) write_held();
   if (std::exchange(is_ending_, false)) {
-    write({.verb = replay::Verb::pause});
     replay::Stream piece = stream_.finish();
     piece.is_finished = true;
     hand_in(std::move(piece));
@@ -89,7 +91,13 @@ void TraceWriter::leave(const char* call) {
 
 // The first poll is an event of its own, so that none is moved into the computing before it.
 void TraceWriter::on_idle_call(std::string_view call) {
-  if (empties_send_buffer(call)) return write({.verb = replay::Verb::flush_buffer});
+  if (call.find("_attach_buffer") != std::string_view::npos) {
+    has_own_buffers_ = true;
+    stream_.note(Note::own_buffers);
+  }
+  if (!has_own_buffers_ && (call.starts_with("MPI_Buffer_detach") || call == "MPI_Buffer_flush")) {
+    write({.verb = replay::Verb::flush_buffer});
+  }
   if (!is_poll(call)) return;
   if (polls_ < 0) {
     write({.verb = replay::Verb::poll, .count = 1});
@@ -106,7 +114,8 @@ void TraceWriter::on_idle_call(std::string_view call) {
 void TraceWriter::write_polls() {
   const Count polls = std::exchange(polls_, -1);
   if (polls <= 0) return;
-  stream_.put(std::exchange(between_polls_, {}), {.verb = replay::Verb::poll, .count = polls});
+  held_.push_back(
+      {std::exchange(between_polls_, {}), {.verb = replay::Verb::poll, .count = polls}, 0});
 }
 
 void TraceWriter::on_activity(bool is_active) {
@@ -114,37 +123,42 @@ void TraceWriter::on_activity(bool is_active) {
   is_ending_ = !is_active;
 }
 
-void TraceWriter::on_failure() {
+void TraceWriter::on_failure(bool is_truncation) {
   stream_.note(Note::failed_calls);
   unclaimed_request_ = -1;
+  if (is_truncation || holder_ != platform_.mutex.current_thread()) return;
+  for (; !held_.empty() && is_undone_by_failure(held_.back().event.verb); held_.pop_back()) {
+    add_to(gap_, held_.back().gap);
+  }
 }
 
 void TraceWriter::on_region(bool is_open) {
   if (open_calls_ == 0) add_to(gap_, sink_.enter());
   write({.verb = replay::Verb::region, .flags = is_open ? replay::flag::on : 0});
+  write_held();
   if (open_calls_ == 0) sink_.leave();
 }
 
 void TraceWriter::write(replay::Event event, Count peers) {
-  write_held();
+  const std::uintptr_t thread = platform_.mutex.current_thread();
+  if (holder_ != thread && !held_.empty()) {
+    // A replay has one thread, which must not block in a call that a later one would end.
+    replay::Event& last = held_.back().event;
+    if (last.form == replay::Form::blocking && replay::may_have_match(last.verb)) {
+      last.form = replay::Form::nonblocking;
+      last.request = overtaken_[holder_] = requests_.take();
+    }
+    write_held();
+  }
+  holder_ = thread;
   write_polls();
   is_idle_ = false;
-  if (event.form == replay::Form::blocking && replay::may_have_match(event.verb)) {
-    held_ = {std::exchange(gap_, {}), std::move(event), platform_.mutex.current_thread()};
-  } else {
-    stream_.put(std::exchange(gap_, {}), event, peers);
-  }
+  held_.push_back({std::exchange(gap_, {}), std::move(event), peers});
 }
 
-// A replay has one thread, which must not block in a call that another thread's call would end.
 void TraceWriter::write_held() {
-  if (!held_) return;
-  if (held_->thread != platform_.mutex.current_thread()) {
-    held_->event.form = replay::Form::nonblocking;
-    held_->event.request = overtaken_[held_->thread] = requests_.take();
-  }
-  stream_.put(held_->gap, held_->event);
-  held_.reset();
+  for (const auto& [gap, event, peers] : held_) stream_.put(gap, event, peers);
+  held_.clear();
 }
 
 void TraceWriter::write_wait() {

@@ -20,7 +20,7 @@ class TraceWriter final : public Listener {
   void leave(const char* call) override;
   void on_activity(bool is_active) override;
   void on_region(bool is_open) override;
-  void on_failure() override;
+  void on_failure(bool is_truncation) override;
 
   void on_prepared(Operation& operation) override;
   void on_start(Operation& operation) override;
@@ -34,11 +34,11 @@ class TraceWriter final : public Listener {
   void on_freed(const Object& object, const Origin& call) override;
 
  private:
-  /// A blocking send or receive, which waits to be written in case another thread overtakes it.
+  /// An event of a call under way, which may yet fail, or be overtaken by another thread's.
   struct Held {
     replay::Gap gap;
     replay::Event event;
-    std::uintptr_t thread;
+    Count peers;
   };
 
   void write(replay::Event event, Count peers = 0);
@@ -65,7 +65,9 @@ class TraceWriter final : public Listener {
   replay::Gap gap_;         ///< Since the last event, or the last poll that is not written yet.
   Count polls_ = -1;        ///< In vain, after one that was written. Negative if none was.
   replay::Gap between_polls_;
-  std::optional<Held> held_;
+  std::vector<Held> held_;
+  std::uintptr_t holder_ = 0;     ///< Their thread.
+  bool has_own_buffers_ = false;  ///< For buffered sends, on a communicator or a session.
   std::unordered_map<std::uintptr_t, Count> overtaken_;  ///< The request that a thread waits for.
 
   replay::Slots requests_;

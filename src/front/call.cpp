@@ -131,8 +131,11 @@ void announce_communicator(runtime::Rank& rank, const Communicator& made) {
 runtime::ErrorCode report_exception(runtime::Rank& rank, Holdings& holdings, const char* call,
                                     const comm::ErrorOwner* owner) {
   if (rank.is_threaded()) holdings.lock(rank, call);
-  if (holdings.inspection() != nullptr) rank.inspector().tell(&check::Listener::on_failure);
   const auto raise = [&](runtime::ErrorCode code, const char* message) {
+    if (holdings.inspection() != nullptr) {
+      rank.inspector().tell(&check::Listener::on_failure,
+                            code == runtime::code_of(ErrorClass::truncate));
+    }
     return runtime::raise_error(rank, owner, call, code, message);
   };
   try {

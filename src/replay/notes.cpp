@@ -8,10 +8,12 @@ std::vector<std::string> spell_notes(Notes notes) {
   constexpr std::array texts{
       "threads were in MPI at once; their calls are replayed in one order, which may deadlock, and "
       "without the computing that overlapped them",
-      "calls returned errors; each is replayed as if it had succeeded, or is left out",
+      "calls returned errors; those that were refused are left out",
       "user operations take no time inside their reductions",
       "wildcard receives were freed before they matched, and stay wildcards",
       "waits for generalised requests and for MPI_Buffer_iflush are left out",
+      "communicators or sessions have buffers for MPI_Bsend, so waits for buffers to empty are "
+      "left out",
       "MPI_Comm_split_type is replayed as an MPI_Comm_split into the recorded groups, whatever "
       "their hosts are",
       "MPI_Dist_graph_create is replayed as MPI_Dist_graph_create_adjacent",

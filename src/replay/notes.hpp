@@ -13,6 +13,7 @@ enum class Note : std::uint8_t {
   user_operations,
   open_wildcards,
   other_requests,
+  own_buffers,
   split_type,
   dist_graph,
   from_group,

@@ -436,9 +436,10 @@ static void loop(void) {
   }
 }
 
-/* The constructors that a replay has stand-ins for, and a call that fails. */
+/* The constructors that a replay has stand-ins for, and calls that fail. */
 static void stand_ins(void) {
   MPI_Comm made;
+  MPI_Win window;
   const int degree = 1;
   int is_found = 0;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, &made);
@@ -448,6 +449,16 @@ static void stand_ins(void) {
   among_neighbours(&made);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Send(out, 1, MPI_CHAR, size, 0, MPI_COMM_WORLD);
+  MPI_Win_create(in, 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+  MPI_Win_flush(next, window);
+  MPI_Win_free(&window);
+  /* The flush would never end, were it to wait for the message in the other buffer. */
+  MPI_Comm_attach_buffer(MPI_COMM_WORLD, MPI_BUFFER_AUTOMATIC, 0);
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  MPI_Bsend(out, long_message, MPI_CHAR, next, 1, MPI_COMM_WORLD);
+  MPI_Buffer_flush();
+  MPI_Recv(in, long_message, MPI_CHAR, previous, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   MPI_Send(out, 100, MPI_CHAR, next, 0, MPI_COMM_WORLD);
   while (!is_found) MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &is_found, MPI_STATUS_IGNORE);
   MPI_Recv(in, 10, MPI_CHAR, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

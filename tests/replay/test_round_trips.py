@@ -143,7 +143,7 @@ class Real(ReplayTest):
     def test_stand_ins_and_failed_calls_are_played_and_named(self):
         done = self.run_recorded("stand_ins")
         replayed = self.replay((*TORUS, "--report", "page.html"))
-        for note in ("MPI_Comm_split_type", "MPI_Dist_graph_create is", "calls returned errors"):
+        for note in ("split_type", "MPI_Dist_graph_create is", "returned errors", "MPI_Bsend"):
             self.assertIn(note, done.stderr)
             self.assertIn(note, replayed["errors"])
         # The ranks that shared the real host still form one communicator.
