@@ -18,8 +18,10 @@ bool is_poll(std::string_view call) {
 }
 
 /// Whether such a call does nothing if it fails, though it is told of before its last check.
-bool is_undone_by_failure(replay::Verb verb) {
+bool is_undone_by_failure(const replay::Event& event) {
   using enum replay::Verb;
+  const replay::Verb verb = event.verb;
+  if (verb == send) return (event.flags & replay::flag::buffered) != 0;
   return verb == ready || (verb >= barrier && verb <= neighbor_alltoallw) ||
          (verb >= put && verb <= win_flush_local);
 }
@@ -127,7 +129,8 @@ void TraceWriter::on_failure(bool is_truncation) {
   stream_.note(Note::failed_calls);
   unclaimed_request_ = -1;
   if (is_truncation || holder_ != platform_.mutex.current_thread()) return;
-  for (; !held_.empty() && is_undone_by_failure(held_.back().event.verb); held_.pop_back()) {
+  for (; !held_.empty() && is_undone_by_failure(held_.back().event); held_.pop_back()) {
+    if (replay::may_have_match(held_.back().event.verb)) --messages_;
     add_to(gap_, held_.back().gap);
   }
 }

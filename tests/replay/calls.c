@@ -440,6 +440,8 @@ static void loop(void) {
 static void stand_ins(void) {
   MPI_Comm made;
   MPI_Win window;
+  void* buffer;
+  int bytes;
   const int degree = 1;
   int is_found = 0;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, &made);
@@ -449,6 +451,9 @@ static void stand_ins(void) {
   among_neighbours(&made);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Send(out, 1, MPI_CHAR, size, 0, MPI_COMM_WORLD);
+  MPI_Buffer_attach(out, 1000);
+  MPI_Bsend(in, long_message, MPI_CHAR, next, 0, MPI_COMM_WORLD);
+  MPI_Buffer_detach(&buffer, &bytes);
   MPI_Win_create(in, 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
   MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
   MPI_Win_flush(next, window);
