@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -46,6 +47,21 @@ class FlowGraph {
     bool is_provisional = false;  ///< It has only taken what was unused, and waits for its share.
   };
 
+  /// The seconds that flows have lost beyond what is tolerated.
+  struct Debt {
+    float seconds = 0;
+    float growth = 0;  ///< In each second from now on.
+
+    void update(double elapsed, double new_growth) {
+      seconds = static_cast<float>(std::max(seconds + growth * elapsed, 0.0));
+      growth = static_cast<float>(new_growth);
+    }
+    double time_until(double limit) const {
+      return growth > 0 ? (limit - seconds) / growth : infinity;
+    }
+    bool is_clear() const { return seconds == 0 && growth <= 0; }
+  };
+
   struct Resource {
     double capacity;
     double load = 0;
@@ -56,8 +72,8 @@ class FlowGraph {
     float held_load = 0;
     float held_level = infinity;
     float held_seconds = infinity;  ///< Their durations, with their latencies.
-    float deficit = 0;              ///< The fraction of their fair rates that they lack.
-    float debt = 0;                 ///< The seconds that this has cost them, beyond the tolerance.
+    Debt unfairness;                ///< From the fraction of their fair rates that they lack.
+    Debt waste;                     ///< From the fraction of the capacity that is unused meanwhile.
     Nanoseconds reviewed = 0;       ///< When those two were last brought up to date.
 
     Index first_edge = none, edge_count = 0;

@@ -176,8 +176,10 @@ void Sharing::take_what_is_unused(Index index) {
       hold(flow, bottleneck);
     } else {
       flow.is_provisional = true;
-      const double wait =
-          patience_at(graph_.resource(bottleneck.resource)) * duration_at(flow, hoped_rate);
+      // A newcomer may have no rate at all, and so has less patience.
+      const double patience =
+          std::max(patience_at(graph_.resource(bottleneck.resource)) / 3, tolerance_.least_wait);
+      const double wait = patience * duration_at(flow, hoped_rate);
       newcomers_.add(end_of_wait(now_, bits_of_wait(wait)), index);
     }
   }
@@ -228,7 +230,8 @@ void Sharing::hold(Flow& flow, Use bottleneck) {
 }
 
 double Sharing::patience_at(const Resource& resource) const {
-  return std::clamp(tolerance_.wait_per_flow * resource.crowd, tolerance_.least_wait,
+  const double fraction = resource.crowd / tolerance_.large_crowd;
+  return std::clamp(tolerance_.most_wait * fraction * fraction, tolerance_.least_wait,
                     tolerance_.most_wait);
 }
 
@@ -236,17 +239,20 @@ double Sharing::patience_at(const Resource& resource) const {
 /// high.
 void Sharing::review(Index index) {
   Resource& resource = graph_.resource(index);
-  if (resource.held_flows == 0 && resource.debt == 0 && resource.deficit == 0) return;
+  if (resource.held_flows == 0 && resource.unfairness.is_clear() && resource.waste.is_clear())
+    return;
   const double elapsed = to_seconds(now_ - std::exchange(resource.reviewed, now_));
-  resource.debt = static_cast<float>(
-      std::max(resource.debt + (resource.deficit - tolerance_.rate) * elapsed, 0.0));
-  resource.deficit = deficit_of(resource);
-  if (resource.deficit <= tolerance_.rate) return;
-  const double until_limit = (tolerance_.debt * resource.held_seconds - resource.debt) /
-                             (resource.deficit - tolerance_.rate);
-  const double spare_patience = patience_at(resource) - tolerance_.least_wait;
-  const std::int8_t bits =
-      bits_of_wait(std::max(until_limit, spare_patience * resource.held_seconds));
+  const double unused =
+      resource.held_flows > 0 ? std::max(1 - resource.load / resource.capacity, 0.0) : 0;
+  resource.unfairness.update(elapsed, deficit_of(resource) - tolerance_.rate);
+  resource.waste.update(elapsed, unused - tolerance_.rate);
+  if (resource.unfairness.growth <= 0) return;
+  // In a large crowd some resource is always in debt, so only wasted capacity cuts the wait short.
+  const double seconds = resource.held_seconds;
+  const double wait_of_crowd = std::min((patience_at(resource) - tolerance_.least_wait) * seconds,
+                                        resource.waste.time_until(tolerance_.waste * seconds));
+  const std::int8_t bits = bits_of_wait(
+      std::max(resource.unfairness.time_until(tolerance_.debt * seconds), wait_of_crowd));
   if (resource.due_bits >= 0 && resource.due_bits <= bits) return;
   resource.due_bits = bits;
   if (end_of_wait(now_, bits) == now_) {
@@ -364,13 +370,13 @@ void Sharing::adopt_solution() {
   for (const Subproblem::Resource& part : subproblem_.resources()) {
     Resource& resource = graph_.resource(part.index);
     resource.load = part.load;
-    resource.crowd = is_crowd && part.may_be_full ? size : 0;
+    resource.crowd = is_crowd && part.may_be_full ? std::max<int>(size, resource.crowd / 2) : 0;
     if (part.outer_uses == 0) {
       resource.top_level = 0;
       resource.is_changed = false;
       resource.due_bits = -1;
     }
-    if (!is_crowd) resource.debt = resource.deficit = 0;
+    if (!is_crowd) resource.unfairness = resource.waste = {};
     resource.top_level = std::max(resource.top_level, static_cast<float>(part.top_level));
   }
   for (const Subproblem::Flow& flow : subproblem_.flows()) graph_.release(graph_.flow(flow.index));

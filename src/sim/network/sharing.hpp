@@ -9,17 +9,18 @@
 
 namespace tutti::sim {
 
-/// How far a Sharing may stray from max-min fairness. All but the first are fractions.
+/// How far a Sharing may stray from max-min fairness. All but the counts of flows are fractions.
 struct Tolerance {
   std::size_t exact_flows = 64;  ///< So many that affect each other are solved at every change.
   double rate = 0.005;           ///< Of its fair rate, that a flow may lack on average.
   double debt = 0.001;           ///< Of its duration, that it may lose on top of that.
-  /// Of its duration, that a flow may wait for a solve: so much for each flow that the solve will
-  /// take in, within the two limits.
-  double wait_per_flow = 1e-6, least_wait = 0.001, most_wait = 0.03;
+  double waste = 0.004;  ///< The same, for unused capacity while it waits as part of a crowd.
+  /// Of its duration, that a flow may wait for a solve. It grows with the square of the flows that
+  /// the solve will take in, up to `large_crowd`.
+  double least_wait = 0.001, most_wait = 0.03, large_crowd = 1024;
   double latency = 0.005;  ///< Of its latency, that a flow may lose with no remedy.
 
-  static Tolerance none() { return {std::numeric_limits<std::size_t>::max(), 0, 0, 0, 0, 0, 0}; }
+  static Tolerance none() { return {std::numeric_limits<std::size_t>::max(), 0, 0, 0, 0, 0, 1, 0}; }
 };
 
 /// Flows that share resources by weighted max-min fairness. No resource is ever over its capacity.

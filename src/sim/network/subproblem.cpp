@@ -8,7 +8,25 @@ namespace {
 constexpr double open_rate = -1;
 
 double level_when_full(const Subproblem::Resource& resource) {
-  return std::max(resource.capacity - resource.load, 0.0) / resource.open_pull;
+  const double level = std::max(resource.capacity - resource.load, 0.0) / resource.open_pull;
+  // What is unused belongs to the flows outside too. One flow must not race ahead on all of it.
+  return resource.outer_held > 0 ? std::min<double>(level, resource.outer_level) : level;
+}
+
+/// Mends a heap whose first level has risen, in half the steps of a pop and a push.
+template <class Limit>
+void sift_down(std::vector<Limit>& heap) {
+  if (heap.empty()) return;
+  const Limit risen = heap.front();
+  std::size_t hole = 0;
+  for (std::size_t child = 1; child < heap.size(); child = 2 * hole + 1) {
+    const std::size_t other = std::min(child + 1, heap.size() - 1);
+    child += static_cast<std::size_t>(heap[other].level < heap[child].level);
+    if (heap[child].level >= risen.level) break;
+    heap[hole] = heap[child];
+    hole = child;
+  }
+  heap[hole] = risen;
 }
 
 }  // namespace
@@ -23,8 +41,8 @@ void Subproblem::take_in_flow(Index index) {
     FlowGraph::Resource& whole = graph_.resource(edge.resource);
     if (whole.place == none) {
       whole.place = static_cast<Index>(resources_.size());
-      resources_.push_back(
-          {edge.resource, whole.may_be_full(), whole.edge_count, whole.load, whole.capacity});
+      resources_.push_back({edge.resource, whole.may_be_full(), whole.edge_count, whole.held_flows,
+                            whole.top_level, whole.load, whole.capacity});
     }
     Resource& resource = resources_[whole.place];
     ++resource.uses;
@@ -33,6 +51,9 @@ void Subproblem::take_in_flow(Index index) {
     resource.pull += edge.share * flow.weight;
     needs_bound &= !resource.may_be_full || resource.capacity > edge.share * flow.bound;
     uses_.push_back({whole.place, edge.share});
+  }
+  if (flow.bottleneck.resource != none) {
+    --resources_[graph_.resource(flow.bottleneck.resource).place].outer_held;
   }
   flows_.push_back(
       {index, first_use, first_use + flow.edge_count, needs_bound, flow.weight, flow.bound});
@@ -97,18 +118,18 @@ void Subproblem::solve() {
       std::ranges::pop_heap(flow_limits_, is_higher);
       flow_limits_.pop_back();
     }
-    std::ranges::pop_heap(resource_limits_, is_higher);
-    Limit& limit = resource_limits_.back();
+    Limit& limit = resource_limits_.front();
     Resource& resource = resources_[limit.place];
     // A level only rises as other limits stop flows, so it is brought up to date only here.
     if (resource.open_uses > 0 && resource.open_pull > 0 &&
         level_when_full(resource) > limit.level * (1 + 1e-12)) {
       limit.level = level_when_full(resource);
-      std::ranges::push_heap(resource_limits_, is_higher);
-      continue;
+    } else {
+      saturate(resource, limit.level);
+      limit = resource_limits_.back();
+      resource_limits_.pop_back();
     }
-    saturate(resource, limit.level);
-    resource_limits_.pop_back();
+    sift_down(resource_limits_);
   }
   std::ranges::for_each(flow_limits_, fix_at_bound);
 }

@@ -27,7 +27,9 @@ class Subproblem {
   struct Resource {
     Index index;
     bool may_be_full;
-    Index outer_uses;  ///< By flows outside the subproblem.
+    Index outer_uses;   ///< By flows outside the subproblem.
+    Index outer_held;   ///< Those of them that it holds.
+    float outer_level;  ///< Not below theirs.
     double outer_load;
     double capacity;
     Index uses = 0;

@@ -110,7 +110,8 @@ TEST(Sharing, AgreesWithTheDefinitionWithNoTolerance) {
 /// The highest load of any resource at any time, as a fraction of its capacity.
 double highest_load(const Problem& problem, Tolerance tolerance) {
   double highest = 0;
-  std::vector<double> rates, loads;
+  std::vector<double> rates;
+  std::vector<double> loads;
   solve(problem, tolerance, [&](Sharing& sharing) {
     rates.assign(problem.jobs.size(), 0);
     loads.assign(problem.capacities.size(), 0);
@@ -173,6 +174,10 @@ TEST(Sharing, StaysWithinThreePercentOfTheExactSolver) {
     SCOPED_TRACE(seed);
     expect_within_three_percent(random_mix(seed, seed < 2 ? 2500 : 500));
   }
+}
+
+TEST(Sharing, StaysWithinThreePercentWhileALargeCrowdDrains) {
+  expect_within_three_percent(random_mix(100, 6000));
 }
 
 TEST(Sharing, KeepsShortFlowsCloseAmongManyLongOnes) {
