@@ -91,6 +91,7 @@ void FlowGraph::hold(Flow& flow, Use bottleneck, double seconds) {
   resource.held_load += static_cast<float>(bottleneck.share * flow.rate);
   resource.held_level = std::min(resource.held_level, static_cast<float>(flow.rate / flow.weight));
   resource.held_seconds = std::min(resource.held_seconds, static_cast<float>(seconds));
+  resource.held_latency = std::min(resource.held_latency, flow.latency);
 }
 
 void FlowGraph::release(Flow& flow) {
@@ -99,7 +100,7 @@ void FlowGraph::release(Flow& flow) {
   resource.held_load -= static_cast<float>(flow.bottleneck.share * flow.rate);
   if (--resource.held_flows > 0) return;
   resource.held_load = 0;
-  resource.held_level = resource.held_seconds = infinity;
+  resource.held_level = resource.held_seconds = resource.held_latency = infinity;
 }
 
 }  // namespace tutti::sim

@@ -67,14 +67,15 @@ class FlowGraph {
     double load = 0;
     double wanted = 0;    ///< The load if all flows ran at their bounds.
     float top_level = 0;  ///< No flow's is higher.
-    // Of the flows that it holds. The level and the seconds are lower limits.
+    // Of the flows that it holds. The level and the times are lower limits.
     Index held_flows = 0;
     float held_load = 0;
     float held_level = infinity;
     float held_seconds = infinity;  ///< Their durations, with their latencies.
-    Debt unfairness;                ///< From the fraction of their fair rates that they lack.
-    Debt waste;                     ///< From the fraction of the capacity that is unused meanwhile.
-    Nanoseconds reviewed = 0;       ///< When those two were last brought up to date.
+    float held_latency = infinity;
+    Debt unfairness;           ///< From the fraction of their fair rates that they lack.
+    Debt waste;                ///< From the fraction of the capacity that is unused meanwhile.
+    Nanoseconds reviewed = 0;  ///< When those two were last brought up to date.
 
     Index first_edge = none, edge_count = 0;
     Index place = none;  ///< In the Subproblem that is being solved.

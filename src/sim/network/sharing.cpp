@@ -179,7 +179,8 @@ void Sharing::take_what_is_unused(Index index) {
       // A newcomer may have no rate at all, and so has less patience.
       const double patience =
           std::max(patience_at(graph_.resource(bottleneck.resource)) / 3, tolerance_.least_wait);
-      const double wait = patience * duration_at(flow, hoped_rate);
+      const double wait = std::max(patience * duration_at(flow, hoped_rate),
+                                   tolerance_.latency_wait * flow.latency);
       newcomers_.add(end_of_wait(now_, bits_of_wait(wait)), index);
     }
   }
@@ -249,8 +250,10 @@ void Sharing::review(Index index) {
   if (resource.unfairness.growth <= 0) return;
   // In a large crowd some resource is always in debt, so only wasted capacity cuts the wait short.
   const double seconds = resource.held_seconds;
-  const double wait_of_crowd = std::min((patience_at(resource) - tolerance_.least_wait) * seconds,
-                                        resource.waste.time_until(tolerance_.waste * seconds));
+  const double grace = tolerance_.latency_wait * resource.held_latency;
+  const double wait_of_crowd =
+      std::min(std::max((patience_at(resource) - tolerance_.least_wait) * seconds, grace),
+               resource.waste.time_until(tolerance_.waste * seconds + grace));
   const std::int8_t bits = bits_of_wait(
       std::max(resource.unfairness.time_until(tolerance_.debt * seconds), wait_of_crowd));
   if (resource.due_bits >= 0 && resource.due_bits <= bits) return;

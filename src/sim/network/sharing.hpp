@@ -18,9 +18,12 @@ struct Tolerance {
   /// Of its duration, that a flow may wait for a solve. It grows with the square of the flows that
   /// the solve will take in, up to `large_crowd`.
   double least_wait = 0.001, most_wait = 0.03, large_crowd = 1024;
-  double latency = 0.005;  ///< Of its latency, that a flow may lose with no remedy.
+  double latency_wait = 0.025;  ///< Of its latency, that it may wait in any crowd.
+  double latency = 0.005;       ///< Of its latency, that a flow may lose with no remedy.
 
-  static Tolerance none() { return {std::numeric_limits<std::size_t>::max(), 0, 0, 0, 0, 0, 1, 0}; }
+  static Tolerance none() {
+    return {std::numeric_limits<std::size_t>::max(), 0, 0, 0, 0, 0, 1, 0, 0};
+  }
 };
 
 /// Flows that share resources by weighted max-min fairness. No resource is ever over its capacity.
