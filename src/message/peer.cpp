@@ -10,7 +10,8 @@ namespace tutti::message {
 namespace {
 
 constexpr Count smallest_share = 256 * kibibyte;
-/// They are searched one by one. The trees and grids of a very large job need fewer.
+/// A rank with more peers keeps them, as both lists are searched one by one. The trees and grids of
+/// a very large job need fewer.
 constexpr std::size_t most_retired = 256;
 
 bool can_retire(const Peer& peer) {
@@ -64,8 +65,9 @@ void PeerTable::rebuild_entries(std::size_t size) {
 }
 
 void PeerTable::retire_idle_peers() {
+  if (peers_.size() + retired_.size() > most_retired) return;
   const std::size_t retired = std::erase_if(peers_, [this](const std::unique_ptr<Peer>& peer) {
-    if (retired_.size() == most_retired || !can_retire(*peer)) return false;
+    if (!can_retire(*peer)) return false;
     retired_.push_back({peer->id(), static_cast<std::int32_t>(peer->account.share - peer->credit),
                         static_cast<std::int32_t>(peer->owed),
                         static_cast<std::int32_t>(peer->connection.balance()),

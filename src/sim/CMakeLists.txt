@@ -6,7 +6,8 @@ add_subdirectory(preload)
 tutti_layer(sim_driver
             SOURCES driver/display.cpp driver/plan.cpp driver/process_setup.cpp
                     driver/processes.cpp driver/report.cpp
-                    driver/light_process.cpp driver/run.cpp
+                    driver/light_process.cpp
+                    driver/machine_options.cpp driver/run.cpp
                     driver/schedule.cpp driver/slot_table.cpp driver/simulate.cpp driver/segment_file.cpp
             USES sim)
 target_sources(tutti_sim_driver PRIVATE driver/file_relay.cpp)

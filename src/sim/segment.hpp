@@ -35,6 +35,10 @@ inline constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
 /// About a century. Longer spans are cut to this, so that sums of two cannot overflow.
 inline constexpr Nanoseconds longest_time = never / 3;
 
+/// A rank that polls may run this far ahead of its mail, or this part of the loop's time.
+inline constexpr Nanoseconds least_lead = 4'000;
+inline constexpr Count lead_divisor = 32;
+
 /// Rounds, and stays between 0 and `longest_time`.
 inline Nanoseconds to_nanoseconds(double seconds) {
   const double rounded_up = seconds * 1e9 + 0.5;
@@ -217,7 +221,6 @@ struct Frame {
   static Count size_for(Count bulk_bytes) {
     return Count{sizeof(Frame)} + round_up(bulk_bytes, cache_line);
   }
-  Count size() const { return size_for(packet.bulk_bytes()); }
 };
 
 /// The ranks of one job, which have consecutive slots.

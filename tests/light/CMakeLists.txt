@@ -1,7 +1,8 @@
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(light_scenes OBJECT scenes.cpp)
-target_link_libraries(light_scenes PUBLIC mpi_abi pthread ${CMAKE_DL_LIBS})
+target_link_libraries(light_scenes PUBLIC mpi_abi OpenMP::OpenMP_CXX pthread ${CMAKE_DL_LIBS})
 # The linker moves libraries' variables into one that is not position-independent.
 foreach(kind pie no-pie)
   add_executable(light_probe_${kind})

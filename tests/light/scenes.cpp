@@ -81,8 +81,40 @@ void random_numbers() {
     say("rand", std::rand());
     say("drand48", drand48());
   }
+  std::array<unsigned short, 3> seed{1, 2, static_cast<unsigned short>(rank)};
+  static std::array<char, 64> state;
+  seed48(seed.data());
+  char* first_state = initstate(rank + 9, state.data(), state.size());
+  meet();
+  say("seed48", drand48());
+  say("initstate", std::rand());
+  setstate(first_state);
+  say("setstate", std::rand());
 }
 // NOLINTEND(cert-msc30-c,cert-msc50-cpp,cert-msc32-c,cert-msc51-cpp)
+
+/// Rank 0 has the input, 1 falls silent, 2 writes to a file of its own, and 3 closes its output.
+void streams() {
+  static std::array<char, BUFSIZ> buffer;
+  (void)std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
+  const char* path = rank == 1 ? "/dev/null" : "own.txt";
+  if ((rank == 1 || rank == 2) && std::freopen(path, "w", stdout) == nullptr) std::abort();
+  if (rank == 3) (void)std::fclose(stdout);
+  if (rank == 0) usleep(1000);
+  const int letter = std::getchar();
+  meet();
+  if (rank != 3) say("input", letter);
+}
+
+void chunks() {
+  int done = 0;
+#pragma omp parallel for schedule(dynamic) num_threads(1)
+  for (int chunk = 0; chunk < 4; ++chunk) {
+    usleep(1 + rank);
+    ++done;
+  }
+  say("chunks", done);
+}
 
 void exceptions() {
   try {
@@ -208,6 +240,8 @@ int main(int count, char** words) {
   const std::map<std::string, void (*)()> scenes{
       {"globals", globals},
       {"random", random_numbers},
+      {"streams", streams},
+      {"chunks", chunks},
       {"exceptions", exceptions},
       {"stacks", stacks},
       {"traffic", traffic},

@@ -40,6 +40,16 @@ class SameAsProcessesTest(LightTest):
     def test_each_rank_has_its_random_numbers(self):
         self.assert_same(3, "random")
 
+    def test_each_rank_has_its_standard_streams(self):
+        for flags in ((), ("--light",)):
+            lines = self.lines(5, "streams", flags=flags, input="A")
+            self.assertEqual(lines, ["0 input 65", "4 input -1"])
+            self.assertEqual((self.folder / "own.txt").read_text(), "2 input -1\n")
+            (self.folder / "own.txt").unlink()
+
+    def test_each_rank_has_its_openmp_loops(self):
+        self.assertEqual(self.assert_same(2, "chunks"), ["0 chunks 4", "1 chunks 4"])
+
     def test_a_rank_may_wait_while_it_handles_an_exception(self):
         self.assertEqual(self.assert_same(2, "exceptions"), ["0 caught 0", "1 caught 1"])
 
@@ -83,6 +93,22 @@ class RefusalTest(LightTest):
         for scene, words in (("thread", "starts a thread"), ("fork", "calls fork")):
             self.assert_fails(self.scene(3, scene), 1, f"rank 1 {words}, .* without --light")
         self.assertIn("a light rank cannot spawn", self.scene(3, "spawn").stderr)
+
+    def test_a_fortran_unit_is_for_one_rank_at_a_time(self):
+        source = """program units
+          use mpi
+          call MPI_Init(i)
+          open(newunit=j, status='scratch')
+          if (command_argument_count() > 0) open(10, status='scratch')
+          call MPI_Barrier(MPI_COMM_WORLD, i)
+          print '(a)', 'done'
+          call MPI_Finalize(i)
+        end"""
+        built = self.call(BIN / "mpifort", self.script("units.f90", source), "-o", "units")
+        self.assertEqual(built.returncode, 0, built.stderr)
+        self.assertEqual(self.lines(3, probe="./units"), ["done"] * 3)
+        done = self.scene(3, "fixed", probe="./units")
+        self.assert_fails(done, 1, "rank 1 opens Fortran's unit 10 while rank 0 has it open")
 
     def test_an_overflow_of_the_stack_is_named(self):
         def limit():

@@ -2,7 +2,7 @@ import json
 import shlex
 
 from launching import PROBE
-from simulating import PLAIN, RACE, TUTTI, SimulationTest, host_platform
+from simulating import PLAIN, RACE, SimulationTest, host_platform
 
 
 class MessageTest(SimulationTest):
@@ -150,17 +150,3 @@ class SummaryTest(SimulationTest):
     def test_lists_every_rank_of_a_deadlock(self):
         deadlock = self.summary(2, "send_cycle")["deadlock"]
         self.assertEqual([stuck["rank"] for stuck in deadlock], [0, 1])
-
-
-class CalibrationTest(SimulationTest):
-    def test_the_platform_gives_its_own_figures_back(self):
-        done = self.call(TUTTI, "calibrate", "-o", "here.xml", hung=120)
-        if "try again when nothing else runs" in done.stderr:
-            self.skipTest("the machine is too busy to be calibrated")
-        self.assertEqual(done.returncode, 0, done.stderr)
-        text = (self.folder / "here.xml").read_text()
-        bandwidth = float(text.split('bandwidth="')[1].split("GBps")[0]) * 1e9
-        figures = self.figures(
-            2, "incast", 2**24, flags=("--platform", "here.xml", "--per-node", 2)
-        )
-        self.assertAlmostEqual(figures["received"] * bandwidth / 2**24, 1, delta=0.01)

@@ -17,6 +17,3 @@ set_target_properties(replay tutti-player PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti
                       LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR}/tutti
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
-
-# The simulator tells recordings and replays what a rank has computed.
-target_sources(tutti_sim_time PRIVATE ${PROJECT_SOURCE_DIR}/src/sim/preload/work_meter.cpp)

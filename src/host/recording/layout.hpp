@@ -24,7 +24,7 @@ using platform::Nanoseconds;
 
 /// Holds the path of the memory's file.
 inline constexpr const char* path_variable = "TUTTI_RECORDING";
-inline constexpr std::uint64_t signature = 0x7475'7474'6972'0100 + protocol_version;
+inline constexpr std::uint64_t signature = 0x7475'7474'6972'0000 + protocol_version;
 
 /// The most threads of a rank whose calls are on the timeline at once.
 inline constexpr int most_lanes = 64;

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string>
 
-#include "sim/driver/options.hpp"
+#include "sim/driver/machine_options.hpp"
 #include "sim/scheduler/outcome.hpp"
 
 // What the process of the light ranks and its parent tell each other. They share a file that starts
@@ -33,7 +33,7 @@ struct LightLink {
 };
 
 struct LightRequest {
-  SimOptions options;  ///< Only what describes the machine.
+  MachineOptions machine;
   Noise noise;
   bool wants_links = false;
   int launcher = 0;
@@ -42,10 +42,7 @@ struct LightRequest {
   std::string timeout;  ///< What to say if there is one.
 
   static auto fields(auto& self) {
-    auto& options = self.options;
-    return std::tie(options.platform, options.network, options.bandwidth, options.latency,
-                    options.speed, options.cores, options.file_bandwidth, options.model,
-                    options.host_speed, self.noise.seed, self.noise.jitter, self.wants_links,
+    return std::tie(self.machine, self.noise.seed, self.noise.jitter, self.wants_links,
                     self.launcher, self.program, self.prefix, self.timeout);
   }
 };

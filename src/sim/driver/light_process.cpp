@@ -64,6 +64,11 @@ Result explain_end(const LightLink& link, const std::string& program, int wait_s
   if (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL) {
     return failure(status, "the light ranks were killed by SIGKILL, perhaps for lack of memory");
   }
+  if (rank >= 0 && WIFEXITED(wait_status)) {
+    return failure(status, fmt::format("rank {} {} in a way that ends all light ranks, as `err` "
+                                       "does; call `exit`, or run it without --light",
+                                       rank, os::describe_exit(wait_status)));
+  }
   if (rank >= 0) {
     return failure(status, fmt::format("rank {} {}", rank, os::describe_exit(wait_status)));
   }

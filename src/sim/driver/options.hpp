@@ -6,22 +6,16 @@
 #include <vector>
 
 #include "launch/layout/options.hpp"
+#include "sim/driver/machine_options.hpp"
 
 namespace tutti::sim {
 
 /// The command line of `tutti sim`.
-struct SimOptions {
+struct SimOptions : MachineOptions {
   launch::RunOptions run;  ///< The one program, the settings and the timeout.
   std::optional<int> ranks;
-  std::string platform;
-  std::optional<std::string> bandwidth, latency, speed;
-  std::optional<std::string> network;  ///< The name of a preset.
-  std::optional<std::string> file_bandwidth;
-  std::optional<int> cores;
   std::optional<std::string> hostfile;
   std::optional<int> per_node;
-  std::optional<std::string> model;
-  std::optional<std::string> host_speed;
   bool measures_computation = true;
   bool has_compute_flag = false;  ///< Otherwise the platform may turn the measuring off.
   bool has_proxies = true;

@@ -10,10 +10,8 @@
 #include "launch/keeper/linked_mpi.hpp"
 #include "launch/layout/settings.hpp"
 #include "machine/hostfile.hpp"
-#include "machine/units.hpp"
 #include "os/system.hpp"
 #include "os/user_files.hpp"
-#include "sim/network/presets.hpp"
 
 namespace tutti::sim {
 namespace {
@@ -53,62 +51,6 @@ void check_real_limits(const SimOptions& options, long ranks) {
     check(static_cast<long>(limit.rlim_cur), "`ulimit -u` allows");
   }
   check(memory_bytes() / least_rank_bytes, "this machine's memory holds");
-}
-
-double parse_flag(std::string_view flag, const std::optional<std::string>& text,
-                  double (*parse)(std::string_view), double otherwise) {
-  try {
-    return text ? parse(*text) : otherwise;
-  } catch (const Error& error) {
-    refuse("{}: {}", flag, error.what());
-  }
-}
-
-std::unique_ptr<machine::Machine> read_machine(const SimOptions& options) {
-  const std::string& name = options.platform;
-  if (options.bandwidth || options.latency || options.speed) {
-    refuse("--bandwidth, --latency and --speed are for shorthands; {} has its own figures", name);
-  }
-  if (options.network || options.cores) {
-    refuse("--network and --cores are for shorthands; {} has its own figures", name);
-  }
-  const std::string folder = name.substr(0, name.rfind('/') + 1);
-  return machine::read_platform(name, os::read_input_file(name), [&](const std::string& file) {
-    try {
-      return os::read_input_text(file.starts_with('/') ? file : folder + file);
-    } catch (const CommandError& error) {
-      fail(ErrorClass::arg, "{}", error.what());
-    }
-  });
-}
-
-std::unique_ptr<machine::Machine> make_machine(const SimOptions& options) {
-  const std::string& name = options.platform;
-  const bool is_mistyped = name.find(':') != std::string::npos && access(name.c_str(), F_OK) != 0;
-  if (!machine::Shape::is_shorthand(name) && !is_mistyped) return read_machine(options);
-  machine::Parts parts;
-  if (options.network) parts.link = Preset::named(*options.network).link();
-  parts.host.cores = options.cores.value_or(1);
-  parts.link.bandwidth =
-      parse_flag("--bandwidth", options.bandwidth, machine::parse_bandwidth, parts.link.bandwidth);
-  parts.link.latency =
-      parse_flag("--latency", options.latency, machine::parse_latency, parts.link.latency);
-  parts.host.speed = parse_flag("--speed", options.speed, machine::parse_speed, parts.host.speed);
-  return machine::build(machine::Shape::parse(name), parts);
-}
-
-Model make_model(const SimOptions& options, const machine::Machine& machine) {
-  Model model = options.network
-                    ? Preset::named(*options.network).model(options.model)
-                    : Model::configured(options.model, options.platform, machine.configuration());
-  model.reference_speed =
-      parse_flag("--host-speed", options.host_speed, machine::parse_speed, model.reference_speed);
-  if (options.file_bandwidth) {
-    model.file_bandwidth =
-        parse_flag("--file-bandwidth", options.file_bandwidth, machine::parse_bandwidth, 0);
-  }
-  model.left_out.insert(model.left_out.end(), machine.left_out().begin(), machine.left_out().end());
-  return model;
 }
 
 void plan_storage(SimPlan& plan) {

@@ -66,9 +66,12 @@ SimResult explore(const std::string& tutti, SimRun run, Display& display) {
 
 }  // namespace
 
-int simulate(const std::string& tutti, const SimOptions& options) {
+int simulate(const std::string& tutti, SimOptions options) {
   os::fill_standard_streams();
+  read_platform_file(options);
   SimPlan plan = make_sim_plan(options);
+  if (!options.has_compute_flag)
+    options.measures_computation &= plan.model.measures_computation.value_or(true);
   keep_threads_from_spinning(plan.program.environment);
   std::optional<os::OutputFile> summary;
   if (options.summary) summary.emplace(*options.summary);

@@ -2,7 +2,7 @@
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context)
 add_library(tutti-light MODULE executable.cpp fibers.cpp globals.cpp program.cpp random.cpp
-                               stacks.cpp start.cpp)
+                               stacks.cpp start.cpp streams.cpp)
 compile_in_batches(tutti-light)
 target_compile_options(tutti-light PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(tutti-light PRIVATE tutti_sim_time tutti_sim_driver Boost::context

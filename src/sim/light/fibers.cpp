@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "os/command.hpp"
+#include "sim/prefetch.hpp"
 
 namespace tutti::sim {
 
@@ -16,6 +17,12 @@ Fibers::Fibers(SharedSegment segment, LightLink& link, const LightRequest& reque
       timeout_(request.timeout),
       status_({request.launcher, request.program, segment.header().ranks, true}),
       lines_(request.prefix + "/lib") {}
+
+void Fibers::expect(int rank) {
+  for (const auto part : {stacks_.frames_of(rank), globals_.image_of(rank)}) {
+    prefetch(part.data(), part.size());
+  }
+}
 
 void Fibers::resume(int rank) {
   globals_.load(rank);

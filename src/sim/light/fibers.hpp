@@ -29,10 +29,12 @@ class Fibers final : public Executor {
   [[noreturn]] void refuse(std::string_view action);
   /// As KeepForEachRank. A shared library's constructor may get there before any fiber exists.
   static void keep_for_each_rank(void* pointer) { kept_pointer_ = static_cast<void**>(pointer); }
+  bool is_on_stack(const void* address) const { return stacks_.contains(running(), address); }
   /// For the handler of SIGSEGV.
   void note_fault(const void* address);
 
   void start(int /*rank*/) override {}
+  void expect(int rank) override;
   void resume(int rank) override;
   bool await_turn(int /*rank*/) override { return exits_.empty(); }
   void await_event() override {}

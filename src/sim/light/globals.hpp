@@ -18,6 +18,10 @@ class Globals {
 
   /// With `no_rank`, what is copied is as it was at the start.
   void load(int rank);
+  /// The start of what was last copied out.
+  std::span<const std::byte> image_of(int rank) const {
+    return {images_[rank].get(), images_[rank] ? std::min<std::size_t>(copied_bytes_, 1024) : 0};
+  }
   /// Of the rank that is loaded, which has ended.
   void discard();
 

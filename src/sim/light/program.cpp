@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "sim/light/streams.hpp"
 #include "sim/preload/real.hpp"
 #include "sim/preload/this_rank.hpp"
 
@@ -64,6 +65,7 @@ char** copy_arguments() {
 
 void run_rank() {
   this_rank.attach(fibers->segment(), fibers->running());
+  if (fibers->running() > 0) stdin = null_stream();
   const auto count = static_cast<int>(program->words.size());
   char** words = copy_arguments();
   if (program->construct != nullptr) {
@@ -103,6 +105,8 @@ TUTTI_EXPORT void exit(int status) noexcept {
   run_handlers(own_exit.for_process, status);
   if (!std::exchange(own_exit.has_destructed, true)) program->executable.run_destructors();
   this_rank.finish();
+  // Its files are whole, even if a later crash takes the process.
+  (void)std::fflush(nullptr);
   fibers->end_rank(status);
 }
 
@@ -113,6 +117,12 @@ TUTTI_EXPORT void _exit(int status) {
 }
 
 TUTTI_EXPORT void _Exit(int status) noexcept { _exit(status); }
+
+TUTTI_EXPORT void quick_exit(int status) noexcept {
+  if (is_light_rank_running()) fibers->refuse("calls quick_exit");
+  TUTTI_REAL(quick_exit)(status);
+  __builtin_unreachable();
+}
 
 TUTTI_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                 void* (*body)(void*), void* argument) noexcept {

@@ -13,6 +13,8 @@ namespace {
 struct Generators {
   // As the C library's own start.
   Generators() { initstate_r(1, reinterpret_cast<char*>(table.data()), sizeof table, &random); }
+  /// Its first word is the kind of generator.
+  char* state_in_use() const { return reinterpret_cast<char*>(random.state - 1); }
 
   std::array<std::int32_t, 32> table{};
   random_data random{};
@@ -35,7 +37,7 @@ Number draw(int (*generate)(State*, Number*), State& state) {
 }  // namespace
 
 // The C library's headers name the parameters with reserved words.
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,cert-msc30-c,cert-msc50-cpp)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,cert-msc30-c,cert-msc50-cpp,modernize-avoid-c-arrays)
 
 TUTTI_EXPORT long random() noexcept {
   return is_light_rank_running() ? draw(random_r, generators().random) : TUTTI_REAL(random)();
@@ -66,6 +68,29 @@ TUTTI_EXPORT void srand48(long seed) noexcept {
   srand48_r(seed, &generators().drand48);
 }
 
-// NOLINTEND(readability-inconsistent-declaration-parameter-name,cert-msc30-c,cert-msc50-cpp)
+TUTTI_EXPORT char* initstate(unsigned seed, char* state, std::size_t bytes) noexcept {
+  if (!is_light_rank_running()) return TUTTI_REAL(initstate)(seed, state, bytes);
+  char* before = generators().state_in_use();
+  return initstate_r(seed, state, bytes, &generators().random) == 0 ? before : nullptr;
+}
+
+TUTTI_EXPORT char* setstate(char* state) noexcept {
+  if (!is_light_rank_running()) return TUTTI_REAL(setstate)(state);
+  char* before = generators().state_in_use();
+  return setstate_r(state, &generators().random) == 0 ? before : nullptr;
+}
+
+TUTTI_EXPORT unsigned short* seed48(unsigned short seed[3]) noexcept {
+  if (!is_light_rank_running()) return TUTTI_REAL(seed48)(seed);
+  seed48_r(seed, &generators().drand48);
+  return generators().drand48.__old_x;
+}
+
+TUTTI_EXPORT void lcong48(unsigned short parameters[7]) noexcept {
+  if (!is_light_rank_running()) return TUTTI_REAL(lcong48)(parameters);
+  lcong48_r(parameters, &generators().drand48);
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,cert-msc30-c,cert-msc50-cpp,modernize-avoid-c-arrays)
 
 }  // namespace tutti::sim

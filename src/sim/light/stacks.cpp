@@ -87,6 +87,11 @@ void Stacks::discard(int rank) {
   fibers_[rank] = {};
 }
 
+bool Stacks::contains(int rank, const void* address) const {
+  const std::byte* top = fibers_[rank].stack->top;
+  return address < top && address >= top - stack_bytes_;
+}
+
 bool Stacks::is_in_guard(int rank, const void* address) const {
   const std::byte* bottom = fibers_[rank].stack->top - stack_bytes_;
   return address < bottom && address >= bottom - guard_bytes_;

@@ -2,6 +2,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 #include <deque>
+#include <span>
 #include <vector>
 
 namespace tutti::sim {
@@ -22,7 +23,10 @@ class Stacks {
   /// Of a rank that has left for good.
   void discard(int rank);
 
+  /// As they were last set aside.
+  std::span<const std::byte> frames_of(int rank) const { return fibers_[rank].frames; }
   std::size_t stack_bytes() const { return stack_bytes_; }
+  bool contains(int rank, const void* address) const;
   /// Whether a fault at this address means that the rank's stack has overflowed.
   bool is_in_guard(int rank, const void* address) const;
 

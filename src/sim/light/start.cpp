@@ -7,8 +7,8 @@
 
 #include <csignal>
 
-#include "launch/layout/settings.hpp"
-#include "sim/driver/plan.hpp"
+#include "os/command.hpp"
+#include "os/system.hpp"
 #include "sim/exports.hpp"
 #include "sim/light/program.hpp"
 #include "sim/preload/hand_over.hpp"
@@ -78,12 +78,14 @@ Bytes bytes_of(Variable& variable) {
 std::vector<Bytes> find_globals(const Executable& executable) {
   std::vector<Bytes> globals = executable.globals();
   globals.insert(globals.end(), {bytes_of(this_rank), bytes_of(errno), bytes_of(optind),
-                                 bytes_of(optarg), bytes_of(opterr), bytes_of(optopt)});
-  // The last is the C++ library's, for the exceptions that are being handled.
+                                 bytes_of(optarg), bytes_of(opterr), bytes_of(optopt),
+                                 bytes_of(stdin), bytes_of(stdout), bytes_of(stderr)});
+  // The C++ library's are the exceptions that are being handled, and OpenMP's its loops.
   for (const void* file :
        {reinterpret_cast<const void*>(program_main), static_cast<const void*>(&this_rank),
         definition_of("PMPI_Initialized", executable),
-        static_cast<const void*>(dlsym(RTLD_NEXT, "__cxa_get_globals"))}) {
+        static_cast<const void*>(dlsym(RTLD_NEXT, "__cxa_get_globals")),
+        static_cast<const void*>(dlsym(RTLD_NEXT, "GOMP_parallel"))}) {
     globals.push_back(thread_locals_of(file));
   }
   return globals;
@@ -117,13 +119,8 @@ Result run_ranks(const LightRequest& request, std::span<char*> words) {
   program->executable.hide_destructors();
   check_program(request.program, program->executable);
   const SharedSegment segment = map_whole_segment();
-  SimOptions options = request.options;
-  options.ranks = 1;
-  options.is_light = true;
-  options.run.settings.emplace("TUTTI_STAND_IN", "off");
-  options.run.programs.push_back({.command = {"/proc/self/exe"}});
-  const auto* plan = new SimPlan(make_sim_plan(options));
-  auto* network = new Network(*plan->machine, plan->model, request.noise);
+  const machine::Machine& machine = *make_machine(request.machine).release();
+  auto* network = new Network(machine, make_model(request.machine, machine), request.noise);
   watch_for_faults();
   allow_many_files();
   fibers = new Fibers(segment, *light_link, request, find_globals(program->executable), run_rank);

@@ -13,7 +13,7 @@ endfunction()
 # A rank's turns and clocks, whether it is a process or a fiber.
 add_library(tutti_sim_time OBJECT aids.cpp clocks.cpp polling.cpp sleeps.cpp spin_watch.cpp
                                   this_rank.cpp thread_times.cpp timed_waits.cpp timekeeper.cpp
-                                  turns.cpp)
+                                  turns.cpp work_meter.cpp)
 compile_for_preloading(tutti_sim_time)
 
 # What every process of a rank is started with.

@@ -36,6 +36,8 @@ timeval to_timeval(Nanoseconds time) { return {time / second, time % second / 10
 }  // namespace
 
 void enter_simulated_time(Nanoseconds date, Nanoseconds now) {
+  // Light ranks share the offsets, and the first sets them.
+  if (has_offsets) return;
   for (const clockid_t clock : followed) {
     const bool is_calendar = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
     offsets[clock] = was_read[clock] ? real_time(clock) - now : is_calendar ? date : 0;

@@ -18,10 +18,6 @@ constexpr Nanoseconds longest_absorbed = 200;
 constexpr Nanoseconds warm_work = 2'000;
 constexpr Nanoseconds cold_work = 5'000;
 
-/// A rank that computes between polls runs this far ahead of its mail, or this part of the loop.
-constexpr Nanoseconds least_lead = 4'000;
-constexpr Count lead_divisor = 32;
-
 // Each skip is 16 times the last, and is earned by twice the polls, so a minute takes 8,000.
 constexpr int first_round = 64;
 constexpr int round_after_mail = 16;

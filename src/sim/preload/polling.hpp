@@ -11,6 +11,12 @@ namespace tutti::sim {
 /// on if that is cheap or nothing else is due, and otherwise skips a span that grows with each
 /// round. The loop may yet end by itself, so the rank's clock takes in the skipped time only when
 /// the rank can have learnt of something that happened meanwhile.
+///
+///     A loop that            gives the turn back        and its clock
+///     computes               after each lead            counts every poll
+///     only waits             after each round, parked   lags behind the skipped time
+///     has learnt something   -                          catches up, and the loop is over
+///     has ended by itself    -                          stays; its site gets more patience
 class Polling {
  public:
   /// Follows a poll in vain. True if the rank is questioned.

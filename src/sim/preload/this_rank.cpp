@@ -43,6 +43,8 @@ CallKind kind_of(const char* name) {
              : CallKind::other;
 }
 
+constinit Count mpi_io_bytes = 0;  ///< Of the whole process.
+
 /// All that the process has read and written, or zero if that is not known.
 Count bytes_through_descriptors() {
   rusage used{};
@@ -102,8 +104,9 @@ void ThisRank::finish() {
     segment_.slot(rank_).other_threads += std::max<Nanoseconds>(other_threads_time(), 0);
   }
   Omissions& most = header.omissions;
-  if (!header.is_light) {
-    most.own_file_bytes = std::max(most.own_file_bytes, bytes_through_descriptors() - file_bytes_);
+  // Among light ranks the first answers for the process, whose count is that of them all.
+  if (!header.is_light || rank_ == 0) {
+    most.own_file_bytes = std::max(most.own_file_bytes, bytes_through_descriptors() - mpi_io_bytes);
   }
   if (!header.times_files) most.untimed_file_bytes = std::max(most.untimed_file_bytes, file_bytes_);
   most.reduced_bytes = std::max(most.reduced_bytes, reduced_bytes_);
@@ -138,6 +141,7 @@ void ThisRank::hold_turn() {
 void ThisRank::access_file(Work::Kind kind, Count bytes) {
   hold_turn();
   file_bytes_ += bytes;
+  mpi_io_bytes += bytes;
   if (segment_.header().times_files) {
     Timekeeper::polling().finish(turns_);
     turns_.hand_over(Operation::compute, {kind, bytes, 0});

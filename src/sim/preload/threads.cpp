@@ -5,7 +5,9 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <optional>
 
+#include "sim/preload/guard.hpp"
 #include "sim/preload/real.hpp"
 #include "sim/preload/this_rank.hpp"
 
@@ -21,8 +23,34 @@ struct Start {
 
 constinit pthread_key_t ending = 0;
 
+/// When the last few threads ended, for those that join them.
+class Ends {
+ public:
+  void add(Nanoseconds time) {
+    const Guard guard(mutex_);
+    // A new thread may have the name of one that was never joined.
+    std::ranges::replace(threads_, pthread_self(), pthread_t{});
+    threads_[next_] = pthread_self();
+    times_[next_] = time;
+    next_ = (next_ + 1) % threads_.size();
+  }
+
+  std::optional<Nanoseconds> of(pthread_t thread) {
+    const Guard guard(mutex_);
+    const auto* found = std::ranges::find(threads_, thread);
+    return found == threads_.end() ? std::nullopt : std::optional(times_[found - threads_.begin()]);
+  }
+
+ private:
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  std::array<pthread_t, 128> threads_{};
+  std::array<Nanoseconds, 128> times_{};
+  std::size_t next_ = 0;
+};
+constinit Ends ends;
+
 void end_thread(void* /*unused*/) {
-  this_rank.timekeeper().pause_thread();
+  ends.add(this_rank.timekeeper().pause_thread());
   Timekeeper::threads().remove_thread(Timekeeper::own_time());
 }
 
@@ -88,7 +116,8 @@ TUTTI_EXPORT int pthread_join(pthread_t thread, void** result) {
   sim::Timekeeper& timekeeper = sim::this_rank.timekeeper();
   const sim::Nanoseconds time = timekeeper.pause_thread();
   const int error = TUTTI_REAL(pthread_join)(thread, result);
-  timekeeper.resume_thread(std::max(time, sim::Timekeeper::threads().last_end()));
+  const sim::Nanoseconds end = sim::ends.of(thread).value_or(sim::Timekeeper::threads().last_end());
+  timekeeper.resume_thread(std::max(time, end));
   return error;
 }
 

@@ -31,6 +31,8 @@ class Executor {
 
   /// Precedes the rank's first turn.
   virtual void start(int rank) = 0;
+  /// Says that the rank is likely to have the turn after the next.
+  virtual void expect(int /*rank*/) {}
   /// Gives the rank the turn.
   virtual void resume(int rank) = 0;
   /// True when the rank has given the turn back, and false if there is news first.

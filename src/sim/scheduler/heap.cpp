@@ -49,17 +49,19 @@ Heap::Heap(int spare_cpu)
   mallopt(M_TOP_PAD, growth_step);
   mallopt(M_MMAP_THRESHOLD, spare_cpu == undefined ? largest_light_block : growth_step);
   mallopt(M_MMAP_MAX, INT_MAX);
+  mallopt(M_MXFAST, 0);  // Each large block would have them merged, long after they left the cache.
   mallopt(M_TRIM_THRESHOLD, -1);
 }
 
 void* Heap::allocate(Count bytes) {
   void* block = ::operator new(static_cast<std::size_t>(bytes));
   held_ += bytes;
-  if (end_of_heap() > end_) follow_growth();
+  follow_growth();
   return block;
 }
 
 void Heap::follow_growth() {
+  if (end_of_heap() <= end_) return;
   std::byte* first = end_ - offset_in(end_, page_bytes_);
   end_ = end_of_heap();
   madvise(start_, static_cast<std::size_t>(end_ - start_), MADV_HUGEPAGE);

@@ -17,12 +17,13 @@ class Heap {
   /// share the heap, and must find no thread in their process.
   explicit Heap(int spare_cpu);
 
+  /// Puts what others have added to the heap on huge pages too.
+  void follow_growth();
+
   void* allocate(Count bytes);
   void free(void* block, Count bytes);
 
  private:
-  void follow_growth();
-
   int spare_cpu_;
   Count page_bytes_;
   Count most_kept_;

@@ -14,10 +14,8 @@ constexpr Count polls_per_turn = 512;
 constexpr Count polls_per_message = 16;
 constexpr Count polls_per_alarm = 1024;
 
-/// With nothing due, parked ranks poll on in turn, each this far past the next.
-constexpr Nanoseconds least_lead = 4'000;
+/// With nothing due, parked ranks poll on in turn, each a lead past the next.
 constexpr Nanoseconds longest_lead = 5'000'000;
-constexpr Count lead_divisor = 32;
 
 /// With no message under way, this is about a second of polling, and some seconds of real time.
 constexpr Count endless_polls = 50'000'000;

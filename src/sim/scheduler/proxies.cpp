@@ -28,21 +28,21 @@ class NoWaiting final : public platform::Waiting {
   void wake(platform::Presence& /*other*/) override {}
 };
 
-/// One order, from its arrival to its answer.
+/// One ProxyRequest, from its arrival to its answer.
 struct Job {
-  enum class Step : std::uint8_t { order, operand, operation, answer, error_text };
+  enum class Step : std::uint8_t { request, operand, operation, answer, error_text };
 
   message::Route route;  ///< To and from the rank.
-  Step step = Step::order;
-  Ref<message::Request> request;  ///< Of that step. Null if it is done.
-  ProxyRequest order{};
+  Step step = Step::request;
+  Ref<message::Request> pending;  ///< Of that step. Null if it is done.
+  ProxyRequest request{};
   /// Not from the proxy's pool, which would keep it.
   std::vector<std::byte> elements;
   datatype::ReceiveBuffer buffer;
   std::optional<collective::Channel> channel;
   std::string failure;
 
-  bool is_ready() const { return !request || request->done(); }
+  bool is_ready() const { return !pending || pending->done(); }
 };
 
 }  // namespace
@@ -64,11 +64,11 @@ struct Proxies::Common {
   Frame draft;
   std::array<std::byte, SharedSegment::largest_bulk> draft_bulk;
 
-  op::Reducer reducer_for(const ProxyRequest& order) {
-    Ref<op::Operation>& operation = operations[order.operation];
-    if (!operation) operation = op::make_builtin(order.operation);
-    Ref<datatype::Datatype>& type = types[order.type];
-    if (!type) type = datatype::make_basic(order.type);
+  op::Reducer reducer_for(const ProxyRequest& request) {
+    Ref<op::Operation>& operation = operations[request.operation];
+    if (!operation) operation = op::make_builtin(request.operation);
+    Ref<datatype::Datatype>& type = types[request.type];
+    if (!type) type = datatype::make_basic(request.type);
     return {*operation, *type};
   }
 };
@@ -89,10 +89,10 @@ class Proxies::Proxy final : public platform::Bootstrap,
   void receive(const Frame& frame, const std::byte* bulk) {
     const bool is_from_rank = frame.peer < slots();
     common_.arrival = {&frame.packet, sim::is_folded(frame) ? nullptr : bulk,
-                       is_from_rank ? principal() : ProcessId{job_.self.job, frame.peer - slots()}};
+                       is_from_rank ? own_rank() : ProcessId{job_.self.job, frame.peer - slots()}};
     while (endpoint_.progress().poll()) {
     }
-    if (is_from_rank) take_order();
+    if (is_from_rank) take_request();
     jobs_.remove_if([this](Job& job) { return carry_on(job); });
   }
 
@@ -102,28 +102,28 @@ class Proxies::Proxy final : public platform::Bootstrap,
   }
 
  private:
-  ProcessId principal() const { return {proxy_job, job_.self.rank}; }
+  ProcessId own_rank() const { return {proxy_job, job_.self.rank}; }
 
-  void take_order() {
-    const message::Route any_order{principal(), {proxy_context, 0, any_tag}};
-    const auto probed = endpoint_.try_probe(any_order, message::Endpoint::Probe::match);
+  void take_request() {
+    const message::Route any_request{own_rank(), {proxy_context, 0, any_tag}};
+    const auto probed = endpoint_.try_probe(any_request, message::Endpoint::Probe::match);
     if (!probed) return;
     Job& job = jobs_.emplace_back();
-    job.route = {principal(), {proxy_context, 0, probed->status.tag}};
-    job.request = endpoint_.start_receive(
-        *probed->message, datatype::ReceiveBuffer::raw(&job.order, sizeof job.order));
+    job.route = {own_rank(), {proxy_context, 0, probed->status.tag}};
+    job.pending = endpoint_.start_receive(
+        *probed->message, datatype::ReceiveBuffer::raw(&job.request, sizeof job.request));
   }
 
   /// True when the job is done.
   bool carry_on(Job& job) {
     while (job.is_ready()) {
       switch (job.step) {
-        case Job::Step::order: fetch_operand(job); break;
+        case Job::Step::request: fetch_operand(job); break;
         case Job::Step::operand: operate(job); break;
         case Job::Step::operation: answer(job); break;
         case Job::Step::answer:
           if (job.failure.empty()) return true;
-          job.request =
+          job.pending =
               endpoint_.start_send(job.route, datatype::SendBuffer::of(std::span(job.failure)));
           break;
         case Job::Step::error_text: return true;
@@ -134,39 +134,39 @@ class Proxies::Proxy final : public platform::Bootstrap,
   }
 
   void fetch_operand(Job& job) {
-    if (job.order.count == 0) return;
-    const datatype::Datatype& type = common_.reducer_for(job.order).type();
-    job.elements.resize(static_cast<std::size_t>(job.order.count * type.extent()));
-    job.buffer = datatype::ReceiveBuffer::of(job.elements.data(), job.order.count, type);
-    job.request = endpoint_.start_receive(job.route, job.buffer);
+    if (job.request.count == 0) return;
+    const datatype::Datatype& type = common_.reducer_for(job.request).type();
+    job.elements.resize(static_cast<std::size_t>(job.request.count * type.extent()));
+    job.buffer = datatype::ReceiveBuffer::of(job.elements.data(), job.request.count, type);
+    job.pending = endpoint_.start_receive(job.route, job.buffer);
   }
 
   void operate(Job& job) {
-    const ProxyRequest& order = job.order;
+    const ProxyRequest& request = job.request;
     collective::Channel& channel = job.channel.emplace(
-        services_, order.context, group::Group::of(std::span(&order.members, 1)), order.rank);
+        services_, request.context, group::Group::of(std::span(&request.members, 1)), request.rank);
     // Ranks that are in different calls then never meet, and are reported as a deadlock.
-    channel.skip_to_nonblocking(static_cast<unsigned>(order.tag) * kinds +
-                                static_cast<unsigned>(order.kind));
-    if (order.count == 0) {
-      job.request = collective::start(channel, order.kind, collective::barrier);
+    channel.skip_to_nonblocking(static_cast<unsigned>(request.tag) * kinds +
+                                static_cast<unsigned>(request.kind));
+    if (request.count == 0) {
+      job.pending = collective::start(channel, request.kind, collective::barrier);
       return;
     }
-    job.request =
-        collective::start(channel, order.kind,
-                          [data = job.elements.data(), count = order.count,
-                           reducer = common_.reducer_for(order)](collective::Peers peers) {
+    job.pending =
+        collective::start(channel, request.kind,
+                          [data = job.elements.data(), count = request.count,
+                           reducer = common_.reducer_for(request)](collective::Peers peers) {
                             return collective::allreduce(peers, data, data, count, reducer);
                           });
   }
 
   void answer(Job& job) {
-    const ErrorClass error = job.request->status().error;
+    const ErrorClass error = job.pending->status().error;
     if (error != ErrorClass::success) {
-      job.failure = job.request->failure();
+      job.failure = job.pending->failure();
       job.buffer = {};
     }
-    job.request =
+    job.pending =
         endpoint_.send_or_start(job.route, job.buffer, {.label = static_cast<std::uint8_t>(error)});
   }
 

@@ -18,6 +18,7 @@ constexpr Count waited_turns_per_rank = 16;
 constexpr Count ranks_per_waited_tick = 32;
 /// So that a tick costs the same in a job of any size.
 constexpr int most_ranks_per_tick = 4096;
+constexpr int most_questions_per_tick = 32;
 
 }  // namespace
 
@@ -82,8 +83,12 @@ Testimony Scheduler::question_for_user(int rank, bool may_run) {
 void Scheduler::look_for_partial_deadlock() {
   inquest_tick_ = ticks_;
   const int ranks = segment_.header().ranks;
-  for (int left = std::min(ranks, most_ranks_per_tick); left > 0 && !is_over_; --left) {
+  const std::uint64_t last_question = questions_ + most_questions_per_tick;
+  bool has_seen_all = false;
+  for (int left = std::min(ranks, most_ranks_per_tick);
+       left > 0 && questions_ < last_question && !is_over_; --left) {
     const int rank = std::exchange(next_to_question_, (next_to_question_ + 1) % ranks);
+    has_seen_all |= next_to_question_ == 0;
     RankState& state = ranks_[rank];
     const Count waited = ticks_ - state.last_tick - least_waited_ticks;
     if (state.has_testified || waited < 0 || !is_asleep_until_mail(rank) ||
@@ -94,7 +99,7 @@ void Scheduler::look_for_partial_deadlock() {
     inquest_.hear(question(rank, {++questions_}));
     state.has_testified = true;
   }
-  if (next_to_question_ >= most_ranks_per_tick || !inquest_.has_news()) return;
+  if (!has_seen_all || !inquest_.has_news()) return;
   const std::optional<diagnosis::Question> suspicion = inquest_.suspect(++questions_);
   if (!suspicion) return;
   for (int rank = 0; rank < ranks && !is_over_; ++rank) {

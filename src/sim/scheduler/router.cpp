@@ -107,6 +107,7 @@ void Router::clear_inbox(int rank) {
 
 void Router::collect(int rank) {
   RequestBlock& block = segment_.request_block();
+  heap_.follow_growth();
   topologies_.hear(rank, segment_.topology_notes());
   for (Count offset = 0; offset < block.outbox_end;) {
     const Frame& frame = segment_.outbox(offset);
@@ -167,6 +168,7 @@ void Router::advance(Nanoseconds time) {
   now_ = time;
   ended_.clear();
   network_.advance(time, ended_);
+  for (const Network::Token token : ended_) __builtin_prefetch(std::bit_cast<void*>(token));
   for (const Network::Token token : ended_) {
     if ((token & 1) != 0) {
       listener_.on_computed(static_cast<int>(token >> 1));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sim/network/network.hpp"
+#include "sim/prefetch.hpp"
 #include "sim/scheduler/heap.hpp"
 #include "sim/scheduler/topology_tally.hpp"
 
@@ -35,6 +36,8 @@ class Router {
   /// Follows the start of a spawned job.
   void admit_newcomers() { mailboxes_.resize(segment_.header().taken_slots); }
 
+  /// Says that the rank will soon have the turn.
+  void expect(int rank) const { prefetch(mailboxes_[rank].first, sizeof(Transit) + sizeof(Frame)); }
   /// Fills the inbox for a rank that gets the turn, if `wanted`; if not, only says what waits.
   void deliver(int rank, bool wanted);
   /// Forgets what the rank has read of its inbox. The rest is delivered again.

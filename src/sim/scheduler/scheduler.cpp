@@ -44,6 +44,12 @@ void Scheduler::step() {
   if (!ready_.empty()) {
     const int rank = ready_.front();
     ready_.pop_front();
+    if (!ready_.empty()) {
+      __builtin_prefetch(&ranks_[ready_.front()]);
+      __builtin_prefetch(&segment_.slot(ready_.front()));
+      router_.expect(ready_.front());
+      executor_.expect(ready_.front());
+    }
     // A rank that was moved to the front is in the queue twice.
     if (ranks_[rank].phase == Phase::unborn) executor_.start(rank);
     if (ranks_[rank].phase <= Phase::ready) run_turn(rank);
