@@ -17,6 +17,12 @@ bool is_poll(std::string_view call) {
          std::ranges::any_of(starts, [&](const char* start) { return call.starts_with(start); });
 }
 
+bool may_end_polling(replay::Verb verb) {
+  using enum replay::Verb;
+  return verb == wait || verb == test || verb == probe || verb == matched_probe ||
+         verb == arrived || verb == win_wait;
+}
+
 /// Whether such a call does nothing if it fails, though it is told of before its last check.
 bool is_undone_by_failure(const replay::Event& event) {
   using enum replay::Verb;
@@ -106,14 +112,22 @@ void TraceWriter::on_idle_call(std::string_view call) {
     polls_ = 0;
     return;
   }
-  if (gap_.work < sink_.loop_overhead()) gap_.work = 0;
-  // A loop that does nothing but poll is a wait.
-  if (gap_ == replay::Gap()) return;
+  if (gap_.sleep == 0 && gap_.work <= sink_.loop_overhead()) {
+    bare_work_ += std::exchange(gap_.work, 0);
+    ++bare_polls_;
+    return;
+  }
   add_to(between_polls_, std::exchange(gap_, {}));
   ++polls_;
 }
 
-void TraceWriter::write_polls() {
+// A loop that does next to nothing but poll is a wait, unless it ends with nothing found.
+void TraceWriter::write_polls(replay::Verb next) {
+  if (!may_end_polling(next)) {
+    polls_ += bare_polls_;
+    between_polls_.work += bare_work_;
+  }
+  bare_polls_ = bare_work_ = 0;
   const Count polls = std::exchange(polls_, -1);
   if (polls <= 0) return;
   held_.push_back(
@@ -154,7 +168,7 @@ void TraceWriter::write(replay::Event event, Count peers) {
     write_held();
   }
   holder_ = thread;
-  write_polls();
+  write_polls(event.verb);
   is_idle_ = false;
   held_.push_back({std::exchange(gap_, {}), std::move(event), peers});
 }

@@ -43,7 +43,7 @@ class TraceWriter final : public Listener {
 
   void write(replay::Event event, Count peers = 0);
   void write_held();
-  void write_polls();
+  void write_polls(replay::Verb next);
   void write_wait();
   void on_idle_call(std::string_view call);
   void write_match(const Operation& operation, const message::Status& status);
@@ -65,6 +65,8 @@ class TraceWriter final : public Listener {
   replay::Gap gap_;         ///< Since the last event, or the last poll that is not written yet.
   Count polls_ = -1;        ///< In vain, after one that was written. Negative if none was.
   replay::Gap between_polls_;
+  Count bare_polls_ = 0;  ///< Besides those, with next to no work before them.
+  Count bare_work_ = 0;
   std::vector<Held> held_;
   std::uintptr_t holder_ = 0;     ///< Their thread.
   bool has_own_buffers_ = false;  ///< For buffered sends, on a communicator or a session.

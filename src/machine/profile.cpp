@@ -23,7 +23,7 @@ double parse_amount(std::string_view word, std::string_view line, FileLine place
   if (word.starts_with('+')) word.remove_prefix(1);
   const double amount = parse_number<double>(word).value_or(NAN);
   if (!std::isfinite(amount)) {
-    place.refuse("{} is not a time in seconds and a value, such as \"2.5 1e9\"", quote(line));
+    place.refuse("{} is not a time in seconds and a value, such as \"2.5 0.5\"", quote(line));
   }
   if (amount < 0) place.refuse("{} has a number below zero", quote(line));
   return amount;
@@ -46,8 +46,8 @@ Profile::Profile(std::string_view text, FileLine place, double periodicity) {
   std::optional<std::int64_t> pause;
   for (FileLine at = place; !text.empty(); ++at.line) {
     std::string_view line = take_line(text);
-    line = trim(line.substr(0, line.find_first_of("#%")));
-    if (line.empty()) continue;
+    line = trim(line.substr(0, line.find('#')));
+    if (line.empty() || line.starts_with('%')) continue;
     const std::string_view word = line.substr(0, line.find_first_of(" \t"));
     const std::string key = upper_case(word);
     if (is_random(key)) at.refuse("random profiles are not supported; list times and values");

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 #include "base/text_file.hpp"
 #include "os/command.hpp"
@@ -27,6 +28,15 @@ std::string read_input_text(const std::string& path) {
     return decode_text(path, read_input_file(path));
   } catch (const Error& error) {
     refuse("{}", error.what());
+  }
+}
+
+void refuse_to_overwrite(std::string_view flag, const std::optional<std::string>& output,
+                         const std::string& input) {
+  std::error_code error;
+  if (output && std::filesystem::is_regular_file(input, error) &&
+      std::filesystem::equivalent(*output, input, error)) {
+    refuse("{} would overwrite {}, which this run reads; name another file", flag, input);
   }
 }
 

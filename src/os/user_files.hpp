@@ -12,6 +12,10 @@ std::string read_input_file(const std::string& path);
 /// The same as text, in UTF-8 and with "\n" at the end of each line.
 std::string read_input_text(const std::string& path);
 
+/// Throws a CommandError if the file of `flag` is `input`, under any name.
+void refuse_to_overwrite(std::string_view flag, const std::optional<std::string>& output,
+                         const std::string& input);
+
 /// A file for a result. It is opened before the work, so that a wrong path costs no hours, and what
 /// it holds is kept until the result is there.
 class OutputFile {

@@ -14,6 +14,10 @@ COMPILED = {
     "kmeans.cpp": (Case("", ranks=3), (simulated, on_one_host)),
     "lineage.c": (Case("", ranks=3), (on_one_host,)),
     "matrix_product.c": (Case("", ranks=5), (simulated, on_one_host)),
+    "nbody.c": (Case("64 3", ranks=2), (simulated, on_one_host)),
+    "poisson.c": (Case("24 2", ranks=4), (simulated, on_one_host)),
+    "queens.c": (Case("9", ranks=3), (simulated, on_one_host)),
+    "spectral.c": (Case("32 2", ranks=4), (simulated, on_one_host)),
     "race.c": (Case("", ranks=3), (simulated,)),
 }
 

@@ -106,6 +106,14 @@ void streams() {
   if (rank != 3) say("input", letter);
 }
 
+void silence() {
+  std::ios::sync_with_stdio(false);
+  if (rank == 1) std::cout.setstate(std::ios::failbit);
+  if (rank == 2) std::cout << std::hex;
+  meet();
+  std::cout << rank << " number " << 20 << std::endl;
+}
+
 void chunks() {
   int done = 0;
 #pragma omp parallel for schedule(dynamic) num_threads(1)
@@ -241,6 +249,7 @@ int main(int count, char** words) {
       {"globals", globals},
       {"random", random_numbers},
       {"streams", streams},
+      {"silence", silence},
       {"chunks", chunks},
       {"exceptions", exceptions},
       {"stacks", stacks},

@@ -3,6 +3,7 @@ import os
 import resource
 import signal
 import sys
+import unittest
 
 from launching import BIN, PROBE, LauncherTest, read_until
 
@@ -46,6 +47,11 @@ class SameAsProcessesTest(LightTest):
             self.assertEqual(lines, ["0 input 65", "4 input -1"])
             self.assertEqual((self.folder / "own.txt").read_text(), "2 input -1\n")
             (self.folder / "own.txt").unlink()
+
+    def test_each_rank_has_its_cout(self):
+        for probe in (PROBE, os.environ["FIXED_PROBE"]):
+            lines = self.assert_same(4, "silence", probe=probe)
+            self.assertEqual(lines, ["0 number 20", "2 number 14", "3 number 20"])
 
     def test_each_rank_has_its_openmp_loops(self):
         self.assertEqual(self.assert_same(2, "chunks"), ["0 chunks 4", "1 chunks 4"])
@@ -94,6 +100,7 @@ class RefusalTest(LightTest):
             self.assert_fails(self.scene(3, scene), 1, f"rank 1 {words}, .* without --light")
         self.assertIn("a light rank cannot spawn", self.scene(3, "spawn").stderr)
 
+    @unittest.skipUnless((BIN.parent / "lib/libtutti_fortran.so").exists(), "needs Fortran")
     def test_a_fortran_unit_is_for_one_rank_at_a_time(self):
         source = """program units
           use mpi

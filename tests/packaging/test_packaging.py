@@ -86,7 +86,7 @@ class Install(LauncherTest):
         )
         completion = self.prefix / "share/bash-completion/completions/tutti"
         for command, words, expected in (
-            ("tutti", ["s"], "sim status"),
+            ("tutti", ["s"], "sim sweep status"),
             ("tutti", ["map", "--per"], "--periodic --per-node"),
             ("mpiexec", ["-n", "2", "--hostf"], "--hostfile"),
             ("tutti", ["run", "./pro"], ""),

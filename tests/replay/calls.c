@@ -425,6 +425,13 @@ static void polling(void) {
   while (!is_done) MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
 }
 
+static void bare_polling(void) {
+  int is_found = 0;
+  for (int step = 0; step < 50000; ++step) {
+    MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &is_found, MPI_STATUS_IGNORE);
+  }
+}
+
 /* With a second argument, every step has a tag of its own. */
 static void loop(void) {
   for (int step = 0; step < 20000; ++step) {
@@ -535,7 +542,7 @@ int main(int count, char** words) {
                 SCENE(communicators), SCENE(topologies), SCENE(grid),        SCENE(windows),
                 SCENE(files),         SCENE(regions),    SCENE(polling),     SCENE(loop),
                 SCENE(threads),       SCENE(spawning),   SCENE(aborting),    SCENE(stand_ins),
-                SCENE(everything)};
+                SCENE(bare_polling),  SCENE(everything)};
   int level;
   argument = words[2];
   out = calloc(1, 8 << 20);

@@ -95,6 +95,20 @@ class Simulated(ReplayTest):
         self.assertLess((self.folder / "calls.rec").stat().st_size, 1000)
         self.assertAlmostEqual(self.replay()["simulated_seconds"], recorded, delta=recorded / 100)
 
+    def test_a_loop_of_polls_that_ends_by_itself_keeps_its_time(self):
+        flags = ("--platform", "flat:1")
+        recorded = self.record("bare_polling", flags=flags)["simulated_seconds"]
+        self.assertGreater(recorded, 5e-4)
+        replayed = self.replay(flags)["simulated_seconds"]
+        self.assertAlmostEqual(replayed, recorded, delta=recorded / 100)
+
+    def test_no_result_is_written_over_the_record(self):
+        self.record("polling")
+        before = (self.folder / "calls.rec").read_bytes()
+        for flag in ("--trace", "--summary"):
+            self.assert_refused(f"{flag} would overwrite calls.rec", flag, "./calls.rec")
+        self.assertEqual((self.folder / "calls.rec").read_bytes(), before)
+
     def test_a_loop_takes_no_room(self):
         flags = ("--platform", "flat:2", "--light")
         recorded = self.record("loop", flags=flags)

@@ -24,6 +24,20 @@ SCENE(dynamic_loop) {
   report("wtime", MPI_Wtime());
 }
 
+SCENE(critical) {
+#pragma omp parallel for num_threads(4) schedule(static)
+  for (int index = 0; index < 8; index++) {
+#pragma omp critical
+    charge_seconds(1);
+  }
+#pragma omp parallel for num_threads(4) schedule(static, 1) ordered
+  for (int index = 0; index < 8; index++) {
+#pragma omp ordered
+    charge_seconds(10);
+  }
+  report("wtime", MPI_Wtime());
+}
+
 SCENE(sampled_loop) {
   for (int step = 0; step < 10; step++) {
     TUTTI_SAMPLE(2) {

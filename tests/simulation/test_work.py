@@ -43,6 +43,9 @@ class OpenMpTest(CoresTest):
         # The long chunk is dealt when it ends, which may be after any of the others.
         self.assertTrue(100 <= self.seconds(OPENMP_PROBE, 4, "dynamic_loop", 100) <= 110)
 
+    def test_critical_and_ordered_sections_run_one_after_the_other(self):
+        self.assertEqual(self.seconds(OPENMP_PROBE, 4, "critical"), 88)
+
     def test_a_sample_stands_for_the_whole_team(self):
         seconds = [self.seconds(OPENMP_PROBE, cores, "sampled_loop") for cores in (1, 4)]
         self.assertEqual(seconds, [100, 40])

@@ -190,11 +190,19 @@ class ResultsTest(SweepTest):
         )
         self.assertEqual(done.stdout, f"{TUTTI} sim -n 8 --platform torus:2x2x2 --light a 8\n")
 
+    def test_the_last_unit_of_a_list_holds_for_bare_numbers(self):
+        flags = ("--dry-run", "-n", 2, "--platform", "flat", "-r", 1)
+        done = self.sweep(*flags, "--bandwidth", "1,500MBps,10GBps", "a")
+        rates = [line.split()[-2] for line in done.stdout.splitlines()]
+        self.assertEqual(sorted(rates), ["10GBps", "1GBps", "500MBps"])
+
     def test_mistakes_are_refused_before_any_run(self):
         for arguments, status, cause in (
             (("--bandwidth", "1GBps,fast", PROBE), 2, "--bandwidth"),
             (("--platform", "torus:0", PROBE), 2, "torus:0"),
             (("--platform", "missing.xml", PROBE), 2, "cannot read missing.xml"),
+            (("--network", "infiniband-hdr,hdr", PROBE), 2, "--network"),
+            (("--model", "cm02,bad", PROBE), 2, "--model"),
             (("--compute", "sometimes", PROBE), 2, "--compute"),
             (("-p", "size=1,2", PROBE), 2, "size is not used"),
             (("-p", "ranks=1", PROBE, "{ranks}"), 2, "name of a column"),

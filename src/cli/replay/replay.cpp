@@ -83,6 +83,7 @@ int replay(const std::string& tutti, Arguments arguments) {
 
   options->ranks = trace.ranks();
   options->is_light = true;
+  options->replayed = path;
   options->measures_computation = false;
   options->run.report.title = "tutti replay " + shell_word(path);
   program.command = {os::installation_prefix() + "/lib/tutti/replay", file.lasting_path()};

@@ -12,6 +12,7 @@
 #include "machine/shape.hpp"
 #include "machine/units.hpp"
 #include "os/environment.hpp"
+#include "sim/network/presets.hpp"
 
 namespace tutti::sweep {
 namespace {
@@ -141,6 +142,10 @@ void check_flags(const Words& words) {
   check_figure("--bandwidth", options.bandwidth, machine::parse_bandwidth);
   check_figure("--latency", options.latency, machine::parse_time);
   check_figure("--speed", options.speed, machine::parse_speed);
+  check_figure("--model", options.model,
+               [](std::string_view name) { return sim::Model::named(name).weight_bytes; });
+  check_figure("--network", options.network,
+               [](std::string_view name) { return sim::Preset::named(name).link().bandwidth; });
   if (!machine::Shape::is_shorthand(options.platform)) return;
   check_figure("--platform", options.platform, [](std::string_view text) -> double {
     return machine::Shape::parse(text).host_count();

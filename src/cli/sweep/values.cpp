@@ -76,8 +76,16 @@ Words split_at_commas(std::string_view list) {
 
 void add_values(std::string_view flag, std::string_view list, Words& values) {
   std::set<std::string> known(values.begin(), values.end());
-  for (const std::string& spaced : split_at_commas(list)) {
-    const std::string item(trim(spaced));
+  const Words items = split_at_commas(list);
+  const bool has_units =
+      flag.ends_with("bandwidth") || flag.ends_with("latency") || flag.ends_with("speed");
+  const std::string_view last = trim(items.back());
+  const std::string_view unit =
+      has_units ? last.substr(last.find_last_not_of(unit_letters) + 1) : "";
+  for (const std::string& spaced : items) {
+    std::string item(trim(spaced));
+    // As in 1,10GBps.
+    if (parse_number<double>(item)) item += unit;
     if (item.empty()) refuse("{}: \"{}\" has an empty value", flag, list);
     for (const std::string& value : expand_range(flag, item).value_or(Words{item})) {
       if (known.insert(value).second) values.push_back(value);

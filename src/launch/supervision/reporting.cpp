@@ -4,6 +4,7 @@
 #include "host/sites/source_lines.hpp"
 #include "launch/layout/settings.hpp"
 #include "os/system.hpp"
+#include "os/user_files.hpp"
 
 namespace tutti::launch {
 namespace {
@@ -46,11 +47,19 @@ int Reporter::write(Ending ending, std::vector<profile::HostRecord> records, int
   return status;
 }
 
+void protect_input(const RunOptions& options, const std::string& input) {
+  os::refuse_to_overwrite("--report", options.report.page, input);
+  os::refuse_to_overwrite("--trace", options.report.trace, input);
+  os::refuse_to_overwrite("--record", options.report.record, input);
+}
+
 std::shared_ptr<const Reporter> make_reporter(const RunOptions& options,
                                               const std::vector<std::string>& hosts,
                                               const std::vector<int>& host_by_rank,
                                               const std::optional<std::string>& platform) {
   if (!options.report.is_wanted()) return nullptr;
+  for (const ProgramOptions& program : options.programs)
+    protect_input(options, program.command.front());
   os::fill_standard_streams();
   const os::Environment environment =
       environment_for(options, options.programs.front(), os::Environment::inherited());

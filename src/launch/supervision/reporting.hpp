@@ -52,4 +52,7 @@ std::optional<profile::ReorderingGain> find_reordering_gain(
 /// With the file and line of each call, from the programs as this host has them.
 profile::HostRecord take_record(const profile::Recording& recording, std::span<const int> ranks);
 
+/// Throws a CommandError if a report would be written over that file.
+void protect_input(const RunOptions& options, const std::string& input);
+
 }  // namespace tutti::launch

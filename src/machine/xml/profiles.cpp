@@ -20,7 +20,7 @@ const Profile* checked(const Profile* profile, Figure figure, const Element& ele
     return profile;
   }
   if (figure == Figure::bandwidth) require_within(least_rate, most_rate, "0, or bytes a second");
-  if (figure == Figure::speed) require_within(1e-6, 1e3, "0, or fractions of the host's speed");
+  if (figure == Figure::speed) require_within(1e-6, 10, "0, or fractions of the host's speed");
   if (profile->ends_at_zero()) {
     element.refuse(attribute, "it comes to stay at 0, so that work would never end");
   }

@@ -42,7 +42,9 @@ std::unique_ptr<machine::Machine> read_machine(const MachineOptions& options) {
 
 void read_platform_file(MachineOptions& options) {
   const std::string& name = options.platform;
-  const bool is_mistyped = name.find(':') != std::string::npos && access(name.c_str(), F_OK) != 0;
+  const bool is_mistyped =
+      (name.find(':') != std::string::npos || name.find_first_of("./") == std::string::npos) &&
+      access(name.c_str(), F_OK) != 0;
   if (!machine::Shape::is_shorthand(name) && !is_mistyped)
     options.platform_text = os::read_input_file(name);
 }
@@ -51,7 +53,11 @@ std::unique_ptr<machine::Machine> make_machine(const MachineOptions& options) {
   const std::string& name = options.platform;
   if (options.platform_text) return read_machine(options);
   machine::Parts parts;
-  if (options.network) parts.link = Preset::named(*options.network).link();
+  if (options.network) {
+    parts.link = Preset::named(*options.network).link();
+    // A host's memory is no slower than the card that it feeds.
+    parts.loopback.bandwidth = std::max(parts.loopback.bandwidth, parts.link.bandwidth);
+  }
   parts.host.cores = options.cores.value_or(1);
   parts.link.bandwidth =
       parse_flag("--bandwidth", options.bandwidth, machine::parse_bandwidth, parts.link.bandwidth);

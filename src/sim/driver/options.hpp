@@ -24,6 +24,7 @@ struct SimOptions : MachineOptions {
   std::optional<double> jitter;
   std::optional<int> explore;
   std::optional<std::string> summary;
+  std::optional<std::string> replayed;  ///< The record that the program plays.
   /// All flags but --explore, --seed and --compute, for the command that replays a run.
   std::vector<std::string> lasting_flags;
 };

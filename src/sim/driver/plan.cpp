@@ -60,9 +60,7 @@ void plan_storage(SimPlan& plan) {
     return plan.machine->host(host).disk.has_value();
   };
   plan.times_files = std::ranges::any_of(plan.hosts, has_disk);
-  if (plan.times_files && !std::ranges::all_of(plan.hosts, has_disk)) {
-    plan.model.left_out.emplace_back("Files take no time on the hosts that have no disk.");
-  }
+  plan.lacks_some_disks = plan.times_files && !std::ranges::all_of(plan.hosts, has_disk);
 }
 
 /// The platform's settings lie under those of the user's environment and flags.

@@ -16,7 +16,8 @@ struct SimPlan {
   Model model;
   std::vector<machine::HostId> hosts;   ///< By rank.
   bool has_core_for_each_rank = false;  ///< As a shorthand's hosts do, without --cores.
-  bool times_files = false;  ///< There is a shared file system, or a rank's host has a disk.
+  bool times_files = false;       ///< There is a shared file system, or a rank's host has a disk.
+  bool lacks_some_disks = false;  ///< Yet other hosts have no storage.
   // Both are null without --report and --trace.
   std::shared_ptr<profile::Recording> recording;
   std::shared_ptr<const launch::Reporter> reporter;

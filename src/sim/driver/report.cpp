@@ -72,10 +72,14 @@ std::vector<std::string> list_left_out(const Omissions& omissions, Nanoseconds t
         "be up to {} late for that.",
         format_seconds(seconds)));
   }
-  add(omissions.untimed_file_bytes, least_file_bytes, file_bytes_per_second,
-      "MPI-IO took no time, as the machine has no storage. A rank read and wrote up to {}.");
+  if (!plan.times_files) {
+    add(omissions.file_bytes, least_file_bytes, file_bytes_per_second,
+        "MPI-IO took no time, as the machine has no storage. A rank read and wrote up to {}.");
+  } else if (plan.lacks_some_disks && omissions.file_bytes > 0) {
+    sentences.emplace_back("Files took no time on the hosts that have no disk.");
+  }
   add(omissions.own_file_bytes, least_own_file_bytes, file_bytes_per_second,
-      "Reading and writing without MPI-IO took no time on storage. A rank moved up to {} that "
+      "Reading and writing without MPI-IO took no time on storage. A process moved up to {} that "
       "way.");
   add(omissions.reduced_bytes, least_memory_bytes, memory_bytes_per_second,
       "Predefined operations took no time in reductions, in which a rank received up to {}.");

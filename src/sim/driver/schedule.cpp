@@ -65,7 +65,8 @@ int schedule(const SimRun& run, const SegmentFile& segment_file, const os::Inher
       run.is_last || outcome.status != 0
           ? launch::find_reordering_gain(outcome.topologies, segment_file.segment().names())
           : std::nullopt;
-  if (shows_result && outcome.status == 0) {
+  // A replay has no other output.
+  if ((shows_result || (run.options.replayed && !run.summary)) && outcome.status == 0) {
     os::write_all(STDERR_FILENO, describe_result(outcome, run.plan, real_seconds, gain));
   }
   const int status = run.plan.recording ? write_report(run, outcome, links, gain) : outcome.status;

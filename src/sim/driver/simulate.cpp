@@ -68,6 +68,12 @@ SimResult explore(const std::string& tutti, SimRun run, Display& display) {
 
 int simulate(const std::string& tutti, SimOptions options) {
   os::fill_standard_streams();
+  for (const std::string& input :
+       {options.platform, options.hostfile.value_or(""), options.replayed.value_or(""),
+        options.run.programs.front().command.front()}) {
+    launch::protect_input(options.run, input);
+    os::refuse_to_overwrite("--summary", options.summary, input);
+  }
   read_platform_file(options);
   SimPlan plan = make_sim_plan(options);
   if (!options.has_compute_flag)

@@ -43,17 +43,19 @@ SharedSegment map_whole_segment() {
   return SharedSegment(start);
 }
 
+const ElfW(Sym) * symbol_at(const void* address) {
+  Dl_info file{};
+  ElfW(Sym)* symbol = nullptr;
+  dladdr1(address, &file, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT);
+  return symbol;
+}
+
 /// Where a function is defined, and not only referred to. Null if it is nowhere.
 const void* definition_of(const char* function, const Executable& executable) {
   void* found = dlsym(RTLD_DEFAULT, function);
-  Dl_info file{};
-  ElfW(Sym)* symbol = nullptr;
   // A program that is not position-independent has stubs that stand for the functions.
-  const bool is_stub =
-      executable.contains(found) &&
-      dladdr1(found, &file, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) != 0 &&
-      symbol != nullptr && symbol->st_shndx == SHN_UNDEF;
-  return is_stub ? dlsym(RTLD_NEXT, function) : found;
+  const ElfW(Sym)* symbol = executable.contains(found) ? symbol_at(found) : nullptr;
+  return symbol != nullptr && symbol->st_shndx == SHN_UNDEF ? dlsym(RTLD_NEXT, function) : found;
 }
 
 void check_program(const std::string& name, const Executable& executable) {
@@ -74,12 +76,28 @@ Bytes bytes_of(Variable& variable) {
   return std::as_writable_bytes(std::span(&variable, 1));
 }
 
+/// C++'s standard streams, so that one rank's flags and buffer are not another's.
+void add_streams(std::vector<Bytes>& globals) {
+  // std::ios_base::Init, which the first rank would otherwise run for itself alone.
+  auto* construct = reinterpret_cast<void (*)(void*)>(dlsym(RTLD_NEXT, "_ZNSt8ios_base4InitC1Ev"));
+  if (construct == nullptr) return;
+  std::max_align_t initialiser{};
+  construct(&initialiser);
+  for (const char* name : {"_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog"}) {
+    void* stream = dlsym(RTLD_DEFAULT, name);
+    if (const ElfW(Sym)* symbol = symbol_at(stream)) {
+      globals.emplace_back(static_cast<std::byte*>(stream), symbol->st_size);
+    }
+  }
+}
+
 /// The program's variables, and what else belongs to a rank.
 std::vector<Bytes> find_globals(const Executable& executable) {
   std::vector<Bytes> globals = executable.globals();
   globals.insert(globals.end(), {bytes_of(this_rank), bytes_of(errno), bytes_of(optind),
                                  bytes_of(optarg), bytes_of(opterr), bytes_of(optopt),
                                  bytes_of(stdin), bytes_of(stdout), bytes_of(stderr)});
+  add_streams(globals);
   // The C++ library's are the exceptions that are being handled, and OpenMP's its loops.
   for (const void* file :
        {reinterpret_cast<const void*>(program_main), static_cast<const void*>(&this_rank),

@@ -90,6 +90,15 @@ TUTTI_EXPORT void setbuf(std::FILE* stream, char* buffer) noexcept {
   setbuffer(stream, buffer, BUFSIZ);
 }
 
+// std::ios_base::sync_with_stdio, which would destroy the buffers of the other ranks' streams.
+TUTTI_EXPORT bool sync_with_stdio(bool wanted) asm("_ZNSt8ios_base15sync_with_stdioEb");
+TUTTI_EXPORT bool sync_with_stdio(bool wanted) {
+  if (is_light_rank_running()) return true;
+  static constinit std::atomic<void*> found;
+  return reinterpret_cast<bool (*)(bool)>(
+      next_definition(found, "_ZNSt8ios_base15sync_with_stdioEb"))(wanted);
+}
+
 TUTTI_EXPORT void _gfortran_st_open(UnitArguments* arguments) {
   if (is_light_rank_running() && (arguments->flags & UnitArguments::wants_new_unit) == 0) {
     const int holder = unit_holders().try_emplace(arguments->unit, fibers->running()).first->second;

@@ -89,7 +89,23 @@ class Team {
     latest_ = std::max(latest_, free_at);
   }
 
+  /// Sections under one lock run one after the other, whichever threads have them.
+  void serialise(const void* lock, Nanoseconds earliest, Nanoseconds work) {
+    const Guard guard(mutex_);
+    // If there are more locks, the last place stands for the rest.
+    Lock& held = *std::find_if(locks_.begin(), locks_.end() - 1, [lock](const Lock& known) {
+      return known.name == lock || known.name == nullptr;
+    });
+    held = {lock, later(std::max(held.free_at, earliest), work)};
+    latest_ = std::max(latest_, held.free_at);
+  }
+
  private:
+  struct Lock {
+    const void* name;
+    Nanoseconds free_at;
+  };
+
   Body body_;
   void* data_;
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
@@ -98,11 +114,14 @@ class Team {
   Nanoseconds released_ = 0;
   unsigned barriers_ = 0;
   std::array<Nanoseconds, 256> free_at_{};
+  std::array<Lock, 16> locks_{};
 };
 
 struct Membership {
   Team* team;
   Nanoseconds since;  ///< The start of the region, or its last barrier.
+  int open_sections;  ///< Critical and ordered ones. The outermost counts.
+  Nanoseconds section_began;
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Membership membership{};
 
@@ -169,6 +188,23 @@ bool take_chunk(NextChunk* next, void* first, void* end) {
   return has_chunk;
 }
 
+Nanoseconds own_path() {
+  const Nanoseconds path = this_rank.timekeeper().pause_thread();
+  this_rank.timekeeper().resume_thread(path);
+  return path;
+}
+
+void enter_section() {
+  if (membership.team != nullptr && membership.open_sections++ == 0)
+    membership.section_began = own_path();
+}
+
+void leave_section(const void* lock) {
+  if (membership.team == nullptr || --membership.open_sections > 0) return;
+  membership.team->serialise(lock, membership.since,
+                             std::max<Nanoseconds>(own_path() - membership.section_began, 0));
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the names are the library's.
@@ -196,6 +232,29 @@ TUTTI_PARALLEL_LOOP(GOMP_parallel_loop_nonmonotonic_guided)
 TUTTI_BARRIER(GOMP_barrier)
 TUTTI_BARRIER(GOMP_loop_end)
 TUTTI_BARRIER(GOMP_sections_end)
+
+#define TUTTI_SECTION(start, end)                                          \
+  TUTTI_EXPORT void start() {                                              \
+    TUTTI_OPENMP(start, void(), user_code(__builtin_return_address(0)))(); \
+    enter_section();                                                       \
+  }                                                                        \
+  TUTTI_EXPORT void end() {                                                \
+    leave_section(#end);                                                   \
+    TUTTI_OPENMP(end, void(), user_code(__builtin_return_address(0)))();   \
+  }
+TUTTI_SECTION(GOMP_critical_start, GOMP_critical_end)
+TUTTI_SECTION(GOMP_ordered_start, GOMP_ordered_end)
+
+TUTTI_EXPORT void GOMP_critical_name_start(void** lock) {
+  TUTTI_OPENMP(GOMP_critical_name_start, void(void**), user_code(__builtin_return_address(0)))
+  (lock);
+  enter_section();
+}
+
+TUTTI_EXPORT void GOMP_critical_name_end(void** lock) {
+  leave_section(lock);
+  TUTTI_OPENMP(GOMP_critical_name_end, void(void**), user_code(__builtin_return_address(0)))(lock);
+}
 
 #define TUTTI_NEXT_CHUNK(name)                                                               \
   TUTTI_EXPORT bool name(void* first, void* end) {                                           \

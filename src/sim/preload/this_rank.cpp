@@ -108,7 +108,7 @@ void ThisRank::finish() {
   if (!header.is_light || rank_ == 0) {
     most.own_file_bytes = std::max(most.own_file_bytes, bytes_through_descriptors() - mpi_io_bytes);
   }
-  if (!header.times_files) most.untimed_file_bytes = std::max(most.untimed_file_bytes, file_bytes_);
+  most.file_bytes = std::max(most.file_bytes, file_bytes_);
   most.reduced_bytes = std::max(most.reduced_bytes, reduced_bytes_);
   most.packed_bytes = std::max(most.packed_bytes, packed_bytes_);
 }

@@ -57,9 +57,18 @@ void Scheduler::count_polling(int rank) {
   } else {
     vain_polls_ += polls + polls_per_turn;
   }
-  if (segment_.header().ends_endless_polling && ranks_[rank].phase != Phase::ended) {
-    watch_for_endless_polling();
+  if (ranks_[rank].phase == Phase::ended) return;
+  if (segment_.header().ends_endless_polling) return watch_for_endless_polling();
+  if (seems_to_poll_for_ever() && !std::exchange(has_noted_polling_, true)) {
+    executor_.say(
+        "note: the ranks have polled millions of times with no message under way. If they wait for "
+        "one, none will come; `tutti status` shows where they are");
   }
+}
+
+bool Scheduler::seems_to_poll_for_ever() {
+  return vain_polls_ > endless_polls && router_.next_time() == never &&
+         latest_alarm_ - now_ <= (now_ - polling_since_) / (lead_divisor / 2);
 }
 
 /// False if `next_event` comes first.
@@ -110,8 +119,7 @@ void Scheduler::watch_for_endless_polling() {
     timeout_ = {1, fmt::format("the ranks seem to poll for ever: they have sent {} messages, far "
                                "more than with any seed that passed",
                                most_messages)};
-  } else if (vain_polls_ > endless_polls && router_.next_time() == never &&
-             latest_alarm_ - now_ <= (now_ - polling_since_) / (lead_divisor / 2)) {
+  } else if (seems_to_poll_for_ever()) {
     timeout_ = {1,
                 "the ranks seem to poll for ever: no message is under way, and none has been "
                 "sent in millions of polls"};

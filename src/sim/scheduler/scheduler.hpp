@@ -75,6 +75,7 @@ class Scheduler final : Router::Listener {
   void show_stores(int rank, Nanoseconds time);
   bool serve_parked(Nanoseconds next_event);
   void poll_on(Nanoseconds next_event);
+  bool seems_to_poll_for_ever();
   void watch_for_endless_polling();
 
   void read_news(std::optional<int> running);
@@ -135,6 +136,7 @@ class Scheduler final : Router::Listener {
   bool was_asleep_ = false;
   bool has_noted_stall_ = false;
   bool has_noted_spin_ = false;
+  bool has_noted_polling_ = false;
   std::optional<Count>
       still_switches_;  ///< At the last look at threads that might ask for the turn.
 

@@ -34,6 +34,7 @@ TEST(Profile, NamesTheLineOfEachFault) {
       {"0 1\r\n1,5 2", "f:2: \"1,5 2\" is not a time in seconds and a value"},
       {"0 1\n1", "f:2: \"1\" is not a time"},
       {"0 nan", "f:1: \"0 nan\" is not a time"},
+      {"0 50%", "f:1: \"0 50%\" is not a time"},
       {"0 -1", "below zero"},
       {"2 1\n1 1", "f:2: the times must not go back"},
       {"1e300 1", "f:1: a time in a profile is at most"},
