@@ -193,7 +193,7 @@ class ResultsTest(SweepTest):
     def test_the_last_unit_of_a_list_holds_for_bare_numbers(self):
         flags = ("--dry-run", "-n", 2, "--platform", "flat", "-r", 1)
         done = self.sweep(*flags, "--bandwidth", "1,500MBps,10GBps", "a")
-        rates = [line.split()[-2] for line in done.stdout.splitlines()]
+        rates = [word for word in done.stdout.split() if word.endswith("Bps")]
         self.assertEqual(sorted(rates), ["10GBps", "1GBps", "500MBps"])
 
     def test_mistakes_are_refused_before_any_run(self):
