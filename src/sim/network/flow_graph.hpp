@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -26,9 +27,9 @@ class FlowGraph {
     float share;  ///< Of the flow's rate, that the resource carries.
   };
 
-  /// A use, in the list of all that its resource has.
-  struct Edge : Use {
-    Index flow, next, previous;
+  /// A use, as its resource sees it.
+  struct Member {
+    Index flow, edge;
   };
 
   struct Flow {
@@ -42,7 +43,6 @@ class FlowGraph {
     float lone_seconds;  ///< What the work takes at the bound.
     Use bottleneck{none, 0};
     Index first_edge = 0, edge_count = 0;
-    Index place = none;           ///< In the Subproblem that is being solved.
     bool is_new = true;           ///< It has no rate yet.
     bool is_provisional = false;  ///< It has only taken what was unused, and waits for its share.
   };
@@ -62,10 +62,12 @@ class FlowGraph {
     bool is_clear() const { return seconds == 0 && growth <= 0; }
   };
 
-  struct Resource {
+  /// It fills two cache lines at most.
+  struct alignas(32) Resource {
     double capacity;
     double load = 0;
     double wanted = 0;    ///< The load if all flows ran at their bounds.
+    double pull = 0;      ///< The weights of its flows, times their shares.
     float top_level = 0;  ///< No flow's is higher.
     // Of the flows that it holds. The level and the times are lower limits.
     Index held_flows = 0;
@@ -77,13 +79,12 @@ class FlowGraph {
     Debt waste;                ///< From the fraction of the capacity that is unused meanwhile.
     Nanoseconds reviewed = 0;  ///< When those two were last brought up to date.
 
-    Index first_edge = none, edge_count = 0;
-    Index place = none;  ///< In the Subproblem that is being solved.
-    float claim = 0;     ///< The shares of a flow that is being given a rate.
+    Index first_member = 0, edge_count = 0;
     /// If a change of it reaches very many flows: how many were last solved with it.
     std::uint16_t crowd = 0;
     bool is_changed = false;
     std::int8_t due_bits = -1;  ///< It will be reviewed at the next multiple of 2 to this power.
+    std::int8_t room_bits = 0;  ///< Its row has room for 2 to this power of members, if any.
 
     bool may_be_full() const { return wanted > capacity * (1 + 1e-9); }
   };
@@ -96,35 +97,71 @@ class FlowGraph {
 
   /// Makes `bottleneck` hold the flow, which will take `seconds` in all.
   void hold(Flow& flow, Use bottleneck, double seconds);
-  /// Undoes that. It comes before any change of the flow's rate.
+  /// Makes the resource hold none, without telling the flows.
+  static void forget_held(Resource& resource) {
+    resource.held_flows = 0;
+    resource.held_load = 0;
+    resource.held_level = resource.held_seconds = resource.held_latency = infinity;
+  }
+  /// Undoes `hold`. It comes before any change of the flow's rate.
   void release(Flow& flow);
 
   std::size_t flow_count() const { return flows_.size() - spare_flows_.size(); }
-  /// Above the index of every flow. One that has ended has no edges.
+  /// Above the index of every flow.
   Index flow_bound() const { return static_cast<Index>(flows_.size()); }
+  Index resource_count() const { return static_cast<Index>(resources_.size()); }
   Flow& flow(Index index) { return flows_[index]; }
   Resource& resource(Index index) { return resources_[index]; }
   const Resource& resource(Index index) const { return resources_[index]; }
-  std::span<const Edge> edges_of(const Flow& flow) const {
-    return {edges_.data() + flow.first_edge, flow.edge_count};
+  std::span<const Use> edges(Index first, Index count) const {
+    return {edges_.data() + first, count};
+  }
+  std::span<const Use> edges_of(const Flow& flow) const {
+    return edges(flow.first_edge, flow.edge_count);
+  }
+  const Use& edge(Index index) const { return edges_[index]; }
+  std::span<const Member> members_of(Index index) const {
+    return {members_.data() + resources_[index].first_member, resources_[index].edge_count};
+  }
+
+  /// It tries the bottleneck first, which is at hand and the likeliest.
+  template <class Predicate>
+  bool any_use(const Flow& flow, Predicate is_so) const {
+    return (flow.bottleneck.resource != none && is_so(flow.bottleneck)) ||
+           std::ranges::any_of(edges_of(flow), is_so);
+  }
+
+  /// Calls `visit(index)` for each flow, in the order of memory.
+  template <class Visit>
+  void for_flows(Visit visit) const {
+    for (Index word = 0; word < live_.size(); ++word) {
+      for (std::uint64_t bits = live_[word]; bits != 0; bits &= bits - 1) {
+        visit(64 * word + static_cast<Index>(std::countr_zero(bits)));
+      }
+    }
   }
 
   /// Calls `visit(flow)` for each use of the resource.
   template <class Visit>
   void for_flows_of(Index resource, Visit visit) const {
-    for (Index edge = resources_[resource].first_edge; edge != none; edge = edges_[edge].next) {
-      visit(edges_[edge].flow);
-    }
+    for (const Member& member : members_of(resource)) visit(member.flow);
   }
 
  private:
   Index take_edges(Index count);
+  void add_up_pull(Index index);
+  void widen_row(Resource& resource);
+  void give_back_row(const Resource& resource);
 
   std::vector<Resource> resources_;
   std::vector<Flow> flows_;
   std::vector<Index> spare_flows_;
-  std::vector<Edge> edges_;
-  std::vector<Index> spare_edges_;  ///< By the length of the rows, which are linked by `next`.
+  std::vector<std::uint64_t> live_;   ///< A bit for each of `flows_` that is not spare.
+  std::vector<Use> edges_;            ///< A row for each flow.
+  std::vector<Index> positions_;      ///< Of each edge, among the members of its resource.
+  std::vector<Index> spare_edges_;    ///< By the length of the rows, which `positions_` links.
+  std::vector<Member> members_;       ///< A row for each resource that is used.
+  std::vector<Index> spare_members_;  ///< By the `room_bits` of the rows, which `flow` links.
 };
 
 }  // namespace tutti::sim

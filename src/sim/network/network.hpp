@@ -49,6 +49,8 @@ class Network {
 
   /// The busiest first.
   std::vector<LinkLoad> busiest_links(std::size_t most) const;
+  /// How many flows have been solved, each as often as it was.
+  Count solved_flows() const { return sharing_.solved_flows(); }
 
  private:
   using Index = Sharing::Index;

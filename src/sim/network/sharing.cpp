@@ -12,6 +12,7 @@ constexpr std::size_t all_flows = std::numeric_limits<std::size_t>::max();
 /// Flows with longer routes than this make a crowd sooner.
 constexpr std::size_t uses_per_flow = 8;
 constexpr int local_tries = 4;
+constexpr std::size_t sampled_flows = 128;
 
 /// Waits are cut to a power of two, and end at a multiple of it. So many of them end together.
 std::int8_t bits_of_wait(double seconds) {
@@ -50,6 +51,7 @@ void Sharing::set_capacity(Index resource, double capacity,
 }
 
 void Sharing::add_flow(const Demand& demand) {
+  if (is_idle()) busy_since_ = now_;
   const Flow flow{.token = demand.token,
                   .rest = demand.work,
                   .weight = demand.weight,
@@ -68,14 +70,33 @@ Nanoseconds Sharing::next_time() {
     return static_cast<std::uint32_t>(graph_.flow(end.flow).end) != end.time;
   };
   if (ends_.size() > 4 * graph_.flow_count() + 1024) ends_.remove_if(is_void);
-  while (ends_.size() > 0 && graph_.flow(ends_.next().flow).end != ends_.next_time()) {
-    ends_.take_next();
+  for (;; widen_horizon()) {
+    while (ends_.size() > 0 && graph_.flow(ends_.next().flow).end != ends_.next_time()) {
+      ends_.take_next();
+    }
+    const Nanoseconds next =
+        std::min({ends_.next_time(), reviews_.next_time(), newcomers_.next_time()});
+    if (next < horizon_ || horizon_ == never) return next;
   }
-  return std::min({ends_.next_time(), reviews_.next_time(), newcomers_.next_time()});
+}
+
+void Sharing::widen_horizon() {
+  const Nanoseconds span = horizon_ - now_ + 1;
+  move_horizon(span < (longest_time - horizon_) / 4 ? horizon_ + 4 * span : never);
+}
+
+void Sharing::move_horizon(Nanoseconds time) {
+  const Nanoseconds old = std::exchange(horizon_, time);
+  if (time <= old) return;
+  graph_.for_flows([&](Index index) {
+    const Nanoseconds end = graph_.flow(index).end;
+    if (end >= old && end < horizon_) ends_.add(end, {index, static_cast<std::uint32_t>(end)});
+  });
 }
 
 void Sharing::advance(Nanoseconds time, std::vector<Token>& ended) {
   settle_changes();
+  while (horizon_ <= time && horizon_ != never) widen_horizon();
   now_ = time;
   while (!is_idle() && ends_.next_time() <= now_) {
     const Index index = ends_.take_next().flow;
@@ -101,6 +122,8 @@ void Sharing::finish(Index index) {
   }
   graph_.remove_flow(index);
   if (!is_idle()) return;
+  horizon_ = never;
+  calm_.end();
   // What is left in the queues is void, and would name flows that no longer exist.
   while (ends_.size() > 0) ends_.take_next();
   while (reviews_.size() > 0) reviews_.take_next();
@@ -156,10 +179,11 @@ void Sharing::take_what_is_unused(Index index) {
   double hoped_rate = flow.bound;
   Use bottleneck{none, 0};
   // A route may cross a resource twice, so each use claims its share before any is judged.
-  for (const Use& use : graph_.edges_of(flow)) graph_.resource(use.resource).claim += use.share;
+  claims_.resize(graph_.resource_count());
+  for (const Use& use : graph_.edges_of(flow)) claims_[use.resource] += use.share;
   for (const Use& use : graph_.edges_of(flow)) {
-    Resource& resource = graph_.resource(use.resource);
-    const double claim = std::exchange(resource.claim, 0);
+    const Resource& resource = graph_.resource(use.resource);
+    const double claim = std::exchange(claims_[use.resource], 0);
     if (!resource.may_be_full() || claim == 0) continue;
     const double unused = std::max(resource.capacity - resource.load, 0.0) / (claim * (1 + 1e-6));
     const double allowed = std::min(unused, resource.held_level * flow.weight);
@@ -177,10 +201,11 @@ void Sharing::take_what_is_unused(Index index) {
     } else {
       flow.is_provisional = true;
       // A newcomer may have no rate at all, and so has less patience.
-      const double patience =
-          std::max(patience_at(graph_.resource(bottleneck.resource)) / 3, tolerance_.least_wait);
-      const double wait = std::max(patience * duration_at(flow, hoped_rate),
-                                   tolerance_.latency_wait * flow.latency);
+      const Resource& resource = graph_.resource(bottleneck.resource);
+      const double patience = std::max(patience_at(resource) / 3, tolerance_.least_wait);
+      const double duration = duration_at(flow, hoped_rate);
+      const double wait = std::max({patience * duration, tolerance_.latency_wait * flow.latency,
+                                    calm_at(resource, duration)});
       newcomers_.add(end_of_wait(now_, bits_of_wait(wait)), index);
     }
   }
@@ -198,7 +223,7 @@ void Sharing::add_load(const Flow& flow, double rate) {
 }
 
 /// No resource holds the flow.
-void Sharing::set_rate(Index index, double rate) {
+inline void Sharing::set_rate(Index index, double rate) {
   Flow& flow = graph_.flow(index);
   flow.rest = std::max(flow.rest - flow.rate * to_seconds(now_ - flow.updated), 0.0);
   flow.updated = now_;
@@ -209,7 +234,7 @@ void Sharing::set_rate(Index index, double rate) {
   const double rounding = flow.edge_count > 0 ? 0.499e-9 : 0;
   Nanoseconds end = now_ + to_nanoseconds(seconds + rounding);
   if (end >= longest_time) end = never;
-  if (std::exchange(flow.end, end) != end && end != never) {
+  if (std::exchange(flow.end, end) != end && end < horizon_) {
     ends_.add(end, {index, static_cast<std::uint32_t>(end)});
   }
 }
@@ -225,7 +250,7 @@ bool Sharing::is_content(const Flow& flow) const {
   return slack > 0 && to_seconds(flow.end - flow.start) < flow.lone_seconds + slack;
 }
 
-void Sharing::hold(Flow& flow, Use bottleneck) {
+inline void Sharing::hold(Flow& flow, Use bottleneck) {
   const double top_rate = graph_.resource(bottleneck.resource).top_level * flow.weight;
   graph_.hold(flow, bottleneck, duration_at(flow, std::max(flow.rate, top_rate)));
 }
@@ -234,6 +259,10 @@ double Sharing::patience_at(const Resource& resource) const {
   const double fraction = resource.crowd / tolerance_.large_crowd;
   return std::clamp(tolerance_.most_wait * fraction * fraction, tolerance_.least_wait,
                     tolerance_.most_wait);
+}
+
+double Sharing::calm_at(const Resource& resource, double duration) const {
+  return resource.crowd > tolerance_.exact_flows ? calm_.wait_for(duration) : 0;
 }
 
 /// Brings the resource's account up to date, and sees that it is solved before its debt is too
@@ -254,8 +283,9 @@ void Sharing::review(Index index) {
   const double wait_of_crowd =
       std::min(std::max((patience_at(resource) - tolerance_.least_wait) * seconds, grace),
                resource.waste.time_until(tolerance_.waste * seconds + grace));
-  const std::int8_t bits = bits_of_wait(
-      std::max(resource.unfairness.time_until(tolerance_.debt * seconds), wait_of_crowd));
+  const std::int8_t bits =
+      bits_of_wait(std::max({resource.unfairness.time_until(tolerance_.debt * seconds),
+                             wait_of_crowd, calm_at(resource, seconds)}));
   if (resource.due_bits >= 0 && resource.due_bits <= bits) return;
   resource.due_bits = bits;
   if (end_of_wait(now_, bits) == now_) {
@@ -287,6 +317,16 @@ bool Sharing::solve_unless_crowded() {
 }
 
 void Sharing::solve_due() {
+  if (is_much_due()) {
+    for (const Index index : due_) {
+      Resource& resource = graph_.resource(index);
+      if (std::exchange(resource.due_bits, -1) >= 0 && resource.crowd == 0) {
+        subproblem_.take_in_flows_of(index);
+      }
+    }
+    due_.clear();
+    solve_crowds();
+  }
   while (newcomers_.next_time() <= now_) {
     const Index index = newcomers_.take_next();
     if (graph_.flow(index).is_provisional) take_in_with_rivals(index);
@@ -300,14 +340,37 @@ void Sharing::solve_due() {
     for (const Index index : due_) take_in_due(index);
     due_.clear();
     grow_subproblem(known, 2 * solved_.size());
-    if (is_subproblem_large()) take_in_crowds();
     solved_.clear();
+    if (is_subproblem_large()) {
+      solve_crowds();
+      continue;
+    }
     if (tries >= local_tries) {
       for (const Subproblem::Flow& flow : subproblem_.flows()) solved_.push_back(flow.index);
     }
     subproblem_.solve();
     adopt_solution();
   }
+}
+
+/// With all the flows that they affect, so nothing is due afterwards.
+void Sharing::solve_crowds() {
+  while (newcomers_.size() > 0) newcomers_.take_next();
+  subproblem_.take_in_crowds();
+  grow_subproblem(0, all_flows);
+  subproblem_.solve();
+  plan_calm();
+  adopt_solution();
+}
+
+/// Tells early, from the sizes of the due resources, that the subproblem would be large.
+bool Sharing::is_much_due() const {
+  std::size_t uses = 0;
+  for (const Index index : due_) {
+    const Resource& resource = graph_.resource(index);
+    if (resource.due_bits >= 0 && resource.crowd > 0) uses += resource.edge_count;
+  }
+  return 3 * uses > graph_.flow_count();
 }
 
 /// Then it would go on to upset most of the others.
@@ -318,6 +381,7 @@ bool Sharing::is_subproblem_large() const {
 void Sharing::take_in_due(Index index) {
   Resource& resource = graph_.resource(index);
   if (std::exchange(resource.due_bits, -1) < 0) return;
+  if (resource.crowd > 0 && is_subproblem_large()) return;
   subproblem_.take_in_flows_of(index);
   const double fair_level = (1 - tolerance_.rate) * resource.top_level;
   if (resource.held_level >= fair_level || is_subproblem_large()) return;
@@ -333,6 +397,7 @@ void Sharing::take_in_due(Index index) {
 void Sharing::take_in_with_rivals(Index index) {
   const Flow& flow = graph_.flow(index);
   subproblem_.take_in_flow(index);
+  if (is_subproblem_large()) return;
   for (const Use& use : graph_.edges_of(flow)) {
     const Resource& resource = graph_.resource(use.resource);
     const double lack = use.share * (flow.weight * resource.top_level - flow.rate);
@@ -340,18 +405,6 @@ void Sharing::take_in_with_rivals(Index index) {
       subproblem_.take_in_flows_of(use.resource);
     }
   }
-}
-
-/// In the order of memory, which is much quicker than a search.
-void Sharing::take_in_crowds() {
-  const auto is_crowded = [this](const Use& use) {
-    return graph_.resource(use.resource).crowd > 0;
-  };
-  for (Index index = 0; index < graph_.flow_bound(); ++index) {
-    if (std::ranges::any_of(graph_.edges_of(graph_.flow(index)), is_crowded))
-      subproblem_.take_in_flow(index);
-  }
-  grow_subproblem(0, all_flows);
 }
 
 /// Until it has so many flows, or all there are. It goes through the resources from `first` on.
@@ -363,29 +416,55 @@ void Sharing::grow_subproblem(std::size_t first, std::size_t flows) {
   }
 }
 
+/// From a sample of the solution, which has not been adopted yet.
+void Sharing::plan_calm() {
+  const std::span<const Subproblem::Flow> flows = subproblem_.flows();
+  if (flows.empty()) return;
+  const std::size_t step = 1 + flows.size() / sampled_flows;
+  for (std::size_t place = 0; place < flows.size(); place += step) {
+    const Flow& flow = graph_.flow(flows[place].index);
+    const double work = flow.rest - flow.rate * to_seconds(now_ - flow.updated);
+    const double rest = work > 0 ? work / flows[place].rate : 0;
+    calm_.sample(rest, flow.latency + to_seconds(now_ - flow.start + 1) + rest);
+  }
+  const double size = std::min(1.0, static_cast<double>(flows.size()) / tolerance_.calm_crowd);
+  const double span = calm_.plan(tolerance_.calm * size, to_seconds(now_ - busy_since_));
+  move_horizon(later(now_, to_nanoseconds(1.5 * span) + 1));
+}
+
 void Sharing::adopt_solution() {
   const bool is_crowd =
       std::max(subproblem_.flows().size(), subproblem_.use_count() / uses_per_flow) >
           tolerance_.exact_flows ||
       std::ranges::any_of(subproblem_.resources(), &Subproblem::Resource::leads_out);
+  const bool holds_no_others =
+      std::ranges::all_of(subproblem_.resources(),
+                          [](const Subproblem::Resource& part) { return part.outer_held == 0; });
   const auto size =
       static_cast<std::uint16_t>(std::min<std::size_t>(subproblem_.flows().size(), UINT16_MAX));
   for (const Subproblem::Resource& part : subproblem_.resources()) {
     Resource& resource = graph_.resource(part.index);
-    resource.load = part.load;
+    const Subproblem::Fill& fill = subproblem_.fill_of(part);
+    resource.load = fill.load;
     resource.crowd = is_crowd && part.may_be_full ? std::max<int>(size, resource.crowd / 2) : 0;
+    if (holds_no_others) FlowGraph::forget_held(resource);
     if (part.outer_uses == 0) {
       resource.top_level = 0;
       resource.is_changed = false;
       resource.due_bits = -1;
     }
     if (!is_crowd) resource.unfairness = resource.waste = {};
-    resource.top_level = std::max(resource.top_level, static_cast<float>(part.top_level));
+    resource.top_level = std::max(resource.top_level, fill.top_level);
   }
-  for (const Subproblem::Flow& flow : subproblem_.flows()) graph_.release(graph_.flow(flow.index));
+  if (!holds_no_others) {
+    for (const Subproblem::Flow& flow : subproblem_.flows()) {
+      graph_.release(graph_.flow(flow.index));
+    }
+  }
   for (const Subproblem::Flow& flow : subproblem_.flows()) {
-    set_rate(flow.index, flow.rate);
     Flow& whole = graph_.flow(flow.index);
+    whole.bottleneck.resource = none;
+    set_rate(flow.index, flow.rate);
     if (flow.bottleneck.resource != none && !is_content(whole)) hold(whole, flow.bottleneck);
   }
   for (const Subproblem::Resource& part : subproblem_.resources()) {

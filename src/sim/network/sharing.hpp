@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/event_queue.hpp"
+#include "sim/network/calm.hpp"
 #include "sim/network/subproblem.hpp"
 
 namespace tutti::sim {
@@ -20,9 +21,11 @@ struct Tolerance {
   double least_wait = 0.001, most_wait = 0.03, large_crowd = 1024;
   double latency_wait = 0.025;  ///< Of its latency, that it may wait in any crowd.
   double latency = 0.005;       ///< Of its latency, that a flow may lose with no remedy.
+  /// Of a crowd's flows, that may end during its Calm. It is less in proportion below `calm_crowd`.
+  double calm = 0.05, calm_crowd = 256;
 
   static Tolerance none() {
-    return {std::numeric_limits<std::size_t>::max(), 0, 0, 0, 0, 0, 1, 0, 0};
+    return {std::numeric_limits<std::size_t>::max(), 0, 0, 0, 0, 0, 1, 0, 0, 0, 1};
   }
 };
 
@@ -32,7 +35,8 @@ struct Tolerance {
 /// those are many, their resources are *crowded*, and n flows on one backbone would take n^2 steps.
 /// So there a new flow first takes what is unused, and what an old one leaves stays unused. Each
 /// resource keeps account of what this costs the flows that it holds. When that reaches the
-/// tolerance, its flows are solved again while all others keep their rates.
+/// tolerance, its flows are solved again while all others keep their rates. If that would take
+/// in a good part of all flows, whole crowds are solved instead, and a Calm follows.
 class Sharing {
  public:
   using Index = FlowGraph::Index;
@@ -83,6 +87,8 @@ class Sharing {
     std::uint32_t time;  ///< The low bits, which tell most void entries.
   };
 
+  void widen_horizon();
+  void move_horizon(Nanoseconds time);
   void finish(Index index);
   void settle_changes();
   void start(Index index);
@@ -93,27 +99,36 @@ class Sharing {
   double duration_at(const Flow& flow, double rate) const;
   void hold(Flow& flow, Use bottleneck);
   double patience_at(const Resource& resource) const;
+  double calm_at(const Resource& resource, double duration) const;
   void review(Index index);
 
   bool solve_unless_crowded();
   void solve_due();
+  bool is_much_due() const;
   bool is_subproblem_large() const;
+  void solve_crowds();
   void take_in_due(Index index);
   void take_in_with_rivals(Index index);
-  void take_in_crowds();
   void grow_subproblem(std::size_t first, std::size_t flows);
+  void plan_calm();
   void adopt_solution();
 
   Tolerance tolerance_;
   Nanoseconds now_ = 0;
+  Nanoseconds busy_since_ = 0;
+  Calm calm_;
   FlowGraph graph_;
   Subproblem subproblem_{graph_};
+  /// A crowd is solved again long before most of its flows end. So `ends_` may lack the ends from
+  /// the horizon on.
+  Nanoseconds horizon_ = never;
   EventQueue<End> ends_;
   EventQueue<Index> reviews_;
   EventQueue<Index> newcomers_;  ///< Provisional flows, by when they must have their shares.
   std::vector<Index> started_, changed_;
   std::vector<Index> due_;     ///< Resources to solve now.
   std::vector<Index> solved_;  ///< The flows of the last try.
+  std::vector<float> claims_;  ///< By resource, the shares of a flow that is being given a rate.
 };
 
 }  // namespace tutti::sim

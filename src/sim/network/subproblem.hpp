@@ -4,23 +4,24 @@
 #include <vector>
 
 #include "sim/network/flow_graph.hpp"
+#include "sim/network/limit_queue.hpp"
 
 namespace tutti::sim {
 
 /// Some of the flows, and their max-min fair rates if all others keep theirs. It changes nothing in
-/// the graph but the `place`s.
+/// the graph.
 class Subproblem {
  public:
   using Index = FlowGraph::Index;
+  static constexpr Index none = FlowGraph::none;
 
   struct Flow {
     Index index;
-    Index first_use, end_use;
-    bool needs_bound;  ///< No resource's capacity implies it.
-    double weight, bound;
+    Index first_edge, edge_count;
+    double weight;
     // The solution.
     double rate = 0;
-    FlowGraph::Use bottleneck{};
+    FlowGraph::Use bottleneck{none, 0};
   };
 
   /// One that a flow of the subproblem uses.
@@ -30,59 +31,59 @@ class Subproblem {
     Index outer_uses;   ///< By flows outside the subproblem.
     Index outer_held;   ///< Those of them that it holds.
     float outer_level;  ///< Not below theirs.
-    double outer_load;
     double capacity;
-    Index uses = 0;
-    double pull = 0;  ///< The weights of the subproblem's flows, times their shares.
-    // The solution.
-    double load = 0;
-    double top_level = 0;  ///< Of the subproblem's flows.
-    // On the way there.
-    Index open_uses = 0, first_member = 0;
-    double open_pull = 0;
 
     /// Whether a change may spread through it to other flows.
     bool leads_out() const { return may_be_full && outer_uses > 0; }
+  };
+
+  /// What the solver changes of a resource. It is small, so that many stay in the cache. A flow is
+  /// *open* until it has its rate.
+  struct alignas(32) Fill {
+    double load = 0;       ///< Of all flows but the open ones.
+    double open_pull = 0;  ///< The weights of those, times their shares.
+    Index open_uses = 0;
+    float top_level = 0;  ///< Of the subproblem's flows.
+    Index place = none;   ///< Among `resources()`.
   };
 
   explicit Subproblem(FlowGraph& graph) : graph_(graph) {}
 
   void take_in_flow(Index index);
   void take_in_flows_of(Index resource);
+  /// Those that use a crowded resource or are provisional, which should be a good part of all.
+  void take_in_crowds();
   void solve();
   void clear();
 
   std::span<const Flow> flows() const { return flows_; }
   /// In the order in which they were reached.
   const std::vector<Resource>& resources() const { return resources_; }
-  std::size_t use_count() const { return uses_.size(); }
+  const Fill& fill_of(const Resource& resource) const { return fills_[resource.index]; }
+  std::size_t use_count() const { return use_count_; }
   Count solved_flows() const { return solved_flows_; }
 
  private:
-  static constexpr Index none = FlowGraph::none;
-
-  /// A flow or a resource, by its place here.
-  struct Use {
-    Index place;
-    float share;
-  };
-
-  /// The level at which a flow or a resource stops flows from growing.
-  struct Limit {
-    double level;
-    Index place;
-  };
-
-  void list_members_and_limits();
-  void saturate(Resource& resource, double level);
+  void make_room();
+  void list_flow(Index index, const FlowGraph::Flow& flow);
+  void list_used_resources();
+  void drop_unused_resources();
+  void leave_out(const FlowGraph::Flow& flow);
+  double level_when_full(const Resource& resource) const;
+  void saturate(Index resource, double level);
   void fix(Flow& flow, double rate, double level);
 
   FlowGraph& graph_;
   std::vector<Flow> flows_;
   std::vector<Resource> resources_;
-  std::vector<Use> uses_;     ///< Flow by flow.
-  std::vector<Use> members_;  ///< Resource by resource.
-  std::vector<Limit> flow_limits_, resource_limits_;
+  std::size_t use_count_ = 0;
+  // By their indices in the graph.
+  std::vector<Fill> fills_;
+  std::vector<Index> open_places_;  ///< Of each open flow among `flows_`.
+
+  std::vector<Limit> flow_limits_;  ///< Of the bounds that no resource's capacity implies.
+  LimitQueue resource_limits_;
+  std::vector<FlowGraph::Member> stopped_;
   Count solved_flows_ = 0;
 };
 

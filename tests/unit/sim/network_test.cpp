@@ -81,6 +81,42 @@ TEST(Network, DoesNotDependOnTheOrderOfCalls) {
   EXPECT_EQ(times_by(1), times_by(331));
 }
 
+struct Exchange {
+  double seconds;
+  double solves_per_message;
+};
+
+/// Each host sends 256 bytes to every other, and has `window` messages under way.
+Exchange all_to_all(const char* shape, int window, Tolerance tolerance = {}) {
+  const auto machine = machine::build(machine::Shape::parse(shape), {.link = {10e9, 125e-9}});
+  const int hosts = machine->host_count();
+  Network network(*machine, Model::named("smpi"), {}, tolerance);
+  std::vector<int> sent(hosts);
+  const auto send_next = [&](int from) {
+    if (++sent[from] >= hosts) return;
+    network.transfer(sent[from] * hosts + from, from, (from + sent[from]) % hosts, 256);
+  };
+  for (int count = 0; count < window * hosts; ++count) send_next(count % hosts);
+  Nanoseconds now = 0;
+  for (std::vector<Network::Token> ended; network.next_time() != never; ended.clear()) {
+    now = network.next_time();
+    network.advance(now, ended);
+    for (const Network::Token token : ended) send_next(static_cast<int>(token % hosts));
+  }
+  return {to_seconds(now), static_cast<double>(network.solved_flows()) / hosts / (hosts - 1)};
+}
+
+TEST(Network, SolvesEachMessageOfAnAllToAllOnlyAFewDozenTimes) {
+  const Exchange exchange = all_to_all("torus:8x8x4", 16);
+  EXPECT_GT(exchange.solves_per_message, 1);
+  EXPECT_LT(exchange.solves_per_message, 40);
+}
+
+TEST(Network, TimesAnAllToAllAsTheExactSolverDoes) {
+  const double exact = all_to_all("torus:10x10", 16, Tolerance::none()).seconds;
+  EXPECT_NEAR(all_to_all("torus:10x10", 16).seconds / exact, 1, 0.03);
+}
+
 TEST(Network, FailsRatherThanPassTheLongestTime) {
   const auto machine = machine::build(machine::Shape::parse("flat:4"), {.link = {1, 0}});
   const auto run = [&](int messages, Count bytes) {

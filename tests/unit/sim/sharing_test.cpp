@@ -199,6 +199,35 @@ TEST(Sharing, KeepsShortFlowsCloseAmongManyLongOnes) {
   }
 }
 
+TEST(Sharing, KeepsFewFlowsExactBesideALargeCrowd) {
+  const Problem few = small_problem(1, 4);
+  Problem all = few;
+  all.capacities.push_back(500);
+  Dice dice(1);
+  for (int index = 0; index < 2000; ++index) {
+    all.jobs.push_back({to_nanoseconds(dice.between(0, 3)), dice.between(1, 4), 1, 500, {{4, 1}}});
+  }
+  const std::vector<double> expected = solve_naively(few);
+  const std::vector<double> ends = solve(all).ends;
+  for (std::size_t index = 0; index < expected.size(); ++index) {
+    EXPECT_NEAR(ends[index], expected[index], 1e-6) << "flow " << index;
+  }
+}
+
+TEST(Sharing, KeepsWithinCapacityAfterFlowsOfFarGreaterWeight) {
+  Dice dice(1);
+  Problem problem{{100}, {}};
+  for (int index = 0; index < 400; ++index) {
+    const bool is_heavy = index % 20 == 0;
+    problem.jobs.push_back({to_nanoseconds(dice.between(0, 1)),
+                            dice.between(1, 2),
+                            dice.between(1, 2) * (is_heavy ? 1e14 : 1),
+                            100,
+                            {{0, 1}}});
+  }
+  EXPECT_NEAR(highest_load(problem, {}), 1, 1e-7);
+}
+
 TEST(Sharing, DrainsABackboneInFarFewerThanSquareSteps) {
   constexpr int flows = 20'000;
   Dice dice(1);
