@@ -26,13 +26,13 @@ void Fibers::expect(int rank) {
 
 void Fibers::resume(int rank) {
   globals_.load(rank);
-  if (kept_pointer_ != nullptr) *kept_pointer_ = kept_values_[rank];
+  if (kept_pointer != nullptr) *kept_pointer = kept_values_[rank];
   segment_.slot(rank).turn.set(1);
   link_.turns.store(link_.turns.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   link_.running.store(rank + 1, std::memory_order_relaxed);
   stacks_.enter(rank);
   link_.running.store(0, std::memory_order_relaxed);
-  if (kept_pointer_ != nullptr) kept_values_[rank] = std::exchange(*kept_pointer_, nullptr);
+  if (kept_pointer != nullptr) kept_values_[rank] = std::exchange(*kept_pointer, nullptr);
 
   RequestBlock& block = segment_.request_block();
   if (exit_status_) {

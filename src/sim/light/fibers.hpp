@@ -28,7 +28,7 @@ class Fibers final : public Executor {
   /// Ends the run, as MPI_Abort does, since the rank `action`.
   [[noreturn]] void refuse(std::string_view action);
   /// As KeepForEachRank. A shared library's constructor may get there before any fiber exists.
-  static void keep_for_each_rank(void* pointer) { kept_pointer_ = static_cast<void**>(pointer); }
+  static void keep_for_each_rank(void* pointer) { kept_pointer = static_cast<void**>(pointer); }
   bool is_on_stack(const void* address) const { return stacks_.contains(running(), address); }
   /// For the handler of SIGSEGV.
   void note_fault(const void* address);
@@ -58,7 +58,7 @@ class Fibers final : public Executor {
   LightLink& link_;
   Globals globals_;
   Stacks stacks_;
-  static inline constinit void** kept_pointer_ = nullptr;
+  static inline constinit void** kept_pointer = nullptr;
   std::vector<void*> kept_values_;  ///< By rank.
   std::optional<int> exit_status_;  ///< Of the rank that has just had the turn.
   std::vector<Exit> exits_;
