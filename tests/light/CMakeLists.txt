@@ -1,3 +1,7 @@
+if(TUTTI_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  return() # The scenes use GCC's OpenMP.
+endif()
+
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 

@@ -1,3 +1,7 @@
+if(TUTTI_SANITIZE) # A sanitizer cannot follow stacks that are copied.
+  return()
+endif()
+
 # What the one process of light ranks is started with: the scheduler, and a rank's clocks and turns.
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context)
