@@ -169,7 +169,7 @@ void Polling::note_mail(Turns& turns, bool changes_memory) {
   if (changes_memory) finish(turns);
 }
 
-bool Polling::absorb(Nanoseconds work, bool is_cold) {
+bool Polling::absorb(Nanoseconds work, bool is_cold, double slowdown) {
   if (loop_.polls == 0) return false;
   if (work >= (is_cold ? cold_work : warm_work)) {
     const bool alternates = loop_.has_worked_unparked && (!loop_.has_worked || loop_.balance > 0);
@@ -187,7 +187,7 @@ bool Polling::absorb(Nanoseconds work, bool is_cold) {
   }
   loop_.balance = std::min(loop_.balance + work, most_balance);
   if (work > longest_absorbed || (!loop_.defers && loop_.balance > 0)) return false;
-  loop_.deferred += work;
+  loop_.deferred = later(loop_.deferred, to_nanoseconds(to_seconds(work) * slowdown));
   return true;
 }
 
@@ -196,7 +196,7 @@ void Polling::note_charge(Nanoseconds work) {
   // However little it is, it is no noise.
   loop_.balance = std::max<Nanoseconds>(loop_.balance, 0);
   const Nanoseconds deferred = loop_.deferred;
-  absorb(std::max(work, longest_absorbed + 1), false);
+  absorb(std::max(work, longest_absorbed + 1), false, 1);
   loop_.deferred = deferred;
 }
 

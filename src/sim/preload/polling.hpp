@@ -38,7 +38,7 @@ class Polling {
   /// `changes_memory` is whether the program could see its effect without a call that succeeds.
   void note_mail(Turns& turns, bool changes_memory);
   /// Hears of measured computing. True if it is only a loop's own, and counts as part of a poll.
-  bool absorb(Nanoseconds work, bool is_cold);
+  bool absorb(Nanoseconds work, bool is_cold, double slowdown);
   /// Hears of computing that the program has declared.
   void note_charge(Nanoseconds work);
   /// Precedes a reading of the clock.

@@ -141,7 +141,7 @@ Nanoseconds Timekeeper::take_burst() {
   }
   burst -= own.is_cold ? cold_overhead : clock_overhead + warm_overhead;
   own.clock_loop.work += std::max<Nanoseconds>(burst, 0);
-  if (own.polling.absorb(std::max<Nanoseconds>(burst, 0), own.is_cold)) return 0;
+  if (own.polling.absorb(std::max<Nanoseconds>(burst, 0), own.is_cold, slot_->slowdown)) return 0;
   return to_nanoseconds(to_seconds(burst) * slot_->slowdown);
 }
 
